@@ -1,0 +1,1 @@
+"""The state directory: atomic files, locks, and what is kept in them."""
