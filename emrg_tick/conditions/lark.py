@@ -1,0 +1,108 @@
+"""The lark-cli client: who is logged in, and one search. Whatever is unclear raises Failure."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from emrg_tick.problems import Failure
+from emrg_tick.words import cause, shorten
+
+if TYPE_CHECKING:
+    from emrg_tick.processes import Done
+
+# Runs an argv within so many seconds. Raises OSError.
+Run = Callable[[Sequence[str], float], "Done"]
+SCOPES = ("search:message", "im:message.reactions:read")
+_NO_UPDATE_CHECKS = {
+    "LARKSUITE_CLI_NO_UPDATE_NOTIFIER": "1",
+    "LARKSUITE_CLI_NO_SKILLS_NOTIFIER": "1",
+}
+
+
+def run_program(argv: Sequence[str], seconds: float) -> "Done":
+    from emrg_tick import processes
+
+    return processes.call(argv, seconds, env=_NO_UPDATE_CHECKS)
+
+
+@dataclass(frozen=True)
+class Lark:
+    program: str
+    run: Run = run_program
+
+    def login(self, deadline: float) -> tuple[str, list[str]]:
+        """The host's id and the login's scopes. `deadline` is on the monotonic clock."""
+        user = _dig(self._call(["auth", "status", "--json"], deadline), "identities", "user")
+        host = _dig(user, "openId")
+        # An expired login still gives an id.
+        if _dig(user, "available") is not True or not re.fullmatch(r"\w[\w-]*", str(host or "")):
+            status = shorten(str(_dig(user, "status") or "missing"), 40)
+            raise Failure(f"lark-cli has no usable login ({status}); run `lark-cli auth login`")
+        return str(host), str(_dig(user, "scope") or "").split()
+
+    def search(
+        self, start: str, narrow: list[str], deadline: float
+    ) -> tuple[list[tuple[str, Any, Any]], bool]:
+        """Each message's id, sender and sender type; and whether the answer was cut off."""
+        search = ["im", "+messages-search", "--as", "user", "--no-reactions"]
+        answer = self._call([*search, "--page-all", "--json", "--start", start, *narrow], deadline)
+        if _dig(answer, "ok") is not True:
+            raise Failure(f"lark-cli failed: {_explain(answer) or 'it did not answer ok'}")
+        if not isinstance(messages := _dig(answer, "data", "messages"), list):
+            raise Failure("lark-cli answered without data.messages: it could not fetch them")
+        found = [
+            (_dig(one, "message_id"), _dig(one, "sender", "id"), _dig(one, "sender", "sender_type"))
+            for one in messages
+        ]
+        if not all(isinstance(id, str) and id for id, _, _ in found):
+            raise Failure("lark-cli answered with a message that has no id")
+        return found, bool(_dig(answer, "data", "has_more"))
+
+    def _call(self, arguments: list[str], deadline: float) -> Any:
+        try:
+            if (seconds := deadline - time.monotonic()) <= 0:
+                raise TimeoutError
+            done = self.run([self.program, *arguments], seconds)
+        except FileNotFoundError:
+            raise Failure(
+                f"{self.program} is not found; add it to PATH or give --lark-cli"
+            ) from None
+        except TimeoutError:
+            raise Failure("lark-cli timed out; see --check-timeout") from None
+        except OSError as error:
+            raise Failure(f"{self.program} failed: {cause(error)}") from None
+        if done.status:
+            said = _explain(_error_object(done.err))
+            detail = f"exit status {done.status}: {said}" if said else done.complaint
+            advice = "; its launcher needs node on PATH" if done.status == 127 else ""
+            raise Failure(f"lark-cli failed with {detail}{advice}")
+        try:
+            return orjson.loads(done.out)
+        except ValueError:
+            # The output is not quoted: it may hold the text of a message.
+            raise Failure("lark-cli answered with something that is not JSON") from None
+
+
+def _dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _error_object(stderr: bytes) -> Any:
+    """The JSON object on stderr, which plain lines may surround."""
+    said = stderr.decode("utf-8", "replace")
+    try:
+        return json.JSONDecoder().raw_decode(said, ("\n" + said).index("\n{"))[0]
+    except (ValueError, RecursionError):
+        return None
+
+
+def _explain(answer: Any) -> str:
+    parts = (_dig(answer, "error", key) for key in ("message", "hint"))
+    return "; ".join(shorten(part) for part in parts if part and isinstance(part, str))

@@ -1,0 +1,1 @@
+"""The task file: reading it with positions, validating it and editing it."""

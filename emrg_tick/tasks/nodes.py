@@ -1,0 +1,174 @@
+"""YAML as nodes that keep their text and position, read one record at a time within limits.
+
+Scalars stay text, and each field interprets its own. That is what defuses YAML's guesses:
+`no` is a name, `22:00` is a time, and no tag ever builds an object.
+"""
+
+from collections.abc import Iterator
+from copy import copy
+from typing import Any
+
+import yaml
+
+from emrg_tick.problems import ConfigError
+from emrg_tick.tasks.source import MAX_BYTES, Source
+
+MAX_TASKS = 20_000
+MAX_DEPTH = 32
+_TOO_MANY = f"more than {MAX_TASKS:,} tasks, which is the limit; split the file"
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is the limit"
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+class Node:
+    """A scalar (`value` is text), a list of nodes, or a mapping from text to nodes."""
+
+    __slots__ = ("alias", "bare", "end", "keys", "merge", "start", "value")
+
+    def __init__(self, value: "str | list[Node] | dict[str, Node]", event: Any, bare: bool) -> None:
+        self.value = value
+        self.start, self.end = event.start_mark, event.end_mark
+        # Written without quotes or brackets.
+        self.bare = bare
+        self.alias = False
+        # A mapping's own keys: not those that `<<` merged in.
+        self.keys: dict[str, Node] | None = None
+        self.merge: Node | None = None
+
+    @property
+    def line(self) -> int:
+        return int(self.start.line) + 1
+
+    @property
+    def null(self) -> bool:
+        return self.bare and self.value in _NULLS
+
+    @property
+    def fields(self) -> "dict[str, Node]":
+        return self.value if isinstance(self.value, dict) else {}
+
+    @property
+    def items(self) -> "list[Node]":
+        return self.value if isinstance(self.value, list) else []
+
+    def key(self, name: str) -> "Node":
+        """The node to point at when speaking of one of this mapping's entries."""
+        return (self.keys or {}).get(name) or self.fields[name]
+
+    def data(self) -> Any:
+        """Plain lists, dicts and text."""
+        if isinstance(self.value, dict):
+            return {key: node.data() for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.data() for node in self.value]
+        return self.value
+
+
+def records(source: Source) -> Iterator[tuple[Node, list[Node]]]:
+    """Each item of the root list, with the keys that it repeats. Raises ConfigError."""
+    # Text pasted from a chat has no-break spaces for spaces. One for one, so positions hold.
+    text = source.text.replace("\xa0", " ")
+    if text.count("\n- ") > MAX_TASKS:
+        raise ConfigError(f"{source.path.name}: {_TOO_MANY}")
+    try:
+        yield from _Composer(source, text).records()
+    except yaml.MarkedYAMLError as error:
+        lines = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
+        hint = source.hint(*range(lines[-1], max(lines[0], lines[-1] - 3, 2) - 2, -1))
+        # A key with no colon is only noticed on a later line.
+        line = lines[0] if "simple key" in (error.context or "") else lines[-1]
+        raise ConfigError(f"{source.where(line)}: not valid YAML: {error.problem}{hint}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, max(0, text.find(chr(error.character)))) + 1
+        raise ConfigError(
+            f"{source.where(line)}: the control character U+{error.character:04X}; remove it"
+        ) from None
+
+
+class _Composer:
+    def __init__(self, source: Source, text: str) -> None:
+        self.source = source
+        self.next: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text).get_event
+        # Each anchor's node, with its size and height once its own aliases are expanded.
+        self.anchors: dict[str, tuple[Node, int, int]] = {}
+        self.expanded = len(text)
+        self.deepest = 0
+        self.repeated: list[Node] = []
+
+    def refuse(self, event: Any, why: str) -> ConfigError:
+        line = event.start_mark.line + 1
+        return ConfigError(f"{self.source.where(line)}: {why}{self.source.hint(line)}")
+
+    def records(self) -> Iterator[tuple[Node, list[Node]]]:
+        number = -1
+        while not isinstance(event := self.next(), yaml.StreamEndEvent):
+            if not isinstance(event, yaml.NodeEvent) or getattr(event, "value", None) in _NULLS:
+                continue
+            if number >= 0:
+                raise self.refuse(event, "a second YAML document; remove the --- above it")
+            if not isinstance(event, yaml.SequenceStartEvent):
+                raise self.refuse(event, 'not a list of tasks; begin each with "- name: ..."')
+            number = 0
+            while not isinstance(event := self.next(), yaml.SequenceEndEvent):
+                if (number := number + 1) > MAX_TASKS:
+                    raise self.refuse(event, _TOO_MANY)
+                self.repeated = []
+                yield self.node(event, 2), self.repeated
+
+    def node(self, event: Any, depth: int) -> Node:
+        if type(event) is yaml.AliasEvent:
+            return self.alias(event, depth)
+        if event.anchor is None:
+            return self.build(event, depth)
+        expanded, deepest, self.deepest = self.expanded, self.deepest, depth - 1
+        node = self.build(event, depth)
+        size = node.end.index - node.start.index + self.expanded - expanded
+        self.anchors[event.anchor] = node, size, self.deepest - depth + 1
+        self.deepest = max(self.deepest, deepest)
+        return node
+
+    def alias(self, event: Any, depth: int) -> Node:
+        if event.anchor not in self.anchors:
+            raise self.refuse(event, f"*{event.anchor} has no finished &{event.anchor} above it")
+        original, size, height = self.anchors[event.anchor]
+        self.descend(event, depth - 1 + height)
+        self.expanded += size
+        if self.expanded > MAX_BYTES:
+            raise self.refuse(event, "aliases expand the file past 16 MB, which is the limit")
+        node = copy(original)
+        node.start, node.end, node.alias = event.start_mark, event.end_mark, True
+        return node
+
+    def descend(self, event: Any, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise self.refuse(event, _TOO_DEEP)
+        self.deepest = max(self.deepest, depth)
+
+    def build(self, event: Any, depth: int) -> Node:
+        if type(event) is yaml.ScalarEvent:
+            return Node(event.value, event, not event.style)
+        self.descend(event, depth)
+        items = []
+        while not isinstance(inner := self.next(), yaml.CollectionEndEvent):
+            items.append(self.node(inner, depth + 1))
+        node = Node(items, event, not event.flow_style)
+        # A block's own end mark lies at the next token, past any comments.
+        node.end = items[-1].end if node.bare else inner.end_mark
+        if type(event) is yaml.MappingStartEvent:
+            self.pair_up(node, event, items)
+        return node
+
+    def pair_up(self, node: Node, event: Any, items: list[Node]) -> None:
+        values: dict[str, Node] = {}
+        keys: dict[str, Node] = {}
+        for key, value in zip(items[::2], items[1::2], strict=True):
+            name = key.value if isinstance(key.value, str) else str(key.data())
+            if name in keys:
+                self.repeated.append(key)
+            keys[name], values[name] = key, value
+        if merge := values.pop("<<", None):
+            for base in merge.value if isinstance(merge.value, list) else [merge]:
+                if not isinstance(base.value, dict):
+                    raise self.refuse(event, "<< merges mappings only")
+                values = base.value | values
+        node.value, node.keys, node.merge = values, keys, merge

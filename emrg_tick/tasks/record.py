@@ -1,0 +1,34 @@
+"""A valid task."""
+
+from dataclasses import dataclass, field
+from datetime import tzinfo
+
+WEEK = 7 * 1440
+
+
+@dataclass(frozen=True)
+class Window:
+    # Minutes since Monday 00:00 at which it opens, one for each of its days.
+    starts: tuple[int, ...]
+    length: int
+    interval: int
+    label: str
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    agent: str
+    enabled: bool = True
+    interval: int = 1800
+    schedule: tuple[Window, ...] = ()
+    when: dict[str, int] = field(default_factory=dict)
+    timezone: tzinfo | None = None
+    run: str | tuple[str, ...] | None = None
+    cwd: str = ""
+    timeout: int = 14400
+    max_wakes_per_day: int | None = None
+
+    @property
+    def runner(self) -> str:
+        return "emrgd" if self.run is None else "command"

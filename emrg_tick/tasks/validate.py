@@ -1,0 +1,180 @@
+"""One record of the task file, turned into a Task or into everything that is wrong with it."""
+
+import os
+import sys
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, TypeVar
+
+from emrg_tick.conditions import CONDITIONS
+from emrg_tick.tasks import values
+from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks.record import WEEK, Task, Window
+from emrg_tick.tasks.source import Source
+from emrg_tick.text import LEGACY
+
+T = TypeVar("T")
+
+_SIMPLE: dict[str, Callable[[Node], Any]] = {
+    "enabled": values.boolean,
+    "interval": values.seconds,
+    "timezone": values.zone,
+    "timeout": partial(values.seconds, least=1),
+    "max_wakes_per_day": values.whole,
+}
+_FIELDS = ("name", "schedule", "when", "config", "run", "cwd", *_SIMPLE)
+_EMRG_FIELDS = ("type", "sandbox", "description", "extra_prompt", "last_run")
+_WINDOW_FIELDS = ("days", "from", "to", "interval")
+# A null here could as well mean on as off, or a command that was left out.
+_NEVER_NULL = ("enabled", "interval", "run")
+_CONDITIONS = ", ".join(sorted(CONDITIONS))
+
+
+class Validator:
+    def __init__(self, source: Source, record: Node) -> None:
+        self.source = source
+        self.record = record
+        # Line and message.
+        self.errors: list[tuple[int, str]] = []
+
+    def refuse(self, node: Node, message: str) -> None:
+        self.errors.append((node.line, message))
+
+    def wrong(self, path: str, node: Node, advice: object) -> None:
+        self.refuse(node, f"{path} is {values.show(node)}; {advice}")
+
+    def read(self, path: str, node: Node, reader: Callable[[Node], T]) -> T | None:
+        try:
+            return reader(node)
+        except values.Invalid as advice:
+            self.wrong(path, node, advice)
+            return None
+
+    def task(self) -> Task | None:
+        """None if there are errors."""
+        fields = self.record.value
+        if not isinstance(fields, dict):
+            self.wrong("the record", self.record, 'write fields such as "name: inbox"')
+            return None
+        self.unknown_keys(self.record, "", _FIELDS)
+        if "name" not in fields:
+            self.refuse(self.record, "name is missing")
+        name = self.read("name", fields["name"], values.name) if "name" in fields else None
+        given = {key: node for key, node in fields.items() if key in _NEVER_NULL or not node.null}
+        found = {key: self.read(key, given[key], _SIMPLE[key]) for key in given if key in _SIMPLE}
+        if "schedule" in given:
+            found["schedule"] = self.schedule(given["schedule"])
+        if "when" in given:
+            found["when"] = self.when(given["when"])
+        found["agent"] = ("config" in given and self.agent(given["config"])) or name
+        found |= self.command(given)
+        arguments: dict[str, Any] = found
+        return None if self.errors or not name else Task(name=name, **arguments)
+
+    def unknown_keys(self, mapping: Node, path: str, fields: Collection[str]) -> None:
+        for key in mapping.fields:
+            if key in fields or key in _EMRG_FIELDS:
+                continue
+            if meant := values.near_miss(key, fields):
+                self.refuse(mapping.key(key), f'"{path}{key}" is not a field; write "{meant}"')
+            elif key.strip() in CONDITIONS:
+                self.refuse(mapping.key(key), f'"{key}" is a condition; indent it under "when"')
+
+    def when(self, node: Node) -> dict[str, int | None]:
+        if not isinstance(node.value, dict) or not node.value:
+            self.wrong("when", node, f"write conditions ({_CONDITIONS}) and seconds: rant: 600")
+            return {}
+        for key in node.value:
+            if key not in CONDITIONS:
+                self.refuse(node.key(key), f"when.{key} is not a condition; known: {_CONDITIONS}")
+        known = {key: value for key, value in node.value.items() if key in CONDITIONS}
+        return {key: self.read(f"when.{key}", known[key], values.seconds) for key in known}
+
+    def agent(self, config: Node) -> str | None:
+        if not isinstance(config.value, dict):
+            self.wrong("config", config, "write a mapping such as {agent: inbox}")
+            return None
+        for key in ("agent", "project"):
+            node = config.value.get(key)
+            if node and node.value and not node.null:
+                self.certain(f"config.{key}", node)
+                return self.read(f"config.{key}", node, values.text)
+        return None
+
+    def command(self, given: dict[str, Node]) -> dict[str, Any]:
+        if "run" not in given:
+            for key in ("cwd", "timeout"):
+                if key in given:
+                    self.wrong(key, given[key], "it only works with run, so add that or remove it")
+            return {}
+        self.certain("run", given["run"])
+        cwd = os.path.dirname(self.source.path)
+        if "cwd" in given:
+            self.certain("cwd", given["cwd"])
+            written = self.read("cwd", given["cwd"], values.text) or ""
+            cwd = os.path.join(cwd, os.path.expanduser(_for_system(written)))
+        run = self.read("run", given["run"], values.command) or ""
+        run = _for_system(run) if isinstance(run, str) else tuple(map(_for_system, run))
+        return {"run": run, "cwd": cwd}
+
+    def certain(self, path: str, node: Node) -> None:
+        """A guessed encoding is good enough for comments, but not for text that is acted on."""
+        if self.source.encoding in LEGACY and not str(node.data()).isascii():
+            self.refuse(node, f"{path} is in an unknown encoding; save the file as UTF-8")
+
+    def schedule(self, node: Node) -> tuple[Window, ...]:
+        if not isinstance(node.value, list) or not node.value:
+            self.wrong("schedule", node, "write a list of {days, from, to, interval}")
+            return ()
+        windows: list[Window] = []
+        for number, item in enumerate(node.value):
+            if not (window := self.window(f"schedule.{number}", item)):
+                continue
+            if other := next((other for other in windows if _overlap(window, other)), None):
+                self.refuse(item, f"window {window.label} overlaps {other.label}; move one")
+            else:
+                windows.append(window)
+        return tuple(windows)
+
+    def window(self, path: str, node: Node) -> Window | None:
+        if not isinstance(fields := node.value, dict):
+            self.wrong(path, node, "write a mapping of days, from, to and interval")
+            return None
+        self.unknown_keys(node, f"{path}.", _WINDOW_FIELDS)
+
+        def required(key: str, reader: Callable[[Node], int]) -> int | None:
+            if key not in fields:
+                self.refuse(node, f"{path}.{key} is missing")
+                return None
+            return self.read(f"{path}.{key}", fields[key], reader)
+
+        start, end = required("from", values.time_of_day), required("to", values.time_of_day)
+        interval = required("interval", values.seconds)
+        days: tuple[int, ...] | None = tuple(range(7))
+        label = "daily"
+        if "days" in fields and not fields["days"].null:
+            days = self.read(f"{path}.days", fields["days"], values.days)
+            written = fields["days"].data()
+            label = ",".join(written) if days and isinstance(written, list) else str(written)
+        if start is None or end is None or interval is None or days is None:
+            return None
+        if not (length := end - start if end >= start else end + 1440 - start):
+            self.wrong(
+                f"{path}.to", fields["to"], 'it equals from; a whole day is 00:00 to "24:00"'
+            )
+            return None
+        label += f" {values.hh_mm(start)}-{values.hh_mm(end)}"
+        return Window(tuple(day * 1440 + start for day in days), length, interval, label)
+
+
+def _overlap(one: Window, other: Window) -> bool:
+    return any(
+        (mine - theirs) % WEEK < other.length or (theirs - mine) % WEEK < one.length
+        for mine in one.starts
+        for theirs in other.starts
+    )
+
+
+def _for_system(text: str) -> str:
+    """Under an ASCII locale, text reaches the system as its UTF-8 bytes."""
+    return os.fsdecode(text.encode()) if sys.getfilesystemencoding() == "ascii" else text

@@ -1,0 +1,145 @@
+"""What one field's text means. Each reader returns the value, or raises Invalid."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from datetime import tzinfo
+from functools import cache
+
+from emrg_tick.instants import DAY
+from emrg_tick.tasks.nodes import Node
+from emrg_tick.words import parse_duration, shorten
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,31}")
+_NUMBER = re.compile(r"[-+]?[0-9][0-9_]{0,30}")
+_MOST = 3650 * DAY
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+class Invalid(Exception):
+    """The message says what to write instead."""
+
+
+def show(node: Node) -> str:
+    """A value as an error quotes it."""
+    if node.null:
+        return "empty"
+    if isinstance(node.value, str):
+        return node.value if _NUMBER.fullmatch(node.value) else f'"{shorten(node.value, 60)}"'
+    kind = "list" if isinstance(node.value, list) else "mapping"
+    return f"a {kind}" if node.value else f"an empty {kind}"
+
+
+def _scalar(node: Node) -> str:
+    return node.value.strip() if isinstance(node.value, str) and not node.null else ""
+
+
+def text(node: Node) -> str:
+    if not isinstance(node.value, str) or not _scalar(node) or "\0" in node.value:
+        raise Invalid("write some text, with no NUL character")
+    return node.value
+
+
+def name(node: Node) -> str:
+    if node.null or not isinstance(node.value, str) or not NAME.fullmatch(node.value):
+        raise Invalid("write up to 32 letters, digits and hyphens, not starting with a hyphen")
+    return node.value
+
+
+def boolean(node: Node) -> bool:
+    if (value := _BOOLEANS.get(_scalar(node).lower())) is None:
+        raise Invalid("write true or false")
+    return value
+
+
+def whole(node: Node, least: int = 1, unit: str = "") -> int:
+    written = _scalar(node)
+    if not _NUMBER.fullmatch(written):
+        if unit and (meant := parse_duration(written)):
+            raise Invalid(f"write {meant}, in seconds")
+        raise Invalid(f"write a whole number{unit and ' of' + unit}, at least {least}")
+    value = int(written.replace("_", ""))
+    if value < least:
+        raise Invalid(f"the least is {least}{unit}")
+    if value > _MOST:
+        raise Invalid(f"the most is {_MOST}{unit}")
+    if written.lstrip("+").startswith("0"):
+        raise Invalid(f"YAML takes a leading zero to mean octal, so write {value}")
+    return value
+
+
+def seconds(node: Node, least: int = 60) -> int:
+    return whole(node, least, " seconds")
+
+
+def time_of_day(node: Node) -> int:
+    """Minutes since midnight."""
+    written = _scalar(node)
+    if found := re.fullmatch(r"([0-9]{1,2}):([0-5][0-9])", written):
+        if (minutes := int(found[1]) * 60 + int(found[2])) <= 1440:
+            return minutes
+    # A program that loads and saves YAML turns a bare 18:00 into 1080. That is taken back
+    # only where it cannot also be a time with its colon left out.
+    elif re.fullmatch(r"[1-9][0-9]{1,3}", written) and 60 <= (minutes := int(written)) <= 1440:
+        if minutes % 100 >= 60:
+            return minutes
+        as_digits = minutes // 100 * 60 + minutes % 100
+        raise Invalid(f'write "{hh_mm(minutes)}" or "{hh_mm(as_digits)}", whichever is meant')
+    raise Invalid('write a time from "00:00" to "24:00"')
+
+
+def hh_mm(minutes: int) -> str:
+    return f"{minutes // 60:02}:{minutes % 60:02}"
+
+
+def days(node: Node) -> tuple[int, ...]:
+    """Days of the week, with Monday as 0."""
+    items = node.value if isinstance(node.value, list) else [node]
+    chosen: set[int] = set()
+    for span in "".join(",".join(map(_scalar, items)).lower().split()).split(","):
+        first, dash, last = span.partition("-")
+        start, end = _day(first), _day(last if dash else first)
+        chosen.update((start + step) % 7 for step in range((end - start) % 7 + 1))
+    return tuple(sorted(chosen))
+
+
+def _day(word: str) -> int:
+    for number, day in enumerate(_DAYS):
+        if word in (day, day[:3]):
+            return number
+    raise Invalid("write days such as mon, mon-fri or mon,wed")
+
+
+def zone(node: Node) -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(_scalar(node))
+    except (KeyError, ValueError, OSError):
+        raise Invalid("write an IANA name such as Asia/Shanghai") from None
+
+
+def command(node: Node) -> str | tuple[str, ...]:
+    if isinstance(node.value, str):
+        return text(node)
+    words = [item.value for item in node.items]
+    argv = tuple(word for word in words if isinstance(word, str) and "\0" not in word)
+    if not argv or not argv[0] or len(argv) < len(words):
+        raise Invalid("write a shell command, or a list of words with any that hold : in quotes")
+    return argv
+
+
+def near_miss(key: str, fields: Collection[str]) -> str | None:
+    """The field that an unknown key was surely meant to be."""
+    return _near_miss(key[:64], tuple(fields))
+
+
+@cache
+def _near_miss(key: str, fields: tuple[str, ...]) -> str | None:
+    from difflib import get_close_matches
+
+    word = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", key).partition(":")[0]).lower()
+    alike = {field.replace("_", ""): field for field in fields}
+    matches = get_close_matches(word, alike, cutoff=0.75)
+    return next((alike[match] for match in matches if abs(len(match) - len(word)) <= 2), None)
