@@ -1,0 +1,44 @@
+"""One tick: read, decide, apply, report."""
+
+from emrg_tick.checker import Checker
+from emrg_tick.decide.decision import Moment
+from emrg_tick.dispatch import Dispatcher
+from emrg_tick.problems import Failure, Problem
+from emrg_tick.report import Report, gather
+from emrg_tick.tasks import load
+from emrg_tick.world import World
+
+
+def tick(world: World) -> Report:
+    began = world.clock()
+    try:
+        records = load.load(world.settings.tasks)
+    except Failure as failure:
+        return Report(began, [], [Problem("tasks", str(failure), failure.level)], complete=False)
+
+    tasks = load.valid(records)
+    checker, dispatcher = Checker(world, began), Dispatcher(world)
+    with dispatcher.guarded():
+        dispatcher.withdraw_removed({record.name.lower() for record in records})
+        # Every run that needs no slow source is handed over before any is polled.
+        quick = checker.quick(tasks)
+        dispatcher.serve(tasks, Moment(began, quick))
+        for asking, polled in checker.slow(list(dispatcher.decisions.values())):
+            dispatcher.serve(asking, Moment(began, quick | polled))
+    return gather(records, dispatcher, began)
+
+
+def trigger(world: World, record: load.Record) -> Report:
+    """A tick for one task, with the cause `manual` and no checks."""
+    began, dispatcher = world.clock(), Dispatcher(world)
+    with dispatcher.guarded():
+        dispatcher.serve(load.valid([record]), Moment(began, manual=True))
+    return gather([record], dispatcher, began)
+
+
+def survey(world: World, records: list[load.Record]) -> Report:
+    """Where the tasks stand: decisions with no checks and no starts. Give it a read-only world."""
+    began, dispatcher = world.clock(), Dispatcher(world)
+    with dispatcher.guarded():
+        dispatcher.serve(load.valid(records), Moment(began), start=False)
+    return gather(records, dispatcher, began)
