@@ -1,0 +1,104 @@
+"""Task Scheduler: a task made from XML, the only form that can start on battery."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.sax.saxutils import escape
+
+from emrg_tick.problems import ConfigError, Failure
+from emrg_tick.schedulers.base import Scheduler, ask, order, read_file, remove_file, write_file
+from emrg_tick.schedulers.entry import Entry
+
+# It runs as the logged-on user, whose lark-cli login it needs, and with no time limit, which
+# would end the runs too. The default priority would slow them down.
+_TASK = """\
+<?xml version="1.0" encoding="UTF-16"?>
+<Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
+  <RegistrationInfo>
+    <Description>A tick of {id} every minute</Description>
+  </RegistrationInfo>
+  <Triggers>
+    <TimeTrigger>
+      <Repetition>
+        <Interval>PT1M</Interval>
+      </Repetition>
+      <StartBoundary>2020-01-01T00:00:00Z</StartBoundary>
+    </TimeTrigger>
+  </Triggers>
+  <Principals>
+    <Principal id="User">
+      <LogonType>InteractiveToken</LogonType>
+    </Principal>
+  </Principals>
+  <Settings>
+    <MultipleInstancesPolicy>Parallel</MultipleInstancesPolicy>
+    <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
+    <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
+    <StartWhenAvailable>true</StartWhenAvailable>
+    <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>
+    <Priority>5</Priority>
+  </Settings>
+  <Actions Context="User">
+    <Exec>
+      <Command>{command}</Command>
+      <Arguments>{arguments}</Arguments>
+    </Exec>
+  </Actions>
+</Task>
+"""
+
+
+class TaskScheduler(Scheduler):
+    def render(self, entry: Entry) -> dict[str, str]:
+        # pythonw opens no console window.
+        command = re.sub(r"(?i)python\.exe$", "pythonw.exe", entry.argv[0])
+        arguments = subprocess.list2cmdline(entry.argv[1:])
+        for name in re.findall(r"%(?=([^%]+)%)", f"{command} {arguments}"):
+            if name in os.environ:
+                raise ConfigError(f"Task Scheduler would expand %{name}%, and has no escape for it")
+        xml = _TASK.format(id=entry.id, command=escape(f'"{command}"'), arguments=escape(arguments))
+        return {str(_copy(entry.id)): xml}
+
+    def install(self, entry: Entry) -> None:
+        path = _copy(entry.id)
+        write_file(path, self.render(entry)[str(path)], "utf-16")
+        order(["schtasks", "/Create", "/F", "/TN", entry.id, "/XML", str(path)])
+
+    def uninstall(self, id: str) -> None:
+        if ask(["schtasks", "/Query", "/TN", id]).status == 0:
+            order(["schtasks", "/Delete", "/F", "/TN", id])
+        remove_file(_copy(id))
+
+    def installed(self, id: str) -> list[str] | None:
+        # From the copy, because schtasks prints in a code page that may not hold the paths.
+        if (data := read_file(_copy(id))) is None:
+            return None
+        try:
+            task = ElementTree.fromstring(data)
+        except ElementTree.ParseError:
+            raise Failure(f"{_copy(id)} is damaged; run `emrg-tick install`") from None
+        return _split(f"{task.findtext('.//{*}Command')} {task.findtext('.//{*}Arguments')}")
+
+    def trouble(self, id: str) -> str | None:
+        done = ask(["schtasks", "/Query", "/TN", id, "/XML"])
+        if done.status or b"<Enabled>false<" in done.out.replace(b"\0", b""):
+            return f"the task {id} is missing or disabled; run `emrg-tick install`"
+        return None
+
+
+def _copy(id: str) -> Path:
+    local = os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
+    return Path(local, "emrg-tick", f"{id}.xml")
+
+
+def _split(line: str) -> list[str]:
+    """The reverse of `list2cmdline`: backslashes are special only before a quote."""
+
+    def unescape(found: re.Match[str]) -> str:
+        pairs, odd = divmod(len(found[1]), 2)
+        return "\\" * pairs + '"' * odd
+
+    words = re.findall(r'(?:\\[\\"]|"(?:\\.|[^"\\])*"|\S)+', line)
+    return [re.sub(r'(\\*)"', unescape, word) for word in words]
