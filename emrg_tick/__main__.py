@@ -1,0 +1,55 @@
+"""The entry point. It imports only what the job in hand needs: for an idle tick, nothing."""
+
+import gc
+import os
+import sys
+import time
+
+from emrg_tick import idle, options
+
+# With any of these a tick has something to say, even when it has nothing to do.
+_TALKATIVE = ("dry-run", "json", "verbose", "version")
+
+
+def main(argv: list[str]) -> int:
+    given, rest = options.split(argv)
+    if "_EMRG_TICK_COMPLETE" in os.environ:
+        rest = ["--"]
+    if not rest and _is_idle(given):
+        return 0
+    from emrg_tick.cli import start
+
+    return start.start(given, rest)
+
+
+def _is_idle(given: options.Given) -> bool:
+    if any(name in given for name in _TALKATIVE):
+        return False
+    if "quiet" not in given and sys.stdout and sys.stdout.isatty():
+        return False
+    if "now" not in given:
+        return idle.nothing_due(given, time.time())
+    from emrg_tick import instants
+
+    try:
+        return idle.nothing_due(given, instants.parse(given["now"][-1]))
+    except ValueError:
+        return False
+
+
+def run() -> None:
+    # Collecting garbage and taking the interpreter apart are a fifth of a tick's time. Leaving
+    # at once also means that a check stuck in the kernel cannot keep the process alive.
+    gc.disable()
+    status = main(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            if stream:
+                stream.flush()
+        except OSError:
+            continue
+    os._exit(status)
+
+
+if __name__ == "__main__":
+    run()

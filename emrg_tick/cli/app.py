@@ -1,0 +1,80 @@
+"""The subcommands, and the Typer application that holds them."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+from emrg_tick import options
+from emrg_tick.cli import control, diagnose, editing, forecast, history, install, status
+from emrg_tick.settings import Settings
+
+# Each takes the settings, then its own arguments, and returns the exit status.
+_COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
+    ("Set up", "install", install.install),
+    ("Set up", "uninstall", install.uninstall),
+    ("Set up", "check", diagnose.check),
+    ("Set up", "doctor", diagnose.doctor),
+    ("Look", "status", status.status),
+    ("Look", "history", history.history),
+    ("Look", "logs", history.logs),
+    ("Look", "forecast", forecast.forecast),
+    ("Steer", "trigger", control.trigger),
+    ("Steer", "pause", control.pause),
+    ("Steer", "resume", control.resume),
+    ("Steer", "set", editing.set_fields),
+    ("Steer", "unset", editing.unset_fields),
+]
+_HELP = """Run tasks on a cadence, and wake them early when a rant or a Feishu message waits.
+
+With no command, this is one tick. Options work before or after a command.
+
+Example: emrg-tick --dry-run
+"""
+
+
+def run(settings: Settings, argv: list[str]) -> int:
+    settings.export()
+    app = typer.Typer(
+        pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+    app.callback(help=_HELP, subcommand_metavar="[COMMAND]")(_bound(lambda settings: 0, settings))
+    for panel, name, command in _COMMANDS:
+        app.command(name, rich_help_panel=panel)(_bound(command, settings))
+    try:
+        app(argv, prog_name="emrg-tick")
+    except SystemExit as end:
+        return int(end.code or 0)
+    return 0
+
+
+def _bound(command: Callable[..., int], settings: Settings) -> Callable[..., None]:
+    """The command as Typer needs it. The shared options have been taken off the command line
+    already; they are declared here for help and completion."""
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    def call(**arguments: Any) -> None:
+        code = command(settings, **{parameter.name: arguments[parameter.name] for parameter in own})
+        if code:
+            raise typer.Exit(code)
+
+    call.__doc__ = command.__doc__
+    call.__signature__ = inspect.Signature([*own, *map(_shared, options.OPTIONS)])  # type: ignore[attr-defined]
+    return call
+
+
+def _shared(name: str) -> inspect.Parameter:
+    placeholder, help = options.OPTIONS[name]
+    option = typer.Option(
+        None if placeholder else False,
+        f"--{name}",
+        help=help,
+        metavar=placeholder,
+        show_default=False,
+        rich_help_panel="Shared options",
+    )
+    kind = str | None if placeholder else bool
+    return inspect.Parameter(
+        name.replace("-", "_"), inspect.Parameter.KEYWORD_ONLY, default=option, annotation=kind
+    )

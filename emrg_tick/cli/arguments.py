@@ -1,0 +1,35 @@
+"""The TASK argument, which the shell can complete."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from emrg_tick import options
+from emrg_tick.problems import Failure
+from emrg_tick.tasks import load, values
+
+
+def _task_names(context: typer.Context, incomplete: str) -> list[str]:
+    typed = [
+        f"--{name}={value}"
+        for level in (context.find_root(), context)
+        for name in ("home", "tasks")
+        if (value := level.params.get(name))
+    ]
+    try:
+        records = load.load(Path(options.locate(options.split(typed)[0])[1]))
+    except Failure:
+        return []
+    # Only well-formed names: the shell would evaluate anything else.
+    names = (record.name for record in records if values.NAME.fullmatch(record.name))
+    return [name for name in names if name.startswith(incomplete)]
+
+
+TaskName = Annotated[
+    str, typer.Argument(metavar="TASK", help="A task's name.", autocompletion=_task_names)
+]
+AnyTask = Annotated[
+    str | None,
+    typer.Argument(metavar="TASK", help="A task's name. Default: all.", autocompletion=_task_names),
+]

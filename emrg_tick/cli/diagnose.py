@@ -1,0 +1,56 @@
+"""`check` and `doctor`."""
+
+from dataclasses import asdict
+
+from emrg_tick.cli import output, screen
+from emrg_tick.problems import ConfigError, Level
+from emrg_tick.settings import Settings
+from emrg_tick.tasks import lint, load, source
+from emrg_tick.words import count
+
+
+def check(settings: Settings) -> int:
+    """Validate the task file, and run nothing.
+
+    Also warns of what emrgd would refuse or read differently. Exits 2 on errors.
+
+    Example: emrg-tick check --tasks examples/emrg/tasks.yml
+    """
+    try:
+        text = source.read(settings.tasks)
+        records = load.parse(text)
+        errors = [problem.text for record in records for problem in record.problems]
+        warnings = list(lint.warnings(text, records, settings.home))
+    except ConfigError as error:
+        records, errors, warnings = [], [str(error)], []
+    names = [task.name for task in load.valid(records)]
+    if settings.json:
+        output.emit_json({"tasks": names, "errors": errors, "warnings": warnings})
+    else:
+        for kind, lines in (("error", errors), ("warning", warnings)):
+            for line in lines:
+                output.say(f"{kind}: {line}")
+        totals = count(len(names), "valid task"), count(len(errors), "error")
+        output.say(f"{', '.join(totals)}, {count(len(warnings), 'warning')}.")
+    return int(Level.CONFIG) if errors else 0
+
+
+def doctor(settings: Settings) -> int:
+    """Try every link for real, and say how to mend what fails.
+
+    It works in the environment of the installed entry, and triggers nothing. Exits 1 if
+    something that the tasks need is broken.
+
+    Example: emrg-tick doctor
+    """
+    from emrg_tick.doctor import examine
+
+    checks = examine(settings)
+    broken = sum(check.result == "broken" for check in checks)
+    if settings.json:
+        output.emit_json({"ok": not broken, "checks": [asdict(check) for check in checks]})
+    else:
+        rows = [(screen.state(check.result), check.link, check.detail) for check in checks]
+        verdict = f"{count(broken, 'link')} to mend." if broken else "Every link works."
+        screen.show(screen.table(rows), "", verdict)
+    return int(Level.FAILURE) if broken else 0

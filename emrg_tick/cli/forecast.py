@@ -1,0 +1,91 @@
+"""`forecast`."""
+
+import time
+from collections import Counter
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from emrg_tick.cli import explain, output, screen
+from emrg_tick.forecast import Outlook, feishu_calls, outlooks
+from emrg_tick.instants import Instant, iso_seconds
+from emrg_tick.settings import Settings
+from emrg_tick.state import pauses
+from emrg_tick.tasks import load
+from emrg_tick.tick import survey
+from emrg_tick.words import clock, count, duration
+from emrg_tick.world import real_world
+
+_CELLS = 48
+
+
+def forecast(
+    settings: Settings,
+    hours: Annotated[int, typer.Option("--hours", min=1, max=744, help="How far ahead.")] = 24,
+) -> int:
+    """Show the coming cadence runs, and what each task can cost.
+
+    Example: emrg-tick forecast --hours 48
+    """
+    world = real_world(settings, read_only=True)
+    report = survey(world, load.load(settings.tasks))
+    now, seconds = report.now, hours * 3600
+    found = list(outlooks(report.decisions, pauses.read(world.folder, now), now, seconds))
+    calls = feishu_calls(report.decisions, now)
+    if settings.json:
+        tasks = [
+            {
+                "name": outlook.task.name,
+                "runs": [iso_seconds(at) for at in outlook.runs],
+                "fewest_a_day": outlook.fewest,
+                "most_a_day": outlook.most,
+                "estimate": outlook.task.run is None,
+            }
+            for outlook in found
+        ]
+        output.emit_json(
+            {
+                "now": iso_seconds(now),
+                "hours": hours,
+                "tasks": tasks,
+                "feishu_calls_a_month": calls,
+                "problems": [problem.text for problem in report.problems],
+            }
+        )
+        return report.status
+
+    # Long names leave less room, and the timeline must not wrap.
+    cells = _CELLS // (2 if any(len(outlook.task.name) > 11 for outlook in found) else 1)
+    rows = [_row(outlook, now, seconds / cells, cells) for outlook in found]
+    scale = "".join(_label(now + seconds * cell / cells, hours) for cell in range(0, cells, 12))
+    notes = [
+        f"A mark counts the runs in {duration(seconds / cells)}. "
+        '"a day" goes from no wake to every wake.'
+    ]
+    if any(outlook.task.run is None for outlook in found):
+        notes.append("~ An estimate: emrgd counts from a run's end, and slows idle tasks down.")
+    if calls:
+        notes.append(f"Feishu: at least {count(calls, 'call')} a month.")
+    title = screen.text(f"Cadence runs in the {count(hours, 'hour')} from {clock(now, now)}", "dim")
+    table = screen.table(rows, ("task", scale.rstrip(), "runs", "a day"))
+    screen.show(title, "", table, "", *notes, width=80)
+    explain.show_problems(report.problems)
+    return report.status
+
+
+def _label(at: Instant, hours: int) -> str:
+    form = "|%H:%M" if hours <= 24 else "|%a %H:%M" if hours <= 168 else "|%m-%d"
+    return time.strftime(form, time.localtime(at)).ljust(12)
+
+
+def _row(outlook: Outlook, now: Instant, step: float, cells: int) -> tuple[str | Text, ...]:
+    runs = Counter(int((at - now) / step) for at in outlook.runs)
+    line = Text()
+    for number in (runs[cell] for cell in range(cells)):
+        line.append("+" if number > 9 else str(number or "."), "green" if number else "dim")
+    span = (
+        str(outlook.most) if outlook.fewest == outlook.most else f"{outlook.fewest}-{outlook.most}"
+    )
+    estimate = "~" if outlook.task.run is None else ""
+    return outlook.task.name, line, f"{estimate}{len(outlook.runs)}", span

@@ -1,0 +1,123 @@
+"""`history` and `logs`."""
+
+import time
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from emrg_tick.cli import output, screen
+from emrg_tick.cli.arguments import AnyTask, TaskName
+from emrg_tick.instants import iso_seconds
+from emrg_tick.problems import ConfigError
+from emrg_tick.runners.command_files import LOG
+from emrg_tick.settings import Settings
+from emrg_tick.state import history as events
+from emrg_tick.state.folder import Folder
+from emrg_tick.state.model import Verdict
+from emrg_tick.state.store import Stored, known_tasks, own_file
+from emrg_tick.tasks import load
+
+Lines = Annotated[
+    int, typer.Option("--lines", "-n", min=0, help="How many of the last; 0 for all.")
+]
+
+
+def history(
+    settings: Settings,
+    task: AnyTask = None,
+    stats: Annotated[bool, typer.Option("--stats", help="Count every check and run.")] = False,
+    lines: Lines = 40,
+) -> int:
+    """Show runs and their results, wakes that were put off, and failed checks.
+
+    Example: emrg-tick history inbox --stats
+    """
+    folder, records = Folder(settings.state_dir), load.load(settings.tasks)
+    # A task that has been removed still has a history.
+    if task and task.lower() not in known_tasks(folder):
+        load.find(records, task)
+    if stats:
+        current = {record.name.lower(): record.name for record in records if record.task}
+        names = [task.lower()] if task else [*current, *sorted(known_tasks(folder) - set(current))]
+        return _stats(settings, [_counts(folder, current.get(name, name)) for name in names])
+    found = [
+        event for event in events.read(folder) if not task or event.task.lower() == task.lower()
+    ]
+    found = sorted(found, key=lambda event: event.at)[-lines:]
+    if settings.json:
+        output.emit_json({"events": [asdict(e) | {"at": iso_seconds(e.at)} for e in found]})
+        return 0
+    rows = [
+        (
+            time.strftime("%Y-%m-%d %H:%M", time.localtime(event.at)),
+            event.task,
+            screen.state(event.kind),
+            ", ".join(event.causes),
+            event.detail,
+        )
+        for event in found
+    ]
+    headers = ("when", "task", "event", "cause", "detail")
+    screen.show(screen.table(rows, headers) if rows else "Nothing has happened yet.")
+    return 0
+
+
+def _counts(folder: Folder, name: str) -> dict[str, Any]:
+    counts = Stored(folder, name).state.counts
+    result: dict[str, Any] = {
+        "name": name,
+        "runs": {},
+        "failed": counts.get("failed", 0),
+        "checks": {},
+    }
+    for key, number in sorted(counts.items()):
+        match key.split("."):
+            case ["run", causes]:
+                result["runs"][causes] = number
+            case ["check", condition, verdict]:
+                result["checks"].setdefault(condition, dict.fromkeys(Verdict, 0))[verdict] = number
+    return result
+
+
+def _stats(settings: Settings, tasks: list[dict[str, Any]]) -> int:
+    if settings.json:
+        output.emit_json({"tasks": tasks})
+        return 0
+    runs = [
+        (
+            task["name"],
+            str(sum(task["runs"].values())),
+            str(task["failed"]),
+            ", ".join(f"{cause} {number}" for cause, number in task["runs"].items()),
+        )
+        for task in tasks
+    ]
+    checks = [
+        (task["name"], condition, str(sum(numbers.values())), *map(str, numbers.values()))
+        for task in tasks
+        for condition, numbers in task["checks"].items()
+    ]
+    screen.show(screen.table(runs, ("task", "runs", "failed", "by cause")))
+    if checks:
+        screen.show("", screen.table(checks, ("task", "condition", "checks", *Verdict)))
+    return 0
+
+
+def logs(settings: Settings, task: TaskName, lines: Lines = 100) -> int:
+    """Show the output of a task's command.
+
+    Example: emrg-tick logs inbox -n 20
+    """
+    data = (
+        Folder(settings.state_dir).read_log(own_file(task, LOG))
+        if task.replace("-", "").isalnum()
+        else b""
+    )
+    if not data and (found := load.find(load.load(settings.tasks), task).task) and not found.run:
+        raise ConfigError(f'task "{found.name}" is emrgd\'s, and emrgd keeps its output')
+    shown = data.decode("utf-8", "replace").replace("\r\n", "\n").removesuffix("\n").split("\n")
+    shown = shown[-lines:] if data else []
+    text = "\n".join(shown) if data else f"{task} has not run yet."
+    output.result(settings, {"name": task, "lines": shown}, text)
+    return 0

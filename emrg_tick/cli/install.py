@@ -1,0 +1,87 @@
+"""`install` and `uninstall`."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from emrg_tick import schedulers
+from emrg_tick.cli import output
+from emrg_tick.problems import ConfigError, Failure
+from emrg_tick.schedulers import SCHEDULERS, entry
+from emrg_tick.settings import Settings
+from emrg_tick.tasks import load
+
+SchedulerName = Annotated[
+    str | None,
+    typer.Option(
+        "--scheduler",
+        metavar="|".join(sorted(SCHEDULERS)),
+        help="Default: the platform's.",
+        autocompletion=lambda: sorted(SCHEDULERS),
+    ),
+]
+
+
+def install(
+    settings: Settings,
+    scheduler: SchedulerName = None,
+    only_print: Annotated[bool, typer.Option("--print", help="Show it; change nothing.")] = False,
+) -> int:
+    """Have the system run a tick every minute.
+
+    The entry carries your PATH and the options that you give here. Installing again replaces it.
+
+    Example: emrg-tick install --tasks ~/agents/tasks.yml --max-starts 2
+    """
+    new = entry.build(settings)
+    name = _known(scheduler) or schedulers.default(new.id)
+    places = SCHEDULERS[name].render(new)
+    result = {"scheduler": name, "id": new.id, "argv": new.argv, "entry": places}
+    if only_print or settings.dry_run:
+        text = "\n".join(
+            f"# {place}\n{text}" if len(places) > 1 else text for place, text in places.items()
+        )
+        output.result(settings, result | {"installed": False}, text.rstrip("\n"))
+        return 0
+    problems = [problem.text for record in load.load(settings.tasks) for problem in record.problems]
+    SCHEDULERS[name].install(new)
+    for other in schedulers.holding(new.id).keys() - {name}:
+        SCHEDULERS[other].uninstall(new.id)
+    with suppress(Failure):
+        problems += filter(None, [SCHEDULERS[name].trouble(new.id)])
+    output.result(
+        settings,
+        result | {"installed": True, "problems": problems},
+        f"Installed with {name}: a tick of {settings.tasks} every minute.\n"
+        f"In a minute, `{output.command(settings, 'doctor')}` tries every link.",
+    )
+    for problem in problems:
+        output.complain(problem)
+    return 0
+
+
+def uninstall(settings: Settings, scheduler: SchedulerName = None) -> int:
+    """Remove the every-minute entry.
+
+    State is kept, and runs in progress go on.
+
+    Example: emrg-tick uninstall --tasks ~/agents/tasks.yml
+    """
+    id = entry.entry_id(settings)
+    if name := _known(scheduler):
+        names = [name] if SCHEDULERS[name].installed(id) else []
+    else:
+        names = list(schedulers.holding(id))
+    for name in () if settings.dry_run else names:
+        SCHEDULERS[name].uninstall(id)
+    done = f"{'Would remove' if settings.dry_run else 'Removed'} the {' and '.join(names)} entry"
+    text = f"{done if names else 'There is no entry'} for {settings.tasks}."
+    output.result(settings, {"id": id, "removed": names}, text)
+    return 0
+
+
+def _known(name: str | None) -> str | None:
+    if name is not None and name not in SCHEDULERS:
+        raise ConfigError(f'--scheduler is "{name}"; write one of {", ".join(sorted(SCHEDULERS))}')
+    return name

@@ -1,0 +1,48 @@
+"""Plain lines and JSON. Under a windowless launcher there are no streams, and these do nothing."""
+
+import json
+import os
+import shlex
+import sys
+
+from emrg_tick.options import variable
+from emrg_tick.settings import Settings
+from emrg_tick.words import plain
+
+
+def say(line: str, keep: str = "") -> None:
+    if sys.stdout:
+        print(plain(line, keep))
+
+
+def complain(text: str) -> None:
+    if sys.stderr:
+        print(f"emrg-tick: {plain(text)}", file=sys.stderr)
+
+
+def emit_json(value: object) -> None:
+    # Escaped to ASCII, which is the same JSON and holds nothing that a terminal could obey.
+    say(json.dumps(value, indent=2), keep="\n")
+
+
+def on_terminal() -> bool:
+    return bool(sys.stdout and sys.stdout.isatty())
+
+
+def result(settings: Settings, value: object, text: str) -> None:
+    """A command's answer, for a program or for a person."""
+    if settings.json:
+        emit_json(value)
+    else:
+        say(text, keep="\n\t")
+
+
+def command(settings: Settings, words: str) -> str:
+    """A command to suggest, with the options that make it mean the same task file."""
+    paths = [
+        f"--{name} {shlex.quote(settings.given[name][-1])}"
+        for name in ("home", "tasks", "state-dir")
+        if name in settings.given
+        and settings.given[name][-1] != os.environ.get(variable(name) or "")
+    ]
+    return " ".join(["emrg-tick", words, *paths])

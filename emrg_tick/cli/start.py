@@ -1,0 +1,55 @@
+"""From a command line to an exit status, with no traceback on the way."""
+
+import os
+import sys
+from io import TextIOWrapper
+
+from emrg_tick import __version__
+from emrg_tick.cli import output
+from emrg_tick.options import Given
+from emrg_tick.problems import Failure
+from emrg_tick.settings import resolve
+from emrg_tick.state.files import Contended
+from emrg_tick.words import cause
+
+
+def start(given: Given, rest: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            # Schedulers give no locale, and what reads a pipe expects UTF-8.
+            keep = stream.isatty() and stream.encoding.lower() != "ascii"
+            stream.reconfigure(encoding=None if keep else "utf-8", errors="backslashreplace")
+    try:
+        return _run(given, rest)
+    except Failure as failure:
+        output.complain(str(failure))
+        if "json" in given:
+            output.emit_json({"problems": [str(failure)]})
+        return int(failure.level)
+    except Contended:
+        output.complain("another tick is at work; try again in a moment")
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        pass
+    except Exception as error:
+        if os.environ.get("EMRG_TICK_DEBUG"):
+            raise
+        name = type(error).__name__
+        output.complain(f"unexpected {name}: {cause(error)} (EMRG_TICK_DEBUG=1 shows where)")
+    return 1
+
+
+def _run(given: Given, rest: list[str]) -> int:
+    if "version" in given:
+        output.say(f"emrg-tick {__version__}")
+        return 0
+    settings = resolve(given)
+    if rest:
+        # Typer takes longer to load than a whole tick takes, so a plain tick goes without it.
+        from emrg_tick.cli import app
+
+        return app.run(settings, rest)
+    from emrg_tick.cli import tick
+
+    return tick.run(settings)

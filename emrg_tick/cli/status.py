@@ -1,0 +1,126 @@
+"""`status`."""
+
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from emrg_tick import idle
+from emrg_tick.cli import explain, output, screen
+from emrg_tick.decide.decision import Action, Decision
+from emrg_tick.instants import Instant, iso_seconds
+from emrg_tick.settings import Settings
+from emrg_tick.state.folder import Folder
+from emrg_tick.state.model import Answer, Trigger
+from emrg_tick.state.store import Stored
+from emrg_tick.tasks import load
+from emrg_tick.tick import survey
+from emrg_tick.words import clock, duration
+from emrg_tick.world import real_world
+
+_STATES = {Action.RUN: "due", Action.WAIT: "waiting", Action.BUSY: "running"}
+
+
+def status(settings: Settings) -> int:
+    """Show each task's state, last run, next run and conditions.
+
+    Also shows waiting triggers, and when the last tick happened. It checks no condition.
+
+    Example: emrg-tick status --json
+    """
+    report = survey(real_world(settings, read_only=True), load.load(settings.tasks))
+    now, last = report.now, idle.last_tick(str(settings.state_dir))
+    stopped = last is None or idle.have_stopped(last, now)
+    # The survey also holds the triggers that the next tick would queue.
+    waiting = {
+        decision.name: trigger
+        for decision in report.decisions
+        if (trigger := decision.state.trigger)
+        if Stored(Folder(settings.state_dir), decision.name).state.trigger
+    }
+    if settings.json:
+        output.emit_json(
+            {
+                "now": iso_seconds(now),
+                "last_tick": iso_seconds(last),
+                "ticks_stopped": stopped,
+                "problems": [problem.text for problem in report.problems],
+                "tasks": [_as_json(d, waiting.get(d.name), now) for d in report.decisions],
+            }
+        )
+        return report.status
+
+    headers = ("task", "state", "last run", "next run", "conditions")
+    parts: list[RenderableType] = [screen.table((_row(d, now) for d in report.decisions), headers)]
+    queue = [
+        (d.name, f"for {duration(now - waiting[d.name].since)}", d.reason)
+        for d in report.decisions
+        if d.name in waiting
+    ]
+    if queue:
+        parts += ["", screen.text("Waiting triggers", "bold"), screen.table(queue)]
+    words = "No tick has run yet."
+    if last is not None:
+        words = f"Last tick: {clock(last, now)}, {duration(now - last)} ago."
+        words += " Ticks have stopped." if stopped else ""
+    if stopped:
+        words += f" Run `{output.command(settings, 'doctor')}`."
+    screen.show(*parts, "", screen.state("broken" if stopped else "", words))
+    explain.show_problems(report.problems)
+    return report.status
+
+
+def _state(decision: Decision) -> str:
+    return _STATES.get(decision.action, str(decision.action))
+
+
+def _row(decision: Decision, now: Instant) -> tuple[str | Text, ...]:
+    next_run = clock(decision.next_run, now) if decision.next_run else "-"
+    if decision.action is Action.PAUSED:
+        next_run = decision.reason
+    lines = [
+        screen.text(f"{name}: ") + _answer(decision.state.answers.get(name), now)
+        for name in (decision.task.when if decision.task else ())
+    ]
+    return (
+        decision.name,
+        screen.state(_state(decision)),
+        explain.last_run(decision.state, now) if decision.task else "-",
+        "now" if decision.action is Action.RUN else next_run,
+        Text("\n").join(lines) if lines else "-",
+    )
+
+
+def _answer(answer: Answer | None, now: Instant) -> Text:
+    if not answer:
+        return screen.text("not checked yet", "dim")
+    if answer.unknown_since:
+        return screen.state("unknown", f"unknown for {duration(now - answer.unknown_since)}")
+    return screen.state(answer.verdict, f"{answer.verdict} at {clock(answer.at, now)}")
+
+
+def _as_json(decision: Decision, trigger: Trigger | None, now: Instant) -> dict[str, Any]:
+    state, run = decision.state, decision.state.run
+    answers = {
+        name: state.answers.get(name) for name in (decision.task.when if decision.task else ())
+    }
+    return {
+        "name": decision.name,
+        "state": _state(decision),
+        "reason": decision.reason,
+        "last_run": iso_seconds(state.last_run),
+        "last_causes": run.causes if run else [],
+        "last_result": run and run.result,
+        "next_run": iso_seconds(decision.next_run),
+        "trigger": trigger and {"causes": list(trigger.causes), "age": round(now - trigger.since)},
+        "conditions": {
+            name: answer
+            and {
+                "verdict": answer.verdict,
+                "reason": answer.reason,
+                "at": iso_seconds(answer.at),
+                "unknown_for": answer.unknown_since and round(now - answer.unknown_since),
+            }
+            for name, answer in answers.items()
+        },
+    }

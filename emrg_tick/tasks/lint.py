@@ -1,0 +1,93 @@
+"""Warnings about valid tasks: what emrgd would refuse or read differently, and idle conditions."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+from emrg_tick.options import locate
+from emrg_tick.tasks import nodes
+from emrg_tick.tasks.load import Record
+from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks.record import WEEK, Task
+from emrg_tick.tasks.source import Source
+from emrg_tick.tasks.values import hh_mm, time_of_day
+
+Note = tuple[Node, str]
+_NEWER = "newer daemons refuse"
+_ONLY_OURS = {
+    "run": "emrgd ignores run and starts rounds of its own; move the task to a file of its own",
+    "timezone": "emrgd ignores timezone, and reads the windows in the machine's zone",
+    "max_wakes_per_day": "emrgd ignores max_wakes_per_day, so a newer daemon's wakes go past it",
+}
+
+
+def warnings(source: Source, records: list[Record], home: Path) -> Iterator[str]:
+    daemon_file = source.path.resolve() == (home / "tasks.yml").resolve()
+    daemon_tasks = any(record.task and record.task.run is None for record in records)
+    daemon_home = str(home) == locate({})[0] or os.path.exists(home / "emrgd.token")
+    daemon_reads = daemon_tasks or (daemon_file and daemon_home)
+    if daemon_tasks and not daemon_file:
+        yield f"{source.path.name}: tasks without run are emrgd's, which reads {home / 'tasks.yml'}"
+    if daemon_reads and source.encoding != "utf-8":
+        yield f"{source.path.name}: emrgd reads only UTF-8; save the file as that"
+    if daemon_reads and "\xa0" in source.text:
+        line = source.text.count("\n", 0, source.text.index("\xa0")) + 1
+        yield f"{source.where(line)}: emrgd does not take a no-break space for a space"
+    for record, (node, _) in zip(records, nodes.records(source), strict=True):
+        if task := record.task:
+            notes = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
+            for at, text in sorted(notes, key=lambda note: note[0].line):
+                yield f'{source.where(at.line)}: task "{task.name}": {text}'
+
+
+def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
+    covered = sum(window.length * len(window.starts) for window in task.schedule) == WEEK
+    longest = max([w.interval for w in task.schedule] + ([] if covered else [task.interval]))
+    for name, seconds in task.when.items():
+        if seconds >= longest:
+            text = f"when.{name} is {seconds}, so it never comes before the cadence of {longest}"
+            yield record.fields["when"].fields[name], text
+
+
+def _for_daemon(record: Node) -> Iterator[Note]:
+    fields = {key: node for key, node in record.fields.items() if not node.null}
+    if "type" not in fields:
+        yield record, "it has no type: an older emrgd fails to start, and a newer one refuses it"
+    name = fields["name"]
+    if name.bare and not _is_text(str(name.value)):
+        yield name, f'emrgd does not read {name.value} as text; write "{name.value}"'
+    if "enabled" in fields and _is_text(str(fields["enabled"].value), fields["enabled"].bare):
+        yield fields["enabled"], "emrgd takes any text as enabled; write true or false, unquoted"
+    yield from ((fields[key], text) for key, text in _ONLY_OURS.items() if key in fields)
+    numbers = [
+        fields.get("interval"),
+        *(fields["when"].fields.values() if "when" in fields else ()),
+    ]
+    for window in fields["schedule"].items if "schedule" in fields else ():
+        numbers.append(window.fields["interval"])
+        yield from _window(window)
+    for number in numbers:
+        if number and not number.bare:
+            yield number, f"{_NEWER} a number in quotes; write {number.value}"
+
+
+def _window(window: Node) -> Iterator[Note]:
+    start, end = window.fields["from"], window.fields["to"]
+    for node in (start, end):
+        if str(node.value).isdigit() or not _is_text(str(node.value), node.bare):
+            meant = hh_mm(time_of_day(node))
+            yield node, f'{_NEWER} {node.value}, which YAML reads as a number; write "{meant}"'
+    if time_of_day(end) < time_of_day(start):
+        yield window, f'{_NEWER} a window over midnight; split it at "24:00"'
+    days = window.fields.get("days")
+    if days and not days.null and (days.items or re.search(r"[A-Za-z]{4}", str(days.value))):
+        yield days, f"{_NEWER} days as a list or in full; write them as mon-fri or mon,wed"
+
+
+def _is_text(value: str, bare: bool = True) -> bool:
+    """Whether PyYAML, which emrgd uses, reads this scalar as a string."""
+    tag = yaml.resolver.Resolver().resolve(yaml.ScalarNode, value, (bare, False))  # type: ignore[no-untyped-call]
+    return bool(tag.endswith(":str"))
