@@ -14,7 +14,8 @@ def tick(world: World) -> Report:
     try:
         records = load.load(world.settings.tasks)
     except Failure as failure:
-        return Report(began, [], [Problem("tasks", str(failure), failure.level)], complete=False)
+        problem = Problem(f"tasks:{failure}", str(failure), failure.level)
+        return Report(began, [], [problem], complete=False)
 
     tasks = load.valid(records)
     checker, dispatcher = Checker(world, began), Dispatcher(world)

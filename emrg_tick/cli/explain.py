@@ -30,7 +30,7 @@ def show(report: Report, dry_run: bool) -> None:
         name = screen.text(decision.name, "bold")
         rows = [("why", decision.reason), *_details(decision, report.now)]
         labelled = [(screen.text(label.ljust(8), "dim"), words) for label, words in rows]
-        heading = name + " " + screen.state(decision.action, verb)
+        heading = Text.assemble(name, " ", screen.state(decision.action, verb))
         parts += ["", heading, screen.table(labelled, indent=2)]
     screen.show(*parts, width=_WIDTH)
 
@@ -71,7 +71,7 @@ def _details(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
         rows.append(("next run", f"{clock(decision.next_run, now)}, in {wait}"))
     for name, (verdict, reason) in conditions(decision, now).items():
         if verdict != "skipped":
-            rows.append((name, screen.state(verdict) + screen.text(f": {reason}")))
+            rows.append((name, Text.assemble(screen.state(verdict), ": ", screen.text(reason))))
         elif answer := decision.state.answers.get(name):
             rows.append((name, f"{reason}; at {clock(answer.at, now)}: {answer.reason}"))
         else:

@@ -70,7 +70,7 @@ def uninstall(settings: Settings, scheduler: SchedulerName = None) -> int:
     """
     id = entry.entry_id(settings)
     if name := _known(scheduler):
-        names = [name] if SCHEDULERS[name].installed(id) else []
+        names = [] if SCHEDULERS[name].installed(id) is None else [name]
     else:
         names = list(schedulers.holding(id))
     for name in () if settings.dry_run else names:

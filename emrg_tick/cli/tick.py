@@ -13,6 +13,7 @@ from emrg_tick.report import Report
 from emrg_tick.settings import Settings
 from emrg_tick.state.files import Contended
 from emrg_tick.state.folder import Folder
+from emrg_tick.state.model import MANUAL
 from emrg_tick.tick import tick
 from emrg_tick.words import clock, count
 from emrg_tick.world import real_world
@@ -54,7 +55,7 @@ def show(settings: Settings, report: Report, problems: list[Problem]) -> None:
 
 
 def _summarise(report: Report) -> None:
-    told = [d for d in report.decisions if d.delivered or _is_newly_queued(d, report.now)]
+    told = [d for d in report.decisions if _is_worth_a_line(d, report.now)]
     for decision in told:
         verb = "started" if decision.delivered else "queued"
         causes = ", ".join(decision.causes)
@@ -70,9 +71,10 @@ def _summarise(report: Report) -> None:
     output.say(line)
 
 
-def _is_newly_queued(decision: Decision, now: Instant) -> bool:
+def _is_worth_a_line(decision: Decision, now: Instant) -> bool:
+    """A trigger that is only waiting for its floor is told of once, when it is queued."""
     fresh = any(found >= now for found in decision.state.causes.values())
-    return fresh or decision.action is Action.RUN
+    return fresh or decision.action is Action.RUN or MANUAL in decision.causes
 
 
 def as_json(report: Report, dry_run: bool) -> dict[str, Any]:
@@ -89,7 +91,7 @@ def _task_json(decision: Decision, now: Instant) -> dict[str, Any]:
     return {
         "name": decision.name,
         "action": decision.action,
-        "causes": decision.causes,
+        "causes": list(decision.causes),
         "trigger": "delivered" if decision.delivered else waiting,
         "reason": decision.reason,
         "interval": cadence.in_force(decision.task, now)[0] if decision.task else None,

@@ -82,7 +82,7 @@ def _tally(path: Path, agents: Collection[str]) -> Tally:
         if type(row) is dict:
             agent, status = row.get("agent") or row.get("project") or "", row.get("status")
         elif type(row) is list and len(row) > 2:
-            agent, status = row[1] or "", row[2]
+            agent, status = "" if row[1] is None else row[1], row[2]
         else:
             agent = status = None
         if type(agent) is not str:

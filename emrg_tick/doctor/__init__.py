@@ -24,7 +24,7 @@ def examine(settings: Settings) -> list[Check]:
     id = entry_id(settings)
     name, argv = next(iter(schedulers.holding(id).items()), ("", []))
     if not argv:
-        missing = f"no entry for {settings.tasks}; run `emrg-tick install`"
+        missing = f"no usable entry for {settings.tasks}; run `emrg-tick install`"
         return [Check("scheduler", "broken", missing), *links.examine(settings)]
 
     def scheduler() -> str:

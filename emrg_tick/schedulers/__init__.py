@@ -30,7 +30,7 @@ def holding(id: str) -> dict[str, list[str]]:
     found = {}
     for name in _native():
         with suppress(Failure):
-            if argv := SCHEDULERS[name].installed(id):
+            if (argv := SCHEDULERS[name].installed(id)) is not None:
                 found[name] = argv
     return found
 

@@ -28,7 +28,7 @@ class Scheduler:
         raise NotImplementedError
 
     def installed(self, id: str) -> list[str] | None:
-        """The argv of the entry with this id."""
+        """The argv of the entry with this id, which is empty if the entry is damaged."""
         raise NotImplementedError
 
     def trouble(self, id: str) -> str | None:

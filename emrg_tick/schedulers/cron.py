@@ -46,7 +46,7 @@ class Cron(Scheduler):
                 with suppress(ValueError):
                     command = line.decode().split(None, 5)[-1].replace("\\%", "%")
                     return shlex.split(command)[:-2]
-                raise Failure(f"the crontab line of {id} is damaged; run `emrg-tick install`")
+                return []
         return None
 
     def trouble(self, id: str) -> str | None:

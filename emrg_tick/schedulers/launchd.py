@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
-from emrg_tick.problems import Failure
 from emrg_tick.schedulers.base import Scheduler, ask, order, read_file, remove_file, write_file
 from emrg_tick.schedulers.entry import Entry
 
@@ -43,7 +42,7 @@ class Launchd(Scheduler):
         try:
             return list(map(str, plistlib.loads(data)["ProgramArguments"]))
         except (ValueError, KeyError, TypeError, ExpatError):
-            raise Failure(f"{_plist(id)} is damaged; run `emrg-tick install`") from None
+            return []
 
     def trouble(self, id: str) -> str | None:
         if ask(["launchctl", "print", f"{_domain()}/{id}"]).status:

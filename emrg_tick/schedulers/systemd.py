@@ -74,7 +74,7 @@ class Systemd(Scheduler):
             (line,) = re.findall(r"(?m)^ExecStart=(.*)$", data.decode())
             argv = [re.sub(r"([%$])\1", r"\1", word) for word in shlex.split(line)]
             return argv[len(_THROUGH_SHELL) :] if argv[:4] == _THROUGH_SHELL else argv
-        raise Failure(f"{_unit(id, 'service')} is damaged; run `emrg-tick install`")
+        return []
 
     def trouble(self, id: str) -> str | None:
         if ask([*_SYSTEMCTL, "is-active", f"{id}.timer"]).status:

@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
-from emrg_tick.problems import ConfigError, Failure
+from emrg_tick.problems import ConfigError
 from emrg_tick.schedulers.base import Scheduler, ask, order, read_file, remove_file, write_file
 from emrg_tick.schedulers.entry import Entry
 
@@ -78,7 +78,7 @@ class TaskScheduler(Scheduler):
         try:
             task = ElementTree.fromstring(data)
         except ElementTree.ParseError:
-            raise Failure(f"{_copy(id)} is damaged; run `emrg-tick install`") from None
+            return []
         return _split(f"{task.findtext('.//{*}Command')} {task.findtext('.//{*}Arguments')}")
 
     def trouble(self, id: str) -> str | None:

@@ -4,6 +4,7 @@ Scalars stay text, and each field interprets its own. That is what defuses YAML'
 `no` is a name, `22:00` is a time, and no tag ever builds an object.
 """
 
+import re
 from collections.abc import Iterator
 from copy import copy
 from typing import Any
@@ -18,6 +19,7 @@ MAX_DEPTH = 32
 _TOO_MANY = f"more than {MAX_TASKS:,} tasks, which is the limit; split the file"
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is the limit"
 _NULLS = ("", "~", "null", "Null", "NULL")
+_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class Node:
@@ -68,16 +70,18 @@ def records(source: Source) -> Iterator[tuple[Node, list[Node]]]:
     """Each item of the root list, with the keys that it repeats. Raises ConfigError."""
     # Text pasted from a chat has no-break spaces for spaces. One for one, so positions hold.
     text = source.text.replace("\xa0", " ")
-    if text.count("\n- ") > MAX_TASKS:
-        raise ConfigError(f"{source.path.name}: {_TOO_MANY}")
     try:
+        if _is_too_long(text):
+            raise ConfigError(f"{source.path.name}: {_TOO_MANY}")
         yield from _Composer(source, text).records()
     except yaml.MarkedYAMLError as error:
         lines = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
         hint = source.hint(*range(lines[-1], max(lines[0], lines[-1] - 3, 2) - 2, -1))
         # A key with no colon is only noticed on a later line.
         line = lines[0] if "simple key" in (error.context or "") else lines[-1]
-        raise ConfigError(f"{source.where(line)}: not valid YAML: {error.problem}{hint}") from None
+        # The parser looks ahead, and can reach a depth limit of its own first.
+        why = _TOO_DEEP if "depth" in str(error.problem) else f"not valid YAML: {error.problem}"
+        raise ConfigError(f"{source.where(line)}: {why}{hint}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(0, text.find(chr(error.character)))) + 1
         raise ConfigError(
@@ -85,10 +89,26 @@ def records(source: Source) -> Iterator[tuple[Node, list[Node]]]:
         ) from None
 
 
+def _is_too_long(text: str) -> bool:
+    """A quick count of the root's items, which spares building them all before a refusal."""
+    if not (root := re.search(r"(?m)^(?!---)( *)([^\s#%])", text)):
+        return False
+    if root[2] == "-":
+        return sum(text.count(f"\n{root[1]}-{gap}") for gap in " \r\n") > MAX_TASKS
+    depth = items = 0
+    for event in yaml.parse(text, _Loader) if text.count(",") >= MAX_TASKS else ():
+        items += depth == 1 and isinstance(event, yaml.NodeEvent)
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if items > MAX_TASKS or depth > MAX_DEPTH:
+            break
+    return items > MAX_TASKS
+
+
 class _Composer:
     def __init__(self, source: Source, text: str) -> None:
         self.source = source
-        self.next: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text).get_event
+        self.next: Any = _Loader(text).get_event
         # Each anchor's node, with its size and height once its own aliases are expanded.
         self.anchors: dict[str, tuple[Node, int, int]] = {}
         self.expanded = len(text)

@@ -36,7 +36,9 @@ class Source:
         """A clause that names a look-alike character on the first of these lines to have one."""
         for line in lines:
             start, end, *_ = [*self.line_starts[line - 1 : line + 1], None, None]
-            if start is not None and (found := texts.suspect(self.text[start:end])):
+            # Only its start: one line can hold a whole file, and an error for every record.
+            words = "" if start is None else self.text[start : min(end or MAX_BYTES, start + 200)]
+            if found := texts.suspect(words):
                 return f" (line {line} has {found})"
         return ""
 
