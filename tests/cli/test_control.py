@@ -1,0 +1,110 @@
+import pytest
+
+from emrg_tick.state import files
+from emrg_tick.state.folder import Folder
+
+
+def test_trigger_goes_past_floors_and_caps_and_checks_nothing(real, cli):
+    real.write("""
+        - {name: inbox, max_wakes_per_day: 1, when: {rant: 600}, run: AGENT}
+        - {name: other, run: AGENT}
+    """)
+    for _ in range(3):
+        (task,) = cli("trigger", "Inbox", "--json").json["tasks"]
+        assert (task["trigger"], task["causes"][0]) == ("delivered", "manual")
+        real.settle()
+    assert (len(real.agent_runs()), real.agent_runs("other"), real.state().checked) == (3, [], {})
+
+
+def test_trigger_waits_for_a_run_to_end(real, cli):
+    real.task("run: AGENT")
+    (real.home / "hold").touch()
+    real.tick()
+    assert "inbox: queued (manual)" in cli("trigger", "inbox").out
+    real.now += 5
+    assert "inbox: queued (manual)" in cli("trigger", "inbox").out
+    assert real.tick(60)["inbox"]["action"] == "busy"
+    (real.home / "hold").unlink()
+    real.settle()
+    assert real.tick(60)["inbox"]["causes"] == ["manual"]
+
+
+def test_trigger_reaches_the_daemon(rig, daemon, cli):
+    daemon.add("inbox", 9000)
+    rig.task("interval: 9000")
+    assert (cli("trigger", "inbox", "--dry-run").status, daemon.triggers) == (0, [])
+    assert (cli("trigger", "inbox").status, daemon.triggers) == (0, ["inbox"])
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [("enabled: false", "enabled=true"), ("interval: 1", "the least is 60"), ("run: x", "resume")],
+)
+def test_trigger_says_why_it_cannot(rig, cli, fields, words):
+    rig.task(fields)
+    cli("pause")
+    said = cli("trigger", "inbox")
+    assert (said.status, words in said.err) == (2, True)
+
+
+@pytest.mark.parametrize("words", [["trigger", "inbox"], ["pause"]])
+def test_a_command_that_another_tick_keeps_out_says_so(rig, cli, monkeypatch, words):
+    monkeypatch.setattr(Folder, "patience", 0)
+    rig.task("run: x")
+    rig.state_dir.mkdir()
+    with files.lock(rig.state_dir / "_state.lock", wait=0):
+        said = cli(*words)
+    assert (said.status, "another tick is at work" in said.err) == (1, True)
+
+
+def test_a_pause_stops_triggers_and_checks_and_marks_nothing_read(rig, cli):
+    rig.task("interval: 600, when: {feishu: 60, rant: 60}, run: x")
+    rig.tick()
+    assert cli("pause", "inbox", "--for", "20m").out == "inbox is paused until 00:20.\n"
+    rig.message("om_1")
+    rig.lark_calls.clear()
+    assert {result["inbox"]["action"] for result in rig.minutes(19)} == {"paused"}
+    assert (rig.starts(), rig.lark_calls, rig.shared()["seen"]) == ([0], [], [])
+    assert rig.tick(60)["inbox"]["conditions"]["feishu"]["verdict"] == "holds"
+
+
+def test_a_pause_says_what_it_cannot_stop(rig, cli):
+    rig.task("when: {feishu: 60}")
+    out = cli("pause").out
+    assert "emrgd's own timer" in out
+    assert "out of a poll's reach" in out
+
+
+def test_resuming_one_task_leaves_the_others_paused(rig, cli):
+    rig.write("- {name: a, run: x}\n- {name: b, run: x}")
+    cli("pause", "b", "--for", "1m")
+    cli("pause")
+    assert cli("resume", "a").out == "a is resumed.\n"
+    assert cli("resume", "a").out == "a was not paused.\n"
+    assert [task["action"] for task in rig.tick(600).values()] == ["run", "paused"]
+    cli("resume")
+    assert rig.tick()["b"]["action"] == "run"
+
+
+def test_a_timed_pause_does_not_outlast_a_clock_set_far_back(rig, cli):
+    rig.task("run: x")
+    cli("pause", "--for", "1h")
+    assert rig.tick(-9_000_000)["inbox"]["action"] == "run"
+
+
+def test_a_damaged_pause_file_stops_runs_until_resume_mends_it(rig, cli):
+    rig.task("run: x")
+    cli("pause")
+    (rig.state_dir / "_pauses.json").write_text("{")
+    assert ("emrg-tick resume" in rig.tick().said, rig.starts()) == (True, [])
+    cli("resume")
+    assert rig.tick().problems == []
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [(["--for", "soon"], 2), (["--for", "0s"], 2), (["nobody"], 2), (["--dry-run"], 0)],
+)
+def test_a_refused_or_dry_pause_changes_nothing(rig, cli, words, status):
+    rig.task("run: x")
+    assert (cli("pause", *words).status, rig.state_dir.exists()) == (status, False)

@@ -1,0 +1,165 @@
+import json
+import sys
+
+import pytest
+
+from emrg_tick.instants import iso
+from tests.fakes.programs import snapshot
+from tests.fakes.rig import START
+
+WINDOW = "timezone: UTC, schedule: [{days: mon-fri, from: '09:00', to: '18:00', interval: 3600}]"
+
+
+@pytest.fixture
+def lived(rig):
+    """A cadence run, a wake that failed, a wake that is put off, and a login that expired."""
+    rig.task("interval: 9000, when: {feishu: 300, rant: 600}, run: x")
+    rig.scripted.script = lambda name, number: (30, "exit status 3" if number else None)
+    rig.tick()
+    rig.message("om_1")
+    rig.minutes(6)
+    rig.account["login"] = "missing"
+    rig.minutes(6)
+    return rig
+
+
+def test_status_shows_runs_conditions_and_waiting_triggers_and_changes_nothing(lived, cli):
+    before = snapshot(lived.home)
+    (task,) = cli("status", "--json").json["tasks"]
+    assert (task["state"], task["last_causes"]) == ("waiting", ["feishu"])
+    assert (task["last_result"], task["next_run"]) == ("failed: exit status 3", iso(START + 900))
+    assert task["trigger"] == {"causes": ["feishu"], "age": 420}
+    assert task["conditions"]["feishu"]["unknown_for"] == 120
+    words = cli("status").words
+    for part in ("unknown for 2m", "absent at 00:10", "Waiting triggers inbox for 7m"):
+        assert part in words
+    assert snapshot(lived.home) == before
+
+
+def test_status_flags_ticks_that_have_stopped(rig, cli):
+    rig.task("enabled: false")
+    assert "No tick has run yet" in cli("status").out
+    cli()
+    assert cli("status", "--json").json["ticks_stopped"] is False
+    rig.now += 3600
+    assert "Last tick: 00:00, 1h ago. Ticks have stopped." in cli("status").out
+
+
+def test_status_does_not_call_a_trigger_waiting_before_a_tick_has_queued_it(rig, cli):
+    rig.write("- {name: a, when: {rant: 60}, run: x}\n- {name: b, run: x}")
+    cli("pause", "b")
+    tasks = cli("status", "--json").json["tasks"]
+    assert [(task["state"], task["trigger"]) for task in tasks] == [("due", None), ("paused", None)]
+    assert "paused until resumed" in cli("status").words
+
+
+def test_verbose_explains_a_real_tick(lived, cli):
+    words = cli("--verbose").words
+    assert "inbox waits" in words
+    assert "last run 00:05, 7m ago (feishu), failed: exit status 3" in words
+    assert "next check at 00:20; at 00:10: there is no" in words
+
+
+def test_history_lists_runs_results_deferred_wakes_and_failed_checks(lived, cli):
+    with open(lived.state_dir / "_history.jsonl", "a") as log:
+        log.write('{"torn')
+    events = cli("history", "inbox", "--json").json["events"]
+    assert [(event["kind"], event["causes"]) for event in events] == [
+        ("started", ["cadence"]),
+        ("succeeded", ["cadence"]),
+        ("started", ["feishu"]),
+        ("failed", ["feishu"]),
+        ("deferred", ["feishu"]),
+        ("unknown", ["feishu"]),
+    ]
+    assert len(cli("history", "-n", "2", "--json").json["events"]) == 2
+    assert "00:05 inbox failed feishu exit status 3" in cli("history").words
+
+
+def test_stats_account_for_every_check_and_run_even_of_a_removed_task(lived, cli):
+    lived.write("[]")
+    assert cli("history", "--stats", "--json").json["tasks"] == [
+        {
+            "name": "inbox",
+            "runs": {"cadence": 1, "feishu": 1},
+            "failed": 1,
+            "checks": {
+                "feishu": {"holds": 1, "absent": 1, "unknown": 1},
+                "rant": {"holds": 0, "absent": 2, "unknown": 0},
+            },
+        }
+    ]
+    assert "inbox 2 1 cadence 1, feishu 1" in cli("history", "inbox", "--stats").words
+
+
+def test_logs_shows_a_commands_output_as_text(real, cli):
+    code = "print('one'); print(chr(27) + '[2J[bold]two')"
+    real.task(f"run: {json.dumps([sys.executable, '-c', code])}")
+    assert cli("logs", "inbox").out == "inbox has not run yet.\n"
+    real.tick()
+    real.settle()
+    assert "\none\n\\x1b[2J[bold]two\n--- exit status 0" in cli("logs", "inbox").out
+    assert len(cli("logs", "inbox", "-n", "2", "--json").json["lines"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["logs", "inbox"], "emrgd keeps"),
+        (["logs", "../x"], "no task"),
+        (["history", "x"], "no task"),
+    ],
+)
+def test_a_task_with_nothing_to_show_is_explained(rig, cli, words, said):
+    rig.task("interval: 60")
+    result = cli(*words)
+    assert (result.status, said in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("pause", [None, "3h"])
+def test_the_forecast_is_what_ticks_then_do(rig, cli, pause):
+    rig.write(f"""
+        - {{name: inbox, interval: 14400, {WINDOW}, when: {{rant: 600}}, run: x}}
+        - {{name: odd, interval: 1000, run: x}}
+        - {{name: asleep, enabled: false, run: x}}
+    """)
+    rig.tick()
+    rig.minutes(7)
+    if pause:
+        cli("pause", "odd", "--for", pause)
+    rig.now += 20
+    forecast = cli("forecast", "--hours", "30", "--json").json["tasks"]
+    rig.keep_in_memory()
+    rig.tick(40)
+    rig.minutes(30 * 60 - 1)
+    assert [task["name"] for task in forecast] == ["inbox", "odd"]
+    for task in forecast:
+        assert task["runs"] == [iso(START + at) for at in rig.starts(task["name"])[1:]]
+        assert task["estimate"] is False
+
+
+@pytest.mark.parametrize(
+    ("fields", "fewest", "most", "calls"),
+    [
+        ("interval: 300", 288, 288, 0),
+        ("interval: 14400, when: {feishu: 300}", 6, 288, 17280),
+        ("interval: 14400, when: {feishu: 600, rant: 120}", 6, 720, 8640),
+        ("interval: 14400, when: {rant: 60}, max_wakes_per_day: 10", 6, 15, 0),
+        (f"interval: 14400, {WINDOW}", 6, 12, 0),
+    ],
+)
+def test_the_forecast_gives_what_a_task_can_cost(rig, cli, fields, fewest, most, calls):
+    rig.task(f"{fields}, run: x")
+    forecast = cli("forecast", "--json").json
+    (task,) = forecast["tasks"]
+    assert (task["fewest_a_day"], task["most_a_day"]) == (fewest, most)
+    assert forecast["feishu_calls_a_month"] == calls
+
+
+def test_the_forecast_for_a_daemons_task_starts_at_its_timer_and_is_an_estimate(rig, daemon, cli):
+    daemon.add("inbox", 21600)
+    rig.task("interval: 21600, when: {feishu: 300}")
+    out = cli("forecast").out
+    assert "inbox  ............1...........1...........1...........  ~3" in out
+    assert "An estimate" in out
+    assert "at least 17,280 calls a month" in out

@@ -1,0 +1,213 @@
+import json
+
+import pytest
+
+from emrg_tick.instants import DAY, iso
+from emrg_tick.processes import Done
+from tests.fakes import lark_cli
+
+
+@pytest.fixture
+def warm(rig):
+    rig.task("interval: 900000, when: {feishu: 60}, run: x")
+    rig.tick()
+    return rig
+
+
+def verdict(result):
+    return result["inbox"]["conditions"]["feishu"]["verdict"]
+
+
+def answers(body):
+    return Done(0, json.dumps(body).encode(), b"")
+
+
+def test_a_poll_is_exactly_these_three_calls(rig):
+    rig.task("when: {feishu: 60}, run: x")
+    rig.tick(0.75)
+    since = "2026-10-25T00:00:00+00:00"
+    search = "lark-cli im +messages-search --as user --no-reactions --page-all --json --start"
+    assert rig.lark_calls == [
+        ["lark-cli", "auth", "status", "--json"],
+        [*search.split(), since, "--at-chatter-ids", "ou_host"],
+        [*search.split(), since, "--chat-type", "p2p"],
+    ]
+    assert rig.shared()["since"] == since
+
+
+DIRECT = {"chat_type": "p2p", "mentions": None}
+
+
+@pytest.mark.parametrize(
+    ("message", "wakes"),
+    [
+        ({}, True),
+        ({"content": "@all release at five", "mentions": None}, True),
+        ({"sender": "ou_stranger", **DIRECT}, True),
+        ({"kind": "anonymous", "deleted": True}, True),
+        ({"sender": "", "kind": "", **DIRECT}, True),
+        ({"sender": "cli_bot", "kind": "app", **DIRECT}, False),
+        ({"sender": "cli_bot", "kind": "app"}, False),
+        ({"sender": lark_cli.HOST, **DIRECT}, False),
+        ({"mentions": [{"id": "ou_other"}]}, False),
+    ],
+)
+def test_only_what_needs_the_host_wakes_the_task_or_is_stored(warm, message, wakes):
+    warm.message("om_1", **message)
+    assert verdict(warm.tick(60)) == ("holds" if wakes else "absent")
+    assert (len(warm.starts()), warm.shared()["seen"]) == (1 + wakes, ["om_1"] * wakes)
+
+
+def test_a_message_with_a_null_sender_wakes_the_task(warm):
+    warm.message("om_1")
+    warm.account["messages"][0]["sender"] = None
+    assert verdict(warm.tick(60)) == "holds"
+
+
+def test_one_wake_per_id_across_polls_and_across_both_searches(warm):
+    warm.message("om_1", chat_type="p2p")
+    results = warm.minutes(4)
+    assert results[0]["inbox"]["reason"] == "1 new message needs you"
+    assert (warm.starts(), warm.shared()["seen"]) == ([0, 60], ["om_1"])
+
+
+def test_a_message_beyond_the_first_page_is_found(warm):
+    for number in range(25):
+        warm.message(f"om_bot{number}", kind="app")
+    warm.message("om_last")
+    assert verdict(warm.tick(60)) == "holds"
+
+
+def test_the_first_poll_is_a_warm_up(rig):
+    rig.task("interval: 900000, when: {feishu: 60}, run: x")
+    rig.message("om_old")
+    answer = rig.tick()["inbox"]["conditions"]["feishu"]
+    assert answer["verdict"] == "absent"
+    assert "warm-up" in answer["reason"]
+    rig.minutes(3)
+    assert (rig.starts(), rig.shared()["seen"]) == ([0], ["om_old"])
+
+
+def test_a_failed_first_poll_is_not_the_warm_up(rig):
+    rig.task("when: {feishu: 60}, run: x")
+    rig.account["login"] = "missing"
+    rig.tick()
+    assert "seen" not in rig.shared()
+
+
+def test_the_cap_trims_by_age_and_not_by_name(rig):
+    rig.task("when: {feishu: 60}, run: x")
+    rig.state_dir.mkdir()
+    old = [f"om_z{number:04}" for number in range(2000, 0, -1)]
+    (rig.state_dir / "inbox.json").write_text(json.dumps({"seen": old}))
+    rig.tick()
+    rig.message("om_a")
+    rig.tick(60)
+    assert rig.shared()["seen"] == [*old[1:], "om_a"]
+
+
+def refusal(status, message, hint=""):
+    status, out, err = lark_cli.error(status, message, hint)
+    return Done(status, out.encode(), err.encode())
+
+
+@pytest.mark.parametrize("failing", ["--at-chatter-ids", "--chat-type"])
+@pytest.mark.parametrize(
+    ("failure", "words"),
+    [
+        (answers({"ok": False, "error": {"message": "quota"}}), "quota"),
+        (answers({"data": {"messages": []}}), "did not answer ok"),
+        (answers({"ok": True, "data": {"message_ids": ["om_2"], "note": ""}}), "data.messages"),
+        (answers({"ok": True, "data": {"messages": [{"content": "x"}]}}), "no id"),
+        (answers([]), "did not answer ok"),
+        (Done(0, b"the secret text", b""), "not JSON"),
+        (Done(0, b"", b""), "not JSON"),
+        (refusal(3, "missing scope", "log in again"), "exit status 3: missing scope; log in again"),
+        (Done(1, b'{"ok":true,"data":{"messages":[]}}', b"{torn"), "exit status 1"),
+        (Done(127, b"", b"env: node: No such file"), "needs node on PATH"),
+        (FileNotFoundError(), "lark-cli is not found"),
+        (PermissionError(13, "Permission denied"), "Permission denied"),
+        (TimeoutError(), "timed out"),
+    ],
+)
+def test_every_failure_of_either_search_is_unknown_and_wakes_nothing(warm, failing, failure, words):
+    def fail(argv):
+        if failing in argv and isinstance(failure, Exception):
+            raise failure
+        return failure if failing in argv else None
+
+    warm.during_poll = fail
+    warm.message("om_1", chat_type="p2p")
+    result = warm.tick(60)
+    assert (verdict(result), result.status) == ("unknown", 0)
+    assert words in result.said
+    assert "secret" not in result.said
+    assert (warm.starts(), warm.shared()["seen"]) == ([0], [])
+    warm.during_poll = lambda argv: None
+    assert warm.tick(60)["inbox"]["trigger"] == "delivered"
+
+
+@pytest.mark.parametrize(
+    ("login", "expected"),
+    [("needs_refresh", "absent"), ("missing", "unknown"), ("error", "unknown")],
+)
+def test_only_an_available_login_is_used_though_each_gives_an_id(warm, login, expected):
+    warm.account["login"] = login
+    assert verdict(warm.tick(60)) == expected
+
+
+def test_a_bot_only_login_is_unknown(warm):
+    warm.during_poll = lambda argv: answers({"identities": {"user": {"available": False}}})
+    assert "no usable login" in warm.tick(60).said
+
+
+def test_a_cut_off_answer_holds_if_anything_is_new_and_is_otherwise_unknown(warm):
+    for number in range(801):
+        warm.message(f"om_{number}")
+    assert [verdict(result) for result in warm.minutes(2)] == ["holds", "unknown"]
+
+
+def test_unknown_stays_a_problem_between_checks(rig):
+    rig.task("when: {feishu: 300}, run: x")
+    rig.account["login"] = "missing"
+    rig.tick()
+    result = rig.tick(60)
+    assert verdict(result) == "skipped"
+    assert "feishu is unknown since" in result.said
+
+
+@pytest.mark.parametrize(("hours", "reported"), [(24, False), (25, True)])
+def test_more_than_a_day_between_good_polls_is_a_problem(warm, hours, reported):
+    warm.account["login"] = "missing"
+    warm.tick(12 * 3600)
+    warm.account["login"] = "ready"
+    assert ("no good poll for 1d 1h" in warm.tick((hours - 12) * 3600).said) == reported
+
+
+def test_a_newer_daemons_polls_count_as_polls(warm):
+    state = warm.shared() | {"checked": {"feishu": iso(warm.now + 2 * DAY)}}
+    (warm.state_dir / "inbox.json").write_text(json.dumps(state))
+    assert verdict(warm.tick(2 * DAY + 30)) == "skipped"
+    assert warm.tick(30).problems == []
+
+
+@pytest.mark.parametrize("checked", ["2026-10-25T23:50:05.118290+00:00", "2026-10-25T23:50:05"])
+def test_a_daemons_old_state_file_is_adopted_with_no_second_warm_up(rig, daemon, checked):
+    daemon.add("inbox", 9000)
+    rig.task("interval: 9000, when: {feishu: 300}")
+    rig.state_dir.mkdir()
+    old = {"seen": ["om_a1"], "since": checked, "checked": {"feishu": checked}, "theirs": [1]}
+    (rig.state_dir / "inbox.json").write_text(json.dumps(old))
+    rig.message("om_a1")
+    rig.message("om_new")
+    assert rig.tick()["inbox"]["reason"] == "1 new message needs you"
+    state = rig.shared()
+    assert (state["seen"], state["theirs"], state["version"]) == (["om_a1", "om_new"], [1], 1)
+
+
+def test_no_message_text_is_stored(warm):
+    warm.message("om_1")
+    warm.minutes(2)
+    stored = b"".join(path.read_bytes() for path in warm.state_dir.iterdir())
+    assert b"om_1" in stored
+    assert b"secret" not in stored

@@ -1,0 +1,123 @@
+import json
+import os
+import threading
+
+import pytest
+
+from emrg_tick.conditions import rant
+from tests.fakes.programs import posix_only
+
+OPEN = '{"agent":"inbox","status":"pending","message":"请看一下 表\\\\"}\n'
+DONE = OPEN.replace("pending", "completed")
+
+
+def check(rig, data, config="{}", *options):
+    rig.task(f"config: {config}, when: {{rant: 60}}, run: x")
+    if data is not None:
+        (rig.home / "rants.jsonl").write_bytes(data.encode() if isinstance(data, str) else data)
+    answer = rig.tick(60, *options)["inbox"]["conditions"]["rant"]
+    return f"{answer['verdict']}: {answer['reason']}"
+
+
+@pytest.mark.parametrize(
+    ("row", "holds"),
+    [
+        ({"agent": "inbox", "status": "in_progress"}, True),
+        ({"agent": "inbox", "status": "something new"}, True),
+        ({"agent": "inbox"}, True),
+        ({"project": "inbox", "status": "pending"}, True),
+        (["2026-08-17", "inbox", "pending", None, None, "text"], True),
+        (["2026-08-17", "inbox", "completed", None, "2026-08-18", "text"], False),
+        ({"agent": "inbox", "status": "completed"}, False),
+        ({"agent": "other", "project": "inbox", "status": "pending"}, False),
+        ({"agent": "Inbox", "status": "pending"}, False),
+        ({"status": "pending"}, False),
+    ],
+)
+def test_a_row_that_is_the_agents_and_not_completed_holds(rig, row, holds):
+    assert check(rig, json.dumps(row)).startswith("holds" if holds else "absent")
+
+
+@pytest.mark.parametrize(
+    "config", ["{agent: a, project: b}", "{project: a}", "{agent: , project: a}"]
+)
+def test_the_agent_comes_from_the_config(rig, config):
+    assert check(rig, OPEN.replace("inbox", "a"), config) == "holds: 1 open rant for a"
+
+
+@pytest.mark.parametrize("data", [None, "", "\n \n"])
+def test_no_file_or_an_empty_one_is_absent(rig, data):
+    assert check(rig, data).startswith("absent")
+
+
+@pytest.mark.parametrize("data", [OPEN[:20], "7\n", b"\xff\x00\xfe" * 9, '[{"agent":1},{},{}]'])
+def test_content_with_no_readable_row_is_unknown(rig, data):
+    assert check(rig, data).startswith("unknown")
+
+
+def test_bad_lines_are_skipped_and_counted(rig):
+    expected = "holds: 1 open rant for inbox; 2 bad lines skipped (line 1 is not a rant in JSON)"
+    assert check(rig, "oops\n" + OPEN + OPEN[:20]) == expected
+
+
+def test_full_width_punctuation_is_named_with_its_line(rig):
+    assert 'line 2 has the full-width "："' in check(rig, DONE + OPEN.replace(":", "："))
+
+
+ROWS = DONE + OPEN + OPEN
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        *(ROWS.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "gbk")),
+        ROWS.replace("请看一下 表", "café").encode("cp1252"),
+        ROWS.replace("\n", "\r\n"),
+        ROWS.replace("\n", "\r"),
+        ROWS.replace(",", ",\xa0"),
+        ROWS.replace(" ", "\t"),
+        ROWS.replace(" ", "\u2028"),
+        DONE + "\ufeff" + OPEN + "\n" + OPEN.rstrip(),
+    ],
+    ids=range(12),
+)
+def test_the_file_reads_the_same_however_it_was_saved(rig, data):
+    assert check(rig, data) == "holds: 2 open rants for inbox"
+
+
+def test_a_folder_in_its_place_is_unknown(rig):
+    (rig.home / "rants.jsonl").mkdir()
+    assert "a folder, not a file" in check(rig, None)
+
+
+@posix_only
+def test_a_fifo_in_its_place_is_unknown(rig):
+    os.mkfifo(rig.home / "rants.jsonl")
+    assert "a pipe or device, not a file" in check(rig, None)
+
+
+def test_a_file_past_the_limit_is_refused_unread(rig):
+    with open(rig.home / "rants.jsonl", "wb") as file:
+        file.truncate(256 * 2**20 + 1)
+    assert "larger than 256 MB" in check(rig, None)
+
+
+def test_an_endless_line_is_skipped_whole(rig):
+    assert "1 open rant for inbox; 1 bad line" in check(rig, "x" * 2**25 + "\n" + OPEN)
+
+
+def test_a_read_that_hangs_is_unknown_and_the_cadence_run_starts(rig, monkeypatch):
+    stuck = threading.Event()
+    monkeypatch.setattr(rant.files, "open_regular", hanging(rant.files.open_regular, stuck))
+    assert check(rig, OPEN, "{}", "--check-timeout", "0.1").endswith("timed out")
+    stuck.set()
+    assert rig.starts() == [60]
+
+
+def hanging(opener, event):
+    def open_slowly(path, *arguments, **options):
+        if str(path).endswith("rants.jsonl"):
+            event.wait(60)
+        return opener(path, *arguments, **options)
+
+    return open_slowly

@@ -1,0 +1,105 @@
+import json
+import os
+import time
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from emrg_tick.__main__ import main
+from tests.fakes import programs, system
+from tests.fakes.daemon import Daemon
+from tests.fakes.rig import Rig
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+OUTSIDE = ("EMRG_TICK_", "XDG_", "LARKSUITE_", "FORCE_COLOR", "GITHUB_ACTIONS", "COLUMNS")
+
+
+@pytest.fixture(scope="session")
+def stand_ins(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bin")
+    for program in system.PROGRAMS:
+        programs.stand_in(folder, program, "system.py", program)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def user(tmp_path, stand_ins):
+    """A temporary home folder, with stand-ins ahead of the system's programs on PATH."""
+    before = dict(os.environ)
+    home = tmp_path / "user"
+    home.mkdir()
+    for name in before:
+        if name.startswith(OUTSIDE) or name.lower().endswith("_proxy"):
+            del os.environ[name]
+    os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), str(home)))
+    system_path = os.path.dirname(before["COMSPEC"]) if programs.WINDOWS else "/usr/bin:/bin"
+    os.environ.update(PATH=f"{stand_ins}{os.pathsep}{system_path}", TZ="UTC0", EMRG_TICK_DEBUG="1")
+    tzset = getattr(time, "tzset", lambda: None)
+    tzset()
+    yield home
+    os.environ.clear()
+    os.environ.update(before)
+    tzset()
+
+
+@pytest.fixture
+def rig(tmp_path):
+    return Rig(tmp_path / "home")
+
+
+@pytest.fixture
+def real(rig):
+    """The rig with real commands under real supervisors."""
+    rig.scripted = None
+    yield rig
+    (rig.home / "hold").unlink(missing_ok=True)
+    rig.settle()
+
+
+@pytest.fixture
+def start_daemon(rig):
+    started = []
+
+    def start(newer=False):
+        started.append(Daemon(rig, newer))
+        rig.options += ["--daemon-url", started[-1].url]
+        return started[-1]
+
+    yield start
+    for daemon in started:
+        daemon.server.shutdown()
+
+
+@pytest.fixture(params=["older", "newer"])
+def daemon(request, start_daemon):
+    return start_daemon(newer=request.param == "newer")
+
+
+@dataclass
+class Said:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def words(self):
+        """Everything, whatever way it was wrapped."""
+        return " ".join((self.out + self.err).split())
+
+
+@pytest.fixture
+def cli(rig, capsys):
+    """The command line in this process, on the rig's home and at its time."""
+
+    def call(*words):
+        status = main(rig.argv(*words))
+        return Said(status, *capsys.readouterr())
+
+    return call

@@ -1,0 +1,162 @@
+"""A home, a clock that the test moves, a Feishu account, and ways to tick."""
+
+import json
+import sys
+import textwrap
+from dataclasses import replace
+from datetime import datetime
+
+from emrg_tick import options
+from emrg_tick.cli.tick import as_json
+from emrg_tick.conditions.lark import Lark
+from emrg_tick.decide.runs import Sight
+from emrg_tick.instants import iso
+from emrg_tick.processes import Done
+from emrg_tick.runners.base import Runner
+from emrg_tick.settings import resolve
+from emrg_tick.state import files
+from emrg_tick.state.folder import Folder, Overlay
+from emrg_tick.state.model import Run
+from emrg_tick.state.store import Stored
+from emrg_tick.tick import tick
+from emrg_tick.world import real_world
+from tests.fakes import lark_cli, programs
+
+# A Monday.
+START = datetime.fromisoformat("2026-10-26T00:00:00+00:00").timestamp()
+AGENT = json.dumps([sys.executable, "-S", str(programs.FAKES / "agent.py")])
+
+
+class Memory(Overlay):
+    """A state directory for long simulations, which would spend their time on the disk."""
+
+    dry = False
+
+
+class Scripted(Runner):
+    """Runs that take simulated time, in place of real commands."""
+
+    def __init__(self):
+        self.runs = {}
+        # The seconds that a task's nth run takes, and its failure if any.
+        self.script = lambda name, number: (30, None)
+
+    def look(self, task, state, now):
+        if not (runs := self.runs.get(task.name)):
+            return Sight()
+        if runs[-1].started <= now < runs[-1].ended:
+            return Sight((replace(runs[-1], ended=None, failure=None),), busy=True)
+        return Sight((runs[-1],))
+
+    def start(self, task, trigger_id, now):
+        runs = self.runs.setdefault(task.name, [])
+        seconds, failure = self.script(task.name, len(runs))
+        runs.append(Run(trigger_id, now, now + seconds, failure))
+        return Run(trigger_id, now)
+
+
+class Result(dict):
+    """A tick's JSON, with each task's part under its name."""
+
+    def __init__(self, report, status):
+        super().__init__({task["name"]: task for task in report["tasks"]})
+        self.problems, self.status = report["problems"], status
+        self.said = "\n".join(self.problems)
+
+
+class Rig:
+    def __init__(self, home):
+        home.mkdir(parents=True, exist_ok=True)
+        self.home, self.file, self.state_dir = home, home / "tasks.yml", home / "wake-state"
+        self.now = START
+        self.options = ["--home", str(home)]
+        self.account = {"messages": []}
+        self.lark_calls = []
+        # Called before lark-cli answers. It may return a Done of its own, or raise.
+        self.during_poll = lambda argv: None
+        # None for real commands under real supervisors.
+        self.scripted = Scripted()
+        self.memory = None
+
+    def write(self, text):
+        self.file.write_text(textwrap.dedent(text).replace("AGENT", AGENT), encoding="utf-8")
+
+    def task(self, fields, name="inbox"):
+        self.write(f"- {{name: {name}, {fields}}}")
+
+    def keep_in_memory(self):
+        self.memory = Memory(self.state_dir)
+
+    def rant(self, status="pending", agent="inbox"):
+        row = {"timestamp": iso(START), "agent": agent, "status": status, "message": "fix it"}
+        (self.home / "rants.jsonl").write_text(json.dumps(row) + "\n")
+
+    def message(self, id, sender="ou_peer", kind="user", **fields):
+        self.account["messages"].append(
+            {
+                "message_id": id,
+                "at": self.now,
+                "content": "the secret text",
+                "sender": {"id": sender, "sender_type": kind},
+                "mentions": [{"id": lark_cli.HOST}],
+                "chat_type": "group",
+            }
+            | fields
+        )
+
+    def run_lark(self, argv, seconds):
+        self.lark_calls.append(list(argv))
+        if done := self.during_poll(argv):
+            return done
+        status, out, err = lark_cli.answer(list(argv[1:]), self.account)
+        return Done(status, out.encode(), err.encode())
+
+    def install_lark(self):
+        """For commands that run the stand-in executable. Call again after changing the account."""
+        account = self.home.parent / "account.json"
+        account.write_text(json.dumps(self.account))
+        program = programs.stand_in(self.home.parent, "lark", "lark_cli.py", account)
+        if "--lark-cli" not in self.options:
+            self.options += ["--lark-cli", str(program.with_suffix(""))]
+        return account
+
+    def tick(self, after=0, *more):
+        """A tick in this process, so many seconds after the last."""
+        self.now += after
+        world = real_world(resolve(options.split([*self.options, *more])[0]))
+        world = replace(world, lark=Lark("lark-cli", self.run_lark), clock=lambda: self.now)
+        if self.scripted:
+            world = replace(world, runners={**world.runners, "command": self.scripted})
+        self.report = tick(replace(world, folder=self.memory or world.folder))
+        return Result(as_json(self.report, world.settings.dry_run), self.report.status)
+
+    def minutes(self, number, *more):
+        return [self.tick(60, *more) for _ in range(number)]
+
+    def argv(self, *words):
+        return [*map(str, words), *self.options, "--now", iso(self.now)]
+
+    def installed(self, *words, **options):
+        return programs.run(programs.command(), *self.argv(*words), **options)
+
+    def starts(self, name="inbox"):
+        """Seconds from the start at which scripted runs began."""
+        return [run.started - START for run in self.scripted.runs.get(name, [])]
+
+    def agent_runs(self, name="inbox"):
+        """The process id and trigger id of each real run."""
+        path = self.home / f"started-{name}"
+        lines = path.read_text().splitlines() if path.exists() else []
+        return [(int(pid), trigger) for pid, trigger in map(str.split, lines)]
+
+    def settle(self):
+        """Wait until no supervisor is left."""
+        for lock in self.state_dir.glob("*.run.lock"):
+            with files.lock(lock, wait=60):
+                pass
+
+    def state(self, name="inbox"):
+        return Stored(self.memory or Folder(self.state_dir), name).state
+
+    def shared(self, name="inbox"):
+        return json.loads((self.state_dir / f"{name}.json").read_bytes())

@@ -1,0 +1,65 @@
+import pytest
+
+
+def window(fields):
+    return f"type: t, schedule: [{{{fields}, interval: 60}}]"
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ("interval: 60", "it has no type"),
+        ('type: t, interval: "600"', "a number in quotes"),
+        ("type: t, when: {rant: '600'}", "a number in quotes"),
+        ('type: t, enabled: "false"', "takes any text as enabled"),
+        ("type: t, timezone: UTC", "ignores timezone"),
+        ("type: t, max_wakes_per_day: 3", "ignores max_wakes_per_day"),
+        ("type: t, run: x", "move the task to a file of its own"),
+        ("type: t, interval: 600, when: {rant: 600}", "never comes before the cadence of 600"),
+        (window("from: '0:00', to: '24:00'") + ", when: {rant: 90}", "the cadence of 60"),
+        (window("from: 09:00, to: 18:00"), 'reads as a number; write "18:00"'),
+        (window("from: 09:00, to: 1080"), 'write "18:00"'),
+        (window("from: '22:00', to: 02:00"), "over midnight"),
+        (window("days: [mon], from: 01:00, to: 02:00"), "days as a list"),
+        (window("days: monday, from: 01:00, to: 02:00"), "or in full"),
+    ],
+)
+def test_check_warns_of_what_emrgd_would_refuse_or_read_differently(rig, cli, fields, words):
+    (rig.home / "emrgd.token").touch()
+    rig.task(fields)
+    said = cli("check", "--json")
+    (warning,) = said.json["warnings"]
+    assert (said.status, rig.state_dir.exists()) == (0, False)
+    assert warning.startswith('tasks.yml:1: task "inbox": ')
+    assert words in warning
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"- {name: no, type: t}", 'write "no"'),
+        ("- {name: a, type: t}".encode("utf-16"), "only UTF-8"),
+        ("- {name:\xa0a, type: t}".encode(), "no-break space"),
+    ],
+)
+def test_check_warns_of_text_that_emrgd_would_misread(rig, cli, data, words):
+    rig.file.write_bytes(data)
+    assert words in cli("check").out
+
+
+def test_check_warns_of_daemon_tasks_in_a_file_that_no_daemon_reads(rig, cli):
+    other = rig.home / "other.yml"
+    other.write_text("- {name: a, type: t}")
+    assert "tasks without run are emrgd's" in cli("check", "--tasks", other).out
+
+
+def test_a_standalone_file_is_not_held_to_the_daemons_rules(rig, cli):
+    rig.task("timezone: UTC, run: x")
+    assert cli("check").out == "1 valid task, 0 errors, 0 warnings.\n"
+
+
+@pytest.mark.parametrize("text", ["- {name: a, interval: 1}", "- ["])
+def test_check_exits_2_on_errors(rig, cli, text):
+    rig.write(text)
+    said = cli("check")
+    assert (said.status, said.out.startswith("error: tasks.yml:")) == (2, True)

@@ -1,0 +1,149 @@
+import os
+import shutil
+import sys
+
+import pytest
+
+from emrg_tick.schedulers import SCHEDULERS
+from emrg_tick.schedulers.entry import LAUNCH, Entry
+from tests.fakes.programs import posix_only, snapshot, stand_in
+
+
+class Setup:
+    """Everything installed and working."""
+
+    def __init__(self, rig, cli, daemon, user):
+        self.rig, self.cli, self.daemon, self.user = rig, cli, daemon, user
+        daemon.add("theirs", 9000)
+        rig.rant("completed")
+        self.tasks()
+        rig.install_lark()
+        self.entry = cli("install", "--json").json
+        cli()
+        rig.settle()
+
+    def tasks(self, fields="run: AGENT"):
+        self.rig.write(f"""
+            - {{name: theirs, interval: 9000, when: {{rant: 60, feishu: 60}}}}
+            - {{name: inbox, {fields}}}
+        """)
+
+    def account(self, **changes):
+        self.rig.account |= changes
+        self.rig.install_lark()
+
+    def examine(self):
+        said = self.cli("doctor", "--json")
+        return said.status, {c["link"]: c for c in said.json["checks"] if c["result"] != "ok"}
+
+    def move_python(self):
+        argv = (str(self.user / "gone"), *self.entry["argv"][1:])
+        SCHEDULERS[self.entry["scheduler"]].install(Entry(self.entry["id"], argv))
+
+    def block_state(self):
+        (self.rig.state_dir / "inbox.json").unlink()
+        (self.rig.state_dir / "inbox.json").mkdir()
+
+    def only_in_the_shell(self):
+        stand_in(self.user, "agent", "agent.py")
+        os.environ["PATH"] += os.pathsep + str(self.user)
+        self.tasks("run: [agent]")
+
+
+@pytest.fixture
+def setup(real, cli, start_daemon, user):
+    return Setup(real, cli, start_daemon(), user)
+
+
+def test_doctor_passes_a_working_setup_and_triggers_nothing(setup):
+    setup.rig.rant(agent="theirs")
+    setup.rig.now += 120
+    before = {path: found[1] for path, found in snapshot(setup.rig.home).items()}
+    said = setup.cli("doctor")
+    assert (said.status, said.out.endswith("Every link works.\n")) == (0, True)
+    assert {path: found[1] for path, found in snapshot(setup.rig.home).items()} == before
+    assert (setup.daemon.triggers, tuple(setup.entry["argv"][1:4])) == ([], LAUNCH)
+
+
+BREAKS = {
+    "no entry": (lambda s: s.cli("uninstall"), "scheduler", "emrg-tick install"),
+    "entry off": (
+        lambda s: (s.user / "system.refuses").write_text("is-active print /Query"),
+        "scheduler",
+        "emrg-tick install",
+    ),
+    "python moved": (Setup.move_python, "entry", "cannot run emrg-tick"),
+    "ticks stopped": (lambda s: setattr(s.rig, "now", s.rig.now + 900), "last tick", "stopped"),
+    "never ticked": (lambda s: shutil.rmtree(s.rig.state_dir), "last tick", "no tick"),
+    "bad task": (lambda s: s.tasks("interval: 1"), "task file", "the least is 60"),
+    "no task file": (lambda s: s.rig.file.unlink(), "task file", "no such file"),
+    "state": (Setup.block_state, "state", "a folder, not a file"),
+    "no daemon": (lambda s: (s.rig.home / "emrgd.token").unlink(), "emrgd", "start or restart"),
+    "token": (lambda s: setattr(s.daemon, "token", "other"), "emrgd", "rejected the token"),
+    "unknown task": (lambda s: s.daemon.tasks.clear(), "emrgd", "does not know theirs"),
+    "no lark-cli": (lambda s: next(s.user.parent.glob("lark*")).unlink(), "lark-cli", "not found"),
+    "login": (lambda s: s.account(login="missing"), "lark-cli", "lark-cli auth login"),
+    "scope": (lambda s: s.account(scopes="search:message"), "lark-cli", "lacks im:message.react"),
+    "rants": (lambda s: (s.rig.home / "rants.jsonl").write_text("?"), "rants", "no readable row"),
+    "command": (lambda s: s.tasks("run: no-such-agent --go"), "run inbox", "no-such-agent is not"),
+    "cwd": (lambda s: s.tasks("run: AGENT, cwd: gone"), "run inbox", "does not exist"),
+    "PATH": (Setup.only_in_the_shell, "run inbox", "agent is not found"),
+}
+
+
+@pytest.mark.parametrize("fault", BREAKS)
+def test_doctor_names_the_broken_link_and_the_cure(setup, fault):
+    damage, link, words = BREAKS[fault]
+    damage(setup)
+    status, found = setup.examine()
+    assert (status, list(found), found[link]["result"]) == (1, [link], "broken")
+    assert words in found[link]["detail"]
+
+
+def test_doctor_names_a_state_directory_that_cannot_be_written(setup):
+    shutil.rmtree(setup.rig.state_dir)
+    setup.rig.state_dir.write_text("in the way")
+    assert "cannot write in" in setup.examine()[1]["state"]["detail"]
+
+
+@posix_only
+def test_doctor_names_a_missing_interpreter(setup):
+    script = setup.rig.home / "agent"
+    script.write_text("#!/usr/bin/env no-such-node\n")
+    script.chmod(0o755)
+    setup.tasks("run: [./agent]")
+    assert "needs no-such-node" in setup.examine()[1]["run inbox"]["detail"]
+
+
+@pytest.mark.parametrize("line", ["cd . && agent", "$AGENT go"])
+def test_doctor_does_not_call_a_shell_line_broken_that_it_cannot_judge(setup, line):
+    setup.tasks(f"run: '{line}'")
+    assert setup.examine() == (0, {})
+
+
+DOUBTS = {
+    "paused": (lambda s: s.cli("pause"), "state"),
+    "damaged": (lambda s: (s.rig.state_dir / "inbox.json").write_text("{"), "state"),
+    "no rants": (lambda s: (s.rig.home / "rants.jsonl").unlink(), "rants"),
+    "bad rant": (lambda s: (s.rig.home / "rants.jsonl").write_text("{}\n?"), "rants"),
+}
+
+
+@pytest.mark.parametrize("doubt", DOUBTS)
+def test_doctor_warns_without_failing(setup, doubt):
+    change, link = DOUBTS[doubt]
+    change(setup)
+    status, found = setup.examine()
+    assert (status, list(found), found[link]["result"]) == (0, [link], "warning")
+
+
+def test_doctor_names_a_notifier_that_is_not_there(setup):
+    setup.cli("install", "--on-problem", "no-such-notifier now")
+    assert "no-such-notifier" in setup.examine()[1]["notifier"]["detail"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="cron is chosen on Linux")
+def test_doctor_names_a_cron_daemon_that_is_not_running(setup, monkeypatch):
+    setup.cli("install", "--scheduler", "cron")
+    monkeypatch.setattr("psutil.process_iter", lambda *arguments: [])
+    assert "no cron daemon" in setup.examine()[1]["scheduler"]["detail"]
