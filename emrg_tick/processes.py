@@ -18,6 +18,7 @@ from emrg_tick.threads import background
 # A string is for the platform's shell; anything else is an argv.
 Command = str | Sequence[str]
 MAX_OUTPUT = 64 * 2**20
+_CMD_VARIABLES = {"CD", "CMDCMDLINE", "DATE", "ERRORLEVEL", "RANDOM", "TIME"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def spawn(
     if sys.platform != "win32":
         return subprocess.Popen(command, shell=shell, env=env, start_new_session=True, **options)
     if not shell:
-        command, env = windows_command(command, env, options.get("cwd") or "")
+        command = windows_command(command, options.get("cwd") or "")
     flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     if detach:
         # Leave the scheduler's job object, if it allows that, so as not to die with it.
@@ -60,21 +61,23 @@ def find_program(name: str, cwd: str = "") -> str | None:
     return next(filter(None, tried), None)
 
 
-def windows_command(
-    argv: Sequence[str], env: Mapping[str, str], cwd: str
-) -> tuple[Command, Mapping[str, str]]:
+def windows_command(argv: Sequence[str], cwd: str) -> Command:
     """cmd.exe reads a batch file's arguments as commands, unless they are quoted its way."""
     argv = [find_program(argv[0], cwd) or argv[0], *argv[1:]]
     if not argv[0].lower().endswith((".cmd", ".bat")):
-        return argv, env
-    if re.search(r"[\r\n]", "".join(argv)):
-        raise OSError(f"{argv[0]} is a batch file, which cannot be given a line break")
+        return argv
     escaped = (re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", word) for word in argv)
     line = " ".join(f'"{word}"' for word in escaped)
-    if "%" in line:
-        # Nothing escapes % within quotes, but what a variable expands to is left alone.
-        line, env = line.replace("%", "%EMRG_TICK_PERCENT%"), {**env, "EMRG_TICK_PERCENT": "%"}
-    return f'"{os.environ.get("COMSPEC", "cmd.exe")}" /d /v:off /s /c "{line}"', env
+    if unsafe := "a line break" if re.search(r"[\r\n]", line) else windows_variable(line):
+        raise OSError(f"{argv[0]} is a batch file, which cannot be given {unsafe} as text")
+    return f'"{os.environ.get("COMSPEC", "cmd.exe")}" /d /v:off /s /c "{line}"'
+
+
+def windows_variable(line: str) -> str | None:
+    """The first %NAME% that Windows would expand. Within quotes there is no escape for it."""
+    known = {name.upper() for name in os.environ} | _CMD_VARIABLES
+    names = re.findall(r"%(?=([^%:]+)(?::[^%]*)?%)", line)
+    return next((f"%{name}%" for name in names if name.upper() in known), None)
 
 
 def call(

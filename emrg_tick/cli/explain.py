@@ -44,11 +44,11 @@ def show_problems(problems: list[Problem]) -> None:
         screen.show("", screen.table(rows), width=_WIDTH, errors=True)
 
 
-def last_run(state: State, now: Instant) -> str:
+def last_run(state: State, now: Instant, age: bool = True) -> str:
     """When it started, what for, and how it went."""
     if state.last_run is None:
         return "never"
-    words = f"{clock(state.last_run, now)}, {duration(now - state.last_run)} ago"
+    words = clock(state.last_run, now) + f", {duration(now - state.last_run)} ago" * age
     if not (run := state.run):
         return words
     causes = f" ({', '.join(run.causes)})" if run.causes else ""

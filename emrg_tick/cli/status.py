@@ -85,7 +85,7 @@ def _row(decision: Decision, now: Instant) -> tuple[str | Text, ...]:
     return (
         decision.name,
         screen.state(_state(decision)),
-        explain.last_run(decision.state, now) if decision.task else "-",
+        explain.last_run(decision.state, now, age=False) if decision.task else "-",
         "now" if decision.action is Action.RUN else next_run,
         Text("\n").join(lines) if lines else "-",
     )

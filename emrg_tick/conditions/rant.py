@@ -1,12 +1,12 @@
 """The rant condition: holds while the task's agent has a rant that is not completed."""
 
+import codecs
 import json
 import zlib
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from io import TextIOWrapper
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +31,8 @@ _MAX_SECONDS = 20
 class Tally:
     """All that is kept of the file, however long it is."""
 
-    open: Counter[str] = field(default_factory=Counter)
-    digests: dict[str, int] = field(default_factory=dict)
+    open: dict[str, int]
+    digests: dict[str, int]
     rows: int = 0
     bad: int = 0
     first_bad: str = ""
@@ -71,12 +71,15 @@ def scan(path: Path, agents: Collection[str], seconds: float) -> Tally | None:
 
 
 def _tally(path: Path, agents: Collection[str]) -> Tally:
-    tally = Tally()
-    for number, line in enumerate(_lines(path), 1):
+    tally = Tally(dict.fromkeys(agents, 0), dict.fromkeys(agents, 0))
+    opened, digests = tally.open, tally.digests
+    number = blank = 0
+    for number, line in enumerate(chain.from_iterable(_lines(path)), 1):
         try:
             row = orjson.loads(line)
         except ValueError:
-            if not (line := line.replace("\xa0", " ").strip().lstrip("\ufeff")):
+            if not _cleaned(line.decode("utf-8", "replace")):
+                blank += 1
                 continue
             row = _repaired(line)
         if type(row) is dict:
@@ -88,37 +91,47 @@ def _tally(path: Path, agents: Collection[str]) -> Tally:
         if type(agent) is not str:
             tally.bad += 1
             tally.first_bad = tally.first_bad or f"line {number} {_fault(line)}"
-            continue
-        tally.rows += 1
-        if agent in agents:
-            tally.open[agent] += status != "completed"
-            data = line.rstrip().encode("utf-8", "replace")
-            tally.digests[agent] = zlib.crc32(data, tally.digests.get(agent, 0))
+        elif agent in digests:
+            digests[agent] = zlib.crc32(line.rstrip(), digests[agent])
+            if status != "completed":
+                opened[agent] += 1
+    tally.rows = number - blank - tally.bad
     return tally
 
 
-def _lines(path: Path) -> Iterator[str]:
-    with open(files.open_regular(path, limit=MAX_BYTES), "rb") as raw:
-        encoding = text.sniff(raw.peek(4))
-        errors = "surrogateescape" if encoding == "utf-8" else "replace"
-        with TextIOWrapper(raw, encoding, errors) as file:
-            while line := file.readline(_MAX_LINE):
-                if len(line) == _MAX_LINE:
-                    while line and not line.endswith("\n"):
-                        line = file.readline(_MAX_LINE)
-                    line = "too long"
-                yield line
+def _lines(path: Path) -> Iterator[list[bytes]]:
+    """The file's lines, a block at a time, with UTF-16 and UTF-32 turned into UTF-8."""
+    with open(files.open_regular(path, limit=MAX_BYTES), "rb") as file:
+        encoding = text.sniff(file.peek(4))
+        blocks: Iterator[bytes] = iter(lambda: file.read(2**16), b"")
+        if encoding != "utf-8":
+            blocks = map(str.encode, codecs.iterdecode(blocks, encoding, "replace"))
+        # The last line of a block is carried over, as it may go on in the next.
+        rest = bytearray()
+        for block in blocks:
+            rest += block
+            if b"\n" in block or b"\r" in block:
+                *lines, last = bytes(rest).splitlines(keepends=True)
+                rest = bytearray(last)
+                yield lines
+            elif len(rest) > _MAX_LINE:
+                # Its start is dropped, which leaves a bad line.
+                rest = bytearray(b"?")
+        yield bytes(rest).splitlines()
 
 
-def _repaired(line: str) -> Any:
-    """A row in a Windows code page, or with a raw tab in it. None if it is past repair."""
-    data = line.encode("utf-8", "surrogateescape")
+def _cleaned(line: str) -> str:
+    return line.replace("\xa0", " ").strip().lstrip("\ufeff")
+
+
+def _repaired(line: bytes) -> Any:
+    """A row in a Windows code page, or with stray characters in it. None if it is past repair."""
     for encoding in ("utf-8", *text.LEGACY):
         with suppress(ValueError, RecursionError):
-            return json.loads(data.decode(encoding), strict=False)
+            return json.loads(_cleaned(line.decode(encoding)), strict=False)
     return None
 
 
-def _fault(line: str) -> str:
-    found = text.suspect(line)
+def _fault(line: bytes) -> str:
+    found = text.suspect(_cleaned(line.decode("utf-8", "replace")))
     return f"has {found}" if found else "is not a rant in JSON"

@@ -52,9 +52,10 @@ class Cron(Scheduler):
     def trouble(self, id: str) -> str | None:
         import psutil
 
-        names = {process.info["name"] for process in psutil.process_iter(["name"])}
-        if names & {"cron", "crond"}:
-            return None
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if process.name() in ("cron", "crond"):
+                    return None
         return "no cron daemon is running; start it, as with `sudo service cron start`"
 
 

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
 from emrg_tick.problems import ConfigError
+from emrg_tick.processes import windows_variable
 from emrg_tick.schedulers.base import Scheduler, ask, order, read_file, remove_file, write_file
 from emrg_tick.schedulers.entry import Entry
 
@@ -55,9 +56,8 @@ class TaskScheduler(Scheduler):
         # pythonw opens no console window.
         command = re.sub(r"(?i)python\.exe$", "pythonw.exe", entry.argv[0])
         arguments = subprocess.list2cmdline(entry.argv[1:])
-        for name in re.findall(r"%(?=([^%]+)%)", f"{command} {arguments}"):
-            if name in os.environ:
-                raise ConfigError(f"Task Scheduler would expand %{name}%, and has no escape for it")
+        if variable := windows_variable(f"{command} {arguments}"):
+            raise ConfigError(f"Task Scheduler would expand {variable}, and has no escape for it")
         xml = _TASK.format(id=entry.id, command=escape(f'"{command}"'), arguments=escape(arguments))
         return {str(_copy(entry.id)): xml}
 

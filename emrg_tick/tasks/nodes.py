@@ -94,7 +94,8 @@ def _is_too_long(text: str) -> bool:
     if not (root := re.search(r"(?m)^(?!---)( *)([^\s#%])", text)):
         return False
     if root[2] == "-":
-        return sum(text.count(f"\n{root[1]}-{gap}") for gap in " \r\n") > MAX_TASKS
+        below = sum(text.count(f"\n{root[1]}-{gap}", root.end()) for gap in " \r\n")
+        return below >= MAX_TASKS
     depth = items = 0
     for event in yaml.parse(text, _Loader) if text.count(",") >= MAX_TASKS else ():
         items += depth == 1 and isinstance(event, yaml.NodeEvent)

@@ -57,13 +57,13 @@ def test_the_environment_adds_the_task_and_the_trigger_and_nothing_about_the_cau
     assert "cadence" not in log
 
 
-TRICKY = ["a b", "$HOME; echo `x`", "&calc|more>x", 'say "hi" & exit', "%PATH%", "^!", "end\\", ""]
+TRICKY = ["a b", "$HOME; echo `x`", "&calc|more>x", 'say "hi" & exit', "^!", "end\\", ""]
 SHOW = "import sys; print(ascii(sys.argv[1:]))"
 
 
 def test_a_list_reaches_the_program_word_for_word(real):
-    real.task(f"run: {python(SHOW, *TRICKY, '中文')}")
-    assert ascii([*TRICKY, "中文"]) in finished(real)[1]
+    real.task(f"run: {python(SHOW, *TRICKY, '%PATH%', '中文')}")
+    assert ascii([*TRICKY, "%PATH%", "中文"]) in finished(real)[1]
 
 
 def test_a_launcher_is_found_by_its_bare_name_and_gets_its_words_as_text(real):
@@ -75,9 +75,10 @@ def test_a_launcher_is_found_by_its_bare_name_and_gets_its_words_as_text(real):
     assert ascii(TRICKY) in finished(real)[1]
 
 
-def test_a_batch_file_is_refused_a_line_break():
-    with pytest.raises(OSError, match="line break"):
-        processes.windows_command(["agent.cmd", "one\ntwo"], {}, "")
+@pytest.mark.parametrize("word", ["one\ntwo", "5% %path%", "%PATH:~1%", "%cd%"])
+def test_a_batch_file_is_refused_what_cmd_would_not_pass_on_as_text(word):
+    with pytest.raises(OSError, match="cannot be given"):
+        processes.windows_command(["agent.cmd", word], "")
 
 
 def test_a_string_runs_in_the_shell_in_its_cwd(real):
