@@ -1,0 +1,80 @@
+"""A seeded week of messages, replayed minute by minute through the real tick."""
+
+import random
+import statistics
+from bisect import bisect_left
+from dataclasses import dataclass
+
+from emrg_tick.instants import DAY
+from tests.fakes.rig import START, Rig
+
+POLICIES = {
+    "Every 15 minutes": "interval: 900",
+    "Every 4 hours": "interval: 14400",
+    "4 hours, feishu: 300": "interval: 14400, when: {feishu: 300}",
+}
+ROUND_SECONDS = 180
+INDEX_LAG = 15
+# A round sweeps the inbox with the same two searches as a poll.
+CALLS_A_ROUND = 2
+
+
+@dataclass
+class Outcome:
+    policy: str
+    rounds: int
+    empty: int
+    median: float
+    p95: float
+    calls: int
+
+
+def workload():
+    """Seconds into the week at which messages are sent: bursts, in office hours."""
+    chance, times = random.Random(2026), []
+    for day in range(5):
+        burst = 9 * 3600
+        while (burst := burst + chance.expovariate(1 / 4500)) < 18 * 3600:
+            at = day * DAY + burst
+            times.append(at)
+            while chance.random() < 2 / 3:
+                times.append(at := at + chance.expovariate(1 / 90))
+    return sorted(times)
+
+
+def run(scratch, policy, week):
+    rig = Rig(scratch / "replay")
+    rig.task(f"{POLICIES[policy]}, run: agent")
+    rig.keep_in_memory()
+    rig.scripted.script = lambda name, number: (ROUND_SECONDS, None)
+    coming = [at + INDEX_LAG for at in week]
+    for minute in range(7 * 1440):
+        rig.now = START + minute * 60
+        while coming and coming[0] <= minute * 60:
+            rig.message(f"om_{len(coming)}")
+            del coming[0]
+        assert rig.tick().problems == []
+    # A round deals with whatever a search can find as it starts.
+    starts = rig.starts()
+    served_by = [bisect_left(starts, at + INDEX_LAG) for at in week]
+    waits = [(starts[number] - at) / 60 for number, at in zip(served_by, week, strict=True)]
+    searches = sum("+messages-search" in call for call in rig.lark_calls)
+    return Outcome(
+        policy,
+        rounds=len(starts),
+        empty=len(starts) - len(set(served_by)),
+        median=statistics.median(waits),
+        p95=statistics.quantiles(waits, n=20)[-1],
+        calls=searches + CALLS_A_ROUND * len(starts),
+    )
+
+
+def rows(outcomes):
+    header = ["Policy", "Rounds", "Found nothing", "Median wait", "95th percentile", "API calls"]
+    return [
+        header,
+        *(
+            [o.policy, o.rounds, o.empty, f"{o.median:.1f} min", f"{o.p95:.1f} min", f"{o.calls:,}"]
+            for o in outcomes
+        ),
+    ]

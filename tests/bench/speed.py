@@ -1,0 +1,227 @@
+"""Whole-process times and peak memory of the installed command, taken side by side."""
+
+import json
+import os
+import platform
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field, replace
+
+from emrg_tick.instants import iso
+from emrg_tick.state.folder import Folder
+from emrg_tick.state.model import Answer, Run, State, Verdict
+from emrg_tick.state.store import Stored
+from tests.fakes.programs import ROOT
+from tests.fakes.rig import Rig
+
+RECORD = "- name: t{0}\n  interval: 14400\n  when:\n    {1}\n  run: [agent, --task, t{0}]\n"
+RESIDENT = """
+from apscheduler.schedulers.background import BackgroundScheduler
+scheduler = BackgroundScheduler()
+for _ in range(10):
+    scheduler.add_job(print, "interval", hours=4)
+scheduler.start()
+__import__("time").sleep(0.2)
+"""
+
+
+@dataclass
+class Case:
+    argv: list
+    # Called before each measurement, and after it with the finished process.
+    before: object = lambda: None
+    after: object = lambda done: None
+    status: int = 0
+    times: list = field(default_factory=list)
+    megabytes: float = 0
+
+    @property
+    def ms(self):
+        return statistics.median(self.times) * 1000
+
+    def run(self, *wrapper):
+        self.before()
+        start = time.perf_counter()
+        done = subprocess.run([*wrapper, *map(str, self.argv)], capture_output=True, text=True)
+        seconds = time.perf_counter() - start
+        assert done.returncode == self.status, done.stderr
+        self.after(done)
+        return seconds, done
+
+    def weigh(self):
+        # A child of this process would start with this process's peak.
+        self.megabytes = int(self.run("/usr/bin/time", "-f", "%M")[1].stderr.split()[-1]) / 1024
+
+
+def measure(cases, rounds):
+    """In turn, so that a busy moment on the machine falls on every case alike."""
+    for case in cases:
+        case.weigh()
+    for _ in range(rounds):
+        for case in cases:
+            case.times.append(case.run()[0])
+
+
+class Bench:
+    def __init__(self, scratch, rounds):
+        self.scratch, self.rounds, self.homes = scratch, rounds, 0
+        # An environment with no start-up hooks, which would flatter every ratio.
+        uv, self.python = [sys.executable, "-m", "uv", "--quiet"], scratch / "venv/bin/python"
+        subprocess.run([*uv, "venv", "--python", sys.executable, scratch / "venv"], check=True)
+        install = ["pip", "install", "--compile-bytecode", "--reinstall-package", "emrg-tick"]
+        subprocess.run([*uv, *install, "--python", self.python, ROOT], check=True)
+        self.command = self.python.with_name("emrg-tick")
+
+    def machine(self):
+        system = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+        return f"{system}, CPython {platform.python_version()}; medians of {self.rounds}."
+
+    def home(self, tasks, often=0, when="rant: 60"):
+        """Tasks that have run and been checked. The first `often` are checked every minute."""
+        self.homes += 1
+        rig = Rig(self.scratch / str(self.homes) / "home")
+        whens = [when] * often + ["rant: 86400"] * (tasks - often)
+        rig.write("".join(RECORD.format(*record) for record in enumerate(whens)))
+        rig.rant("completed")
+        rig.now = now = float(int(time.time()))
+        absent = Answer(Verdict.ABSENT, "no open rant", now, good=now)
+        state = State(now, {"rant": now}, answers={"rant": absent}, counts={"run.cadence": 1})
+        folder = Folder(rig.state_dir)
+        with folder.writing():
+            for number in range(tasks):
+                run = Run(os.urandom(12).hex(), now, now, causes=("cadence",))
+                Stored(folder, f"t{number}").save(replace(state, run=run))
+        return rig
+
+    def idle(self, tasks):
+        rig = self.home(tasks)
+        argv = [self.command, "install", "--print", "--json", *rig.options]
+        entry = json.loads(subprocess.run(argv, capture_output=True, check=True).stdout)["argv"]
+        note, written = rig.state_dir / "_idle", []
+
+        def leave_note():
+            # Renewed well before it expires, so that no measured tick is a full one.
+            while not note.exists() or float([*note.read_text().split(), 0][0]) < time.time() - 500:
+                note.unlink(missing_ok=True)
+                subprocess.run(entry, check=True)
+            written[:] = [note.read_bytes()]
+
+        def was_idle(done):
+            assert written == [note.read_bytes()]
+
+        return Case(entry, leave_note, was_idle)
+
+    def working(self, rig, due, condition="rant"):
+        case = Case([])
+
+        def next_minute():
+            rig.now += 60
+            case.argv = [self.command, *rig.argv("--quiet")]
+
+        def has_checked(done):
+            assert rig.shared(f"t{due - 1}")["checked"][condition] == iso(rig.now)
+
+        case.before, case.after = next_minute, has_checked
+        return case
+
+    def rants(self, rows):
+        rig = self.home(10, 1)
+        row = {
+            "timestamp": iso(rig.now),
+            "status": "completed",
+            "message": "请修一下 the report " * 5,
+        }
+        lines = (json.dumps(row | {"agent": f"t{n % 10}"}, ensure_ascii=False) for n in range(rows))
+        (rig.home / "rants.jsonl").write_text("\n".join(lines), "utf-8")
+        return self.working(rig, 1)
+
+    def anacron(self):
+        (self.scratch / "anacrontab").write_text("1 0 job true\n")
+        (self.scratch / "job").write_text(time.strftime("%Y%m%d\n"))
+        program = shutil.which("anacron", path=f"{os.environ['PATH']}:/usr/sbin")
+        assert program, "the benchmark needs anacron"
+        return Case([program, "-d", "-q", "-t", self.scratch / "anacrontab", "-S", self.scratch])
+
+    def lark_calls(self):
+        rig = self.home(50, 50, "feishu: 60")
+        calls = rig.install_lark().with_suffix(".json.calls")
+        self.working(rig, 50, "feishu").run()
+        return len(calls.read_text().splitlines())
+
+    def ticks(self):
+        bare, compiled = Case([self.python, "-c", "pass"]), self.anacron()
+        idle, idle_many = self.idle(10), self.idle(10_000)
+        ten = self.working(self.home(10, 1), 1)
+        thousand, many = (self.working(self.home(tasks, 10), 10) for tasks in (1000, 10_000))
+        rants, more_rants = self.rants(100_000), self.rants(400_000)
+        resident = Case([sys.executable, "-c", RESIDENT])
+        measure([bare, compiled, idle, idle_many, ten, thousand, many, rants], self.rounds)
+        measure([resident, more_rants], 0)
+        calls = self.lark_calls()
+
+        def row(name, case, base, base_name, most, megabytes):
+            ratio = case.ms / base.ms
+            met = "yes" if ratio <= most and case.megabytes <= megabytes else "**no**"
+            target = f"{most} ×" + (f", {megabytes:.0f} MB" if megabytes < float("inf") else "")
+            return [*plain(name, case)[:3], f"{ratio:.1f} × {base_name}", target, met]
+
+        def plain(name, case):
+            ms = f"{case.ms:,.1f} ms" if case.times else ""
+            return [name, ms, f"{case.megabytes:.1f} MB", "", "", ""]
+
+        return [
+            ["Case", "Time", "Peak memory", "Result", "Target", "Met"],
+            plain("`python -c pass` (bare)", bare),
+            row("Idle tick, 10 tasks", idle, bare, "bare", 2, 2 * bare.megabytes),
+            row("Idle tick, 10,000 tasks", idle_many, bare, "bare", 2, 2 * bare.megabytes),
+            row("10 tasks, a rant check due", ten, bare, "bare", 12, 50),
+            row("1,000 tasks, 10 checks due", thousand, ten, "10 tasks", 3, float("inf")),
+            row("10,000 tasks, 10 checks due", many, thousand, "1,000 tasks", 10, 250),
+            row("A rant check on 100,000 rows", rants, ten, "10 tasks", 3, 1.1 * ten.megabytes),
+            plain("The same on 400,000 rows", more_rants),
+            [
+                "50 tasks with `feishu` due",
+                "",
+                "",
+                f"{calls} calls",
+                "3",
+                "yes" if calls == 3 else "**no**",
+            ],
+            plain("anacron with nothing to do", compiled),
+            plain("APScheduler, resident, 10 jobs", resident),
+        ]
+
+    def refusals(self):
+        records = [RECORD.format(number, "rant: 60") for number in range(20_001)]
+        flow = ",".join(f"{{name: t{n}, when: {{rant: 60}}, run: [a, b]}}" for n in range(20_001))
+        aliases = "".join(f"  k{n + 1}: &k{n + 1} [{f'*k{n},' * 9}]\n" for n in range(20))
+        texts = {
+            "`tasks.yml` over 16 MB": "#" * (2**24 + 1),
+            "20,001 tasks": "".join(records),
+            "20,001 tasks in flow style": f"[{flow}]",
+            "A million levels": "- " + "[" * 10**6,
+            "Aliases that expand past 16 MB": "- k0: &k0 x\n" + aliases,
+        }
+        cases = {}
+        for name, text in texts.items():
+            rig = self.home(0)
+            rig.write(text)
+            cases[name] = Case([self.command, *rig.options], status=2)
+
+        rig = self.home(1, 1)
+        os.truncate(rig.home / "rants.jsonl", 2**28 + 1)
+        cases["`rants.jsonl` over 256 MB"] = self.working(rig, 1)
+        rig = self.home(1, 1, "feishu: 60")
+        (flood := rig.home / "flood").write_text("#!/bin/sh\nexec yes\n")
+        flood.chmod(0o755)
+        rig.options += ["--lark-cli", str(flood)]
+        cases["Endless `lark-cli` output"] = self.working(rig, 1, "feishu")
+
+        measure(cases.values(), min(self.rounds, 5))
+        rows = [
+            [name, f"{c.ms / 1000:.2f} s", f"{c.megabytes:.0f} MB"] for name, c in cases.items()
+        ]
+        return [["Refusal", "Time", "Peak memory"], *rows]

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Builds the wheel and the source package, installs each way outside the checkout, and ticks.
+# The git URL gives the last commit.
+set -euo pipefail
+root=$PWD
+bin=$root/.venv/bin
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# With no arguments, build makes the source package and then the wheel from that.
+"$bin/python" -m build --outdir "$scratch/dist" >/dev/null
+cd "$scratch"
+
+for source in "$(echo "$scratch"/dist/*.whl)" "git+file://$root"; do
+    for installer in pip uv; do
+        place=$(mktemp -d "$scratch/XXXX")
+        if [ $installer = pip ]; then
+            "$bin/python" -m venv "$place"
+            "$place/bin/pip" install --quiet "$source"
+        else
+            UV_TOOL_DIR=$place/tools UV_TOOL_BIN_DIR=$place/bin PATH=$place/bin:$PATH \
+                "$bin/uv" tool install --quiet --python "$bin/python" "$source"
+        fi
+        echo '- {name: inbox, run: echo it ran}' >"$place/tasks.yml"
+        "$place/bin/emrg-tick" --home "$place" | grep '^inbox: started'
+        for _ in $(seq 100); do
+            grep -qs 'exit status' "$place/wake-state/_inbox.log" && break
+            sleep 0.1
+        done
+        "$place/bin/emrg-tick" --home "$place" logs inbox | grep -x 'it ran' >/dev/null
+        echo "works: $installer, from ${source##*/}"
+    done
+done

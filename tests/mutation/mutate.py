@@ -1,0 +1,135 @@
+"""Breaks a copy of the source in named ways, and fails unless the matching test goes red."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent.parent
+
+# Name: file, the text to find exactly once, its replacement, and the test that must notice.
+BREAKS = {
+    "the trigger is not sent": (
+        "runners/emrgd.py",
+        "self._client.trigger(task.name)",
+        '"triggered"',
+        "runners/test_emrgd.py::test_a_condition_triggers_once_its_floor_has_passed_even_if_slowed",
+    ),
+    "a condition is always true": (
+        "decide/decision.py",
+        "finding.verdict is Verdict.HOLDS and not self.sight.busy",
+        "not self.sight.busy",
+        "conditions/test_feishu.py::"
+        "test_every_failure_of_either_search_is_unknown_and_wakes_nothing",
+    ),
+    "the rant condition is always true": (
+        "conditions/rant.py",
+        'if status != "completed":',
+        "if True:",
+        "decide/test_when.py::test_a_condition_that_does_not_hold_leaves_the_task_on_its_interval",
+    ),
+    "the minimum check is gone": (
+        "tasks/values.py",
+        "if value < least:",
+        "if False:",
+        "tasks/test_load.py::test_a_bad_condition_is_refused_and_the_other_tasks_still_run",
+    ),
+    "de-duplication is gone": (
+        "conditions/feishu.py",
+        " if id not in seen",
+        "",
+        "conditions/test_feishu.py::test_one_wake_per_id_across_polls_and_across_both_searches",
+    ),
+    "the floor is gone": (
+        "decide/timing.py",
+        "(state.last_run or 0) + gap",
+        "(state.last_run or 0)",
+        "decide/test_when.py::test_a_wake_inside_the_floor_waits_in_the_queue",
+    ),
+    "ids are marked read while busy": (
+        "decide/checks.py",
+        "state = queue.note_unread(state, finding.ids, now)",
+        "state = replace(state, seen=state.seen + finding.ids) if state.open_run "
+        "else queue.note_unread(state, finding.ids, now)",
+        "decide/test_when.py::"
+        "test_a_message_during_a_run_is_not_marked_read_and_wakes_the_task_afterwards",
+    ),
+    "unknown becomes absent": (
+        "conditions/base.py",
+        "Finding(Verdict.UNKNOWN, reason)",
+        "Finding(Verdict.ABSENT, reason)",
+        "conditions/test_feishu.py::"
+        "test_every_failure_of_either_search_is_unknown_and_wakes_nothing",
+    ),
+    "--page-all is dropped": (
+        "conditions/lark.py",
+        '"--page-all", ',
+        "",
+        "conditions/test_feishu.py::test_a_message_beyond_the_first_page_is_found",
+    ),
+    "the warm-up is dropped": (
+        "conditions/feishu.py",
+        "if state.seen is None:",
+        "if not (state := State(seen=state.seen or ())):",
+        "conditions/test_feishu.py::test_the_first_poll_is_a_warm_up",
+    ),
+    "the lock is gone": (
+        "state/files.py",
+        "portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)",
+        "pass",
+        "e2e/test_races.py::test_a_tick_that_is_handing_over_keeps_a_second_from_doing_the_same",
+    ),
+    "a failed run keeps its messages": (
+        "decide/runs.py",
+        "if run.ids:",
+        "if False:",
+        "decide/test_when.py::test_a_failed_run_gives_its_messages_back",
+    ),
+    "the idle note ignores the task file": (
+        "idle.py",
+        "stamps, _digest(tasks)",
+        "stamps",
+        "test_idle.py::test_a_change_leads_to_a_full_tick",
+    ),
+}
+
+
+def pytest(copy, *tests):
+    argv = [sys.executable, "-B", "-m", "pytest", "-q", "-x", *(f"tests/{test}" for test in tests)]
+    env = os.environ | {"PYTHONPATH": str(copy)}
+    return subprocess.run(argv, cwd=copy, env=env, capture_output=True, text=True)
+
+
+def outcome(copy, file, old, new, test):
+    path = copy / "emrg_tick" / file
+    source = path.read_text("utf-8")
+    if source.count(old) != 1:
+        return "NO LONGER APPLIES"
+    path.write_text(source.replace(old, new), "utf-8")
+    done = pytest(copy, test)
+    path.write_text(source, "utf-8")
+    # A crash would turn any test red, so only a failed assertion counts.
+    if done.returncode == 1 and "\nE       assert" in done.stdout.replace("AssertionError: ", ""):
+        return "caught"
+    return "SURVIVED" if done.returncode == 0 else "CRASHED"
+
+
+def main(copy):
+    for folder in ("emrg_tick", "tests"):
+        shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "pyproject.toml", copy)
+    unbroken = pytest(copy, *{test for *_, test in BREAKS.values()})
+    if unbroken.returncode:
+        return f"{unbroken.stdout}{unbroken.stderr}\nThe tests fail before anything is broken."
+    missed = 0
+    for name, how in BREAKS.items():
+        print(f"{(result := outcome(copy, *how)):18}{name}", flush=True)
+        missed += result != "caught"
+    return f"{missed} of {len(BREAKS)} breaks were not caught." if missed else 0
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        sys.exit(main(Path(scratch)))
