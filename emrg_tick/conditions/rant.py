@@ -121,7 +121,7 @@ def _lines(path: Path) -> Iterator[list[bytes]]:
 
 
 def _cleaned(line: str) -> str:
-    return line.replace("\xa0", " ").strip().lstrip("\ufeff")
+    return line.replace("\xa0", " ").strip().lstrip("\ufeff").rstrip(",")
 
 
 def _repaired(line: bytes) -> Any:

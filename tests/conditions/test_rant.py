@@ -74,12 +74,13 @@ ROWS = DONE + OPEN + OPEN
         ROWS.replace("请看一下 表", "café").encode("cp1252"),
         ROWS.replace("\n", "\r\n"),
         ROWS.replace("\n", "\r"),
+        ROWS.replace("\n", ",\n"),
         ROWS.replace(",", ",\xa0"),
         ROWS.replace(" ", "\t"),
         ROWS.replace(" ", "\u2028"),
         DONE + "\ufeff" + OPEN + "\n" + OPEN.rstrip(),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_the_file_reads_the_same_however_it_was_saved(rig, data):
     assert check(rig, data) == "holds: 2 open rants for inbox"

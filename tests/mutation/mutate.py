@@ -1,6 +1,7 @@
 """Breaks a copy of the source in named ways, and fails unless the matching test goes red."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -111,7 +112,7 @@ def outcome(copy, file, old, new, test):
     done = pytest(copy, test)
     path.write_text(source, "utf-8")
     # A crash would turn any test red, so only a failed assertion counts.
-    if done.returncode == 1 and "\nE       assert" in done.stdout.replace("AssertionError: ", ""):
+    if done.returncode == 1 and re.search(r"\nE +(AssertionError|assert )", done.stdout):
         return "caught"
     return "SURVIVED" if done.returncode == 0 else "CRASHED"
 
