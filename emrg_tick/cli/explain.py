@@ -73,7 +73,7 @@ def _details(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
         if verdict != "skipped":
             rows.append((name, Text.assemble(screen.state(verdict), ": ", screen.text(reason))))
         elif answer := decision.state.answers.get(name):
-            rows.append((name, f"{reason}; at {clock(answer.at, now)}: {answer.reason}"))
+            rows.append((name, f"{reason} (was {answer.verdict} at {clock(answer.at, now)})"))
         else:
             rows.append((name, reason))
     return rows

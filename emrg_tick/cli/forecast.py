@@ -60,8 +60,8 @@ def forecast(
     rows = [_row(outlook, now, seconds / cells, cells) for outlook in found]
     scale = "".join(_label(now + seconds * cell / cells, hours) for cell in range(0, cells, 12))
     notes = [
-        f"A mark counts the runs in {duration(seconds / cells)}. "
-        '"a day" goes from no wake to every wake.'
+        f"Each mark counts the runs in {duration(seconds / cells)}.",
+        "Runs a day go from the fewest, with no wake, to the most, with every wake.",
     ]
     if any(outlook.task.run is None for outlook in found):
         notes.append("~ An estimate: emrgd counts from a run's end, and slows idle tasks down.")

@@ -47,7 +47,7 @@ def read(sources: Sources, tasks: Sequence[Task]) -> Judge:
 
     def judge(task: Task, state: State) -> Finding:
         if tally is None:
-            return Finding(Verdict.ABSENT, f"there is no {sources.home / FILE}")
+            return Finding(Verdict.ABSENT, f"no rants yet in {sources.home}")
         note = f"; {tally.skipped}" if tally.bad else ""
         if not (number := tally.open[task.agent]):
             return Finding(Verdict.ABSENT, f"no open rant for {task.agent}{note}")

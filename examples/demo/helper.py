@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 
 file = Path("rants.jsonl")
-rants = [json.loads(line) for line in file.read_text("utf-8").splitlines()] if file.exists() else []
-mine = [rant for rant in rants if rant["agent"] == os.environ["EMRG_TICK_TASK"]]
-waiting = [rant for rant in mine if rant["status"] != "completed"]
+lines = file.read_text("utf-8").splitlines() if file.exists() else []
+rants = [json.loads(line) for line in lines if line.strip()]
+mine = [rant for rant in rants if rant.get("agent") == os.environ["EMRG_TICK_TASK"]]
+waiting = [rant for rant in mine if rant.get("status") != "completed"]
 for rant in waiting:
     print(f"Dealing with: {rant['message']}")
     rant["status"] = "completed"

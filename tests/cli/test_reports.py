@@ -57,7 +57,7 @@ def test_verbose_explains_a_real_tick(lived, cli):
     words = cli("--verbose").words
     assert "inbox waits" in words
     assert "last run 00:05, 7m ago (feishu), failed: exit status 3" in words
-    assert "next check at 00:20; at 00:10: there is no" in words
+    assert "next check at 00:20 (was absent at 00:10)" in words
 
 
 def test_history_lists_runs_results_deferred_wakes_and_failed_checks(lived, cli):
