@@ -2,25 +2,27 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint coverage mutate test-windows test-cron test-package bench
+.PHONY: demo test lint mutate test-windows test-cron test-package bench
 
 demo: $(READY)
 	@$(BIN)/python examples/demo/demo.py
 
+# With COVERAGE=1 it is slower, and fails under 95% branch coverage.
 test: $(READY)
+ifdef COVERAGE
 	$(BIN)/coverage erase
 	$(BIN)/coverage run -m pytest -q -n auto
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
+else
+	$(BIN)/python -m pytest -q -n auto
+endif
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32
-
-# Reads what the last `make test` measured, and fails under 95%.
-coverage: $(READY)
-	$(BIN)/coverage combine --quiet || test -f .coverage
-	$(BIN)/coverage report
 
 mutate: $(READY)
 	$(BIN)/python tests/mutation/mutate.py

@@ -35,4 +35,4 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: make lint test coverage mutate demo test-package
+      - run: make lint test mutate demo test-package COVERAGE=1
