@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 
 from emrg_tick import threads
+from emrg_tick.decide.decision import Action
 from emrg_tick.instants import DAY, Instant, reached
 from emrg_tick.problems import Failure, Problem
 from emrg_tick.report import Report
@@ -32,6 +33,8 @@ class Told:
 class Memory:
     printed: dict[str, Told] = field(default_factory=dict)
     notified: dict[str, Told] = field(default_factory=dict)
+    # Problems that happened once, and that the notifier has yet to take.
+    unsent: dict[str, str] = field(default_factory=dict)
     pinged: Instant | None = None
     # The last failure of the notifier or the ping, until it next works.
     faults: dict[str, Told] = field(default_factory=dict)
@@ -45,13 +48,12 @@ def tell(
     if folder.dry or not (settings.quiet or settings.on_problem or settings.ping_url):
         return report, report.problems, float("inf")
     with ExitStack() as held:
-        before = Memory()
+        before, once = Memory(), [problem for problem in report.problems if problem.once]
         try:
-            held.enter_context(folder.lock("alerts", wait=0))
+            held.enter_context(folder.lock("alerts", wait=2 * NOTIFIER_SECONDS if once else 0))
             before = codec.loads(Memory, folder.read(_FILE) or b"{}")
         except Contended:
             # Another tick is telling, and sees the same standing problems.
-            once = [problem for problem in report.problems if problem.once]
             return report, once if settings.quiet else report.problems, report.now
         except (Failure, *codec.DAMAGE):
             # With no memory every problem is new. That is noisy, but never silent.
@@ -75,7 +77,9 @@ def _news(
     """The problems that are new or a day old, those that have cleared, and what to remember."""
     now, standing = report.now, {problem.key for problem in report.problems}
     news = [p for p in report.problems if p.key not in told or _is_over(told[p.key].at, DAY, now)]
-    # A tick that did not look at everything cannot say that anything has cleared.
+    # What a tick did not look at has not cleared.
+    paused = tuple(f"{d.name}:" for d in report.decisions if d.action is Action.PAUSED)
+    standing.update(key for key in told if key.startswith(paused))
     kept = {key: old for key, old in told.items() if key in standing or not report.complete}
     cleared = [old.text for key, old in told.items() if key not in kept and old.text]
     return news, cleared, kept | {p.key: Told(now, "" if p.once else p.text) for p in news}
@@ -90,7 +94,9 @@ def _notify(settings: Settings, report: Report, memory: Memory) -> Memory:
     if not settings.on_problem:
         return _with_fault(memory, "notifier", None)
     news, cleared, notified = _news(memory.notified, report)
-    lines = [f"problem: {p.text}" for p in news] + [f"cleared: {text}" for text in cleared]
+    texts = memory.unsent | {problem.key: problem.text for problem in news}
+    lines = [f"problem: {text}" for text in texts.values()] + [f"cleared: {t}" for t in cleared]
+    memory = replace(memory, unsent=memory.unsent | {p.key: p.text for p in news if p.once})
     fault = memory.faults.get("notifier")
     if fault and not _is_over(fault.at, _RETRY_AFTER, report.now):
         return memory
@@ -106,7 +112,7 @@ def _notify(settings: Settings, report: Report, memory: Memory) -> Memory:
             why = cause(error)
         if why:
             return _with_fault(memory, "notifier", Told(report.now, f"--on-problem failed: {why}"))
-    return _with_fault(replace(memory, notified=notified), "notifier", None)
+    return _with_fault(replace(memory, notified=notified, unsent={}), "notifier", None)
 
 
 def _ping(settings: Settings, report: Report, memory: Memory) -> Memory:

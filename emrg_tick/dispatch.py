@@ -13,7 +13,7 @@ from emrg_tick.decide import runs
 from emrg_tick.decide.decision import Action, Decision, Moment, decide, standing_problems
 from emrg_tick.decide.runs import Sight
 from emrg_tick.instants import Instant
-from emrg_tick.problems import Failure, Level, Problem, about
+from emrg_tick.problems import Failure, Level, Problem, about, unexpected
 from emrg_tick.state import history, pauses
 from emrg_tick.state.files import Contended
 from emrg_tick.state.history import Event
@@ -33,7 +33,7 @@ class Dispatcher:
         self.problems: list[Problem] = []
         # Why any task was left undecided.
         self.stopped: str | None = None
-        self._starts = 0
+        self._started: dict[str, Run] = {}
         self._events: list[Event] = []
 
     @contextmanager
@@ -100,14 +100,13 @@ class Dispatcher:
         return ready
 
     def _look(self, task: Task, stored: Stored, now: Instant) -> Sight:
-        earlier = self.decisions.get(task.name)
-        if earlier and earlier.delivered:
+        if run := self._started.get(task.name):
             # However quickly it ends, it is running for the rest of this tick, as a dry run has it.
-            return Sight(busy=True)
+            return Sight((run,), busy=True)
         return self.runners[task.runner].look(task, stored.state, now)
 
     def _may_start(self, decision: Decision) -> bool:
-        capped = self.max_starts is not None and self._starts >= self.max_starts
+        capped = self.max_starts is not None and len(self._started) >= self.max_starts
         return not capped or MANUAL in decision.causes
 
     def _hand_over(self, ready: list[tuple[Task, Instant]], moment: Moment) -> None:
@@ -127,7 +126,7 @@ class Dispatcher:
                 # Decided again, now that the runner has more to say.
                 self._plan([task], replace(moment, manual=False))
                 continue
-            self._starts += 1
+            self._started[task.name] = run
             self.decisions[task.name] = decision = replace(decision, before=decision.state)
             with self._alone(task), self._writing():
                 self._record(task, decision, run)
@@ -145,7 +144,7 @@ class Dispatcher:
 
     def _load(self, task: Task) -> Stored:
         stored = Stored(self.folder, task.name)
-        for problem in stored.set_aside():
+        for problem in stored.tidy():
             self.problems.append(problem)
             self._events.append(Event(self.clock(), task.name, "problem", problem.text))
         return stored
@@ -166,14 +165,16 @@ class Dispatcher:
 
     @contextmanager
     def _alone(self, task: Task) -> Iterator[None]:
-        """One task's trouble with its files stops that task alone."""
+        """One task's trouble stops that task alone."""
         try:
             yield
-        except Failure as failure:
-            self.problems.append(about(task.name, "state", str(failure), Level.FAILURE))
-            earlier = self.decisions.get(task.name)
-            if not (earlier and earlier.delivered):
-                self.decisions[task.name] = Decision(task.name, Action.INVALID, str(failure))
+        except Contended:
+            raise
+        except Exception as error:
+            why = str(error) if isinstance(error, Failure) else unexpected(error)
+            self.problems.append(about(task.name, "state", why, Level.FAILURE))
+            if task.name not in self._started:
+                self.decisions[task.name] = Decision(task.name, Action.INVALID, why)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

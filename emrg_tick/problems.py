@@ -1,5 +1,6 @@
 """What can go wrong, and the exit status that it earns."""
 
+import os
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -40,3 +41,10 @@ class ConfigError(Failure):
     """Bad configuration or usage."""
 
     level = Level.CONFIG
+
+
+def unexpected(error: Exception) -> str:
+    """Words for a fault of our own. With EMRG_TICK_DEBUG set, it is raised instead."""
+    if os.environ.get("EMRG_TICK_DEBUG"):
+        raise error
+    return f"unexpected {type(error).__name__}: {error} (EMRG_TICK_DEBUG=1 shows where)"

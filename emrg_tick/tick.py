@@ -5,16 +5,17 @@ from emrg_tick.decide.decision import Moment
 from emrg_tick.dispatch import Dispatcher
 from emrg_tick.problems import Failure, Problem
 from emrg_tick.report import Report, gather
-from emrg_tick.tasks import load
+from emrg_tick.tasks import load, source
+from emrg_tick.words import decoded
 from emrg_tick.world import World
 
 
 def tick(world: World) -> Report:
     began = world.clock()
     try:
-        records = load.load(world.settings.tasks)
+        records = load.parse(text := source.read(world.settings.tasks))
     except Failure as failure:
-        problem = Problem(f"tasks:{failure}", str(failure), failure.level)
+        problem = Problem(decoded(f"tasks:{failure}"), str(failure), failure.level)
         return Report(began, [], [problem], complete=False)
 
     tasks = load.valid(records)
@@ -25,7 +26,8 @@ def tick(world: World) -> Report:
         quick = checker.quick(tasks)
         dispatcher.serve(tasks, Moment(began, quick))
         for asking, polled in checker.slow(list(dispatcher.decisions.values())):
-            dispatcher.serve(asking, Moment(began, quick | polled))
+            # If the file was edited during the poll, the next tick decides what to start.
+            dispatcher.serve(asking, Moment(began, quick | polled), start=source.is_current(text))
     return gather(records, dispatcher, began)
 
 

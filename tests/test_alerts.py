@@ -117,6 +117,27 @@ def test_a_failing_notifier_harms_nothing_and_is_tried_again(real, cli, told, mo
     assert "rant is unknown" in told(900)
 
 
+def test_a_gap_reaches_the_history_and_a_notifier_that_failed_at_the_time(rig, cli, told):
+    rig.task("interval: 900000, when: {feishu: 60}, run: x")
+    rig.tick()
+    rig.tick(60)
+    rig.install_lark()
+    told(2 * DAY, shell("exit(1)"))
+    told(60)
+    assert "no good poll for 2d" in told(900)
+    assert told(60) == ""
+    assert cli("history").words.count("no good poll") == 1
+
+
+def test_a_pause_clears_nothing(rig, cli, told):
+    rig.task("when: {rant: 60}, run: x")
+    (rig.home / "rants.jsonl").mkdir()
+    rig.tick()
+    assert "rant is unknown" in told(60)
+    cli("pause")
+    assert told(60) == ""
+
+
 def test_with_nowhere_to_remember_it_still_tells(rig, told):
     rig.task(GOOD)
     rig.state_dir.write_text("in the way")

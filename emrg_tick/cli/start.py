@@ -1,16 +1,15 @@
 """From a command line to an exit status, with no traceback on the way."""
 
-import os
+import signal
 import sys
 from io import TextIOWrapper
 
 from emrg_tick import __version__
 from emrg_tick.cli import output
 from emrg_tick.options import Given
-from emrg_tick.problems import Failure
+from emrg_tick.problems import Failure, unexpected
 from emrg_tick.settings import resolve
 from emrg_tick.state.files import Contended
-from emrg_tick.words import cause
 
 
 def start(given: Given, rest: list[str]) -> int:
@@ -19,6 +18,8 @@ def start(given: Given, rest: list[str]) -> int:
             # Schedulers give no locale, and what reads a pipe expects UTF-8.
             keep = stream.isatty() and stream.encoding.lower() != "ascii"
             stream.reconfigure(encoding=None if keep else "utf-8", errors="backslashreplace")
+    # Unwinding ends a check's processes, which would otherwise outlive a tick that is stopped.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return _run(given, rest)
     except Failure as failure:
@@ -33,10 +34,7 @@ def start(given: Given, rest: list[str]) -> int:
     except BrokenPipeError:
         pass
     except Exception as error:
-        if os.environ.get("EMRG_TICK_DEBUG"):
-            raise
-        name = type(error).__name__
-        output.complain(f"unexpected {name}: {cause(error)} (EMRG_TICK_DEBUG=1 shows where)")
+        output.complain(unexpected(error))
     return 1
 
 

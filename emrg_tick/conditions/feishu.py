@@ -19,6 +19,7 @@ def read(sources: Sources, tasks: Sequence[Task]) -> Judge:
     since = iso(int(sources.now) - DAY)
     mentions, more_mentions = sources.lark.search(since, ["--at-chatter-ids", host], deadline)
     direct, more_direct = sources.lark.search(since, ["--chat-type", "p2p"], deadline)
+    cut_off = more_mentions or more_direct
     # Mentions are not tested again, because an @all has none.
     candidates = dict.fromkeys(
         id for id, sender, kind in mentions + direct if kind != "app" and sender != host
@@ -27,13 +28,14 @@ def read(sources: Sources, tasks: Sequence[Task]) -> Judge:
     def judge(task: Task, state: State) -> Finding:
         if state.seen is None:
             reason = f"warm-up: {count(len(candidates), 'earlier message')} recorded as seen"
+            reason += "; the answer was cut off, so others may still wake it" * cut_off
             return Finding(Verdict.ABSENT, reason, tuple(candidates), warm_up=True, since=since)
         seen = set(state.seen)
         new = tuple(id for id in candidates if id not in seen)
         if number := len({*new, *state.unread}):
             reason = f"{count(number, 'new message')} need{'s' * (number == 1)} you"
             return Finding(Verdict.HOLDS, reason, new, since=since)
-        if more_mentions or more_direct:
+        if cut_off:
             reason = "lark-cli's answer was cut off, with nothing new in the part that came"
             return Finding(Verdict.UNKNOWN, reason)
         return Finding(Verdict.ABSENT, "no new message needs you", since=since)

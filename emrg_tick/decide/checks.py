@@ -29,29 +29,35 @@ def needs_reading_again(task: Task, state: State, name: str, now: Instant) -> bo
     return waiting and reached((state.last_run or 0) + task.when[name], now)
 
 
+def adopt(state: State) -> State:
+    """Take a good poll that a newer daemon has made as the last answer."""
+    before, at = state.answers.get(MESSAGES), state.checked.get(MESSAGES)
+    if not at or (before and (at <= before.at or state.since == before.since)) or not state.since:
+        return state
+    answer = Answer(Verdict.ABSENT, "emrgd made this poll", at, at, since=state.since)
+    return replace(state, answers=state.answers | {MESSAGES: _with_gap(answer, before)})
+
+
+def _with_gap(answer: Answer, before: Answer | None) -> Answer:
+    gap = round(answer.at - before.good) if before and before.good else 0
+    return replace(answer, gap=gap) if gap > DAY + SLACK else answer
+
+
 def record(state: State, name: str, finding: Finding, asked: Instant, now: Instant) -> State:
     """Remember a check. Its clock moves to `asked`, so a slow answer does not delay the next."""
     before = state.answers.get(name)
-    good = before.good if before else None
-    if state.checked.get(name, 0) > (before.at if before else 0):
-        # A newer daemon made the last check.
-        good = state.checked[name]
+    answer = Answer(finding.verdict, finding.reason, asked, since=finding.since or state.since)
     if finding.verdict is Verdict.UNKNOWN:
-        since = before.unknown_since if before else None
-        answer = Answer(finding.verdict, finding.reason, asked, good, since or asked)
-        if before:
-            answer = replace(answer, mark=before.mark, wakes=before.wakes)
-    else:
-        gap = round(asked - good) if good and finding.since and not finding.warm_up else 0
-        answer = Answer(
-            finding.verdict,
-            finding.reason,
-            asked,
-            good=asked,
-            gap=gap if gap > DAY + SLACK else 0,
-            mark=finding.mark,
-            wakes=before.wakes if before and finding.mark and before.mark == finding.mark else 0,
+        kept = before or answer
+        since = kept.unknown_since or asked
+        answer = replace(
+            answer, good=kept.good, unknown_since=since, mark=kept.mark, wakes=kept.wakes
         )
+    else:
+        wakes = before.wakes if before and finding.mark and before.mark == finding.mark else 0
+        answer = replace(answer, good=asked, mark=finding.mark, wakes=wakes)
+        if finding.since and not finding.warm_up:
+            answer = _with_gap(answer, before)
     if finding.warm_up:
         state = replace(state, seen=queue.with_seen((), finding.ids))
     elif finding.ids:
@@ -70,6 +76,13 @@ def has_lapsed(state: State, name: str, finding: Finding) -> bool:
     return finding.verdict is Verdict.ABSENT and not (name == MESSAGES and state.unread)
 
 
+def describe_gap(answer: Answer, now: Instant) -> str:
+    return (
+        f"{MESSAGES} had no good poll for {duration(answer.gap)}, and a poll reaches back "
+        f"24 hours; look for messages from before {clock(answer.at - DAY, now)} yourself"
+    )
+
+
 def problems(task: Task, state: State, now: Instant) -> list[Problem]:
     """What the last answers say is wrong. It stands until the next check."""
     found = []
@@ -80,11 +93,7 @@ def problems(task: Task, state: State, now: Instant) -> list[Problem]:
             text = f"{name} is unknown since {clock(answer.unknown_since, now)}: {answer.reason}"
             found.append(about(task.name, name, text))
         if answer.gap:
-            text = (
-                f"{name} had no good poll for {duration(answer.gap)}, and a poll reaches back "
-                f"24 hours; look for messages from before {clock(answer.at - DAY, now)} yourself"
-            )
-            found.append(happened(task.name, f"gap:{name}", text))
+            found.append(happened(task.name, f"gap:{name}", describe_gap(answer, now)))
         if answer.mark and answer.wakes >= _STUCK_AFTER:
             text = (
                 f"{name} has woken it {answer.wakes} times in a row with nothing changed; "

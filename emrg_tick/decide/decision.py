@@ -12,7 +12,7 @@ from emrg_tick.decide.runs import Sight
 from emrg_tick.instants import Instant, iso_seconds, reached
 from emrg_tick.problems import Problem, about, happened
 from emrg_tick.state.history import Event
-from emrg_tick.state.model import CADENCE, MANUAL, State, Verdict
+from emrg_tick.state.model import CADENCE, MANUAL, MESSAGES, State, Verdict
 from emrg_tick.state.pauses import Pause
 from emrg_tick.tasks.record import Task
 from emrg_tick.words import clock, count, duration
@@ -104,7 +104,10 @@ class _Deciding:
         if pause:
             until = pause.until or float("inf")
             return self.answer(Action.PAUSED, pause.describe(self.now), None, until)
+        last_poll = self.state.answers.get(MESSAGES)
         self.check()
+        if (poll := self.state.answers.get(MESSAGES)) and poll.gap and poll is not last_poll:
+            self.note("problem", checks.describe_gap(poll, self.now), (MESSAGES,))
         if self.moment.manual:
             self.state = queue.add(self.state, MANUAL, self.now)
         self.problems += standing_problems(self.task, self.state, self.now)
@@ -116,6 +119,7 @@ class _Deciding:
         task, began = self.task, min(self.moment.began, self.now)
         gone = [name for name in self.state.causes if name not in (CADENCE, MANUAL, *task.when)]
         self.withdraw(gone, "the condition is no longer in when")
+        self.state = checks.adopt(self.state)
         for name in task.when:
             if not (judge := self.moment.judges.get(name)):
                 continue
@@ -132,6 +136,9 @@ class _Deciding:
                     self.note("unknown", finding.reason, (name,))
                 if finding.verdict is Verdict.HOLDS and not self.sight.busy:
                     self.state = queue.add(self.state, name, self.now)
+            elif finding.verdict is Verdict.UNKNOWN:
+                text = f"{name} is unknown, so its trigger stands: {finding.reason}"
+                self.problems.append(happened(task.name, f"again:{name}", text))
             if name in self.state.causes and checks.has_lapsed(self.state, name, finding):
                 self.withdraw([name], finding.reason)
 

@@ -10,7 +10,7 @@ from emrg_tick.state.model import MAX_IDS, State, Trigger
 def add(state: State, cause: str, found: Instant) -> State:
     if cause in state.causes:
         return state
-    trigger = state.trigger or Trigger({})
+    trigger = state.trigger or Trigger({cause: found})
     return replace(state, trigger=replace(trigger, causes=trigger.causes | {cause: found}))
 
 

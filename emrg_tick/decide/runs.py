@@ -49,17 +49,13 @@ def absorb(name: str, state: State, sight: Sight, now: Instant) -> tuple[State, 
 def _begin(state: State, run: Run, now: Instant) -> State:
     """A run satisfies what was found before it started, and nothing later."""
     ours = state.trigger is not None and state.trigger.id == run.id
-
-    def satisfied(found: dict[str, Instant]) -> tuple[str, ...]:
-        # A start that lies ahead was stamped by another clock, and proves nothing.
-        return tuple(key for key, at in found.items() if ours or at <= run.started <= now + SLACK)
-
-    causes, ids = satisfied(state.causes), satisfied(state.unread)
+    # Another's start that lies ahead was stamped by another clock, and proves nothing.
+    proven = run.started if ours or run.started <= now + SLACK else 0
+    ids = tuple(id for id, found in state.unread.items() if found <= proven)
+    unread = {id: found for id, found in state.unread.items() if found > proven}
+    causes = tuple(cause for cause, found in state.causes.items() if ours or found <= proven)
     waiting = MESSAGES in state.causes
-    unread = dict(state.unread)
-    for id in ids:
-        del unread[id]
-    state = queue.drop(state, causes)
+    state = queue.drop(state, (*causes, MESSAGES))
     if waiting and unread:
         state = queue.add(state, MESSAGES, min(unread.values()))
 

@@ -31,9 +31,13 @@ class Trigger:
     # Whether the history already says that it was put off.
     put_off: bool = False
 
+    def __post_init__(self) -> None:
+        if not self.causes:
+            raise ValueError("a trigger with no cause")
+
     @property
     def since(self) -> Instant:
-        return min(self.causes.values(), default=0)
+        return min(self.causes.values())
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ class Answer:
     # The last check that could tell, and the first of the present series that could not.
     good: Instant | None = None
     unknown_since: Instant | None = None
+    # The task's `since` as of this answer. It moves with each good poll, whoever makes it.
+    since: str | None = None
     # Seconds without a good poll before this one, if messages fell out of reach in them.
     gap: int = 0
     # A digest of what the source held, and the wakes since that last changed.

@@ -44,6 +44,7 @@ class Stored:
         self._task = task
         self._keys = {own_file(task, _LEDGER_END): _LEDGER, shared_file(task): _SHARED}
         self._raw: dict[str, dict[str, Any]] = {}
+        self._old_name: str | None = None
         # File name to what is wrong with it.
         self.damaged: dict[str, str] = {}
         values: dict[str, Any] = {}
@@ -55,7 +56,13 @@ class Stored:
         self.state = State(**values)
 
     def _read(self, file: str) -> dict[str, Any]:
-        if (data := self._folder.read(file)) is None:
+        data = self._folder.read(file)
+        if data is None and self._raw:
+            # A ledger without its shared file: the name may only have changed its case.
+            twins = [name for name in self._folder.names() if name.lower() == file.lower()]
+            self._old_name = twins[0] if twins else None
+            data = self._folder.read(twins[0]) if twins else None
+        if data is None:
             return {}
         raw = orjson.loads(data.removeprefix(b"\xef\xbb\xbf"))
         if not isinstance(raw, dict) or type(version := raw.get("version", VERSION)) is not int:
@@ -70,8 +77,10 @@ class Stored:
         self._raw[file] = raw
         return values
 
-    def set_aside(self) -> list[Problem]:
-        """Move damaged files out of the way, under names that overwrite nothing."""
+    def tidy(self) -> list[Problem]:
+        """Follow a change of case, and set damaged files aside where they overwrite nothing."""
+        if self._old_name:
+            self._folder.rename(self._old_name, shared_file(self._task))
         problems = []
         for file, why in self.damaged.items():
             aside = f"_{file.lstrip('_')}.damaged-{os.urandom(4).hex()}"

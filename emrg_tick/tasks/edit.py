@@ -14,7 +14,7 @@ from emrg_tick.problems import ConfigError, Failure
 from emrg_tick.state import files
 from emrg_tick.tasks import load, nodes
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.tasks.source import MAX_BYTES, Source
+from emrg_tick.tasks.source import Source, is_current
 from emrg_tick.tasks.splice import Splicer
 from emrg_tick.words import cause
 
@@ -44,7 +44,7 @@ def save(old: Source, new: Source) -> None:
 
     def last_look() -> None:
         shutil.copymode(path, temporary)
-        if files.read(path, MAX_BYTES) != old.encode():
+        if not is_current(old):
             raise Failure(f"{old.path} changed meanwhile, so it was left alone; try again")
 
     try:

@@ -62,3 +62,11 @@ def read(path: Path) -> Source:
             body = text.lstrip("\ufeff")
             return Source(path, body, encoding, text[: len(text) - len(body)])
     raise ConfigError(f"{path.name}:{lines[0]}: not valid {unicode.upper()}; save it as UTF-8")
+
+
+def is_current(source: Source) -> bool:
+    """Whether the file still holds what was read."""
+    try:
+        return files.read(source.path, MAX_BYTES) == source.encode()
+    except OSError:
+        return False

@@ -24,6 +24,7 @@ _SIMPLE: dict[str, Callable[[Node], Any]] = {
 }
 _FIELDS = ("name", "schedule", "when", "config", "run", "cwd", *_SIMPLE)
 _EMRG_FIELDS = ("type", "sandbox", "description", "extra_prompt", "last_run")
+_AGENT_KEYS = ("agent", "project")
 _WINDOW_FIELDS = ("days", "from", "to", "interval")
 # A null here could as well mean on as off, or a command that was left out.
 _NEVER_NULL = ("enabled", "interval", "run")
@@ -66,7 +67,10 @@ class Validator:
             found["schedule"] = self.schedule(given["schedule"])
         if "when" in given:
             found["when"] = self.when(given["when"])
-        found["agent"] = ("config" in given and self.agent(given["config"])) or name
+        agent = self.agent(given["config"]) if "config" in given else None
+        if not agent and "rant" in (found.get("when") or ()):
+            self.misplaced_agent(given)
+        found["agent"] = agent or name
         found |= self.command(given)
         arguments: dict[str, Any] = found
         return None if self.errors or not name else Task(name=name, **arguments)
@@ -94,12 +98,24 @@ class Validator:
         if not isinstance(config.value, dict):
             self.wrong("config", config, "write a mapping such as {agent: inbox}")
             return None
-        for key in ("agent", "project"):
+        if (when := config.fields.get("when")) and when.fields.keys() & CONDITIONS.keys():
+            self.refuse(config.key("when"), '"when" is under "config"; indent it as "name" is')
+        for key in _AGENT_KEYS:
             node = config.value.get(key)
             if node and node.value and not node.null:
                 self.certain(f"config.{key}", node)
                 return self.read(f"config.{key}", node, values.text)
         return None
+
+    def misplaced_agent(self, given: dict[str, Node]) -> None:
+        """Falling back to the task's name would silently read the wrong rants."""
+        if "agent" in given:
+            self.refuse(self.record.key("agent"), '"agent" is not a field; put it under "config"')
+        for key in given["config"].fields if "config" in given else ():
+            if key not in _AGENT_KEYS and (meant := values.near_miss(key, _AGENT_KEYS)):
+                self.refuse(
+                    given["config"].key(key), f'"config.{key}" is not a field; write "{meant}"'
+                )
 
     def command(self, given: dict[str, Node]) -> dict[str, Any]:
         if "run" not in given:

@@ -184,11 +184,27 @@ def test_more_than_a_day_between_good_polls_is_a_problem(warm, hours, reported):
     assert ("no good poll for 1d 1h" in warm.tick((hours - 12) * 3600).said) == reported
 
 
-def test_a_newer_daemons_polls_count_as_polls(warm):
-    state = warm.shared() | {"checked": {"feishu": iso(warm.now + 2 * DAY)}}
-    (warm.state_dir / "inbox.json").write_text(json.dumps(state))
-    assert verdict(warm.tick(2 * DAY + 30)) == "skipped"
-    assert warm.tick(30).problems == []
+@pytest.mark.parametrize("good", [True, False])
+def test_a_newer_daemons_polls_count_only_if_they_worked(warm, good):
+    warm.account["login"] = "missing"
+    warm.tick(60)
+    for _ in range(3):
+        warm.now += DAY / 2
+        moved = {"checked": {"feishu": iso(warm.now)}} | (
+            {"since": iso(warm.now - 900)} if good else {}
+        )
+        (warm.state_dir / "inbox.json").write_text(json.dumps(warm.shared() | moved))
+        result = warm.tick(30)
+        assert (verdict(result), "feishu is unknown" in result.said) == ("skipped", not good)
+    warm.account["login"] = "ready"
+    assert ("no good poll" in warm.tick(30).said) == (not good)
+
+
+def test_a_warm_up_says_if_it_was_cut_off(rig):
+    rig.task("when: {feishu: 60}, run: x")
+    for number in range(801):
+        rig.message(f"om_{number}")
+    assert "cut off" in rig.tick()["inbox"]["conditions"]["feishu"]["reason"]
 
 
 @pytest.mark.parametrize("checked", ["2026-10-25T23:50:05.118290+00:00", "2026-10-25T23:50:05"])

@@ -101,6 +101,26 @@ def test_a_withdrawn_trigger_loses_no_message_and_replays_none(rig, edited):
     assert rig.state().run.ids == ("om_waiting",)
 
 
+def test_a_waiting_rant_that_cannot_be_read_again_is_handed_over_and_reported(rig):
+    rig.task("interval: 480, when: {rant: 300}, run: x")
+    rig.tick()
+    rig.minutes(9)
+    rig.rant()
+    rig.tick(60)
+    (rig.home / "rants.jsonl").write_text("?")
+    assert "rant is unknown, so its trigger stands" in rig.minutes(3)[-1].said
+    assert rig.starts() == [0, 480, 780]
+
+
+def test_a_task_that_is_disabled_during_a_poll_is_not_started(rig):
+    rig.task("when: {feishu: 60}, run: x")
+    rig.tick()
+    rig.message("om_1")
+    rig.during_poll = lambda argv: rig.task("enabled: false, when: {feishu: 60}, run: x")
+    rig.minutes(2)
+    assert (rig.starts(), list(rig.state().unread)) == ([0], ["om_1"])
+
+
 def test_a_source_is_read_once_however_many_tasks_ask(rig, monkeypatch):
     reads, scan = [], rant.scan
     monkeypatch.setattr(rant, "scan", lambda *arguments: reads.append(1) or scan(*arguments))

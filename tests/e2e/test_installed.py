@@ -139,6 +139,11 @@ def test_chinese_text_and_paths_work_under_an_ascii_locale(tmp_path):
     assert "没有" in done.stderr
     assert rig.installed("set", "inbox", "description=说明", env=env).returncode == 0
     assert "说明" in rig.file.read_text("utf-8")
+    rig.file.unlink()
+    assert ["no such file" in rig.installed("--quiet", env=env).stderr for _ in "12"] == [
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize("words", [[], ["--dry-run"], ["--json"], ["status"]])

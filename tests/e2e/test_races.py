@@ -119,6 +119,19 @@ def test_a_hung_lark_cli_holds_up_no_run_and_does_not_pile_up(real):
     assert (first.returncode, is_alive(pid)) == (0, False)
 
 
+@programs.posix_only
+def test_a_tick_that_is_told_to_stop_ends_its_hung_check(rig):
+    rig.task("when: {feishu: 60}, run: x")
+    rig.tick()
+    rig.now += 60
+    rig.account["hang"] = True
+    child = rig.install_lark().with_suffix(".json.child")
+    with subprocess.Popen([programs.command(), *rig.argv()]) as tick:
+        pid = int(until(lambda: child.exists() and child.read_text()))
+        tick.terminate()
+    assert not is_alive(pid)
+
+
 def test_a_silent_daemon_holds_up_no_other_run_in_this_tick_or_the_next(
     rig, start_daemon, monkeypatch
 ):

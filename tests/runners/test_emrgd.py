@@ -274,3 +274,20 @@ def test_a_token_that_cannot_be_read_fails_the_tick(rig):
     rig.task("interval: 9000")
     result = rig.tick()
     assert (result.status, "a folder, not a file" in result.said) == (1, True)
+
+
+def test_a_trigger_goes_once_a_round_turns_out_to_have_taken_its_messages(rig, daemon):
+    handler = daemon.add("inbox", 9000, seconds=100)
+    rig.task("interval: 9000, when: {feishu: 60}")
+    daemon.begin("inbox")
+    rig.tick()
+    rig.message("om_1")
+    rig.tick(60)
+    rig.now += 60
+    daemon.catch_up()
+    daemon.begin("inbox")
+    (rig.home / "emrgd.token").unlink()
+    assert rig.tick(30)["inbox"]["trigger"] == "queued"
+    (rig.home / "emrgd.token").write_text(daemon.token)
+    rig.minutes(5)
+    assert (rounds(handler), rig.shared()["seen"]) == ([0, 120], ["om_1"])

@@ -1,15 +1,20 @@
 import errno
 import json
 import os
+import shutil
 import stat
 import threading
+from pathlib import Path
 
 import portalocker
 import pytest
 
-from emrg_tick.state import files, folder
+from emrg_tick.runners.command_files import read_receipt
+from emrg_tick.state import files, folder, history, pauses
 from emrg_tick.state.folder import Folder
+from emrg_tick.state.store import Stored
 from tests.fakes.programs import WINDOWS, posix_only
+from tests.fakes.rig import START
 
 FIELDS = "interval: 9000, when: {feishu: 60}, run: x"
 
@@ -70,7 +75,10 @@ def test_a_damaged_file_is_set_aside_and_the_task_starts_afresh(warm, data):
     assert warm.tick(60).problems == []
 
 
-@pytest.mark.parametrize("data", ["{", '{"run": {}}', '{"failures": -1}', '{"trigger": 7}'])
+@pytest.mark.parametrize(
+    "data",
+    ["{", '{"run": {}}', '{"failures": -1}', '{"trigger": 7}', '{"trigger": {"causes": {}}}'],
+)
 def test_a_damaged_ledger_loses_no_message(warm, data):
     (warm.state_dir / "_inbox.ledger.json").write_text(data)
     warm.message("om_1")
@@ -201,3 +209,62 @@ def test_the_history_is_bounded_and_quiet_ticks_do_not_grow_it(rig, monkeypatch)
     rig.minutes(5)
     assert logs[0].read_bytes() == before
     assert json.loads(before.splitlines()[-1])["kind"] == "succeeded"
+
+
+def test_a_run_that_could_not_be_recorded_does_not_swallow_a_later_message(warm, monkeypatch):
+    warm.task(FIELDS.replace("9000", "120"))
+    start, fsync = warm.scripted.start, os.fsync
+
+    def start_and_fill_the_disk(*arguments):
+        monkeypatch.setattr(os, "fsync", lambda descriptor: os.close(-1))
+        return start(*arguments)
+
+    warm.scripted.start = start_and_fill_the_disk
+    warm.during_poll = lambda argv: monkeypatch.setattr(os, "fsync", fsync)
+    warm.message("om_late")
+    assert warm.tick(60).status == 1
+    warm.scripted.start = start
+    warm.tick(60)
+    assert (warm.starts(), warm.state().run.ids) == ([0, 120, 180], ("om_late",))
+
+
+def test_a_name_that_changes_only_its_case_keeps_its_state(warm):
+    warm.task(FIELDS, "Inbox")
+    warm.message("om_1")
+    assert warm.tick(60)["Inbox"]["causes"] == ["feishu"]
+    assert len([name for name in contents(warm) if name.lower() == "inbox.json"]) == 1
+
+
+def test_a_fault_of_our_own_in_one_task_stops_that_task_alone(warm, monkeypatch):
+    monkeypatch.delenv("EMRG_TICK_DEBUG")
+    look = warm.scripted.look
+    warm.scripted.look = lambda task, *more: look(task, *more) if task.name == "other" else 1 / 0
+    result = warm.tick(60)
+    assert (result.status, result["other"]["trigger"]) == (1, "delivered")
+    assert 'task "inbox": unexpected ZeroDivisionError' in result.said
+
+
+def test_state_of_format_1_opens_whole(rig):
+    shutil.copytree(Path(__file__).with_name("format-1"), rig.state_dir)
+    stored = Stored(Folder(rig.state_dir), "inbox")
+    files_before = {name: json.loads(data) for name, data in contents(rig).items() if name in PAIR}
+    for name in PAIR:
+        (rig.state_dir / name).unlink()
+    with Folder(rig.state_dir).writing():
+        Stored(Folder(rig.state_dir), "inbox").save(stored.state)
+    for name, before in files_before.items():
+        assert is_within(before, json.loads(contents(rig)[name]))
+    opened = Folder(rig.state_dir)
+    assert [event.kind for event in history.read(opened)][-2:] == ["failed", "deferred"]
+    assert pauses.read(opened, START) == {"other": pauses.Pause(START + 360, None)}
+    assert read_receipt(opened, "inbox").run.failure == "exit status 3"
+
+
+PAIR = ("inbox.json", "_inbox.ledger.json")
+
+
+def is_within(old, new):
+    """Whether everything in the old value is still in the new one."""
+    if isinstance(old, dict):
+        return all(key in new and is_within(old[key], new[key]) for key in old)
+    return old == new
