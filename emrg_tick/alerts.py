@@ -119,8 +119,8 @@ def _ping(settings: Settings, report: Report, memory: Memory) -> Memory:
     if not settings.ping_url:
         return _with_fault(memory, "ping", None)
     # A tick that only stood aside is no sign of life: the one in its way may be stuck.
-    idle = not report.complete and not report.problems
-    if idle or (memory.pinged and not _is_over(memory.pinged, _PING_EVERY, report.now)):
+    stood_aside = not report.complete and not report.problems
+    if stood_aside or (memory.pinged and not _is_over(memory.pinged, _PING_EVERY, report.now)):
         return memory
     from urllib.parse import urlsplit
     from urllib.request import urlopen

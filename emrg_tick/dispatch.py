@@ -118,10 +118,8 @@ class Dispatcher:
                 reason = f"{decision.reason}; it waits, because --max-starts is {self.max_starts}"
                 self.decisions[task.name] = replace(decision, reason=reason)
                 continue
-            id = decision.state.trigger.id
-            run = (
-                Run(id, now) if self.folder.dry else self.runners[task.runner].start(task, id, now)
-            )
+            id, runner = decision.state.trigger.id, self.runners[task.runner]
+            run = Run(id, now) if self.folder.dry else runner.start(task, id, now)
             if run is None:
                 # Decided again, now that the runner has more to say.
                 self._plan([task], replace(moment, manual=False))
@@ -134,13 +132,17 @@ class Dispatcher:
     def _record(self, task: Task, decision: Decision, run: Run) -> None:
         stored, now = self._load(task), run.started
         state, events = runs.absorb(task.name, stored.state, Sight((run,)), now)
-        problems = [problem for problem in decision.problems if problem.once]
-        for problem in standing_problems(task, state, now):
-            failed = problem.key.endswith(":run")
-            problems.append(replace(problem, level=Level.FAILURE) if failed else problem)
-        next_run = cadence.next_due(task, now, now)
-        changes = replace(decision, state=state, events=tuple(events), problems=tuple(problems))
-        self._keep(replace(changes, next_run=next_run), stored)
+        if run.failure:
+            # From the next tick on it only warns, as any failed run does.
+            self.problems.append(about(task.name, "run", run.failure, Level.FAILURE))
+        decision = replace(
+            decision,
+            state=state,
+            next_run=cadence.next_due(task, now, now),
+            events=tuple(events),
+            problems=tuple(standing_problems(task, state, now)),
+        )
+        self._keep(decision, stored)
 
     def _load(self, task: Task) -> Stored:
         stored = Stored(self.folder, task.name)
@@ -150,6 +152,7 @@ class Dispatcher:
         return stored
 
     def _keep(self, decision: Decision, stored: Stored, prove: bool = False) -> None:
+        """Save a decision, and merge it with any that this tick made for the task before."""
         state = stored.save(decision.state, prove)
         self._events += decision.events
         if earlier := self.decisions.get(decision.name):
@@ -157,7 +160,7 @@ class Dispatcher:
             decision = replace(
                 earlier if earlier.delivered and not decision.delivered else decision,
                 findings=earlier.findings | decision.findings,
-                problems=(earlier.problems if earlier.delivered else once) + decision.problems,
+                problems=once + decision.problems,
             )
         self.decisions[decision.name] = (
             decision if decision.state is state else replace(decision, state=state)

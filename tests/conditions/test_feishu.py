@@ -167,6 +167,14 @@ def test_a_cut_off_answer_holds_if_anything_is_new_and_is_otherwise_unknown(warm
     assert [verdict(result) for result in warm.minutes(2)] == ["holds", "unknown"]
 
 
+def test_a_good_poll_clears_unknown_in_a_tick_that_also_starts_a_run(rig):
+    rig.task("interval: 60, when: {feishu: 60}, run: x")
+    rig.account["login"] = "missing"
+    rig.tick()
+    rig.account["login"] = "ready"
+    assert (rig.tick(60).problems, rig.starts()) == ([], [0, 60])
+
+
 def test_unknown_stays_a_problem_between_checks(rig):
     rig.task("when: {feishu: 300}, run: x")
     rig.account["login"] = "missing"

@@ -93,7 +93,7 @@ def test_a_string_runs_in_the_shell_in_its_cwd(real):
     [("run: [no-such-program]", "cannot start no-such-program"), ("run: x, cwd: gone", "gone")],
 )
 def test_a_command_that_cannot_start_is_a_failed_run(real, fields, words):
-    real.task(fields)
+    real.task(f"{fields}, when: {{feishu: 60}}")
     result = real.tick()
     assert (result.status, real.state().failures) == (1, 1)
     assert words in result.said
