@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import shutil
 import statistics
 import subprocess
@@ -14,6 +15,7 @@ from emrg_tick.instants import iso
 from emrg_tick.state.folder import Folder
 from emrg_tick.state.model import Answer, Run, State, Verdict
 from emrg_tick.state.store import Stored
+from tests.fakes.daemon import Daemon
 from tests.fakes.programs import ROOT
 from tests.fakes.rig import Rig
 
@@ -127,6 +129,15 @@ class Bench:
         case.before, case.after = next_minute, has_checked
         return case
 
+    def beside_daemon(self):
+        rig = self.home(10, 1)
+        rig.write(re.sub(r"  run: .*", "  type: agent", rig.file.read_text()))
+        daemon = Daemon(rig, newer=False)
+        rig.options += ["--daemon-url", daemon.url]
+        for number in range(10):
+            daemon.add(f"t{number}", 14400)
+        return self.working(rig, 1)
+
     def rants(self, rows):
         rig = self.home(10, 1)
         row = {
@@ -154,11 +165,11 @@ class Bench:
     def ticks(self):
         bare, compiled = Case([self.python, "-c", "pass"]), self.anacron()
         idle, idle_many = self.idle(10), self.idle(10_000)
-        ten = self.working(self.home(10, 1), 1)
+        ten, daemon = self.working(self.home(10, 1), 1), self.beside_daemon()
         thousand, many = (self.working(self.home(tasks, 10), 10) for tasks in (1000, 10_000))
         rants, more_rants = self.rants(100_000), self.rants(400_000)
         resident = Case([sys.executable, "-c", RESIDENT])
-        measure([bare, compiled, idle, idle_many, ten, thousand, many, rants], self.rounds)
+        measure([bare, compiled, idle, idle_many, ten, daemon, thousand, many, rants], self.rounds)
         measure([resident, more_rants], 0)
         calls = self.lark_calls()
 
@@ -178,6 +189,7 @@ class Bench:
             row("Idle tick, 10 tasks", idle, bare, "bare", 2, 2 * bare.megabytes),
             row("Idle tick, 10,000 tasks", idle_many, bare, "bare", 2, 2 * bare.megabytes),
             row("10 tasks, a rant check due", ten, bare, "bare", 12, 50),
+            row("The same, asking emrgd", daemon, bare, "bare", 12, 50),
             row("1,000 tasks, 10 checks due", thousand, ten, "10 tasks", 3, float("inf")),
             row("10,000 tasks, 10 checks due", many, thousand, "1,000 tasks", 10, 250),
             row("A rant check on 100,000 rows", rants, ten, "10 tasks", 3, 1.1 * ten.megabytes),
