@@ -70,10 +70,10 @@ def decide(
 
 def standing_problems(task: Task, state: State, now: Instant) -> list[Problem]:
     problems = checks.problems(task, state, now)
-    if state.failures and state.run and state.run.failure:
+    if state.failed:
         streak = f" ({count(state.failures, 'failure')} in a row)" if state.failures > 1 else ""
         advice = f"; see `emrg-tick logs {task.name}`" if task.run else ""
-        text = f"its run of {clock(state.run.started, now)} failed: {state.run.failure}"
+        text = f"its run of {clock(state.failed.started, now)} failed: {state.failed.failure}"
         problems.append(about(task.name, "run", text + streak + advice))
     return problems
 

@@ -103,7 +103,9 @@ class State:
     # Message ids that no run has started for, each with the time at which it was found.
     unread: dict[str, Instant] = field(default_factory=dict)
     run: Run | None = None
+    # Failures in a row, and the last of them. They stand until a run succeeds.
     failures: int = 0
+    failed: Run | None = None
     wakes: tuple[Instant, ...] = ()
     answers: dict[str, Answer] = field(default_factory=dict)
     watch: Watch | None = None

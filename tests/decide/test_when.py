@@ -195,6 +195,20 @@ def test_each_failure_doubles_the_gap_up_to_the_interval_and_success_resets_it(r
     assert rig.starts() == [0, 120, 360, 840, 1740, 2640, 2700]
 
 
+def test_a_failure_stands_through_the_retry_until_a_run_succeeds(rig):
+    rig.task("interval: 180, run: x")
+    rig.scripted.script = lambda name, number: (100, None if number else "exit status 1")
+    results = [rig.tick(), *rig.minutes(5)]
+    assert ["failed" in result.said for result in results] == [
+        False,
+        False,
+        True,
+        True,
+        True,
+        False,
+    ]
+
+
 def test_max_starts_serves_the_longest_waiting_first_across_runners(rig, start_daemon):
     start_daemon().add("theirs", 9000, seconds=1)
     rig.write("""
