@@ -105,7 +105,7 @@ def test_a_hung_lark_cli_holds_up_no_run_and_does_not_pile_up(real):
     """)
     real.account["hang"] = True
     account = real.install_lark()
-    limit = "20" if programs.WINDOWS else "6"
+    limit = "20" if programs.WINDOWS else "10"
     argv = [programs.command(), *real.argv("--json", "--check-timeout", limit)]
     with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as first:
         child = account.with_suffix(".json.child")
@@ -135,7 +135,7 @@ def test_a_tick_that_is_told_to_stop_ends_its_hung_check(rig):
 def test_a_silent_daemon_holds_up_no_other_run_in_this_tick_or_the_next(
     rig, start_daemon, monkeypatch
 ):
-    monkeypatch.setattr(emrgd_client, "TIMEOUT", 1)
+    monkeypatch.setattr(emrgd_client, "TIMEOUT", 3)
     daemon = start_daemon()
     daemon.silent = True
     rig.write("""

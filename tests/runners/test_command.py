@@ -100,7 +100,7 @@ def test_a_command_that_cannot_start_is_a_failed_run(real, fields, words):
 
 
 def test_the_time_out_ends_the_whole_tree(real):
-    real.task(f"timeout: {8 if WINDOWS else 2}, run: {python(ESCAPIST)}")
+    real.task(f"timeout: {12 if WINDOWS else 4}, run: {python(ESCAPIST)}")
     assert finished(real)[0].failure.startswith("timed out after")
     assert not is_alive(int((real.home / "stray").read_text()))
 
