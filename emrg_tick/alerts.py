@@ -105,12 +105,7 @@ def _notify(settings: Settings, report: Report, memory: Memory) -> Memory:
 
         text = "".join(plain(f"emrg-tick {line}") + "\n" for line in lines)
         cwd = next(folder for folder in settings.tasks.parents if os.path.isdir(folder))
-        try:
-            done = processes.call(settings.on_problem, NOTIFIER_SECONDS, text.encode(), cwd=cwd)
-            why = done.complaint if done.status else None
-        except OSError as error:
-            why = cause(error)
-        if why:
+        if why := processes.failure_of(settings.on_problem, NOTIFIER_SECONDS, text.encode(), cwd):
             return _with_fault(memory, "notifier", Told(report.now, f"--on-problem failed: {why}"))
     return _with_fault(replace(memory, notified=notified, unsent={}), "notifier", None)
 

@@ -1,7 +1,7 @@
 """What can go wrong, and the exit status that it earns."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 
@@ -28,7 +28,7 @@ def about(task: str, topic: str, text: str, level: Level = Level.WARNING) -> Pro
 
 
 def happened(task: str, topic: str, text: str) -> Problem:
-    return Problem(f"{task}:{topic}", f'task "{task}": {text}', once=True)
+    return replace(about(task, topic, text), once=True)
 
 
 class Failure(Exception):

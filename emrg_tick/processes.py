@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from emrg_tick.threads import background
+from emrg_tick.words import cause
 
 # A string is for the platform's shell; anything else is an argv.
 Command = str | Sequence[str]
@@ -129,6 +130,17 @@ def call(
         end_tree(process.pid, marker, grace=0.5)
         raise
     return Done(process.returncode, bytes(out), bytes(err))
+
+
+def failure_of(
+    command: Command, timeout: float, stdin: bytes = b"", cwd: os.PathLike[str] | None = None
+) -> str | None:
+    """Run a program whose output does not matter, and say why it failed, if it did."""
+    try:
+        done = call(command, timeout, stdin, cwd=cwd)
+    except OSError as error:
+        return cause(error)
+    return done.complaint if done.status else None
 
 
 def end_tree(pid: int | None, marker: tuple[str, str], grace: float) -> bool:

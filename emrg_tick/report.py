@@ -7,6 +7,7 @@ from emrg_tick.decide.decision import Action, Decision
 from emrg_tick.dispatch import Dispatcher
 from emrg_tick.instants import Instant
 from emrg_tick.problems import Problem
+from emrg_tick.tasks import load
 from emrg_tick.tasks.load import Record
 
 
@@ -24,7 +25,7 @@ class Report:
 
 
 def gather(records: Sequence[Record], dispatcher: Dispatcher, now: Instant) -> Report:
-    problems = [problem for record in records for problem in record.problems]
+    problems = load.problems(records)
     if not records:
         problems.append(Problem("tasks", "the task file holds no tasks"))
     decisions = []

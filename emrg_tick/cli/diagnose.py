@@ -19,7 +19,7 @@ def check(settings: Settings) -> int:
     try:
         text = source.read(settings.tasks)
         records = load.parse(text)
-        errors = [problem.text for record in records for problem in record.problems]
+        errors = [problem.text for problem in load.problems(records)]
         warnings = list(lint.warnings(text, records, settings.home))
     except ConfigError as error:
         records, errors, warnings = [], [str(error)], []

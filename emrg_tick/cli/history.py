@@ -16,7 +16,7 @@ from emrg_tick.state import history as events
 from emrg_tick.state.folder import Folder
 from emrg_tick.state.model import Verdict
 from emrg_tick.state.store import Stored, known_tasks, own_file
-from emrg_tick.tasks import load
+from emrg_tick.tasks import load, values
 
 Lines = Annotated[
     int, typer.Option("--lines", "-n", min=0, help="How many of the last; 0 for all.")
@@ -111,7 +111,7 @@ def logs(settings: Settings, task: TaskName, lines: Lines = 100) -> int:
     """
     data = (
         Folder(settings.state_dir).read_log(own_file(task, LOG))
-        if task.replace("-", "").isalnum()
+        if values.NAME.fullmatch(task)
         else b""
     )
     if not data and (found := load.find(load.load(settings.tasks), task).task) and not found.run:

@@ -44,7 +44,7 @@ def install(
         )
         output.result(settings, result | {"installed": False}, text.rstrip("\n"))
         return 0
-    problems = [problem.text for record in load.load(settings.tasks) for problem in record.problems]
+    problems = [problem.text for problem in load.problems(load.load(settings.tasks))]
     SCHEDULERS[name].install(new)
     for other in schedulers.holding(new.id).keys() - {name}:
         SCHEDULERS[other].uninstall(new.id)

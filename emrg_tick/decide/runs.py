@@ -78,8 +78,9 @@ def _begin(state: State, run: Run, now: Instant) -> State:
 
 
 def _end(state: State, run: Run) -> State:
+    ended = replace(run, ids=())
     if not run.failure:
-        return replace(state, run=replace(run, ids=()), failures=0, failed=None)
+        return replace(state, run=ended, failures=0, failed=None)
     if run.ids:
         # They go back into the queue, not just out of `seen`: by now a search may not reach them.
         state = queue.add(queue.note_unread(state, run.ids, run.started), MESSAGES, run.started)
@@ -87,8 +88,8 @@ def _end(state: State, run: Run) -> State:
     return replace(
         state,
         seen=None if state.seen is None else tuple(id for id in state.seen if id not in given_back),
-        run=replace(run, ids=()),
+        run=ended,
         failures=state.failures + 1,
-        failed=replace(run, ids=()),
+        failed=ended,
         counts=state.counted("failed"),
     )

@@ -55,7 +55,7 @@ def examine(settings: Settings) -> list[Check]:
     def task_file() -> str:
         records = load.load(settings.tasks)
         tasks.extend(task for task in load.valid(records) if task.enabled)
-        if problems := [problem.text for record in records for problem in record.problems]:
+        if problems := [problem.text for problem in load.problems(records)]:
             raise Failure("; ".join(problems))
         return f"{count(len(records), 'task')} in {settings.tasks}"
 
@@ -76,12 +76,7 @@ def examine(settings: Settings) -> list[Check]:
 
 
 def launcher(argv: Sequence[str]) -> str:
-    try:
-        done = processes.call([*argv, "--version"], 30)
-        why = done.complaint if done.status else None
-    except OSError as error:
-        why = cause(error)
-    if why:
+    if why := processes.failure_of([*argv, "--version"], 30):
         raise Failure(f"{argv[0]} cannot run emrg-tick ({why}); run `emrg-tick install`")
     return f"{argv[0]} starts"
 

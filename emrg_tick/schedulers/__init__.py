@@ -10,7 +10,6 @@ from emrg_tick.schedulers.launchd import Launchd
 from emrg_tick.schedulers.systemd import Systemd
 from emrg_tick.schedulers.windows import TaskScheduler
 
-# Best first. A LaunchAgent can reach the keychain, where a cron job may not.
 SCHEDULERS: dict[str, Scheduler] = {
     "windows": TaskScheduler(),
     "launchd": Launchd(),
@@ -20,6 +19,7 @@ SCHEDULERS: dict[str, Scheduler] = {
 
 
 def _native() -> list[str]:
+    """Best first. A LaunchAgent can reach the keychain, where a cron job may not."""
     return {"win32": ["windows"], "darwin": ["launchd", "cron"]}.get(
         sys.platform, ["systemd", "cron"]
     )

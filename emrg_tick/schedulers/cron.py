@@ -1,7 +1,6 @@
 """cron: one line in the user's crontab, known by the comment at its end."""
 
 import shlex
-import shutil
 from contextlib import suppress
 
 from emrg_tick.problems import ConfigError, Failure
@@ -14,9 +13,6 @@ _MAX_COMMAND = 990
 
 
 class Cron(Scheduler):
-    def usable(self) -> bool:
-        return shutil.which("crontab") is not None
-
     def render(self, entry: Entry) -> dict[str, str]:
         # % means a newline unless escaped. Crons differ on \\, so '' keeps backslashes apart.
         command = shlex.join(entry.argv).replace("\\", "\\''").replace("%", "\\%")

@@ -30,8 +30,8 @@ def edit(source: Source, name: str, changes: list[Change]) -> Source:
         if not re.fullmatch(r"\w[\w-]*(\.\w[\w-]*)*", path):
             raise ConfigError(f'"{path}" is not a field; write one such as interval or when.rant')
         source = _change(source, index, path.split("."), value)
-    known = {problem.key for record in before for problem in record.problems}
-    new = [p.text for record in load.parse(source) for p in record.problems if p.key not in known]
+    known = {problem.key for problem in load.problems(before)}
+    new = [p.text for p in load.problems(load.parse(source)) if p.key not in known]
     if new:
         raise ConfigError("; ".join(new) + ". Nothing was changed")
     return source

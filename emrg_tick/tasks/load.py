@@ -38,7 +38,7 @@ def parse(text: Source) -> list[Record]:
         if (line := first_lines.get(name.lower())) is not None:
             validator.refuse(node, f"the task on line {line} has this name; choose another")
         first_lines.setdefault(name.lower(), node.line)
-        problems = tuple(
+        errors = tuple(
             Problem(
                 f"{name}:{message}",
                 f'{text.where(line)}: task "{name}": {message}{text.hint(line)}',
@@ -46,7 +46,7 @@ def parse(text: Source) -> list[Record]:
             )
             for line, message in sorted(validator.errors)
         )
-        records.append(Record(name, node.line, None if problems else task, problems))
+        records.append(Record(name, node.line, None if errors else task, errors))
     return records
 
 
@@ -66,3 +66,7 @@ def find(records: list[Record], name: str) -> Record:
 
 def valid(records: Iterable[Record]) -> list[Task]:
     return [record.task for record in records if record.task]
+
+
+def problems(records: Iterable[Record]) -> list[Problem]:
+    return [problem for record in records for problem in record.problems]
