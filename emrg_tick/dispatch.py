@@ -80,6 +80,31 @@ class Dispatcher:
                     held.close()
             hand_over(ready, moment)
 
+    def wait_for_runs(self) -> None:
+        """Stay until the runs that this tick started have ended, and record how they did."""
+        for name, run in () if self.folder.dry else self._started.items():
+            decision = self.decisions[name]
+            assert decision.task
+            with self.guarded(), self._alone(decision.task):
+                self._record_end(decision.task, decision, run)
+
+    def _record_end(self, task: Task, decision: Decision, run: Run) -> None:
+        runner = self.runners[task.runner]
+        if task.run is None:
+            return
+        runner.wait_for(task, run)
+        with self.folder.lock(task.runner), self._writing():
+            stored, now = self._load(task), self.clock()
+            sight = runner.look(task, stored.state, now)
+            state, events = runs.absorb(task.name, stored.state, sight, now)
+            problems = tuple(
+                replace(problem, level=Level.FAILURE) if problem.key.endswith(":run") else problem
+                for problem in standing_problems(task, state, now)
+            )
+            self._keep(
+                replace(decision, state=state, events=tuple(events), problems=problems), stored
+            )
+
     def _plan(self, tasks: Sequence[Task], moment: Moment) -> list[tuple[Task, Instant]]:
         """Decide and save. Returns the tasks whose triggers can be handed over."""
         ready = []

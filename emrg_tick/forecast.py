@@ -70,8 +70,14 @@ def simulate(
             now = max(now + 60, _next_minute(until - SLACK))
 
 
-def feishu_calls(decisions: Sequence[Decision], now: Instant) -> int:
-    """Searches in a month, at one page each. Tasks share a poll when their checks coincide."""
+def feishu_calls_a_poll(decisions: Sequence[Decision]) -> int:
+    """What the last poll cost, which grows with the messages of the day before it."""
+    polls = [answer for d in decisions if (answer := d.state.answers.get(MESSAGES))]
+    return max(SEARCHES, max(polls, key=lambda poll: poll.at).calls if polls else 0)
+
+
+def feishu_polls(decisions: Sequence[Decision], now: Instant) -> int:
+    """Polls in a month. Tasks share a poll when their checks coincide."""
     rhythms = {
         (checks.next_check(task, decision.state, MESSAGES, now), task.when[MESSAGES])
         for decision in decisions
@@ -81,7 +87,7 @@ def feishu_calls(decisions: Sequence[Decision], now: Instant) -> int:
     for first, seconds in rhythms:
         step = int(_next_minute(seconds - SLACK))
         polls.update(range(int(_next_minute(max(now, first) - SLACK)) % step, MONTH, step))
-    return SEARCHES * len(polls)
+    return len(polls)
 
 
 def _daily(task: Task, now: Instant, holding: bool) -> list[int]:

@@ -23,6 +23,7 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "json": (None, "Print one JSON object."),
     "quiet": (None, "Print only problems: when new, then once a day."),
     "verbose": (None, "Explain every decision of a real tick."),
+    "wait": (None, "Stay until the commands that were started have ended; exit 1 if one failed."),
     "version": (None, "Print the version."),
 }
 NO_VARIABLE = ("env", "now")

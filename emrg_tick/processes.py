@@ -43,7 +43,7 @@ def spawn(
     if sys.platform != "win32":
         return subprocess.Popen(command, shell=shell, env=env, start_new_session=True, **options)
     if not shell:
-        command = windows_command(command, options.get("cwd") or "")
+        command = windows_command(command, options.get("cwd") or "", env.get("PATH"))
     flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     if detach:
         # Leave the scheduler's job object, if it allows that, so as not to die with it.
@@ -53,18 +53,18 @@ def spawn(
     return subprocess.Popen(command, shell=shell, env=env, creationflags=flags, **options)
 
 
-def find_program(name: str, cwd: str = "") -> str | None:
+def find_program(name: str, cwd: str = "", path: str | None = None) -> str | None:
     """Where a command's first word leads. On Windows, `x` finds `x.cmd`."""
     if not os.path.dirname(name):
-        return shutil.which(name)
+        return shutil.which(name, path=path)
     endings = os.environ.get("PATHEXT", "").split(";") if sys.platform == "win32" else []
     tried = (shutil.which(os.path.join(cwd, name) + ending) for ending in (*endings, ""))
     return next(filter(None, tried), None)
 
 
-def windows_command(argv: Sequence[str], cwd: str) -> Command:
+def windows_command(argv: Sequence[str], cwd: str, path: str | None = None) -> Command:
     """cmd.exe reads a batch file's arguments as commands, unless they are quoted its way."""
-    argv = [find_program(argv[0], cwd) or argv[0], *argv[1:]]
+    argv = [find_program(argv[0], cwd, path) or argv[0], *argv[1:]]
     if not argv[0].lower().endswith((".cmd", ".bat")):
         return argv
     escaped = (re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", word) for word in argv)

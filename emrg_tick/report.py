@@ -26,6 +26,7 @@ class Report:
 
 def gather(records: Sequence[Record], dispatcher: Dispatcher, now: Instant) -> Report:
     problems = load.problems(records)
+    problems += [warning for record in records for warning in record.warnings]
     if not records:
         problems.append(Problem("tasks", "the task file holds no tasks"))
     decisions = []

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -32,6 +33,9 @@ class Settings:
     json: bool
     quiet: bool
     verbose: bool
+    wait: bool
+    # Finds the `--env` values of the installed entry. That is slow, so only a start asks.
+    entry_env: Callable[[], dict[str, str]] = dict
 
     def clock(self) -> Instant:
         return instants.read_clock() if self.now is None else self.now
@@ -70,6 +74,7 @@ def resolve(given: Given) -> Settings:
         json="json" in given,
         quiet="quiet" in given,
         verbose="verbose" in given,
+        wait="wait" in given,
     )
 
 

@@ -28,6 +28,8 @@ def tick(world: World) -> Report:
         for asking, polled in checker.slow(list(dispatcher.decisions.values())):
             # If the file was edited during the poll, the next tick decides what to start.
             dispatcher.serve(asking, Moment(began, quick | polled), start=source.is_current(text))
+    if world.settings.wait:
+        dispatcher.wait_for_runs()
     return gather(records, dispatcher, began)
 
 
@@ -36,6 +38,8 @@ def trigger(world: World, record: load.Record) -> Report:
     began, dispatcher = world.clock(), Dispatcher(world)
     with dispatcher.guarded():
         dispatcher.serve(load.valid([record]), Moment(began, manual=True))
+    if world.settings.wait:
+        dispatcher.wait_for_runs()
     return gather([record], dispatcher, began)
 
 

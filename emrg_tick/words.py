@@ -43,6 +43,12 @@ def shorten(text: str, most: int = 300) -> str:
     return text if len(text) <= most else text[: most - 3] + "..."
 
 
+def bare_words(line: str) -> str:
+    """A closing line without its case, Markdown emphasis and closing punctuation."""
+    unmarked = re.sub(r"[*_`]", "", line).rstrip(".!。！… \t")
+    return " ".join(unmarked.casefold().split())
+
+
 def cause(error: BaseException) -> str:
     """What went wrong, without Python's decoration."""
     return getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -6,6 +6,7 @@ import pytest
 
 from emrg_tick.schedulers import SCHEDULERS
 from emrg_tick.schedulers.entry import LAUNCH, Entry
+from tests.fakes import lark_cli
 from tests.fakes.programs import posix_only, snapshot, stand_in
 
 
@@ -44,6 +45,10 @@ class Setup:
         (self.rig.state_dir / "inbox.json").unlink()
         (self.rig.state_dir / "inbox.json").mkdir()
 
+    def break_the_direct_search(self):
+        self.rig.message("om_1", chat_type="p2p", mentions=None)
+        self.account(fetch_fails=True)
+
     def only_in_the_shell(self):
         stand_in(self.user, "agent", "agent.py")
         os.environ["PATH"] += os.pathsep + str(self.user)
@@ -61,6 +66,7 @@ def test_doctor_passes_a_working_setup_and_triggers_nothing(setup):
     before = {path: found[1] for path, found in snapshot(setup.rig.home).items()}
     said = setup.cli("doctor")
     assert (said.status, said.out.endswith("Every link works.\n")) == (0, True)
+    assert "the login expires 2026-11-25 10:00, in 30d 9h" in said.words
     assert {path: found[1] for path, found in snapshot(setup.rig.home).items()} == before
     assert (setup.daemon.triggers, tuple(setup.entry["argv"][1:4])) == ([], LAUNCH)
 
@@ -84,6 +90,14 @@ BREAKS = {
     "no lark-cli": (lambda s: next(s.user.parent.glob("lark*")).unlink(), "lark-cli", "not found"),
     "login": (lambda s: s.account(login="missing"), "lark-cli", "lark-cli auth login"),
     "scope": (lambda s: s.account(scopes="search:message"), "lark-cli", "lacks im:message.react"),
+    "fetch scope": (
+        lambda s: s.account(scopes=" ".join(lark_cli.SEARCH_SCOPES)),
+        "lark-cli",
+        "lacks im:message.group_msg:get_as_user",
+    ),
+    "direct search": (Setup.break_the_direct_search, "lark-cli", "could not fetch"),
+    "stdin": (lambda s: s.tasks("run: AGENT, stdin: gone"), "run inbox", "cannot read stdin"),
+    "env_file": (lambda s: s.tasks("run: AGENT, env_file: gone"), "run inbox", "read env_file"),
     "rants": (lambda s: (s.rig.home / "rants.jsonl").write_text("?"), "rants", "no readable row"),
     "command": (lambda s: s.tasks("run: no-such-agent --go"), "run inbox", "no-such-agent is not"),
     "cwd": (lambda s: s.tasks("run: AGENT, cwd: gone"), "run inbox", "does not exist"),
@@ -124,6 +138,7 @@ def test_doctor_does_not_call_a_shell_line_broken_that_it_cannot_judge(setup, li
 DOUBTS = {
     "paused": (lambda s: s.cli("pause"), "state"),
     "damaged": (lambda s: (s.rig.state_dir / "inbox.json").write_text("{"), "state"),
+    "login ends": (lambda s: s.account(expires="2026-10-27T00:00:00+00:00"), "lark-cli"),
     "no rants": (lambda s: (s.rig.home / "rants.jsonl").unlink(), "rants"),
     "bad rant": (lambda s: (s.rig.home / "rants.jsonl").write_text("{}\n?"), "rants"),
 }

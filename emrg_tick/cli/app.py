@@ -7,7 +7,7 @@ from typing import Any
 import typer
 
 from emrg_tick import options
-from emrg_tick.cli import control, diagnose, editing, forecast, history, install, status
+from emrg_tick.cli import context, control, diagnose, editing, forecast, history, install, status
 from emrg_tick.settings import Settings
 
 # Each takes the settings, then its own arguments, and returns the exit status.
@@ -55,7 +55,8 @@ def _bound(command: Callable[..., int], settings: Settings) -> Callable[..., Non
     own = list(inspect.signature(command).parameters.values())[1:]
 
     def call(**arguments: Any) -> None:
-        code = command(settings, **{parameter.name: arguments[parameter.name] for parameter in own})
+        given = {parameter.name: arguments[parameter.name] for parameter in own}
+        code = command(context.for_task(settings, given.get("task")), **given)
         if code:
             raise typer.Exit(code)
 

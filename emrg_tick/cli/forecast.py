@@ -8,7 +8,8 @@ import typer
 from rich.text import Text
 
 from emrg_tick.cli import explain, output, screen
-from emrg_tick.forecast import Outlook, feishu_calls, outlooks
+from emrg_tick.conditions import feishu
+from emrg_tick.forecast import Outlook, feishu_calls_a_poll, feishu_polls, outlooks
 from emrg_tick.instants import Instant, iso_seconds
 from emrg_tick.settings import Settings
 from emrg_tick.state import pauses
@@ -32,7 +33,7 @@ def forecast(
     report = survey(world, load.load(settings.tasks))
     now, seconds = report.now, hours * 3600
     found = list(outlooks(report.decisions, pauses.read(world.folder, now), now, seconds))
-    calls = feishu_calls(report.decisions, now)
+    polls, calls_a_poll = feishu_polls(report.decisions, now), feishu_calls_a_poll(report.decisions)
     if settings.json:
         tasks = [
             {
@@ -49,7 +50,8 @@ def forecast(
                 "now": iso_seconds(now),
                 "hours": hours,
                 "tasks": tasks,
-                "feishu_calls_a_month": calls,
+                "feishu_calls_a_month": polls * calls_a_poll,
+                "feishu_polls_a_month": polls,
                 "problems": [problem.text for problem in report.problems],
             }
         )
@@ -65,13 +67,28 @@ def forecast(
     ]
     if any(outlook.task.run is None for outlook in found):
         notes.append("~ An estimate: emrgd counts from a run's end, and slows idle tasks down.")
-    if calls:
-        notes.append(f"Feishu: at least {count(calls, 'call')} a month.")
+    if polls:
+        notes += ["", _feishu_note(polls, calls_a_poll)]
     title = screen.text(f"Cadence runs in the {count(hours, 'hour')} from {clock(now, now)}", "dim")
     table = screen.table(rows, ("task", scale.rstrip(), "runs", "a day"))
     screen.show(title, "", table, "", *notes, width=80)
     explain.show_problems(report.problems)
     return report.status
+
+
+def _feishu_note(polls: int, calls_a_poll: int) -> str:
+    calls = polls * calls_a_poll
+    note = f"Feishu: {count(calls, 'API call')} a month"
+    if calls_a_poll == feishu.SEARCHES:
+        busy = polls * feishu.SEARCHES * feishu.api_calls(hits=1)
+        note += f" with an empty inbox, and {busy:,} with one message in each search."
+    else:
+        note += f", if each poll costs {calls_a_poll} as the last one did."
+    if passed := [quota for quota in feishu.FREE_QUOTAS if calls > quota]:
+        note += (
+            f" {calls:,} is over a free quota of {passed[-1]:,}; poll less often if you have one."
+        )
+    return note + " The rounds' own calls come on top."
 
 
 def _label(at: Instant, hours: int) -> str:

@@ -10,13 +10,14 @@ from emrg_tick.cli import output, screen
 from emrg_tick.cli.arguments import AnyTask, TaskName
 from emrg_tick.instants import iso_seconds
 from emrg_tick.problems import ConfigError
-from emrg_tick.runners.command_files import LOG
+from emrg_tick.runners.command.receipt import LOG
 from emrg_tick.settings import Settings
 from emrg_tick.state import history as events
 from emrg_tick.state.folder import Folder
-from emrg_tick.state.model import Verdict
+from emrg_tick.state.model import Usage, Verdict
 from emrg_tick.state.store import Stored, known_tasks, own_file
 from emrg_tick.tasks import load, values
+from emrg_tick.words import count
 
 Lines = Annotated[
     int, typer.Option("--lines", "-n", min=0, help="How many of the last; 0 for all.")
@@ -46,7 +47,7 @@ def history(
     ]
     found = sorted(found, key=lambda event: event.at)[-lines:]
     if settings.json:
-        output.emit_json({"events": [asdict(e) | {"at": iso_seconds(e.at)} for e in found]})
+        output.emit_json({"events": [_as_json(event) for event in found]})
         return 0
     rows = [
         (
@@ -54,13 +55,35 @@ def history(
             event.task,
             screen.state(event.kind),
             ", ".join(event.causes),
-            event.detail,
+            _detail(event),
         )
         for event in found
     ]
     headers = ("when", "task", "event", "cause", "detail")
     screen.show(screen.table(rows, headers) if rows else "Nothing has happened yet.")
     return 0
+
+
+def _as_json(event: events.Event) -> dict[str, Any]:
+    row = {
+        "at": iso_seconds(event.at),
+        "task": event.task,
+        "kind": event.kind,
+        "detail": event.detail,
+        "causes": event.causes,
+    }
+    if event.kind not in ("succeeded", "failed"):
+        return row
+    return row | {"seconds": event.seconds} | asdict(event.usage or Usage())
+
+
+def _detail(event: events.Event) -> str:
+    usage = event.usage or Usage()
+    if usage.cost_usd is not None:
+        return f"{event.detail} (${usage.cost_usd:,.2f})"
+    if tokens := (usage.input_tokens or 0) + (usage.output_tokens or 0):
+        return f"{event.detail} ({count(tokens, 'token')})"
+    return event.detail
 
 
 def _counts(folder: Folder, name: str) -> dict[str, Any]:

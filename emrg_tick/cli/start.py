@@ -5,7 +5,7 @@ import sys
 from io import TextIOWrapper
 
 from emrg_tick import __version__
-from emrg_tick.cli import output
+from emrg_tick.cli import context, output
 from emrg_tick.options import Given
 from emrg_tick.problems import Failure, unexpected
 from emrg_tick.settings import resolve
@@ -42,7 +42,7 @@ def _run(given: Given, rest: list[str]) -> int:
     if "version" in given:
         output.say(f"emrg-tick {__version__}")
         return 0
-    settings = resolve(given)
+    settings = context.with_entry_env(resolve(given))
     if rest:
         # Typer takes longer to load than a whole tick takes, so a plain tick goes without it.
         from emrg_tick.cli import app

@@ -23,6 +23,8 @@ class Finding:
     since: str | None = None
     # A digest of what the source holds for this task, where a wake does not consume it.
     mark: str = ""
+    # The API calls that the check cost.
+    calls: int = 0
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,15 @@ if TYPE_CHECKING:
 
 # Runs an argv within so many seconds. Raises OSError.
 Run = Callable[[Sequence[str], float], "Done"]
-SCOPES = ("search:message", "im:message.reactions:read")
+# The first two let a search run. Without the others, one that has a hit cannot fetch it.
+SCOPES = (
+    "search:message",
+    "im:message.reactions:read",
+    "im:message.group_msg:get_as_user",
+    "im:message.p2p_msg:get_as_user",
+    "im:message:readonly",
+)
+LOG_IN = f'run `lark-cli auth login --scope "{" ".join(SCOPES)}"`'
 _NO_UPDATE_CHECKS = {
     "LARKSUITE_CLI_NO_UPDATE_NOTIFIER": "1",
     "LARKSUITE_CLI_NO_SKILLS_NOTIFIER": "1",
@@ -31,19 +39,28 @@ def run_program(argv: Sequence[str], seconds: float) -> "Done":
 
 
 @dataclass(frozen=True)
+class Login:
+    host: str
+    scopes: list[str]
+    # When it can no longer be refreshed, in ISO 8601; empty if lark-cli does not say.
+    expires: str
+
+
+@dataclass(frozen=True)
 class Lark:
     program: str
     run: Run = run_program
 
-    def login(self, deadline: float) -> tuple[str, list[str]]:
-        """The host's id and the login's scopes. `deadline` is on the monotonic clock."""
+    def login(self, deadline: float) -> Login:
+        """`deadline` is on the monotonic clock."""
         user = _dig(self._call(["auth", "status", "--json"], deadline), "identities", "user")
         host = _dig(user, "openId")
         # An expired login still gives an id.
         if _dig(user, "available") is not True or not re.fullmatch(r"\w[\w-]*", str(host or "")):
             status = shorten(str(_dig(user, "status") or "missing"), 40)
-            raise Failure(f"lark-cli has no usable login ({status}); run `lark-cli auth login`")
-        return str(host), str(_dig(user, "scope") or "").split()
+            raise Failure(f"lark-cli has no usable login ({status}); {LOG_IN}")
+        scopes = str(_dig(user, "scope") or "").split()
+        return Login(str(host), scopes, str(_dig(user, "refreshExpiresAt") or ""))
 
     def search(
         self, start: str, narrow: list[str], deadline: float
@@ -54,7 +71,10 @@ class Lark:
         if _dig(answer, "ok") is not True:
             raise Failure(f"lark-cli failed: {_explain(answer) or 'it did not answer ok'}")
         if not isinstance(messages := _dig(answer, "data", "messages"), list):
-            raise Failure("lark-cli answered without data.messages: it could not fetch them")
+            raise Failure(
+                "lark-cli found messages and could not fetch them (no data.messages); "
+                f"the login probably lacks a scope, so {LOG_IN}"
+            )
         found = [
             (_dig(one, "message_id"), _dig(one, "sender", "id"), _dig(one, "sender", "sender_type"))
             for one in messages

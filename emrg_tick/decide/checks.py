@@ -51,11 +51,16 @@ def record(state: State, name: str, finding: Finding, asked: Instant, now: Insta
         kept = before or answer
         since = kept.unknown_since or asked
         answer = replace(
-            answer, good=kept.good, unknown_since=since, mark=kept.mark, wakes=kept.wakes
+            answer,
+            good=kept.good,
+            unknown_since=since,
+            mark=kept.mark,
+            wakes=kept.wakes,
+            calls=kept.calls,
         )
     else:
         wakes = before.wakes if before and finding.mark and before.mark == finding.mark else 0
-        answer = replace(answer, good=asked, mark=finding.mark, wakes=wakes)
+        answer = replace(answer, good=asked, mark=finding.mark, wakes=wakes, calls=finding.calls)
         if finding.since and not finding.warm_up:
             answer = _with_gap(answer, before)
     if finding.warm_up:

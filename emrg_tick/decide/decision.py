@@ -75,6 +75,9 @@ def standing_problems(task: Task, state: State, now: Instant) -> list[Problem]:
         advice = f"; see `emrg-tick logs {task.name}`" if task.run else ""
         text = f"its run of {clock(state.failed.started, now)} failed: {state.failed.failure}"
         problems.append(about(task.name, "run", text + streak + advice))
+    if state.denied:
+        text = f"its agent was denied {', '.join(state.denied)}; allow what it needs, and no more"
+        problems.append(about(task.name, "denied", text))
     return problems
 
 

@@ -33,10 +33,12 @@ def absorb(name: str, state: State, sight: Sight, now: Instant) -> tuple[State, 
             events.append(Event(state.run.started, name, "started", "", state.run.causes))
         if (current := state.open_run) and run.ended is not None:
             ended = min(max(run.ended, current.started), now)
-            state = _end(state, replace(current, ended=ended, failure=run.failure))
-            detail = run.failure or f"took {duration(ended - current.started)}"
+            run = replace(run, started=current.started, causes=current.causes, ids=current.ids)
+            seconds = round(max(0.0, (run.ended or 0) - run.started), 3)
+            state = _end(state, replace(run, ended=ended))
             kind = "failed" if run.failure else "succeeded"
-            events.append(Event(ended, name, kind, detail, current.causes))
+            detail = _describe_end(run, seconds)
+            events.append(Event(ended, name, kind, detail, run.causes, seconds, run.usage))
     if sight.watch:
         if sight.watch != state.watch:
             state = replace(state, watch=sight.watch)
@@ -44,6 +46,13 @@ def absorb(name: str, state: State, sight: Sight, now: Instant) -> tuple[State, 
         if state.run and (state.last_run or 0) < state.run.started:
             state = replace(state, last_run=state.run.started)
     return state, events
+
+
+def _describe_end(run: Run, seconds: float) -> str:
+    if run.failure:
+        return run.failure
+    denied = f"; it was denied {', '.join(run.denied)}" if run.denied else ""
+    return f"took {duration(seconds)}{denied}"
 
 
 def _begin(state: State, run: Run, now: Instant) -> State:
@@ -79,6 +88,7 @@ def _begin(state: State, run: Run, now: Instant) -> State:
 
 def _end(state: State, run: Run) -> State:
     ended = replace(run, ids=())
+    state = replace(state, denied=run.denied)
     if not run.failure:
         return replace(state, run=ended, failures=0, failed=None)
     if run.ids:

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from emrg_tick import options, schedulers
+from emrg_tick import schedulers
 from emrg_tick.doctor import links
 from emrg_tick.doctor.links import Check, attempt
 from emrg_tick.problems import Failure
-from emrg_tick.schedulers.entry import LAUNCH, entry_id
+from emrg_tick.schedulers.entry import LAUNCH, entry_id, options_of
 from emrg_tick.settings import Settings, resolve
 
 # What cron gives a job, which is the least that any POSIX scheduler does.
@@ -35,8 +35,7 @@ def examine(settings: Settings) -> list[Check]:
     checks = [attempt("scheduler", scheduler)]
     with _scheduler_environment():
         checks.append(attempt("entry", lambda: links.launcher(argv[: 1 + len(LAUNCH)])))
-        given, _ = options.split(argv[1 + len(LAUNCH) :])
-        installed = replace(resolve(given), now=settings.now)
+        installed = replace(resolve(options_of(argv)), now=settings.now)
         installed.export()
         return checks + links.examine(installed)
 

@@ -13,13 +13,14 @@ from functools import partial
 
 from emrg_tick import idle, processes
 from emrg_tick.conditions import rant
-from emrg_tick.conditions.lark import SCOPES, Lark
-from emrg_tick.instants import DAY, Instant, iso
+from emrg_tick.conditions.lark import LOG_IN, SCOPES, Lark
+from emrg_tick.instants import DAY, Instant, iso, parse
 from emrg_tick.problems import Failure
 from emrg_tick.runners import emrgd_rounds
+from emrg_tick.runners.command import environment
 from emrg_tick.runners.emrgd_client import Away, Client
 from emrg_tick.settings import Settings
-from emrg_tick.state import pauses
+from emrg_tick.state import files, pauses
 from emrg_tick.state.folder import Folder
 from emrg_tick.state.store import Stored
 from emrg_tick.tasks import load
@@ -69,7 +70,7 @@ def examine(settings: Settings) -> list[Check]:
         trials["rants"] = partial(_rants, settings)
     for task in tasks:
         if task.run:
-            trials[f"run {task.name}"] = partial(_command, task.run, task.cwd)
+            trials[f"run {task.name}"] = partial(_task_command, task)
     if settings.on_problem:
         trials["notifier"] = partial(_command, settings.on_problem, str(settings.tasks.parent))
     return checks + [attempt(link, trial) for link, trial in trials.items()]
@@ -127,11 +128,20 @@ def _daemon(settings: Settings, tasks: list[Task]) -> str:
 
 def _lark(settings: Settings) -> str:
     lark, deadline = Lark(settings.lark_cli), time.monotonic() + settings.check_timeout
-    host, scopes = lark.login(deadline)
-    if missing := " ".join(scope for scope in SCOPES if scope not in scopes):
-        raise Failure(f'the login lacks {missing}; run `lark-cli auth login --scope "{missing}"`')
-    lark.search(iso(int(settings.clock()) - DAY), ["--at-chatter-ids", host], deadline)
-    return f"logged in as {host}, and a search works"
+    login, now = lark.login(deadline), settings.clock()
+    if missing := ", ".join(scope for scope in SCOPES if scope not in login.scopes):
+        raise Failure(f"the login lacks {missing}; {LOG_IN}")
+    for narrow in (["--at-chatter-ids", login.host], ["--chat-type", "p2p"]):
+        lark.search(iso(int(now) - DAY), narrow, deadline)
+    works = f"logged in as {login.host} with every scope, and both searches work"
+    try:
+        expires = parse(login.expires)
+    except ValueError:
+        return f"{works}; it does not say when the login expires"
+    works += f"; the login expires {clock(expires, now)}, in {duration(expires - now)}"
+    if expires - now < 2 * DAY:
+        raise Doubt(f"{works}; {LOG_IN}")
+    return works
 
 
 def _rants(settings: Settings) -> str:
@@ -147,14 +157,25 @@ def _rants(settings: Settings) -> str:
     return f"{count(tally.rows, 'row')} in {path}"
 
 
-def _command(run: processes.Command, cwd: str) -> str:
+def _task_command(task: Task) -> str:
+    assert task.run
+    env = (environment.read_env_file(task.env_file) if task.env_file else {}) | task.env
+    try:
+        if task.stdin:
+            os.close(files.open_regular(task.stdin))
+    except OSError as error:
+        raise Failure(f"cannot read stdin {task.stdin}: {cause(error)}") from None
+    return _command(task.run, task.cwd, env.get("PATH"))
+
+
+def _command(run: processes.Command, cwd: str, path: str | None = None) -> str:
     """Looks for the program and its interpreter. Running it would be a run."""
     if not os.path.isdir(cwd):
         raise Failure(f"its folder {cwd} does not exist; create it, or change cwd")
     program = _first_word(run) if isinstance(run, str) else run[0]
     if program is None:
         return "a shell line that only running it could check"
-    if not (found := processes.find_program(program, cwd)):
+    if not (found := processes.find_program(program, cwd, path)):
         if isinstance(run, str) and _shell_knows(program):
             return f"the shell knows {program}"
         raise Failure(f"{program} is not found, or is not executable; {_ON_PATH}")
@@ -163,7 +184,7 @@ def _command(run: processes.Command, cwd: str) -> str:
         if (
             script
             and sys.platform != "win32"
-            and not processes.find_program(os.fsdecode(script[1]))
+            and not processes.find_program(os.fsdecode(script[1]), path=path)
         ):
             raise Failure(f"{found} needs {os.fsdecode(script[1])}, which is not found; {_ON_PATH}")
     return found

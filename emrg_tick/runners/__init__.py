@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from emrg_tick.runners.base import Runner
-from emrg_tick.runners.command import CommandRunner
+from emrg_tick.runners.command.runner import CommandRunner
 from emrg_tick.runners.emrgd import EmrgdRunner
 from emrg_tick.settings import Settings
 from emrg_tick.state.folder import Folder

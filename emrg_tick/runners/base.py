@@ -20,3 +20,6 @@ class Runner:
     def start(self, task: Task, trigger_id: str, now: Instant) -> Run | None:
         """The run, with the trigger's id. None if it did not start, and `look` then says why."""
         raise NotImplementedError
+
+    def wait_for(self, task: Task, run: Run) -> None:
+        """Stay until a run that this process started is over."""

@@ -7,9 +7,10 @@ import os
 import re
 import sys
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from emrg_tick.options import OPTIONS, locate, variable
+from emrg_tick.options import OPTIONS, Given, locate, split, variable
 from emrg_tick.problems import ConfigError
 from emrg_tick.settings import Settings
 from emrg_tick.words import decoded
@@ -32,6 +33,11 @@ def entry_id(settings: Settings) -> str:
         return "emrg-tick"
     stem = re.sub(r"[^a-z0-9]+", "-", settings.tasks.stem.lower())[:20]
     return re.sub("-+", "-", f"emrg-tick-{stem}-{zlib.crc32(os.fsencode(path)):08x}")
+
+
+def options_of(argv: Sequence[str]) -> Given:
+    """The options that an installed entry gives its tick."""
+    return split(list(argv[1 + len(LAUNCH) :]))[0]
 
 
 def build(settings: Settings) -> Entry:

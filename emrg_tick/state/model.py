@@ -41,6 +41,15 @@ class Trigger:
 
 
 @dataclass(frozen=True)
+class Usage:
+    """What a run's agent reported that it spent. None is unknown, which is not zero."""
+
+    cost_usd: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+@dataclass(frozen=True)
 class Run:
     # Its trigger's id, if the tick started it.
     id: str
@@ -50,6 +59,9 @@ class Run:
     causes: tuple[str, ...] = ()
     # The message ids to give back if it fails.
     ids: tuple[str, ...] = ()
+    usage: Usage | None = None
+    # The tools that its agent was not allowed to use.
+    denied: tuple[str, ...] = ()
 
     @property
     def result(self) -> str:
@@ -75,6 +87,8 @@ class Answer:
     # A digest of what the source held, and the wakes since that last changed.
     mark: str = ""
     wakes: int = 0
+    # The API calls that the last good check cost.
+    calls: int = 0
 
 
 @dataclass(frozen=True)
@@ -106,6 +120,8 @@ class State:
     # Failures in a row, and the last of them. They stand until a run succeeds.
     failures: int = 0
     failed: Run | None = None
+    # The tools that the last run to end was denied.
+    denied: tuple[str, ...] = ()
     wakes: tuple[Instant, ...] = ()
     answers: dict[str, Answer] = field(default_factory=dict)
     watch: Watch | None = None

@@ -5,17 +5,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import yaml
-
 from emrg_tick.options import locate
 from emrg_tick.tasks import nodes
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.record import WEEK, Task
 from emrg_tick.tasks.source import Source
-from emrg_tick.tasks.values import hh_mm, time_of_day
+from emrg_tick.tasks.values import hh_mm, kind, time_of_day
 
 Note = tuple[Node, str]
+_VARIABLE = r"\$[A-Z_]{2,}|\$\{\w+\}|%[A-Z_]{3,}%"
 _NEWER = "newer daemons refuse"
 _ONLY_OURS = {
     "run": "emrgd ignores run and starts rounds of its own; move the task to a file of its own",
@@ -37,8 +36,10 @@ def warnings(source: Source, records: list[Record], home: Path) -> Iterator[str]
         line = source.text.count("\n", 0, source.text.index("\xa0")) + 1
         yield f"{source.where(line)}: emrgd does not take a no-break space for a space"
     for record, (node, _) in zip(records, nodes.records(source), strict=True):
+        yield from (problem.text for problem in (*record.warnings, *record.remarks))
         if task := record.task:
             notes = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
+            notes += [*_unexpanded(node), *_secrets_in_env(node)] if task.run else []
             for at, text in sorted(notes, key=lambda note: note[0].line):
                 yield f'{source.where(at.line)}: task "{task.name}": {text}'
 
@@ -52,14 +53,39 @@ def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
             yield record.fields["when"].fields[name], text
 
 
+def _unexpanded(record: Node) -> Iterator[Note]:
+    """Only a shell expands variables, and none reads these."""
+    fields = record.fields
+    places: list[tuple[str, Node]] = [
+        (key, fields[key]) for key in ("cwd", "stdin", "env_file") if key in fields
+    ]
+    places += [("run", word) for word in fields["run"].items]
+    if "env" in fields:
+        places += [(f"env.{name}", value) for name, value in fields["env"].fields.items()]
+    for path, node in places:
+        # Further on in an argument it may be for a shell that the command starts.
+        find = re.match if path == "run" else re.search
+        if isinstance(node.value, str) and (found := find(_VARIABLE, node.value)):
+            yield node, f"{found[0]} is not expanded in {path}; write it out, or use ~ in a path"
+
+
+def _secrets_in_env(record: Node) -> Iterator[Note]:
+    for name, value in record.fields["env"].fields.items() if "env" in record.fields else ():
+        if re.search(r"(?i)(^|_)(key|token|secret|password)$", name):
+            yield (
+                value,
+                f"env.{name} looks like a secret; move it to a file, and name that in env_file",
+            )
+
+
 def _for_daemon(record: Node) -> Iterator[Note]:
     fields = {key: node for key, node in record.fields.items() if not node.null}
     if "type" not in fields:
         yield record, "it has no type: an older emrgd fails to start, and a newer one refuses it"
     name = fields["name"]
-    if name.bare and not _is_text(str(name.value)):
+    if kind(name) != "text":
         yield name, f'emrgd does not read {name.value} as text; write "{name.value}"'
-    if "enabled" in fields and _is_text(str(fields["enabled"].value), fields["enabled"].bare):
+    if "enabled" in fields and kind(fields["enabled"]) == "text":
         yield fields["enabled"], "emrgd takes any text as enabled; write true or false, unquoted"
     yield from ((fields[key], text) for key, text in _ONLY_OURS.items() if key in fields)
     numbers = [
@@ -77,7 +103,7 @@ def _for_daemon(record: Node) -> Iterator[Note]:
 def _window(window: Node) -> Iterator[Note]:
     start, end = window.fields["from"], window.fields["to"]
     for node in (start, end):
-        if str(node.value).isdigit() or not _is_text(str(node.value), node.bare):
+        if str(node.value).isdigit() or kind(node) != "text":
             meant = hh_mm(time_of_day(node))
             yield node, f'{_NEWER} {node.value}, which YAML reads as a number; write "{meant}"'
     if time_of_day(end) < time_of_day(start):
@@ -85,9 +111,3 @@ def _window(window: Node) -> Iterator[Note]:
     days = window.fields.get("days")
     if days and not days.null and (days.items or re.search(r"[A-Za-z]{4}", str(days.value))):
         yield days, f"{_NEWER} days as a list or in full; write them as mon-fri or mon,wed"
-
-
-def _is_text(value: str, bare: bool = True) -> bool:
-    """Whether PyYAML, which emrgd uses, reads this scalar as a string."""
-    tag = yaml.resolver.Resolver().resolve(yaml.ScalarNode, value, (bare, False))  # type: ignore[no-untyped-call]
-    return bool(tag.endswith(":str"))

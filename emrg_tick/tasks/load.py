@@ -19,6 +19,9 @@ class Record:
     # None if there are problems.
     task: Task | None
     problems: tuple[Problem, ...] = ()
+    # What a tick warns of, though the task runs; and what only `check` tells of.
+    warnings: tuple[Problem, ...] = ()
+    remarks: tuple[Problem, ...] = ()
 
 
 def load(path: Path) -> list[Record]:
@@ -38,16 +41,24 @@ def parse(text: Source) -> list[Record]:
         if (line := first_lines.get(name.lower())) is not None:
             validator.refuse(node, f"the task on line {line} has this name; choose another")
         first_lines.setdefault(name.lower(), node.line)
-        errors = tuple(
-            Problem(
-                f"{name}:{message}",
-                f'{text.where(line)}: task "{name}": {message}{text.hint(line)}',
-                Level.CONFIG,
-            )
-            for line, message in sorted(validator.errors)
-        )
-        records.append(Record(name, node.line, None if errors else task, errors))
+        errors = _located(text, name, validator.errors, Level.CONFIG)
+        warnings = _located(text, name, validator.warnings, Level.WARNING)
+        remarks = _located(text, name, validator.remarks, Level.WARNING)
+        records.append(Record(name, node.line, None if errors else task, errors, warnings, remarks))
     return records
+
+
+def _located(
+    text: Source, name: str, messages: list[tuple[int, str]], level: Level
+) -> tuple[Problem, ...]:
+    return tuple(
+        Problem(
+            f"{name}:{message}",
+            f'{text.where(line)}: task "{name}": {message}{text.hint(line)}',
+            level,
+        )
+        for line, message in sorted(messages)
+    )
 
 
 def name_of(record: nodes.Node) -> str | None:

@@ -28,6 +28,10 @@ class Task:
     cwd: str = ""
     timeout: int = 14400
     max_wakes_per_day: int | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    env_file: str | None = None
+    stdin: str | None = None
+    confirm: str | None = None
 
     @property
     def runner(self) -> str:

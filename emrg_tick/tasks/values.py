@@ -5,15 +5,19 @@ import unicodedata
 from collections.abc import Collection
 from datetime import tzinfo
 from functools import cache
+from typing import Any
+
+import yaml
 
 from emrg_tick.instants import DAY
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.words import parse_duration, shorten
+from emrg_tick.words import bare_words, parse_duration, shorten
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,31}")
 _NUMBER = re.compile(r"[-+]?[0-9][0-9_]{0,30}")
 _MOST = 3650 * DAY
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_KINDS = {"bool": "true or false", "timestamp": "a date", "null": "empty"}
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -31,6 +35,15 @@ def show(node: Node) -> str:
     return f"a {kind}" if node.value else f"an empty {kind}"
 
 
+def kind(node: Node) -> str:
+    """The type that YAML gives a value, in words."""
+    if not isinstance(node.value, str):
+        return "a list" if isinstance(node.value, list) else "a mapping"
+    resolver: Any = yaml.resolver.Resolver()
+    tag = resolver.resolve(yaml.ScalarNode, node.value, (node.bare, False)).rpartition(":")[2]
+    return "text" if tag == "str" else _KINDS.get(tag, "a number")
+
+
 def _scalar(node: Node) -> str:
     return node.value.strip() if isinstance(node.value, str) and not node.null else ""
 
@@ -39,6 +52,13 @@ def text(node: Node) -> str:
     if not isinstance(node.value, str) or not _scalar(node) or "\0" in node.value:
         raise Invalid("write some text, with no NUL character")
     return node.value
+
+
+def closing_line(node: Node) -> str:
+    line = _scalar(node)
+    if not bare_words(line) or not line.isprintable() or len(line) > 200:
+        raise Invalid("write a few words on one line, such as ROUND DONE")
+    return line
 
 
 def name(node: Node) -> str:

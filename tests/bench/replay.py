@@ -5,7 +5,8 @@ import statistics
 from bisect import bisect_left
 from dataclasses import dataclass
 
-from emrg_tick.instants import DAY
+from emrg_tick.instants import DAY, iso
+from tests.fakes.lark_cli import HOST
 from tests.fakes.rig import START, Rig
 
 POLICIES = {
@@ -15,8 +16,6 @@ POLICIES = {
 }
 ROUND_SECONDS = 180
 INDEX_LAG = 15
-# A round sweeps the inbox with the same two searches as a poll.
-CALLS_A_ROUND = 2
 
 
 @dataclass
@@ -26,6 +25,7 @@ class Outcome:
     empty: int
     median: float
     p95: float
+    searches: int
     calls: int
 
 
@@ -53,7 +53,10 @@ def run(scratch, policy, week):
         while coming and coming[0] <= minute * 60:
             rig.message(f"om_{len(coming)}")
             del coming[0]
-        assert rig.tick().problems == []
+        result = rig.tick()
+        assert result.problems == []
+        if result["inbox"]["trigger"] == "delivered":
+            sweep(rig)
     # A round deals with whatever a search can find as it starts.
     starts = rig.starts()
     served_by = [bisect_left(starts, at + INDEX_LAG) for at in week]
@@ -65,16 +68,24 @@ def run(scratch, policy, week):
         empty=len(starts) - len(set(served_by)),
         median=statistics.median(waits),
         p95=statistics.quantiles(waits, n=20)[-1],
-        calls=searches + CALLS_A_ROUND * len(starts),
+        searches=searches,
+        calls=rig.account["api_calls"],
     )
 
 
+def sweep(rig):
+    """A round makes the same two searches as a poll."""
+    search = f"lark-cli im +messages-search --as user --page-all --start {iso(rig.now - DAY)}"
+    for narrow in (f"--at-chatter-ids {HOST}", "--chat-type p2p"):
+        assert rig.run_lark(f"{search} {narrow}".split(), 60).status == 0
+
+
 def rows(outcomes):
-    header = ["Policy", "Rounds", "Found nothing", "Median wait", "95th percentile", "API calls"]
-    return [
-        header,
-        *(
-            [o.policy, o.rounds, o.empty, f"{o.median:.1f} min", f"{o.p95:.1f} min", f"{o.calls:,}"]
-            for o in outcomes
-        ),
-    ]
+    header = ["Policy", "Rounds", "Found nothing", "Median wait", "95th percentile"]
+    return [[*header, "Searches", "API calls"], *map(row, outcomes)]
+
+
+def row(outcome):
+    waits = f"{outcome.median:.1f} min", f"{outcome.p95:.1f} min"
+    costs = f"{outcome.searches:,}", f"{outcome.calls:,}"
+    return [outcome.policy, outcome.rounds, outcome.empty, *waits, *costs]

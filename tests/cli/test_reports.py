@@ -162,4 +162,22 @@ def test_the_forecast_for_a_daemons_task_starts_at_its_timer_and_is_an_estimate(
     out = cli("forecast").out
     assert "inbox  ............1...........1...........1...........  ~3" in out
     assert "An estimate" in out
-    assert "at least 17,280 calls a month" in out
+    assert "Feishu: 17,280 API calls a month with an empty inbox" in out
+
+
+@pytest.mark.parametrize(
+    ("mentions", "direct", "calls", "quota"),
+    [(0, 0, 17_280, "10,000"), (1, 1, 51_840, "50,000"), (10, 200, 155_520, "50,000")],
+)
+def test_the_forecast_counts_real_api_calls_and_names_a_quota(
+    rig, cli, mentions, direct, calls, quota
+):
+    rig.task("when: {feishu: 300}, run: x")
+    for number in range(mentions):
+        rig.message(f"om_m{number}")
+    for number in range(direct):
+        rig.message(f"om_d{number}", kind="app", chat_type="p2p", mentions=None)
+    rig.tick()
+    forecast = cli("forecast", "--json").json
+    assert forecast["feishu_calls_a_month"] == calls == rig.account["api_calls"] * 8640
+    assert f"{calls:,} is over a free quota of {quota}" in cli("forecast").words

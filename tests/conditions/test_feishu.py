@@ -117,7 +117,7 @@ def refusal(status, message, hint=""):
     [
         (answers({"ok": False, "error": {"message": "quota"}}), "quota"),
         (answers({"data": {"messages": []}}), "did not answer ok"),
-        (answers({"ok": True, "data": {"message_ids": ["om_2"], "note": ""}}), "data.messages"),
+        (answers({"ok": True, "data": {"message_ids": ["om_2"], "note": ""}}), "lacks a scope"),
         (answers({"ok": True, "data": {"messages": [{"content": "x"}]}}), "no id"),
         (answers([]), "did not answer ok"),
         (Done(0, b"the secret text", b""), "not JSON"),
@@ -154,6 +154,13 @@ def test_every_failure_of_either_search_is_unknown_and_wakes_nothing(warm, faili
 def test_only_an_available_login_is_used_though_each_gives_an_id(warm, login, expected):
     warm.account["login"] = login
     assert verdict(warm.tick(60)) == expected
+
+
+def test_a_login_that_can_search_and_not_fetch_is_unknown_at_its_first_hit(warm):
+    warm.account["scopes"] = " ".join(lark_cli.SEARCH_SCOPES)
+    warm.message("om_1")
+    result = warm.tick(60)
+    assert (verdict(result), lark_cli.FETCH_SCOPES[0] in result.said) == ("unknown", True)
 
 
 def test_a_bot_only_login_is_unknown(warm):

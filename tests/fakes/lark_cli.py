@@ -1,9 +1,12 @@
 """A stand-in for lark-cli that answers, and refuses, as the real one does.
 
-As a program, its first argument is a JSON file that describes the account.
+As a program, its first argument is a JSON file that describes the account. Beside that file it
+keeps `.calls`, the argv of each call, and `.sent`, the messages that were sent.
 """
 
 import json
+import math
+import os
 import re
 import subprocess
 import sys
@@ -11,9 +14,18 @@ import time
 from datetime import datetime
 
 HOST = "ou_host"
-SCOPES = "search:message im:message.reactions:read offline_access"
+SEARCH_SCOPES = ["search:message", "im:message.reactions:read"]
+LIST_SCOPES = ["im:message.group_msg:get_as_user", "im:message.p2p_msg:get_as_user"]
+FETCH_SCOPES = [*LIST_SCOPES, "im:message:readonly"]
+SPEAK_SCOPES = ["im:message.send_as_user", "im:message"]
+SCOPES = " ".join([*SEARCH_SCOPES, *FETCH_SCOPES, "offline_access"])
+BOT_SCOPES = "im:message:send_as_bot"
+EXPIRES = "2026-11-25T10:00:00+00:00"
 FLAGS = {"--no-reactions", "--page-all", "--json"}
-VALUED = {"--as", "--start", "--at-chatter-ids", "--chat-type"}
+
+
+class Refused(Exception):
+    """Its arguments are those of `error`."""
 
 
 def error(status, message, hint=""):
@@ -23,29 +35,94 @@ def error(status, message, hint=""):
 
 def answer(argv, account):
     """The exit status, stdout and stderr."""
-    login, scopes = account.get("login", "ready"), account.get("scopes", SCOPES)
-    available = login in ("ready", "needs_refresh")
-    if argv == ["auth", "status", "--json"]:
-        user = {"status": login, "available": available, "openId": HOST, "scope": scopes}
-        return 0, json.dumps({"identities": {"user": user}}), ""
-    if argv[:2] != ["im", "+messages-search"]:
-        return error(2, f"unknown command {argv[:2]}")
-    given, words = {}, iter(argv[2:])
+    try:
+        if tuple(argv[:2]) not in COMMANDS:
+            raise Refused(2, f"unknown command {argv[:2]}")
+        command, required, optional = COMMANDS[tuple(argv[:2])]
+        body = command(options(argv[2:], required.split(), optional.split()), account)
+    except Refused as refusal:
+        return error(*refusal.args)
+    return 0, json.dumps(body), "[lark-cli] working\n"
+
+
+def options(argv, required, optional):
+    given, words = {}, iter(argv)
     for word in words:
-        if word not in FLAGS | VALUED:
-            return error(2, f"unknown flag {word}")
-        given[word] = next(words) if word in VALUED else True
-    if given.get("--as") != "user" or not available:
-        return error(3, "a user login is needed")
-    if missing := [scope for scope in SCOPES.split()[:2] if scope not in scopes.split()]:
-        return error(3, f"missing required scope(s): {missing[0]}", "log in again")
+        if word not in required + optional:
+            raise Refused(2, f"unknown flag {word}")
+        given[word] = True if word in FLAGS else next(words)
+    if missing := [flag for flag in required if flag not in given]:
+        raise Refused(2, f"{missing[0]} is required")
+    return given
+
+
+def is_logged_in(account):
+    return account.get("login", "ready") in ("ready", "needs_refresh")
+
+
+def lacking(account, scopes):
+    return [scope for scope in scopes if scope not in account.get("scopes", SCOPES).split()]
+
+
+def need_user(given, account, scopes):
+    if given.get("--as") != "user" or not is_logged_in(account):
+        raise Refused(3, "a user login is needed")
+    if missing := lacking(account, scopes):
+        raise Refused(3, f"missing required scope(s): {missing[0]}", "log in again")
+
+
+def start_of(given):
     if not re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d", given.get("--start", "")):
-        return error(2, "--start is not a valid time")
-    start = datetime.fromisoformat(given["--start"]).timestamp()
+        raise Refused(2, "--start is not a valid time")
+    return datetime.fromisoformat(given["--start"]).timestamp()
+
+
+def ok(data):
+    return {"ok": True, "data": data, "_notice": {}}
+
+
+def page(messages, given, size, most):
+    first = int(given.get("--page-token", 0))
+    end = first + (most if "--page-all" in given else size)
+    more = len(messages) > end
+    token = str(end) if more else ""
+    shown = messages[first:end]
+    return {"total": len(shown), "has_more": more, "page_token": token, "messages": shown}
+
+
+def configure(given, account):
+    return ok({})
+
+
+def log_in(given, account):
+    account.update(login="ready", scopes=f"{given['--scope']} offline_access")
+    return ok({})
+
+
+def auth_status(given, account):
+    user = {
+        "status": account.get("login", "ready"),
+        "available": is_logged_in(account),
+        "openId": HOST,
+        "scope": account.get("scopes", SCOPES),
+        "refreshExpiresAt": account.get("expires", EXPIRES),
+    }
+    return {"identities": {"user": user}}
+
+
+def search(given, account):
+    need_user(given, account, SEARCH_SCOPES)
+    start = start_of(given)
     found = [m for m in account.get("messages", []) if m["at"] >= start and matches(m, given)]
-    most = 800 if "--page-all" in given else 20
-    data = {"total": len(found), "has_more": len(found) > most, "messages": found[:most]}
-    return 0, json.dumps({"ok": True, "data": data, "_notice": {}}), "[lark-cli] searching\n"
+    data = page(found, given, 20, 800)
+    hits = len(data["messages"])
+    # Pages of 20, fetches of 50 and a look-up of the chats, as Feishu counts them.
+    calls = math.ceil(hits / 20) + math.ceil(hits / 50) + 1
+    account["api_calls"] = account.get("api_calls", 0) + calls
+    if hits and (lacking(account, FETCH_SCOPES) or account.get("fetch_fails")):
+        data["message_ids"] = [message["message_id"] for message in data.pop("messages")]
+        data["note"] = "failed to fetch message details"
+    return ok(data)
 
 
 def matches(message, given):
@@ -56,9 +133,96 @@ def matches(message, given):
     return not wanted or wanted in mentioned or "@all" in message["content"]
 
 
+def everything(account):
+    return sorted(account.get("messages", []) + account.get("sent", []), key=lambda m: m["at"])
+
+
+def list_chat(given, account):
+    need_user(given, account, FETCH_SCOPES)
+    start = start_of(given)
+    # Replies within a thread are not listed with their chat.
+    found = [
+        message
+        for message in everything(account)
+        if message.get("chat_id") == given["--chat-id"] and message["at"] >= start
+        if "thread_id" not in message
+    ]
+    return ok(page(found if given.get("--order") == "asc" else found[::-1], given, 50, 2000))
+
+
+def list_thread(given, account):
+    need_user(given, account, FETCH_SCOPES)
+    found = [m for m in everything(account) if m.get("thread_id") == given["--thread"]]
+    return ok(page(found, given, 50, 50))
+
+
+def sender(given, account):
+    if given.get("--as") == "user":
+        need_user(given, account, SPEAK_SCOPES)
+        return {"id": HOST, "sender_type": "user"}
+    if BOT_SCOPES not in account.get("bot_scopes", BOT_SCOPES).split():
+        raise Refused(3, f"missing required scope(s): {BOT_SCOPES}")
+    return {"id": "cli_bot", "sender_type": "app"}
+
+
+def post(account, **message):
+    sent = account.setdefault("sent", [])
+    latest = max((other["at"] for other in everything(account)), default=0)
+    sent.append({"message_id": f"om_sent{len(sent)}", "at": latest, "mentions": None} | message)
+    return ok({"message_id": sent[-1]["message_id"]})
+
+
+def reply(given, account):
+    who = sender(given, account)
+    original = [m for m in everything(account) if m["message_id"] == given["--message-id"]]
+    if not original:
+        raise Refused(1, "the message does not exist")
+    has_bot = original[0]["chat_type"] != "p2p" and original[0].get("has_bot", True)
+    if who["sender_type"] == "app" and not has_bot:
+        raise Refused(1, "[230002] Bot/User can NOT be out of the chat.")
+    place = {key: original[0][key] for key in ("chat_id", "thread_id") if key in original[0]}
+    return post(
+        account, sender=who, reply_to=given["--message-id"], content=given["--text"], **place
+    )
+
+
+def send(given, account):
+    return post(
+        account, sender=sender(given, account), to=given["--user-id"], content=given["--text"]
+    )
+
+
+# Each command's function, the flags that it needs, and the others that it takes.
+COMMANDS = {
+    ("config", "init"): (configure, "", ""),
+    ("auth", "login"): (log_in, "--scope", ""),
+    ("auth", "status"): (auth_status, "--json", ""),
+    ("im", "+messages-search"): (
+        search,
+        "",
+        "--as --no-reactions --page-all --json --start --at-chatter-ids --chat-type",
+    ),
+    ("im", "+chat-messages-list"): (
+        list_chat,
+        "--chat-id",
+        "--as --no-reactions --page-all --page-token --start --order",
+    ),
+    ("im", "+threads-messages-list"): (
+        list_thread,
+        "--thread",
+        "--as --no-reactions --page-token --order",
+    ),
+    ("im", "+messages-reply"): (reply, "--message-id --text", "--as"),
+    ("im", "+messages-send"): (send, "--user-id --text", "--as"),
+}
+
+
 def main(path, argv):
     with open(path, encoding="utf-8") as file:
         account = json.load(file)
+    if os.path.exists(path + ".sent"):
+        with open(path + ".sent", encoding="utf-8") as file:
+            account["sent"] = json.load(file)
     with open(path + ".calls", "a", encoding="utf-8") as log:
         log.write(json.dumps(argv) + "\n")
     if account.get("hang"):
@@ -67,7 +231,11 @@ def main(path, argv):
         with open(path + ".child", "w") as file:
             file.write(str(child.pid))
         time.sleep(120)
+    sent_before = len(account.get("sent", []))
     status, out, err = answer(argv, account)
+    if len(account.get("sent", [])) > sent_before:
+        with open(path + ".sent", "w", encoding="utf-8") as file:
+            json.dump(account["sent"], file)
     sys.stdout.buffer.write(out.encode())
     sys.stderr.buffer.write(err.encode())
     return status

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from emrg_tick import options, processes
-from emrg_tick.runners import command
+from emrg_tick.runners.command import runner as command
 from emrg_tick.settings import resolve
 from emrg_tick.state.folder import Folder
 from emrg_tick.tasks import load

@@ -9,7 +9,7 @@ from pathlib import Path
 import portalocker
 import pytest
 
-from emrg_tick.runners.command_files import read_receipt
+from emrg_tick.runners.command.receipt import read_receipt
 from emrg_tick.state import files, folder, history, pauses
 from emrg_tick.state.folder import Folder
 from emrg_tick.state.store import Stored
@@ -256,6 +256,7 @@ def test_state_of_format_1_opens_whole(rig):
         assert is_within(before, json.loads(contents(rig)[name]))
     opened = Folder(rig.state_dir)
     assert [event.kind for event in history.read(opened)][-2:] == ["failed", "deferred"]
+    assert [event.seconds for event in history.read(opened)] == [None, 0.02, None, 0.019, None]
     assert pauses.read(opened, START) == {"other": pauses.Pause(START + 360, None)}
     assert read_receipt(opened, "inbox").run.failure == "exit status 3"
 

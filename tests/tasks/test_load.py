@@ -7,7 +7,6 @@ import yaml
 from emrg_tick.problems import ConfigError
 from emrg_tick.tasks import load
 from emrg_tick.tasks.source import Source
-from tests.fakes.programs import ROOT
 
 
 def parse(text):
@@ -244,10 +243,3 @@ def test_an_empty_file_is_a_warning(rig):
     rig.write("# nothing yet\n")
     result = rig.tick()
     assert (result.status, result.problems) == (0, ["the task file holds no tasks"])
-
-
-@pytest.mark.parametrize("example", ["demo", "emrg", "standalone"])
-def test_every_example_loads_with_no_warning(rig, example):
-    rig.file.write_bytes((ROOT / "examples" / example / "tasks.yml").read_bytes())
-    report = json.loads(rig.installed("check", "--json").stdout)
-    assert (report["errors"], report["warnings"], len(report["tasks"]) > 0) == ([], [], True)

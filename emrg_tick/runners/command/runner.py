@@ -3,21 +3,19 @@
 import json
 import os
 import sys
+import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from emrg_tick import threads
 from emrg_tick.decide.runs import Sight
 from emrg_tick.instants import Instant
 from emrg_tick.problems import Level, about
 from emrg_tick.runners.base import Runner
-from emrg_tick.runners.command_files import (
-    LOCK,
-    TASK_VARIABLE,
-    TRIGGER_VARIABLE,
-    Receipt,
-    read_receipt,
-)
+from emrg_tick.runners.command import environment
+from emrg_tick.runners.command.job import Job, Reply, as_line
+from emrg_tick.runners.command.receipt import LOCK, Receipt, read_receipt
 from emrg_tick.settings import Settings
 from emrg_tick.state import files
 from emrg_tick.state.folder import Folder
@@ -26,13 +24,13 @@ from emrg_tick.state.store import own_file
 from emrg_tick.tasks.record import Task
 from emrg_tick.words import cause
 
-_SUPERVISOR = ("-P", "-X", "utf8", "-m", "emrg_tick.runners.supervisor")
+_SUPERVISOR = ("-P", "-X", "utf8", "-m", "emrg_tick.runners.command.supervisor")
 _START_SECONDS = 30
 
 
 class CommandRunner(Runner):
     def __init__(self, settings: Settings, folder: Folder) -> None:
-        self._folder = folder
+        self._settings, self._folder = settings, folder
         self._refusals: dict[str, Sight] = {}
 
     def look(self, task: Task, state: State, now: Instant) -> Sight:
@@ -59,29 +57,60 @@ class CommandRunner(Runner):
         return Sight(tuple(runs))
 
     def start(self, task: Task, trigger_id: str, now: Instant) -> Run | None:
-        job = {
-            "folder": str(self._folder.path),
-            "name": task.name,
-            "id": trigger_id,
-            "now": now,
-            "run": task.run,
-            "cwd": task.cwd,
-            "timeout": task.timeout,
-        }
         try:
-            answer = _launch(json.dumps(job))
+            reply = _launch(self._job(task, trigger_id, now), self._environment)
         except OSError as error:
-            answer = {"error": cause(error)}
-        if "error" in answer:
-            why = f"its supervisor did not start: {answer['error']}"
+            reply = Reply(error=cause(error))
+        if reply.error:
+            why = f"its supervisor did not start: {reply.error}"
             problem = about(task.name, "supervisor", why, Level.FAILURE)
             self._refusals[task.name] = Sight(away=why, problem=problem)
             return None
-        if "busy" in answer:
+        if reply.busy:
             self._refusals[task.name] = Sight(busy=True)
             return None
-        failure = answer.get("failure")
-        return Run(trigger_id, now, now if failure else None, failure)
+        return Run(trigger_id, now, now if reply.failure else None, reply.failure)
+
+    def wait_for(self, task: Task, run: Run) -> None:
+        while self._is_supervised(task):
+            receipt = read_receipt(self._folder, task.name)
+            if receipt and receipt.run.id != run.id:
+                # Another tick has recorded its end, and started the next run.
+                return
+            time.sleep(0.1)
+
+    def _job(self, task: Task, trigger_id: str, now: Instant) -> Job:
+        assert task.run
+        settings = self._settings
+        return Job(
+            task=task.name,
+            trigger_id=trigger_id,
+            started=now,
+            state_dir=str(self._folder.path),
+            options={
+                "home": str(settings.home),
+                "tasks": str(settings.tasks),
+                "state-dir": str(settings.state_dir),
+                "daemon-url": settings.daemon_url,
+            },
+            run=task.run,
+            cwd=task.cwd,
+            timeout=task.timeout,
+            env=task.env,
+            env_file=task.env_file,
+            stdin=task.stdin,
+            confirm=task.confirm,
+        )
+
+    @cached_property
+    def _environment(self) -> dict[str, str]:
+        """A run gets the installed entry's variables, whoever starts it."""
+        env, installed = environment.outside_any_run(os.environ), self._settings.entry_env()
+        if "PATH" in installed and "PATH" in env:
+            # What works in the shell that starts it by hand must be found too.
+            folders = os.pathsep.join((installed["PATH"], env["PATH"])).split(os.pathsep)
+            installed["PATH"] = os.pathsep.join(dict.fromkeys(folders))
+        return env | installed | self._settings.env
 
     def _is_supervised(self, task: Task) -> bool:
         try:
@@ -94,25 +123,23 @@ class CommandRunner(Runner):
             return False
 
 
-def _launch(job: str) -> dict[str, str]:
+def _launch(job: Job, env: dict[str, str]) -> Reply:
     """Start a supervisor, and wait for its one line about the command."""
     from subprocess import DEVNULL, PIPE
 
     from emrg_tick import processes
 
-    # A tick that one task's command started must not make this run a part of that one.
-    env = {k: v for k, v in os.environ.items() if k not in (TASK_VARIABLE, TRIGGER_VARIABLE)}
     argv = [sys.executable, *_SUPERVISOR]
     process = processes.spawn(argv, env, detach=True, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
     threads.background(process.wait)
     assert process.stdin and process.stdout
     with process.stdin:
-        process.stdin.write(job.encode() + b"\n")
+        process.stdin.write(as_line(job))
     line = threads.within(_START_SECONDS, process.stdout.readline)
     process.stdout.close()
     with suppress(ValueError):
-        return dict(json.loads(line))
-    return {"error": "it exited without a word"}
+        return Reply(**json.loads(line))
+    return Reply(error="it exited without a word")
 
 
 def _end_orphans(receipt: Receipt) -> bool:
@@ -125,4 +152,4 @@ def _end_orphans(receipt: Receipt) -> bool:
     with suppress(psutil.Error):
         if receipt.pid and abs(psutil.Process(receipt.pid).create_time() - receipt.born) < 1:
             pid = receipt.pid
-    return processes.end_tree(pid, (TRIGGER_VARIABLE, receipt.run.id), grace=1)
+    return processes.end_tree(pid, (environment.TRIGGER_VARIABLE, receipt.run.id), grace=1)

@@ -7,12 +7,10 @@ from emrg_tick.state.folder import Folder
 from emrg_tick.state.model import Run
 from emrg_tick.state.store import own_file
 
-# Endings for `own_file`. The lock is held for as long as the supervisor lives.
+# Endings for `own_file`. The lock is held for as long as the run goes on.
 LOCK = ".run.lock"
 RECEIPT = ".run.json"
 LOG = ".log"
-TASK_VARIABLE = "EMRG_TICK_TASK"
-TRIGGER_VARIABLE = "EMRG_TICK_TRIGGER_ID"
 
 
 @dataclass(frozen=True)

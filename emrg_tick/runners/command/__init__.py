@@ -1,0 +1,1 @@
+"""Tasks with `run`: the runner, the supervisor that it starts, and reading a run's result."""

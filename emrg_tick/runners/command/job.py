@@ -1,0 +1,44 @@
+"""What the tick tells a supervisor, and the supervisor's one reply. Each is a line of JSON.
+
+They go through pipes, so that nothing of a task shows in the supervisor's argv. The standard
+library's JSON carries them, because orjson refuses a path that the locale could not read.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from emrg_tick.instants import Instant
+
+
+@dataclass(frozen=True)
+class Job:
+    task: str
+    trigger_id: str
+    started: Instant
+    state_dir: str
+    # The options that lead an `emrg-tick` inside the run to the run's own task file.
+    options: dict[str, str]
+    run: str | Sequence[str]
+    cwd: str
+    timeout: int
+    env: dict[str, str]
+    env_file: str | None
+    stdin: str | None
+    confirm: str | None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """With nothing set, the command has started."""
+
+    # Another supervisor has the task, or has already served this trigger.
+    busy: bool = False
+    # Why the run could not be recorded. Nothing was started.
+    error: str | None = None
+    # Why the command could not start, which is a failed run.
+    failure: str | None = None
+
+
+def as_line(message: Job | Reply) -> bytes:
+    return json.dumps(asdict(message)).encode() + b"\n"

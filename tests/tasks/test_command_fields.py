@@ -1,0 +1,85 @@
+"""The fields that only a task with `run` has, and keys that are nobody's."""
+
+import pytest
+
+
+def checked(rig, cli, line, run="\n  run: x"):
+    rig.write(f"- name: inbox\n  {line}{run}\n- {{name: other, type: t, run: x}}")
+    return cli("check", "--json").json
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ('confirm: ""', "write a few words on one line"),
+        ('confirm: "**"', "write a few words on one line"),
+        ('confirm: "one\\ntwo"', "write a few words on one line"),
+        ('stdin: " "', "write some text"),
+        ('env_file: "a\\0"', "NUL"),
+        ("env: {A: [sk-secret]}", "env.A is not text"),
+        ("env: {A: }", 'write a value, or ""'),
+        ("env: {A=sk-secret}", 'env has a bad name at "A"; write NAME: value'),
+        ("confrim: DONE", 'write "confirm"'),
+    ],
+)
+def test_a_wrong_value_is_refused_with_its_line_and_the_other_tasks_run(rig, cli, line, words):
+    (error,) = checked(rig, cli, line)["errors"]
+    assert error.startswith('tasks.yml:2: task "inbox": ')
+    assert (words in error, "sk-secret" in error) == (True, False)
+    assert (rig.tick().status, rig.starts(), rig.starts("other")) == (2, [], [0])
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("env: prod", "env is text, so it is ignored; write a mapping"),
+        ("env: [A=b]", "env is a list"),
+        ("confirm: true", "confirm is true or false"),
+        ("stdin: 0", "stdin is a number"),
+        ("env_file: [a]", "env_file is a list"),
+        ("env-file: keys", "use env_file"),
+        ("environment: {A: b}", "use env"),
+        ("corn: 0 9 * * *", "use interval and schedule"),
+        ("quiet_hours: nights", "use schedule"),
+        ("budget: 5", "use max_wakes_per_day"),
+        ("max_runs_per_day: 5", "use max_wakes_per_day"),
+        ("command: go", "use run"),
+        ("config: {rant: 600}", 'put it under "when"'),
+        ("schedule: [{from: 1:00, to: 2:00, interval: 60, timezone: UTC}]", "schedule.0.timezone"),
+    ],
+)
+def test_what_looks_meant_for_the_tick_is_a_standing_warning_and_no_error(rig, cli, line, words):
+    report = checked(rig, cli, line)
+    (warning,) = report["warnings"]
+    assert warning.startswith('tasks.yml:2: task "inbox": ')
+    assert (report["errors"], words in warning) == ([], True)
+    results = [rig.tick(), rig.tick(60)]
+    assert ([(r.status, r.problems) for r in results], rig.starts()) == ([(0, [warning])] * 2, [0])
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("owner: me", 'name it "x-owner"'),
+        ("icon: star", 'name it "x-icon"'),
+        ("stdin: $HOME/prompt.md", "$HOME is not expanded in stdin"),
+        ("env: {A: '${B}/c'}", "${B} is not expanded in env.A"),
+        ("env: {API_KEY: sk-secret}", "env.API_KEY looks like a secret"),
+    ],
+)
+def test_only_check_tells_of_what_may_be_meant(rig, cli, line, words):
+    (warning,) = checked(rig, cli, line)["warnings"]
+    assert (words in warning, "sk-secret" in warning, rig.tick().problems) == (True, False, [])
+
+
+def test_a_note_named_as_one_and_emrgs_own_keys_are_passed_over(rig, cli):
+    assert checked(rig, cli, "x-cron: 7\n  description: d")["warnings"] == []
+
+
+@pytest.mark.parametrize("line", ["env: {A: b}", "env_file: f", "stdin: f", 'confirm: ""'])
+def test_on_a_task_of_emrgds_they_are_left_alone_and_named_by_check(rig, cli, line):
+    rig.write(f"- name: inbox\n  type: t\n  {line}")
+    report = cli("check", "--json").json
+    (warning,) = report["warnings"]
+    assert (report["errors"], "emrgd reads this record too" in warning) == ([], True)
+    assert rig.tick().problems == []
