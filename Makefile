@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The package alone, and the package with the tools that check it.
+INSTALLED := .venv/.installed
 READY := .venv/.ready
 
-.PHONY: demo test lint mutate test-windows test-cron test-package bench
+.PHONY: demo test lint mutate test-windows test-cron test-agents test-package bench
 
-demo: $(READY)
+demo: $(INSTALLED)
 	@$(BIN)/python examples/demo/demo.py
 
 # With COVERAGE=1 it is slower, and fails under 95% branch coverage.
@@ -35,6 +37,10 @@ test-windows: $(READY)
 test-cron: $(READY)
 	bash tests/e2e/real_cron.sh
 
+# Needs root, cron and npm. The agents get loopback alone, a stand-in model and a made-up key.
+test-agents: $(READY)
+	bash tests/agents/run.sh
+
 test-package: $(READY)
 	bash tests/e2e/package.sh
 
@@ -42,7 +48,11 @@ test-package: $(READY)
 bench: $(READY)
 	$(BIN)/python -m tests.bench $(ROUNDS)
 
-$(READY): pyproject.toml
+$(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(READY): $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@

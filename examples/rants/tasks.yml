@@ -1,0 +1,14 @@
+# Claude Code keeps notes.md as your rants tell it to. From the project's folder:
+#   mkdir -p ~/agents && cp -r examples/rants/* ~/agents
+# Then put ANTHROPIC_API_KEY=... in ~/.agent.env, and file a rant:
+#   echo '{"agent": "notes", "message": "Note: the release is on Friday."}' >> ~/agents/rants.jsonl
+- name: notes
+  interval: 604800
+  when: {rant: 300}
+  # A rant wakes the task until it is completed. The cap bounds what a stuck one can cost.
+  max_wakes_per_day: 10
+  run: [claude, -p, --output-format, json, --settings, rant_tools.json]
+  stdin: rant_prompt.md
+  env_file: ~/.agent.env
+  confirm: ROUND DONE
+  timeout: 900
