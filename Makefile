@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 READY := .venv/.ready
 
-.PHONY: demo test lint mutate test-windows test-cron test-agents test-package bench
+.PHONY: demo test lint mutate test-windows test-cron test-agents test-release test-package bench
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/demo/demo.py
@@ -40,6 +40,10 @@ test-cron: $(READY)
 # Needs root, cron and npm. The agents get loopback alone, a stand-in model and a made-up key.
 test-agents: $(READY)
 	bash tests/agents/run.sh
+
+# Needs the git history.
+test-release: $(READY)
+	$(BIN)/python -m pytest -q -n auto tests/release/against_release.py
 
 test-package: $(READY)
 	bash tests/e2e/package.sh

@@ -112,6 +112,8 @@ def auth_status(given, account):
 
 def search(given, account):
     need_user(given, account, SEARCH_SCOPES)
+    if account.get("over_quota"):
+        raise Refused(1, "[99991403] the monthly quota is used up")
     start = start_of(given)
     found = [m for m in account.get("messages", []) if m["at"] >= start and matches(m, given)]
     data = page(found, given, 20, 800)

@@ -1,0 +1,70 @@
+"""This checkout against release 0.1: the same weeks, and what that release left running."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.fakes import programs
+from tests.fakes.programs import ROOT, until
+
+RELEASE = "c4c07a0"
+TRACES = sorted(Path(__file__).with_name("traces").iterdir())
+
+
+@pytest.mark.parametrize("trace", TRACES, ids=lambda path: path.stem)
+def test_a_week_goes_as_it_was_recorded(trace):
+    argv = [sys.executable, "-m", "tests.release.week", *trace.stem.split("-")]
+    played = subprocess.run(argv, cwd=ROOT, capture_output=True, text=True, check=True)
+    assert played.stdout.splitlines() == trace.read_text().splitlines()
+
+
+@pytest.fixture
+def release(real, tmp_path):
+    """Runs the release's command line on the rig's home."""
+    archive = subprocess.check_output(["git", "archive", RELEASE, "emrg_tick"], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive, check=True)
+
+    def call(*words):
+        argv = sys.executable, "-P", "-m", "emrg_tick", *real.argv(*words)
+        return programs.run(*argv, env={"PYTHONPATH": str(tmp_path)})
+
+    assert call("--version").stdout == "emrg-tick 0.1.0\n"
+    return call
+
+
+@pytest.mark.parametrize("failing", [False, True])
+def test_a_run_that_the_release_started_is_seen_to_its_end(real, release, failing):
+    real.task("interval: 9000, when: {feishu: 60}, run: AGENT")
+    real.install_lark()
+    release()
+    real.settle()
+    for flag in ["hold", "fail"] if failing else ["hold"]:
+        (real.home / flag).touch()
+    real.message("om_1")
+    real.install_lark()
+    real.now += 60
+    assert "inbox: started (feishu)" in release().stdout
+    until(lambda: len(real.agent_runs()) == 2)
+
+    assert real.tick(60)["inbox"]["action"] == "busy"
+    for flag in ("fail", "hold"):
+        (real.home / flag).unlink(missing_ok=True)
+    real.settle()
+    real.tick(60, "--wait")
+    assert (len(real.agent_runs()), real.shared()["seen"]) == (2 + failing, ["om_1"])
+
+
+@pytest.mark.parametrize("scheduler", ["cron", "systemd"])
+def test_an_entry_that_the_release_installed_ticks_and_is_found(real, release, cli, scheduler):
+    real.task("run: AGENT")
+    entry = json.loads(release("install", "--scheduler", scheduler, "--json").stdout)
+    assert programs.run(*entry["argv"]).returncode == 0
+    assert len(until(real.agent_runs)) == 1
+    checks = {check["link"]: check for check in cli("doctor", "--json").json["checks"]}
+    assert (checks["entry"]["result"], checks["run inbox"]["result"]) == ("ok", "ok")
+    assert cli("uninstall", "--json").json["removed"] == [scheduler]
+    assert not os.path.exists(Path.home() / "crontab")
