@@ -29,7 +29,7 @@ def _is_idle(given: options.Given) -> bool:
         return False
     if "now" not in given:
         return idle.nothing_due(given, time.time())
-    from emrg_tick import instants
+    from emrg_tick.model import instants
 
     try:
         return idle.nothing_due(given, instants.parse(given["now"][-1]))

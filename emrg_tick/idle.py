@@ -18,7 +18,7 @@ _LIFETIME = 600
 _FLAGS = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
-def premises(given: Given, now: float) -> str:
+def fingerprint(given: Given, now: float) -> str:
     """Everything outside the state directory that a tick's decisions depend on."""
     home, tasks, state_dir = locate(given)
     options = sorted((name, values) for name, values in given.items() if name != "now")
@@ -41,7 +41,7 @@ def nothing_due(given: Given, now: float) -> bool:
         start, until = map(float, note.split()[:2])
         if not max(start, last_tick - 1) <= now < min(until, start + _LIFETIME):
             return False
-        if note != _note(start, until, premises(given, now), state_dir):
+        if note != _note(start, until, fingerprint(given, now), state_dir):
             return False
         os.utime(path, (now, now))
     except (OSError, ValueError):
@@ -49,7 +49,7 @@ def nothing_due(given: Given, now: float) -> bool:
     return True
 
 
-def leave(state_dir: str, now: float, until: float, premises: str) -> None:
+def leave(state_dir: str, now: float, until: float, fingerprint: str) -> None:
     """Record a full tick, and that nothing is due before `until`. Raises OSError."""
     path = os.path.join(state_dir, _FILE)
     # Written in place, because a rename would change the directory. A torn note fails its check.
@@ -59,7 +59,7 @@ def leave(state_dir: str, now: float, until: float, premises: str) -> None:
             found = os.stat(state_dir)
             if time.time() - found.st_mtime < 4:
                 os.utime(state_dir, (found.st_atime, found.st_mtime - 4))
-            file.write(_note(now, min(until, now + _LIFETIME), premises, state_dir))
+            file.write(_note(now, min(until, now + _LIFETIME), fingerprint, state_dir))
     os.utime(path, (now, now))
 
 
@@ -75,9 +75,9 @@ def have_stopped(last: float, now: float) -> bool:
     return now - last > 300
 
 
-def _note(start: float, until: float, premises: str, state_dir: str) -> bytes:
+def _note(start: float, until: float, fingerprint: str, state_dir: str) -> bytes:
     times = f"{start:.3f} {until:.3f}"
-    rest = f"{times} {premises} {_stamp(state_dir)} {sys.version}".encode()
+    rest = f"{times} {fingerprint} {_stamp(state_dir)} {sys.version}".encode()
     return f"{times} {zlib.crc32(rest):08x}{zlib.adler32(rest):08x}\n".encode()
 
 

@@ -38,8 +38,9 @@ def variable(name: str) -> str | None:
     return "EMRG_TICK_" + name.upper().replace("-", "_")
 
 
-def split(argv: list[str]) -> tuple[Given, list[str]]:
-    """Take the shared options out of a command line, wherever they stand in it."""
+def split(argv: list[str], variables: bool = True) -> tuple[Given, list[str]]:
+    """Take the shared options out of a command line, wherever they stand in it, and add those
+    that variables give. Importing argparse would alone use up an idle tick's time."""
     given: Given = {}
     rest: list[str] = []
     words = iter(argv)
@@ -59,7 +60,7 @@ def split(argv: list[str]) -> tuple[Given, list[str]]:
             # the value could turn `--tasks --dry-run` into a real tick.
             value = attached if equals else next(words, "")
             given.setdefault(name, []).append("" if value.startswith("--") else value)
-    for name in OPTIONS:
+    for name in OPTIONS if variables else ():
         if value := os.environ.get(variable(name) or "", ""):
             given.setdefault(name, [value])
     return given, rest

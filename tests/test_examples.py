@@ -28,7 +28,7 @@ def play(rig):
             elif (argv := shlex.split(arguments[0]))[0] == "date":
                 output = datetime.fromtimestamp(rig.now, UTC).strftime(argv[1][1:])
             else:
-                done = rig.run_lark(argv, 60)
+                done = rig.run_lark(argv)
                 output = (done.out or done.err).decode()
     except StopIteration as end:
         return end.value.splitlines()[-1]
@@ -43,7 +43,7 @@ def test_every_command_of_the_prompt_works_with_the_login_that_the_manual_gives(
     manual = "\n".join(page.read_text("utf-8") for page in PAGES)
     commands = [line for line in rounds.shell_lines(manual) if line.startswith("lark-cli ")]
     commands += re.findall(r"`(lark-cli [^`]+)`", manual)
-    assert [rig.run_lark(shlex.split(line), 60).err for line in commands] == [
+    assert [rig.run_lark(shlex.split(line)).err for line in commands] == [
         b"[lark-cli] working\n"
     ] * len(commands)
     rig.message("om_group", chat_id="oc_1")
@@ -82,7 +82,7 @@ def test_a_round_that_cannot_read_or_answer_does_not_confirm(rig, fault):
 def test_the_stand_in_refuses_a_reply_in_a_direct_conversation_as_feishu_does(rig, speaker, words):
     rig.message("om_1", chat_type="p2p")
     argv = f"lark-cli im +messages-reply --as {speaker} --message-id om_1 --text hi".split()
-    assert words in rig.run_lark(argv, 60).err.decode()
+    assert words in rig.run_lark(argv).err.decode()
 
 
 @pytest.mark.parametrize("readme", ["README.md", "README.cn.md"])

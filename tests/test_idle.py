@@ -10,6 +10,7 @@ import pytest
 from emrg_tick import idle, options
 from emrg_tick.__main__ import main
 from emrg_tick.cli import tick as command
+from emrg_tick.engine import tick as engine
 from tests.fakes import programs
 from tests.fakes.programs import posix_only
 from tests.fakes.rig import START, Rig
@@ -148,14 +149,14 @@ def test_a_problem_is_never_skipped(quiet, cli):
 
 
 def test_a_change_during_the_tick_leaves_no_note(quiet, cli, monkeypatch):
-    tick = command.tick
+    tick = engine.tick
 
     def tick_then_meddle(world):
         report = tick(world)
         (quiet.state_dir / "inbox.json").unlink()
         return report
 
-    monkeypatch.setattr(command, "tick", tick_then_meddle)
+    monkeypatch.setattr(engine, "tick", tick_then_meddle)
     cli("--quiet", "--max-starts", "1")
     assert not is_skipped(quiet, "--max-starts", "1")
 

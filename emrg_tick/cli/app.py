@@ -8,7 +8,8 @@ import typer
 
 from emrg_tick import options
 from emrg_tick.cli import context, control, diagnose, editing, forecast, history, install, status
-from emrg_tick.settings import Settings
+from emrg_tick.engine.settings import export
+from emrg_tick.model.settings import Settings
 
 # Each takes the settings, then its own arguments, and returns the exit status.
 _COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
@@ -35,7 +36,7 @@ Example: emrg-tick --dry-run
 
 
 def run(settings: Settings, argv: list[str]) -> int:
-    settings.export()
+    export(settings)
     app = typer.Typer(
         pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
     )

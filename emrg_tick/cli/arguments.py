@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from emrg_tick import options
-from emrg_tick.problems import Failure
-from emrg_tick.tasks import load, values
+from emrg_tick.conditions import traits_of
+from emrg_tick.model.problems import Failure
+from emrg_tick.tasks import load, source, values
 
 
 def _task_names(context: typer.Context, incomplete: str) -> list[str]:
@@ -18,7 +19,9 @@ def _task_names(context: typer.Context, incomplete: str) -> list[str]:
         if (value := level.params.get(name))
     ]
     try:
-        records = load.load(Path(options.locate(options.split(typed)[0])[1]))
+        records = load.parse(
+            source.read(Path(options.locate(options.split(typed)[0])[1])), traits_of()
+        )
     except Failure:
         return []
     # Only well-formed names: the shell would evaluate anything else.

@@ -4,9 +4,11 @@ import os
 from dataclasses import replace
 from functools import partial
 
-from emrg_tick.problems import Failure
+from emrg_tick.engine.settings import resolve
+from emrg_tick.engine.world import real_world
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.settings import Settings
 from emrg_tick.runners.command import environment
-from emrg_tick.settings import Settings, resolve
 from emrg_tick.tasks import load
 
 
@@ -33,7 +35,7 @@ def for_task(settings: Settings, task: str | None) -> Settings:
         return settings
     own = resolve({name: [value] for name, value in origin.options.items()} | settings.given)
     try:
-        load.find(load.load(own.tasks), task)
+        load.find(real_world(own).records(), task)
     except Failure:
         return settings
     return with_entry_env(own)

@@ -4,19 +4,17 @@ from typing import Annotated
 
 import typer
 
-from emrg_tick import tick
 from emrg_tick.cli import output
 from emrg_tick.cli import tick as tick_output
 from emrg_tick.cli.arguments import AnyTask, TaskName
-from emrg_tick.decide.decision import Action
-from emrg_tick.instants import DAY, iso_seconds
-from emrg_tick.problems import ConfigError, Failure
-from emrg_tick.settings import Settings
-from emrg_tick.state import pauses
-from emrg_tick.state.model import MANUAL
-from emrg_tick.tasks import load
-from emrg_tick.words import parse_duration
-from emrg_tick.world import real_world
+from emrg_tick.engine import pausing, tick
+from emrg_tick.engine.world import real_world
+from emrg_tick.model.decision import Action
+from emrg_tick.model.instants import iso_seconds
+from emrg_tick.model.pause import EVERY_TASK
+from emrg_tick.model.problems import ConfigError, Failure
+from emrg_tick.model.run import MANUAL
+from emrg_tick.model.settings import Settings
 
 
 def trigger(settings: Settings, task: TaskName) -> int:
@@ -26,7 +24,7 @@ def trigger(settings: Settings, task: TaskName) -> int:
 
     Example: emrg-tick trigger inbox
     """
-    report = tick.trigger(real_world(settings), load.find(load.load(settings.tasks), task))
+    report = tick.trigger(real_world(settings), task)
     (decision,) = report.decisions
     if decision.action in (Action.PAUSED, Action.DISABLED):
         cure = (
@@ -53,24 +51,12 @@ def pause(
 
     Example: emrg-tick pause inbox --for 2h
     """
-    seconds = None if length is None else parse_duration(length) or 0
-    if seconds is not None and not 0 < seconds <= 3650 * DAY:
-        raise ConfigError(f'--for is "{length}"; write a time such as 30m, 2h or 1d')
-    records = load.load(settings.tasks)
-    chosen = [load.find(records, task)] if task else records
-    folder, now = real_world(settings).folder, settings.clock()
-    new = pauses.Pause(now, now + seconds if seconds else None)
-    with folder.writing():
-        pauses.write(folder, pauses.read(folder, now) | {(task or pauses.ALL).lower(): new})
-    tasks = load.valid(chosen)
+    paused = pausing.pause(real_world(settings), task, length)
     verb = "would be" if settings.dry_run else "is"
-    lines = [f"{chosen[0].name if task else 'Every task'} {verb} {new.describe(now)}."]
-    if any(one.run is None for one in tasks):
-        lines.append("emrgd's own timer, and a newer daemon's own wakes, go on.")
-    if any("feishu" in one.when for one in tasks) and (not seconds or seconds > DAY):
-        lines.append("After 24 hours, Feishu messages start to fall out of a poll's reach.")
-    result = {"paused": task or pauses.ALL, "until": iso_seconds(new.until), "notes": lines[1:]}
-    output.result(settings, result, "\n".join(lines))
+    line = f"{paused.name or 'Every task'} {verb} {paused.pause.describe(paused.pause.since)}."
+    until = iso_seconds(paused.pause.until)
+    result = {"paused": task or EVERY_TASK, "until": until, "notes": paused.notes}
+    output.result(settings, result, "\n".join([line, *paused.notes]))
     return 0
 
 
@@ -79,20 +65,11 @@ def resume(settings: Settings, task: AnyTask = None) -> int:
 
     Example: emrg-tick resume inbox
     """
-    records = load.load(settings.tasks) if task else []
-    name = load.find(records, task).name if task else None
-    folder = real_world(settings).folder
-    with folder.writing():
-        # Resuming everything reads nothing, so it also mends a damaged file.
-        left = pauses.read(folder, settings.clock()) if name else {}
-        was_paused = not name or pauses.of(left, name)
-        if name and pauses.ALL in left:
-            # The other tasks stay paused, each in its own name.
-            left = {r.name.lower(): p for r in records if (p := pauses.of(left, r.name))}
-        left.pop((name or "").lower(), None)
-        pauses.write(folder, left)
-    words = (
-        "was not paused" if not was_paused else "would resume" if settings.dry_run else "is resumed"
-    )
-    output.result(settings, {"resumed": name or pauses.ALL}, f"{name or 'Every task'} {words}.")
+    name, words = None, "would resume" if settings.dry_run else "is resumed"
+    if task:
+        name, was_paused = pausing.resume(real_world(settings), task)
+        words = words if was_paused else "was not paused"
+    else:
+        pausing.resume_all(real_world(settings))
+    output.result(settings, {"resumed": name or EVERY_TASK}, f"{name or 'Every task'} {words}.")
     return 0

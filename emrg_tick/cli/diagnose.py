@@ -3,10 +3,12 @@
 from dataclasses import asdict
 
 from emrg_tick.cli import output, screen
-from emrg_tick.problems import ConfigError, Level
-from emrg_tick.settings import Settings
+from emrg_tick.engine.world import real_world
+from emrg_tick.model.diagnosis import Health
+from emrg_tick.model.problems import ConfigError, Severity
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import count
 from emrg_tick.tasks import lint, load, source
-from emrg_tick.words import count
 
 
 def check(settings: Settings) -> int:
@@ -18,8 +20,8 @@ def check(settings: Settings) -> int:
     """
     try:
         text = source.read(settings.tasks)
-        records = load.parse(text)
-        errors = [problem.text for problem in load.problems(records)]
+        records = real_world(settings).parse(text)
+        errors = [problem.text for problem in load.errors(records)]
         warnings = list(lint.warnings(text, records, settings.home))
     except ConfigError as error:
         records, errors, warnings = [], [str(error)], []
@@ -32,7 +34,7 @@ def check(settings: Settings) -> int:
                 output.say(f"{kind}: {line}")
         totals = count(len(names), "valid task"), count(len(errors), "error")
         output.say(f"{', '.join(totals)}, {count(len(warnings), 'warning')}.")
-    return int(Level.CONFIG) if errors else 0
+    return int(Severity.CONFIG) if errors else 0
 
 
 def doctor(settings: Settings) -> int:
@@ -46,11 +48,11 @@ def doctor(settings: Settings) -> int:
     from emrg_tick.doctor import examine
 
     checks = examine(settings)
-    broken = sum(check.result == "broken" for check in checks)
+    broken = sum(check.result is Health.BROKEN for check in checks)
     if settings.json:
         output.emit_json({"ok": not broken, "checks": [asdict(check) for check in checks]})
     else:
         rows = [(screen.state(check.result), check.link, check.detail) for check in checks]
         verdict = f"{count(broken, 'link')} to mend." if broken else "Every link works."
         screen.show(screen.table(rows), "", verdict)
-    return int(Level.FAILURE) if broken else 0
+    return int(Severity.FAILURE) if broken else 0

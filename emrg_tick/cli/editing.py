@@ -1,17 +1,17 @@
 """`set` and `unset`."""
 
-import difflib
 from typing import Annotated
 
 import typer
 
 from emrg_tick.cli import output
 from emrg_tick.cli.arguments import TaskName
-from emrg_tick.problems import ConfigError
-from emrg_tick.settings import Settings
-from emrg_tick.tasks import edit, load, source
-from emrg_tick.words import decoded
-from emrg_tick.world import real_world
+from emrg_tick.engine.editing import change_fields
+from emrg_tick.engine.world import real_world
+from emrg_tick.model.problems import ConfigError
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import decoded
+from emrg_tick.tasks import edit
 
 
 def set_fields(
@@ -49,19 +49,9 @@ def unset_fields(
 
 
 def _apply(settings: Settings, name: str, changes: list[edit.Change]) -> int:
-    old = source.read(settings.tasks)
-    new = edit.edit(old, name, changes)
-    changed = new != old
-    if changed and not settings.dry_run:
-        # Two edits at once could otherwise both find the file unchanged.
-        with real_world(settings).folder.lock("edit"):
-            edit.save(old, new)
-    diff = list(difflib.unified_diff(old.text.splitlines(), new.text.splitlines(), n=0))[2:]
-    lines = [line for line in diff if not line.startswith("@@")]
+    edited = change_fields(real_world(settings), name, changes)
     verb = "Would change" if settings.dry_run else "Changed"
-    text = "\n".join([f"{verb} {settings.tasks}:", *lines]) if changed else "Nothing to change."
-    task = load.find(load.parse(old), name).task
-    if changed and task and task.run is None:
-        text += "\nAn older emrgd sees this only after a restart."
-    output.result(settings, {"changed": changed, "diff": lines}, text)
+    text = "\n".join([f"{verb} {settings.tasks}:", *edited.diff, *edited.notes])
+    result = {"changed": bool(edited.diff), "diff": edited.diff}
+    output.result(settings, result, text if edited.diff else "Nothing to change.")
     return 0

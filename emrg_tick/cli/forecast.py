@@ -9,14 +9,18 @@ from rich.text import Text
 
 from emrg_tick.cli import explain, output, screen
 from emrg_tick.conditions import feishu
-from emrg_tick.forecast import Outlook, feishu_calls_a_poll, feishu_polls, outlooks
-from emrg_tick.instants import Instant, iso_seconds
-from emrg_tick.settings import Settings
+from emrg_tick.decide.forecast import (
+    Outlook,
+    calls_of_last_poll,
+    outlooks,
+    polls_a_month,
+)
+from emrg_tick.engine.tick import survey
+from emrg_tick.engine.world import real_world
+from emrg_tick.model.instants import Instant, iso_seconds
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import clock, count, duration
 from emrg_tick.state import pauses
-from emrg_tick.tasks import load
-from emrg_tick.tick import survey
-from emrg_tick.words import clock, count, duration
-from emrg_tick.world import real_world
 
 _CELLS = 48
 
@@ -30,10 +34,11 @@ def forecast(
     Example: emrg-tick forecast --hours 48
     """
     world = real_world(settings, read_only=True)
-    report = survey(world, load.load(settings.tasks))
+    report = survey(world)
     now, seconds = report.now, hours * 3600
-    found = list(outlooks(report.decisions, pauses.read(world.folder, now), now, seconds))
-    polls, calls_a_poll = feishu_polls(report.decisions, now), feishu_calls_a_poll(report.decisions)
+    found = list(outlooks(report.decisions, pauses.read(world.directory, now), now, seconds))
+    polls = polls_a_month(report.decisions, "feishu", now)
+    calls_a_poll = max(feishu.SEARCHES, calls_of_last_poll(report.decisions, "feishu"))
     if settings.json:
         tasks = [
             {

@@ -8,16 +8,18 @@ import typer
 
 from emrg_tick.cli import output, screen
 from emrg_tick.cli.arguments import AnyTask, TaskName
-from emrg_tick.instants import iso_seconds
-from emrg_tick.problems import ConfigError
-from emrg_tick.runners.command.receipt import LOG
-from emrg_tick.settings import Settings
+from emrg_tick.engine.world import real_world
+from emrg_tick.model.event import Event
+from emrg_tick.model.inbox import Verdict
+from emrg_tick.model.instants import iso_seconds
+from emrg_tick.model.problems import ConfigError
+from emrg_tick.model.run import Usage
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import count
 from emrg_tick.state import history as events
-from emrg_tick.state.folder import Folder
-from emrg_tick.state.model import Usage, Verdict
-from emrg_tick.state.store import Stored, known_tasks, own_file
+from emrg_tick.state.directory import StateDir
+from emrg_tick.state.store import TaskStore, known_tasks
 from emrg_tick.tasks import load, values
-from emrg_tick.words import count
 
 Lines = Annotated[
     int, typer.Option("--lines", "-n", min=0, help="How many of the last; 0 for all.")
@@ -34,16 +36,19 @@ def history(
 
     Example: emrg-tick history inbox --stats
     """
-    folder, records = Folder(settings.state_dir), load.load(settings.tasks)
+    world = real_world(settings, read_only=True)
+    directory, records = world.directory, world.records()
     # A task that has been removed still has a history.
-    if task and task.lower() not in known_tasks(folder):
+    if task and task.lower() not in known_tasks(directory):
         load.find(records, task)
     if stats:
         current = {record.name.lower(): record.name for record in records if record.task}
-        names = [task.lower()] if task else [*current, *sorted(known_tasks(folder) - set(current))]
-        return _stats(settings, [_counts(folder, current.get(name, name)) for name in names])
+        names = (
+            [task.lower()] if task else [*current, *sorted(known_tasks(directory) - set(current))]
+        )
+        return _stats(settings, [_counts(directory, current.get(name, name)) for name in names])
     found = [
-        event for event in events.read(folder) if not task or event.task.lower() == task.lower()
+        event for event in events.read(directory) if not task or event.task.lower() == task.lower()
     ]
     found = sorted(found, key=lambda event: event.at)[-lines:]
     if settings.json:
@@ -64,7 +69,7 @@ def history(
     return 0
 
 
-def _as_json(event: events.Event) -> dict[str, Any]:
+def _as_json(event: Event) -> dict[str, Any]:
     row = {
         "at": iso_seconds(event.at),
         "task": event.task,
@@ -72,12 +77,12 @@ def _as_json(event: events.Event) -> dict[str, Any]:
         "detail": event.detail,
         "causes": event.causes,
     }
-    if event.kind not in ("succeeded", "failed"):
+    if not event.ends_a_run:
         return row
     return row | {"seconds": event.seconds} | asdict(event.usage or Usage())
 
 
-def _detail(event: events.Event) -> str:
+def _detail(event: Event) -> str:
     usage = event.usage or Usage()
     if usage.cost_usd is not None:
         return f"{event.detail} (${usage.cost_usd:,.2f})"
@@ -86,8 +91,8 @@ def _detail(event: events.Event) -> str:
     return event.detail
 
 
-def _counts(folder: Folder, name: str) -> dict[str, Any]:
-    counts = Stored(folder, name).state.counts
+def _counts(directory: StateDir, name: str) -> dict[str, Any]:
+    counts = TaskStore(directory, name).state.counts
     result: dict[str, Any] = {
         "name": name,
         "runs": {},
@@ -132,12 +137,11 @@ def logs(settings: Settings, task: TaskName, lines: Lines = 100) -> int:
 
     Example: emrg-tick logs inbox -n 20
     """
-    data = (
-        Folder(settings.state_dir).read_log(own_file(task, LOG))
-        if values.NAME.fullmatch(task)
-        else b""
-    )
-    if not data and (found := load.find(load.load(settings.tasks), task).task) and not found.run:
+    world = real_world(settings, read_only=True)
+    # A task that has been removed still has its log.
+    kept = (runner.log(task) for runner in world.runners.values() if values.NAME.fullmatch(task))
+    data = next(filter(None, kept), b"")
+    if not data and (found := load.find(world.records(), task).task) and not found.run:
         raise ConfigError(f'task "{found.name}" is emrgd\'s, and emrgd keeps its output')
     shown = data.decode("utf-8", "replace").replace("\r\n", "\n").removesuffix("\n").split("\n")
     shown = shown[-lines:] if data else []

@@ -7,9 +7,10 @@ import typer
 
 from emrg_tick import schedulers
 from emrg_tick.cli import output
-from emrg_tick.problems import ConfigError, Failure
+from emrg_tick.engine.world import real_world
+from emrg_tick.model.problems import ConfigError, Failure
+from emrg_tick.model.settings import Settings
 from emrg_tick.schedulers import SCHEDULERS, entry
-from emrg_tick.settings import Settings
 from emrg_tick.tasks import load
 
 SchedulerName = Annotated[
@@ -44,7 +45,7 @@ def install(
         )
         output.result(settings, result | {"installed": False}, text.rstrip("\n"))
         return 0
-    problems = [problem.text for problem in load.problems(load.load(settings.tasks))]
+    problems = [problem.text for problem in load.errors(real_world(settings).records())]
     SCHEDULERS[name].install(new)
     for other in schedulers.holding(new.id).keys() - {name}:
         SCHEDULERS[other].uninstall(new.id)

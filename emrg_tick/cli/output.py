@@ -5,9 +5,9 @@ import os
 import shlex
 import sys
 
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import plain
 from emrg_tick.options import variable
-from emrg_tick.settings import Settings
-from emrg_tick.words import plain
 
 
 def say(line: str, keep: str = "") -> None:

@@ -10,7 +10,7 @@ from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
-from emrg_tick.words import plain
+from emrg_tick.model.words import plain
 
 _STYLES = {
     "green": ("run", "holds", "ok", "succeeded"),

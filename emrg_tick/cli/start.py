@@ -6,10 +6,11 @@ from io import TextIOWrapper
 
 from emrg_tick import __version__
 from emrg_tick.cli import context, output
+from emrg_tick.engine.settings import resolve
+from emrg_tick.model.problems import Failure
 from emrg_tick.options import Given
-from emrg_tick.problems import Failure, unexpected
-from emrg_tick.settings import resolve
-from emrg_tick.state.files import Contended
+from emrg_tick.system.faults import unexpected
+from emrg_tick.system.locks import Contended
 
 
 def start(given: Given, rest: list[str]) -> int:
@@ -26,7 +27,7 @@ def start(given: Given, rest: list[str]) -> int:
         output.complain(str(failure))
         if "json" in given:
             output.emit_json({"problems": [str(failure)]})
-        return int(failure.level)
+        return int(failure.severity)
     except Contended:
         output.complain("another tick is at work; try again in a moment")
     except KeyboardInterrupt:

@@ -7,16 +7,16 @@ from rich.text import Text
 
 from emrg_tick import idle
 from emrg_tick.cli import explain, output, screen
-from emrg_tick.decide.decision import Action, Decision
-from emrg_tick.instants import Instant, iso_seconds
-from emrg_tick.settings import Settings
-from emrg_tick.state.folder import Folder
-from emrg_tick.state.model import Answer, Trigger
-from emrg_tick.state.store import Stored
-from emrg_tick.tasks import load
-from emrg_tick.tick import survey
-from emrg_tick.words import clock, duration
-from emrg_tick.world import real_world
+from emrg_tick.engine.tick import survey
+from emrg_tick.engine.world import real_world
+from emrg_tick.model.decision import Action, Decision
+from emrg_tick.model.inbox import LastCheck
+from emrg_tick.model.instants import Instant, iso_seconds
+from emrg_tick.model.run import Trigger
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import clock, duration
+from emrg_tick.state.directory import StateDir
+from emrg_tick.state.store import TaskStore
 
 _STATES = {Action.RUN: "due", Action.WAIT: "waiting", Action.BUSY: "running"}
 
@@ -28,7 +28,7 @@ def status(settings: Settings) -> int:
 
     Example: emrg-tick status --json
     """
-    report = survey(real_world(settings, read_only=True), load.load(settings.tasks))
+    report = survey(real_world(settings, read_only=True))
     now, last = report.now, idle.last_tick(str(settings.state_dir))
     stopped = last is None or idle.have_stopped(last, now)
     # The survey also holds the triggers that the next tick would queue.
@@ -36,7 +36,7 @@ def status(settings: Settings) -> int:
         decision.name: trigger
         for decision in report.decisions
         if (trigger := decision.state.trigger)
-        if Stored(Folder(settings.state_dir), decision.name).state.trigger
+        if TaskStore(StateDir(settings.state_dir), decision.name).state.trigger
     }
     if settings.json:
         output.emit_json(
@@ -79,30 +79,30 @@ def _row(decision: Decision, now: Instant) -> tuple[str | Text, ...]:
     if decision.action is Action.PAUSED:
         next_run = decision.reason
     lines = [
-        screen.text(f"{name}: ") + _answer(decision.state.answers.get(name), now)
+        screen.text(f"{name}: ") + _describe_check(decision.state.inbox(name).last_check, now)
         for name in (decision.task.when if decision.task else ())
     ]
     return (
         decision.name,
         screen.state(_state(decision)),
-        explain.last_run(decision.state, now, age=False) if decision.task else "-",
+        explain.last_run(decision.state, now, with_age=False) if decision.task else "-",
         "now" if decision.action is Action.RUN else next_run,
         Text("\n").join(lines) if lines else "-",
     )
 
 
-def _answer(answer: Answer | None, now: Instant) -> Text:
-    if not answer:
+def _describe_check(check: LastCheck | None, now: Instant) -> Text:
+    if not check:
         return screen.text("not checked yet", "dim")
-    if answer.unknown_since:
-        return screen.state("unknown", f"unknown for {duration(now - answer.unknown_since)}")
-    return screen.state(answer.verdict, f"{answer.verdict} at {clock(answer.at, now)}")
+    if check.unknown_since:
+        return screen.state("unknown", f"unknown for {duration(now - check.unknown_since)}")
+    return screen.state(check.verdict, f"{check.verdict} at {clock(check.at, now)}")
 
 
 def _as_json(decision: Decision, trigger: Trigger | None, now: Instant) -> dict[str, Any]:
     state, run = decision.state, decision.state.run
-    answers = {
-        name: state.answers.get(name) for name in (decision.task.when if decision.task else ())
+    checks = {
+        name: state.inbox(name).last_check for name in (decision.task.when if decision.task else ())
     }
     return {
         "name": decision.name,
@@ -114,13 +114,13 @@ def _as_json(decision: Decision, trigger: Trigger | None, now: Instant) -> dict[
         "next_run": iso_seconds(decision.next_run),
         "trigger": trigger and {"causes": list(trigger.causes), "age": round(now - trigger.since)},
         "conditions": {
-            name: answer
+            name: check
             and {
-                "verdict": answer.verdict,
-                "reason": answer.reason,
-                "at": iso_seconds(answer.at),
-                "unknown_for": answer.unknown_since and round(now - answer.unknown_since),
+                "verdict": check.verdict,
+                "reason": check.reason,
+                "at": iso_seconds(check.at),
+                "unknown_for": check.unknown_since and round(now - check.unknown_since),
             }
-            for name, answer in answers.items()
+            for name, check in checks.items()
         },
     }

@@ -1,9 +1,18 @@
-"""The table of conditions. A new one is a module with a `read`, and a line here."""
+"""The table of conditions. A new one is a module with a `Condition`, and a line here."""
 
-from emrg_tick.conditions import feishu, rant
+from collections.abc import Mapping
+
 from emrg_tick.conditions.base import Condition
+from emrg_tick.conditions.feishu import Feishu
+from emrg_tick.conditions.rant import Rant
+from emrg_tick.model.reading import Traits
 
-CONDITIONS = {
-    "rant": Condition(rant.read, slow=False),
-    "feishu": Condition(feishu.read, slow=True),
+CONDITIONS: dict[str, Condition] = {
+    "rant": Rant(),
+    "feishu": Feishu(),
 }
+
+
+def traits_of(conditions: Mapping[str, Condition] = CONDITIONS) -> dict[str, Traits]:
+    """What the reader of the task file needs to know of them."""
+    return {name: condition.traits for name, condition in conditions.items()}

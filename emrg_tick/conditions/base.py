@@ -1,55 +1,47 @@
-"""What a condition is: one read of its source a tick, then a pure judgement for each task."""
+"""What a condition is: one read of its source a tick, which returns data and changes nothing."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from emrg_tick.conditions.lark import Lark
-from emrg_tick.instants import Instant
-from emrg_tick.problems import Failure
-from emrg_tick.state.model import State, Verdict
-from emrg_tick.tasks.record import Task
-from emrg_tick.words import cause
-
-
-@dataclass(frozen=True)
-class Finding:
-    verdict: Verdict
-    reason: str
-    # Message ids that are not in `seen`. In a warm-up they go there at once.
-    ids: tuple[str, ...] = ()
-    warm_up: bool = False
-    # The start of the period that was searched.
-    since: str | None = None
-    # A digest of what the source holds for this task, where a wake does not consume it.
-    mark: str = ""
-    # The API calls that the check cost.
-    calls: int = 0
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.reading import Reading, Traits, Unknown
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import cause
 
 
 @dataclass(frozen=True)
-class Sources:
-    home: Path
-    lark: Lark
+class Request:
+    """The tasks that a source is read for. A condition never sees their state."""
+
+    tasks: Sequence[Task]
+    settings: Settings
     now: Instant
     # What is left of the check time-out.
     seconds: float
 
 
-Judge = Callable[[Task, State], Finding]
+class Condition(ABC):
+    traits: Traits
+    # What `doctor` calls the thing that it reads.
+    link: str
+
+    @abstractmethod
+    def read(self, request: Request) -> Mapping[str, Reading]:
+        """What the source holds, by the name of each task. Raises Failure if it cannot tell."""
+
+    def diagnose(self, request: Request) -> str:
+        """What works. Raises Failure or Doubt, with the cure."""
+        self.read(request)
+        return "it can be read"
 
 
-@dataclass(frozen=True)
-class Condition:
-    read: Callable[[Sources, Sequence[Task]], Judge]
-    # A slow source is read after every other run has been handed over, under a lock of its own.
-    # A quick one is read first, and again before a late hand-over.
-    slow: bool
-
-    def ask(self, sources: Sources, tasks: Sequence[Task]) -> Judge:
-        """Whatever goes wrong in a read, the answer is `unknown`."""
-        try:
-            return self.read(sources, tasks)
-        except Exception as error:
-            reason = str(error) if isinstance(error, Failure) else f"it broke: {cause(error)}"
-            return lambda task, state: Finding(Verdict.UNKNOWN, reason)
+def read_safely(condition: Condition, request: Request) -> Mapping[str, Reading]:
+    """Whatever goes wrong in a read, the answer is `unknown`."""
+    try:
+        return condition.read(request)
+    except Exception as error:
+        reason = str(error) if isinstance(error, Failure) else f"it broke: {cause(error)}"
+        return {task.name: Unknown(reason) for task in request.tasks}

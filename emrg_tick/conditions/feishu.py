@@ -1,14 +1,16 @@
-"""The feishu condition: holds when a new mention, @all or direct message needs the host."""
+"""The feishu condition: its items are mentions, @alls and direct messages to the host."""
 
 import math
-import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 
-from emrg_tick.conditions.base import Finding, Judge, Sources
-from emrg_tick.instants import DAY, iso
-from emrg_tick.state.model import State, Verdict
-from emrg_tick.tasks.record import Task
-from emrg_tick.words import count
+from emrg_tick.conditions.base import Condition, Request
+from emrg_tick.conditions.lark import LOG_IN, SCOPES, Lark, RunProgram, run_program
+from emrg_tick.model import instants
+from emrg_tick.model.diagnosis import Doubt
+from emrg_tick.model.instants import DAY, Instant
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.reading import Items, Reading, Traits
+from emrg_tick.model.words import clock, duration
 
 SEARCHES = 2
 # API calls a month that free tenants have been reported to get, for all of their apps together.
@@ -20,35 +22,49 @@ def api_calls(hits: int) -> int:
     return math.ceil(hits / 20) + math.ceil(hits / 50) + 1
 
 
-def read(sources: Sources, tasks: Sequence[Task]) -> Judge:
-    deadline = time.monotonic() + sources.seconds
-    host = sources.lark.login(deadline).host
+class Feishu(Condition):
+    traits = Traits("message", slow=True, reach=DAY, known_to_daemons=True)
+    link = "lark-cli"
+
+    def __init__(self, run: RunProgram = run_program) -> None:
+        self._run = run
+
+    def read(self, request: Request) -> Mapping[str, Reading]:
+        lark = Lark(request.settings, request.seconds, self._run)
+        items = _search(lark, lark.login().host, request.now)
+        return {task.name: items for task in request.tasks}
+
+    def diagnose(self, request: Request) -> str:
+        lark, now = Lark(request.settings, request.seconds, self._run), request.now
+        login = lark.login()
+        if missing := ", ".join(scope for scope in SCOPES if scope not in login.scopes):
+            raise Failure(f"the login lacks {missing}; {LOG_IN}")
+        _search(lark, login.host, now)
+        works = f"logged in as {login.host} with every scope, and both searches work"
+        try:
+            expires = instants.parse(login.expires)
+        except ValueError:
+            return f"{works}; it does not say when the login expires"
+        works += f"; the login expires {clock(expires, now)}, in {duration(expires - now)}"
+        if expires - now < 2 * DAY:
+            raise Doubt(f"{works}; {LOG_IN}")
+        return works
+
+
+def _search(lark: Lark, host: str, now: Instant) -> Items:
     # Never a cursor: the index lags, and message times are only to the minute.
-    since = iso(int(sources.now) - DAY)
-    mentions, more_mentions = sources.lark.search(since, ["--at-chatter-ids", host], deadline)
-    direct, more_direct = sources.lark.search(since, ["--chat-type", "p2p"], deadline)
-    calls = api_calls(len(mentions)) + api_calls(len(direct))
-    cut_off = more_mentions or more_direct
+    since = instants.iso(int(now) - DAY)
+    mentions = lark.search(since, ["--at-chatter-ids", host])
+    direct = lark.search(since, ["--chat-type", "p2p"])
     # Mentions are not tested again, because an @all has none.
-    candidates = dict.fromkeys(
-        id for id, sender, kind in mentions + direct if kind != "app" and sender != host
+    ids = (
+        message.id
+        for message in mentions.messages + direct.messages
+        if message.sender_type != "app" and message.sender != host
     )
-
-    def judge(task: Task, state: State) -> Finding:
-        if state.seen is None:
-            reason = f"warm-up: {count(len(candidates), 'earlier message')} recorded as seen"
-            reason += "; the answer was cut off, so others may still wake it" * cut_off
-            return Finding(
-                Verdict.ABSENT, reason, tuple(candidates), warm_up=True, since=since, calls=calls
-            )
-        seen = set(state.seen)
-        new = tuple(id for id in candidates if id not in seen)
-        if number := len({*new, *state.unread}):
-            reason = f"{count(number, 'new message')} need{'s' * (number == 1)} you"
-            return Finding(Verdict.HOLDS, reason, new, since=since, calls=calls)
-        if cut_off:
-            reason = "lark-cli's answer was cut off, with nothing new in the part that came"
-            return Finding(Verdict.UNKNOWN, reason)
-        return Finding(Verdict.ABSENT, "no new message needs you", since=since, calls=calls)
-
-    return judge
+    return Items(
+        tuple(dict.fromkeys(ids)),
+        cut_off="lark-cli's answer was cut off" if mentions.has_more or direct.has_more else None,
+        since=since,
+        calls=api_calls(len(mentions.messages)) + api_calls(len(direct.messages)),
+    )

@@ -3,20 +3,21 @@
 import json
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
-from emrg_tick.problems import Failure
-from emrg_tick.words import cause, shorten
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import cause, shorten
 
 if TYPE_CHECKING:
-    from emrg_tick.processes import Done
+    from emrg_tick.system.processes import Done
 
-# Runs an argv within so many seconds. Raises OSError.
-Run = Callable[[Sequence[str], float], "Done"]
+# Runs an argv within so many seconds, in an environment. Raises OSError.
+RunProgram = Callable[[Sequence[str], float, Mapping[str, str]], "Done"]
 # The first two let a search run. Without the others, one that has a hit cannot fetch it.
 SCOPES = (
     "search:message",
@@ -32,10 +33,23 @@ _NO_UPDATE_CHECKS = {
 }
 
 
-def run_program(argv: Sequence[str], seconds: float) -> "Done":
-    from emrg_tick import processes
+def run_program(argv: Sequence[str], seconds: float, env: Mapping[str, str]) -> "Done":
+    from emrg_tick.system import processes
 
-    return processes.call(argv, seconds, env=_NO_UPDATE_CHECKS)
+    return processes.call(argv, seconds, env)
+
+
+class Message(NamedTuple):
+    """All that is taken from one. The sender's parts are whatever lark-cli gave."""
+
+    id: str
+    sender: object
+    sender_type: object
+
+
+class SearchResult(NamedTuple):
+    messages: list[Message]
+    has_more: bool
 
 
 @dataclass(frozen=True)
@@ -46,14 +60,16 @@ class Login:
     expires: str
 
 
-@dataclass(frozen=True)
 class Lark:
-    program: str
-    run: Run = run_program
+    """Its calls share so many seconds between them."""
 
-    def login(self, deadline: float) -> Login:
-        """`deadline` is on the monotonic clock."""
-        user = _dig(self._call(["auth", "status", "--json"], deadline), "identities", "user")
+    def __init__(self, settings: Settings, seconds: float, run: RunProgram) -> None:
+        self._program, self._run = settings.lark_cli, run
+        self._environment = settings.environment | _NO_UPDATE_CHECKS
+        self._deadline = time.monotonic() + seconds
+
+    def login(self) -> Login:
+        user = _dig(self._call(["auth", "status", "--json"]), "identities", "user")
         host = _dig(user, "openId")
         # An expired login still gives an id.
         if _dig(user, "available") is not True or not re.fullmatch(r"\w[\w-]*", str(host or "")):
@@ -62,12 +78,9 @@ class Lark:
         scopes = str(_dig(user, "scope") or "").split()
         return Login(str(host), scopes, str(_dig(user, "refreshExpiresAt") or ""))
 
-    def search(
-        self, start: str, narrow: list[str], deadline: float
-    ) -> tuple[list[tuple[str, Any, Any]], bool]:
-        """Each message's id, sender and sender type; and whether the answer was cut off."""
+    def search(self, start: str, narrow: list[str]) -> SearchResult:
         search = ["im", "+messages-search", "--as", "user", "--no-reactions"]
-        answer = self._call([*search, "--page-all", "--json", "--start", start, *narrow], deadline)
+        answer = self._call([*search, "--page-all", "--json", "--start", start, *narrow])
         if _dig(answer, "ok") is not True:
             raise Failure(f"lark-cli failed: {_explain(answer) or 'it did not answer ok'}")
         if not isinstance(messages := _dig(answer, "data", "messages"), list):
@@ -76,26 +89,30 @@ class Lark:
                 f"the login probably lacks a scope, so {LOG_IN}"
             )
         found = [
-            (_dig(one, "message_id"), _dig(one, "sender", "id"), _dig(one, "sender", "sender_type"))
+            Message(
+                _dig(one, "message_id"),
+                _dig(one, "sender", "id"),
+                _dig(one, "sender", "sender_type"),
+            )
             for one in messages
         ]
-        if not all(isinstance(id, str) and id for id, _, _ in found):
+        if not all(isinstance(message.id, str) and message.id for message in found):
             raise Failure("lark-cli answered with a message that has no id")
-        return found, bool(_dig(answer, "data", "has_more"))
+        return SearchResult(found, bool(_dig(answer, "data", "has_more")))
 
-    def _call(self, arguments: list[str], deadline: float) -> Any:
+    def _call(self, arguments: list[str]) -> Any:
         try:
-            if (seconds := deadline - time.monotonic()) <= 0:
+            if (seconds := self._deadline - time.monotonic()) <= 0:
                 raise TimeoutError
-            done = self.run([self.program, *arguments], seconds)
+            done = self._run([self._program, *arguments], seconds, self._environment)
         except FileNotFoundError:
             raise Failure(
-                f"{self.program} is not found; add it to PATH or give --lark-cli"
+                f"{self._program} is not found; add it to PATH or give --lark-cli"
             ) from None
         except TimeoutError:
             raise Failure("lark-cli timed out; see --check-timeout") from None
         except OSError as error:
-            raise Failure(f"{self.program} failed: {cause(error)}") from None
+            raise Failure(f"{self._program} failed: {cause(error)}") from None
         if done.status:
             said = _explain(_error_object(done.err))
             detail = f"exit status {done.status}: {said}" if said else done.complaint

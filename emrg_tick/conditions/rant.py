@@ -1,137 +1,42 @@
 """The rant condition: holds while the task's agent has a rant that is not completed."""
 
-import codecs
-import json
-import zlib
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
 
-import orjson
-
-from emrg_tick import text, threads
-from emrg_tick.conditions.base import Finding, Judge, Sources
-from emrg_tick.problems import Failure
-from emrg_tick.state import files
-from emrg_tick.state.model import State, Verdict
-from emrg_tick.tasks.record import Task
-from emrg_tick.words import cause, count
-
-FILE = "rants.jsonl"
-MAX_BYTES = 256 * 2**20
-_MAX_LINE = 16 * 2**20
-# Cadence runs wait for this read, so a stalled disk gets less than the whole check time-out.
-_MAX_SECONDS = 20
+from emrg_tick.conditions.base import Condition, Request
+from emrg_tick.conditions.rant_file import FILE, Tally, scan
+from emrg_tick.model.diagnosis import Doubt
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.reading import Level, Reading, Traits
+from emrg_tick.model.words import count
 
 
-@dataclass
-class Tally:
-    """All that is kept of the file, however long it is."""
+class Rant(Condition):
+    traits = Traits("rant", slow=False, known_to_daemons=True)
+    link = "rants"
 
-    open: dict[str, int]
-    digests: dict[str, int]
-    rows: int = 0
-    bad: int = 0
-    first_bad: str = ""
-
-    @property
-    def skipped(self) -> str:
-        return f"{count(self.bad, 'bad line')} skipped ({self.first_bad})"
-
-
-def read(sources: Sources, tasks: Sequence[Task]) -> Judge:
-    tally = scan(sources.home / FILE, {task.agent for task in tasks}, sources.seconds)
-
-    def judge(task: Task, state: State) -> Finding:
+    def read(self, request: Request) -> Mapping[str, Reading]:
+        home, agents = request.settings.home, {task.agent for task in request.tasks}
+        tally = scan(home / FILE, agents, request.seconds)
         if tally is None:
-            return Finding(Verdict.ABSENT, f"no rants yet in {sources.home}")
-        note = f"; {tally.skipped}" if tally.bad else ""
-        if not (number := tally.open[task.agent]):
-            return Finding(Verdict.ABSENT, f"no open rant for {task.agent}{note}")
-        reason = f"{count(number, 'open rant')} for {task.agent}{note}"
-        return Finding(Verdict.HOLDS, reason, mark=f"{tally.digests[task.agent]:08x}")
+            return {task.name: Level(False, f"no rants yet in {home}") for task in request.tasks}
+        return {task.name: _level(tally, task.agent) for task in request.tasks}
 
-    return judge
-
-
-def scan(path: Path, agents: Collection[str], seconds: float) -> Tally | None:
-    """None if there is no file. Raises Failure if it cannot tell."""
-    try:
-        tally = threads.within(min(seconds, _MAX_SECONDS), lambda: _tally(path, agents))
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise Failure(f"cannot read {path}: {cause(error)}") from None
-    if tally.bad and not tally.rows:
-        raise Failure(f"{path} has no readable row: {tally.skipped}")
-    return tally
-
-
-def _tally(path: Path, agents: Collection[str]) -> Tally:
-    tally = Tally(dict.fromkeys(agents, 0), dict.fromkeys(agents, 0))
-    opened, digests = tally.open, tally.digests
-    number = blank = 0
-    for number, line in enumerate(chain.from_iterable(_lines(path)), 1):
+    def diagnose(self, request: Request) -> str:
+        path = request.settings.home / FILE
         try:
-            row = orjson.loads(line)
-        except ValueError:
-            if not _cleaned(line.decode("utf-8", "replace")):
-                blank += 1
-                continue
-            row = _repaired(line)
-        if type(row) is dict:
-            agent, status = row.get("agent") or row.get("project") or "", row.get("status")
-        elif type(row) is list and len(row) > 2:
-            agent, status = "" if row[1] is None else row[1], row[2]
-        else:
-            agent = status = None
-        if type(agent) is not str:
-            tally.bad += 1
-            tally.first_bad = tally.first_bad or f"line {number} {_fault(line)}"
-        elif agent in digests:
-            digests[agent] = zlib.crc32(line.rstrip(), digests[agent])
-            if status != "completed":
-                opened[agent] += 1
-    tally.rows = number - blank - tally.bad
-    return tally
+            tally = scan(path, (), request.seconds)
+        except Failure as failure:
+            raise Failure(f"{failure}; mend or remove the file") from None
+        if tally is None:
+            raise Doubt(f"there is no {path} yet; if rants are elsewhere, give --home")
+        if tally.bad:
+            raise Doubt(f"{path}: {tally.skipped}")
+        return f"{count(tally.rows, 'row')} in {path}"
 
 
-def _lines(path: Path) -> Iterator[list[bytes]]:
-    """The file's lines, a block at a time, with UTF-16 and UTF-32 turned into UTF-8."""
-    with open(files.open_regular(path, limit=MAX_BYTES), "rb") as file:
-        encoding = text.sniff(file.peek(4))
-        blocks: Iterator[bytes] = iter(lambda: file.read(2**16), b"")
-        if encoding != "utf-8":
-            blocks = map(str.encode, codecs.iterdecode(blocks, encoding, "replace"))
-        # The last line of a block is carried over, as it may go on in the next.
-        rest = bytearray()
-        for block in blocks:
-            rest += block
-            if b"\n" in block or b"\r" in block:
-                *lines, last = bytes(rest).splitlines(keepends=True)
-                rest = bytearray(last)
-                yield lines
-            elif len(rest) > _MAX_LINE:
-                # Its start is dropped, which leaves a bad line.
-                rest = bytearray(b"?")
-        yield bytes(rest).splitlines()
-
-
-def _cleaned(line: str) -> str:
-    return line.replace("\xa0", " ").strip().lstrip("\ufeff").rstrip(",")
-
-
-def _repaired(line: bytes) -> Any:
-    """A row in a Windows code page, or with stray characters in it. None if it is past repair."""
-    for encoding in ("utf-8", *text.LEGACY):
-        with suppress(ValueError, RecursionError):
-            return json.loads(_cleaned(line.decode(encoding)), strict=False)
-    return None
-
-
-def _fault(line: bytes) -> str:
-    found = text.suspect(_cleaned(line.decode("utf-8", "replace")))
-    return f"has {found}" if found else "is not a rant in JSON"
+def _level(tally: Tally, agent: str) -> Level:
+    note = f"; {tally.skipped}" if tally.bad else ""
+    if not (number := tally.open[agent]):
+        return Level(False, f"no open rant for {agent}{note}")
+    reason = f"{count(number, 'open rant')} for {agent}{note}"
+    return Level(True, reason, digest=f"{tally.digests[agent]:08x}")

@@ -1,241 +1,165 @@
-"""Task + state + what the runner and the conditions say + now -> a decision with its reason."""
+"""A task's situation and its state go in; a decision with its reason comes out."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from dataclasses import replace
 
-from emrg_tick import cadence
-from emrg_tick.conditions import CONDITIONS
-from emrg_tick.conditions.base import Finding, Judge
-from emrg_tick.decide import checks, queue, runs, stamps, timing
-from emrg_tick.decide.runs import Sight
-from emrg_tick.instants import Instant, iso_seconds, reached
-from emrg_tick.problems import Problem, about, happened
-from emrg_tick.state.history import Event
-from emrg_tick.state.model import CADENCE, MANUAL, MESSAGES, State, Verdict
-from emrg_tick.state.pauses import Pause
-from emrg_tick.tasks.record import Task
-from emrg_tick.words import clock, count, duration
+from emrg_tick.decide import cadence, checks, gates, queue, runs, stamps
+from emrg_tick.decide.gates import NotUntil
+from emrg_tick.decide.situation import Draft, Situation
+from emrg_tick.decide.standing import standing_problems
+from emrg_tick.model.decision import Action, Decision
+from emrg_tick.model.event import EventKind
+from emrg_tick.model.inbox import Verdict
+from emrg_tick.model.instants import NEVER, Instant, iso_seconds, reached
+from emrg_tick.model.problems import one_off_problem, task_problem
+from emrg_tick.model.run import CADENCE, MANUAL
+from emrg_tick.model.state import State
+from emrg_tick.model.words import count, duration
 
 _BLOCKED_TOO_LONG = 15 * 60
 
 
-class Action(StrEnum):
-    RUN = "run"
-    WAIT = "wait"
-    BUSY = "busy"
-    PAUSED = "paused"
-    DISABLED = "disabled"
-    INVALID = "invalid"
+def decide(situation: Situation, state: State) -> Decision:
+    draft = _correct_for_the_clock(Draft(state), situation)
+    draft = _follow_the_runner(draft, situation)
+    if not situation.task.enabled:
+        draft = queue.withdraw(draft, situation, draft.state.causes, "the task is disabled")
+        return _conclude(draft, situation, Action.DISABLED, "enabled is false", None, NEVER)
+    if paused := gates.pause(situation):
+        return _conclude(draft, situation, Action.PAUSED, paused.because, None, paused.at)
+
+    draft = checks.apply_checks(draft, situation)
+    if situation.inputs.manual:
+        draft = draft.with_state(queue.add(draft.state, MANUAL, situation.now))
+    if problems := standing_problems(situation, draft.state):
+        draft = draft.with_problems(*problems)
+    if situation.runner.problem:
+        draft = draft.with_problems(situation.runner.problem)
+    return (
+        _while_running(draft, situation) if situation.runner.busy else _when_idle(draft, situation)
+    )
 
 
-@dataclass(frozen=True)
-class Moment:
-    """What a tick brings to each of its decisions."""
-
-    # When it began: checks are due, and are stamped, as of then.
-    began: Instant
-    # The conditions whose sources have been read.
-    judges: Mapping[str, Judge] = field(default_factory=dict)
-    manual: bool = False
-
-
-@dataclass(frozen=True)
-class Decision:
-    name: str
-    action: Action
-    reason: str
-    state: State = field(default_factory=State)
-    task: Task | None = None
-    causes: tuple[str, ...] = ()
-    # If the trigger was delivered: the state as it was just before.
-    before: State | None = None
-    next_run: Instant | None = None
-    # Until then, a tick has nothing to do for this task unless a file changes.
-    quiet_until: Instant = 0
-    findings: dict[str, Finding] = field(default_factory=dict)
-    events: tuple[Event, ...] = ()
-    problems: tuple[Problem, ...] = ()
-
-    @property
-    def delivered(self) -> bool:
-        return self.before is not None
+def _correct_for_the_clock(draft: Draft, situation: Situation) -> Draft:
+    state, ahead = stamps.pull_back(draft.state, situation.now)
+    if not ahead:
+        return draft
+    text = f"a stamp lay in the future ({iso_seconds(ahead)}); it is pulled back to now"
+    return draft.with_state(state).with_problems(
+        one_off_problem(situation.task.name, "clock", text)
+    )
 
 
-def decide(
-    task: Task, state: State, sight: Sight, pause: Pause | None, moment: Moment, now: Instant
+def _follow_the_runner(draft: Draft, situation: Situation) -> Draft:
+    state, runner = draft.state, situation.runner
+    # Noticing a run marks items as seen, which a pause must not.
+    if situation.pause and any(inbox.waiting for inbox in state.inboxes.values()):
+        return draft
+    if runner.memory and runner.memory != state.runner_memory:
+        state = replace(state, runner_memory=runner.memory)
+    state, events = runs.apply_runs(situation.task.name, state, runner.runs, situation.now)
+    return draft if state is draft.state else draft.with_state(state).with_events(*events)
+
+
+def _while_running(draft: Draft, situation: Situation) -> Decision:
+    state, now = draft.state, situation.now
+    reason = "it is running"
+    if state.open_run:
+        reason = f"running since {situation.clock(state.open_run.started)}"
+    if state.trigger:
+        reason += "; its trigger waits for the run to end"
+    elif any(finding.verdict is Verdict.HOLDS for _, finding in draft.findings):
+        reason += "; what holds is checked again afterwards"
+    next_run = cadence.next_due(situation.task, state.last_run, now)
+    return _conclude(draft, situation, Action.BUSY, reason, next_run, now)
+
+
+def _when_idle(draft: Draft, situation: Situation) -> Decision:
+    task, now, state = situation.task, situation.now, draft.state
+    turn = situation.runner.turn or cadence.turn(task, state.last_run, now)
+    state = queue.add(state, CADENCE, now) if turn.due else queue.drop(state, [CADENCE])
+    draft = draft.with_state(state)
+    next_checks = (checks.next_check(task, state, name, now) for name in task.when)
+    quiet_until = min(turn.next_run, turn.timer or NEVER, *next_checks)
+    if not state.trigger:
+        return _conclude(draft, situation, Action.WAIT, turn.reason, turn.next_run, quiet_until)
+
+    reasons = (
+        turn.reason if cause == CADENCE else _reason_for(cause, draft, situation)
+        for cause in state.causes
+    )
+    reason = "; ".join(reasons)
+    if turn.due or MANUAL in state.causes:
+        return _due(draft, situation, reason)
+    gate = min(_gate_for(cause, draft, situation) for cause in state.causes)
+    if reached(gate.at, now):
+        return _due(draft, situation, reason)
+    if not state.trigger.put_off:
+        draft = draft.with_events(situation.event(EventKind.DEFERRED, gate.because, state.causes))
+    trigger = replace(state.trigger, put_off=True, blocked_since=None)
+    draft = draft.with_state(replace(state, trigger=trigger))
+    reason += f"; the wake is {gate.because}"
+    next_run = min(gate.at, turn.next_run)
+    return _conclude(draft, situation, Action.WAIT, reason, next_run, min(gate.at, quiet_until))
+
+
+def _gate_for(condition: str, draft: Draft, situation: Situation) -> NotUntil:
+    gate = gates.earliest_wake(situation, draft.state, condition)
+    if not reached(gate.at, situation.now):
+        return NotUntil(gate.at, f"put off until {situation.clock(gate.at)}: {gate.because}")
+    is_quick = not situation.task.when[condition].traits.slow
+    if is_quick and condition not in dict(draft.findings):
+        why = f"due at the next tick, which reads {condition} again first"
+        return NotUntil(situation.now + 60, why)
+    return gate
+
+
+def _reason_for(cause: str, draft: Draft, situation: Situation) -> str:
+    if cause == MANUAL:
+        return "triggered by hand"
+    inbox = draft.state.inbox(cause)
+    last = dict(draft.findings).get(cause) or inbox.last_check
+    if last and last.verdict is Verdict.HOLDS:
+        return last.reason
+    if draft.state.failures and inbox.waiting:
+        noun = situation.task.when[cause].traits.noun
+        return f"a failed run gave {count(len(inbox.waiting), noun)} back"
+    return f"{cause} held at {situation.clock(draft.state.causes[cause])}"
+
+
+def _due(draft: Draft, situation: Situation, reason: str) -> Decision:
+    trigger, now, unavailable = draft.state.trigger, situation.now, situation.runner.unavailable
+    assert trigger
+    blocked_since = (trigger.blocked_since or now) if unavailable else None
+    trigger = replace(trigger, blocked_since=blocked_since)
+    draft = draft.with_state(replace(draft.state, trigger=trigger))
+    if blocked_since:
+        reason += f"; its trigger waits, because {unavailable}"
+        if reached(blocked_since + _BLOCKED_TOO_LONG, now):
+            text = f"its trigger has waited {duration(now - blocked_since)}: {unavailable}"
+            draft = draft.with_problems(task_problem(situation.task.name, "waiting", text))
+    return _conclude(draft, situation, Action.RUN, reason, now, now)
+
+
+def _conclude(
+    draft: Draft,
+    situation: Situation,
+    action: Action,
+    reason: str,
+    next_run: Instant | None,
+    quiet_until: Instant,
 ) -> Decision:
-    return _Deciding(task, state, sight, moment, now).decide(pause)
-
-
-def standing_problems(task: Task, state: State, now: Instant) -> list[Problem]:
-    problems = checks.problems(task, state, now)
-    if state.failed:
-        streak = f" ({count(state.failures, 'failure')} in a row)" if state.failures > 1 else ""
-        advice = f"; see `emrg-tick logs {task.name}`" if task.run else ""
-        text = f"its run of {clock(state.failed.started, now)} failed: {state.failed.failure}"
-        problems.append(about(task.name, "run", text + streak + advice))
-    if state.denied:
-        text = f"its agent was denied {', '.join(state.denied)}; allow what it needs, and no more"
-        problems.append(about(task.name, "denied", text))
-    return problems
-
-
-class _Deciding:
-    """The working notes of one call of `decide`."""
-
-    def __init__(
-        self, task: Task, state: State, sight: Sight, moment: Moment, now: Instant
-    ) -> None:
-        self.task, self.state, self.sight, self.moment = task, state, sight, moment
-        self.now = now
-        self.findings: dict[str, Finding] = {}
-        self.events: list[Event] = []
-        self.problems: list[Problem] = []
-
-    def decide(self, pause: Pause | None) -> Decision:
-        self.state, ahead = stamps.pull_back(self.state, self.now)
-        if ahead:
-            text = f"a stamp lay in the future ({iso_seconds(ahead)}); it is pulled back to now"
-            self.problems.append(happened(self.task.name, "clock", text))
-        # Noticing a run marks messages read, which a pause must not.
-        if not (pause and self.state.unread):
-            self.state, self.events = runs.absorb(self.task.name, self.state, self.sight, self.now)
-        if not self.task.enabled:
-            self.withdraw(list(self.state.causes), "the task is disabled")
-            return self.answer(Action.DISABLED, "enabled is false", None, float("inf"))
-        if pause:
-            until = pause.until or float("inf")
-            return self.answer(Action.PAUSED, pause.describe(self.now), None, until)
-        last_poll = self.state.answers.get(MESSAGES)
-        self.check()
-        if (poll := self.state.answers.get(MESSAGES)) and poll.gap and poll is not last_poll:
-            self.note("problem", checks.describe_gap(poll, self.now), (MESSAGES,))
-        if self.moment.manual:
-            self.state = queue.add(self.state, MANUAL, self.now)
-        self.problems += standing_problems(self.task, self.state, self.now)
-        if self.sight.problem:
-            self.problems.append(self.sight.problem)
-        return self.busy() if self.sight.busy else self.idle()
-
-    def check(self) -> None:
-        task, began = self.task, min(self.moment.began, self.now)
-        gone = [name for name in self.state.causes if name not in (CADENCE, MANUAL, *task.when)]
-        self.withdraw(gone, "the condition is no longer in when")
-        self.state = checks.adopt(self.state)
-        for name in task.when:
-            if not (judge := self.moment.judges.get(name)):
-                continue
-            # A poll made for this task counts, even if a newer daemon has just moved the clock.
-            last = self.state.answers.get(name)
-            polled = CONDITIONS[name].slow and not (last and last.at == began)
-            due = polled or checks.is_due(task, self.state, name, began)
-            if not due and not checks.needs_reading_again(task, self.state, name, self.now):
-                continue
-            finding = self.findings[name] = judge(task, self.state)
-            if due:
-                self.state = checks.record(self.state, name, finding, began, self.now)
-                if finding.verdict is Verdict.UNKNOWN:
-                    self.note("unknown", finding.reason, (name,))
-                if finding.verdict is Verdict.HOLDS and not self.sight.busy:
-                    self.state = queue.add(self.state, name, self.now)
-            elif finding.verdict is Verdict.UNKNOWN:
-                text = f"{name} is unknown, so its trigger stands: {finding.reason}"
-                self.problems.append(happened(task.name, f"again:{name}", text))
-            if name in self.state.causes and checks.has_lapsed(self.state, name, finding):
-                self.withdraw([name], finding.reason)
-
-    def busy(self) -> Decision:
-        run = self.state.open_run
-        reason = f"running since {clock(run.started, self.now)}" if run else "it is running"
-        if self.state.trigger:
-            reason += "; its trigger waits for the run to end"
-        elif any(finding.verdict is Verdict.HOLDS for finding in self.findings.values()):
-            reason += "; what holds is checked again afterwards"
-        next_run = cadence.next_due(self.task, self.state.last_run, self.now)
-        return self.answer(Action.BUSY, reason, next_run, self.now)
-
-    def idle(self) -> Decision:
-        task, now, watch = self.task, self.now, self.sight.watch
-        due, why, next_run = (
-            timing.daemon_turn(task, self.state, watch, now)
-            if watch
-            else timing.own_turn(task, self.state, now)
-        )
-        self.state = (
-            queue.add(self.state, CADENCE, now) if due else queue.drop(self.state, [CADENCE])
-        )
-        next_checks = (checks.next_check(task, self.state, name, now) for name in task.when)
-        quiet_until = min(next_run, (watch and watch.timer) or next_run, *next_checks)
-        if not self.state.trigger:
-            return self.answer(Action.WAIT, why, next_run, quiet_until)
-
-        causes = self.state.causes
-        reasons = "; ".join(why if cause == CADENCE else self.reason(cause) for cause in causes)
-        wakes = [self.earliest_wake(name) for name in causes if name in task.when]
-        if due or MANUAL in causes or reached(min(wakes)[0], now):
-            return self.run(reasons)
-        at, put_off = min(wakes)
-        if not self.state.trigger.put_off:
-            self.note("deferred", put_off, tuple(causes))
-        self.mark_trigger(put_off=True, blocked=None)
-        reason = f"{reasons}; the wake is {put_off}"
-        return self.answer(Action.WAIT, reason, min(at, next_run), min(at, quiet_until))
-
-    def earliest_wake(self, name: str) -> tuple[Instant, str]:
-        at, why = timing.earliest_wake(self.task, self.state, name, self.now)
-        if reached(at, self.now) and not CONDITIONS[name].slow and name not in self.findings:
-            return self.now + 60, f"due at the next tick, which reads {name} again first"
-        return at, why
-
-    def run(self, reason: str) -> Decision:
-        assert self.state.trigger
-        blocked = (self.state.trigger.blocked or self.now) if self.sight.away else None
-        self.mark_trigger(put_off=self.state.trigger.put_off, blocked=blocked)
-        if blocked:
-            reason += f"; its trigger waits, because {self.sight.away}"
-            if reached(blocked + _BLOCKED_TOO_LONG, self.now):
-                text = f"its trigger has waited {duration(self.now - blocked)}: {self.sight.away}"
-                self.problems.append(about(self.task.name, "waiting", text))
-        return self.answer(Action.RUN, reason, self.now, self.now)
-
-    def reason(self, cause: str) -> str:
-        if cause == MANUAL:
-            return "triggered by hand"
-        last = self.findings.get(cause) or self.state.answers.get(cause)
-        if last and last.verdict is Verdict.HOLDS:
-            return last.reason
-        if self.state.failures and self.state.unread:
-            return f"a failed run gave {count(len(self.state.unread), 'message')} back"
-        return f"{cause} held at {clock(self.state.causes[cause], self.now)}"
-
-    def mark_trigger(self, put_off: bool, blocked: Instant | None) -> None:
-        assert self.state.trigger
-        trigger = replace(self.state.trigger, put_off=put_off, blocked=blocked)
-        self.state = replace(self.state, trigger=trigger)
-
-    def withdraw(self, causes: list[str], why: str) -> None:
-        if causes:
-            self.state = queue.drop(self.state, causes)
-            self.note("withdrawn", why, tuple(causes))
-
-    def note(self, kind: str, detail: str, causes: tuple[str, ...]) -> None:
-        self.events.append(Event(self.now, self.task.name, kind, detail, causes))
-
-    def answer(
-        self, action: Action, reason: str, next_run: Instant | None, quiet_until: Instant
-    ) -> Decision:
-        return Decision(
-            self.task.name,
-            action,
-            reason,
-            self.state,
-            self.task,
-            causes=tuple(self.state.causes),
-            next_run=next_run,
-            # A run can end, or lose its supervisor, with no file changing.
-            quiet_until=self.now if self.state.open_run else quiet_until,
-            findings=self.findings,
-            events=tuple(self.events),
-            problems=tuple(self.problems),
-        )
+    return Decision(
+        situation.task.name,
+        action,
+        reason,
+        draft.state,
+        situation.task,
+        causes=tuple(draft.state.causes),
+        ready=action is Action.RUN and not situation.runner.unavailable,
+        next_run=next_run,
+        # A run can end, or lose its supervisor, with no file changing.
+        quiet_until=situation.now if draft.state.open_run else quiet_until,
+        findings=dict(draft.findings),
+        events=draft.events,
+        problems=draft.problems,
+    )

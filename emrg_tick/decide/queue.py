@@ -3,8 +3,11 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from emrg_tick.instants import Instant
-from emrg_tick.state.model import MAX_IDS, State, Trigger
+from emrg_tick.decide.situation import Draft, Situation
+from emrg_tick.model.event import EventKind
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.run import Trigger
+from emrg_tick.model.state import State
 
 
 def add(state: State, cause: str, found: Instant) -> State:
@@ -21,11 +24,9 @@ def drop(state: State, causes: Collection[str]) -> State:
     return replace(state, trigger=replace(state.trigger, causes=left) if left else None)
 
 
-def note_unread(state: State, ids: tuple[str, ...], found: Instant) -> State:
-    unread = state.unread | {id: found for id in ids if id not in state.unread}
-    return replace(state, unread=dict(list(unread.items())[-MAX_IDS:]))
-
-
-def with_seen(seen: tuple[str, ...], ids: tuple[str, ...]) -> tuple[str, ...]:
-    """In first-seen order, trimmed from the oldest."""
-    return tuple(dict.fromkeys(seen + ids))[-MAX_IDS:]
+def withdraw(draft: Draft, situation: Situation, causes: Collection[str], why: str) -> Draft:
+    """Drop causes that no run has served, and say so in the history."""
+    if not causes:
+        return draft
+    event = situation.event(EventKind.WITHDRAWN, why, causes)
+    return draft.with_state(drop(draft.state, causes)).with_events(event)

@@ -1,105 +1,98 @@
 """What a run's start and end do to a task's state, whoever started it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
-from emrg_tick.decide import queue
-from emrg_tick.instants import DAY, SLACK, Instant
-from emrg_tick.problems import Problem
-from emrg_tick.state.history import Event
-from emrg_tick.state.model import CADENCE, MANUAL, MESSAGES, Run, State, Watch
-from emrg_tick.words import duration
-
-
-@dataclass(frozen=True)
-class Sight:
-    """What a runner can tell of a task."""
-
-    # Runs that have started or ended, oldest first. Telling of one twice does no harm.
-    runs: tuple[Run, ...] = ()
-    busy: bool = False
-    # Why the runner cannot start the task, and the problem if that is one.
-    away: str | None = None
-    problem: Problem | None = None
-    # Given by a runner that keeps a timer of its own.
-    watch: Watch | None = None
+from emrg_tick.decide import inboxes, queue
+from emrg_tick.model.event import Event, EventKind
+from emrg_tick.model.instants import DAY, SLACK, Instant
+from emrg_tick.model.run import CADENCE, MANUAL, Run
+from emrg_tick.model.state import State
+from emrg_tick.model.words import duration
 
 
-def absorb(name: str, state: State, sight: Sight, now: Instant) -> tuple[State, list[Event]]:
+def apply_runs(
+    task: str, state: State, runs: Iterable[Run], now: Instant
+) -> tuple[State, list[Event]]:
+    """Bring the state up to date with runs that a runner has told of, oldest first."""
     events = []
-    for run in sight.runs:
+    for run in runs:
         if not state.run or run.id != state.run.id:
             state = _begin(state, run, now)
             assert state.run
-            events.append(Event(state.run.started, name, "started", "", state.run.causes))
+            events.append(Event(state.run.started, task, EventKind.STARTED, "", state.run.causes))
         if (current := state.open_run) and run.ended is not None:
-            ended = min(max(run.ended, current.started), now)
-            run = replace(run, started=current.started, causes=current.causes, ids=current.ids)
-            seconds = round(max(0.0, (run.ended or 0) - run.started), 3)
-            state = _end(state, replace(run, ended=ended))
-            kind = "failed" if run.failure else "succeeded"
-            detail = _describe_end(run, seconds)
-            events.append(Event(ended, name, kind, detail, run.causes, seconds, run.usage))
-    if sight.watch:
-        if sight.watch != state.watch:
-            state = replace(state, watch=sight.watch)
-        # A newer daemon's unlocked write can undo ours.
-        if state.run and (state.last_run or 0) < state.run.started:
-            state = replace(state, last_run=state.run.started)
+            run = replace(run, started=current.started, causes=current.causes, items=current.items)
+            state, event = _end(task, state, run, now)
+            events.append(event)
+    # A newer daemon's unlocked write can undo ours.
+    if state.run and state.runner_memory and (state.last_run or 0) < state.run.started:
+        state = replace(state, last_run=state.run.started)
     return state, events
-
-
-def _describe_end(run: Run, seconds: float) -> str:
-    if run.failure:
-        return run.failure
-    denied = f"; it was denied {', '.join(run.denied)}" if run.denied else ""
-    return f"took {duration(seconds)}{denied}"
 
 
 def _begin(state: State, run: Run, now: Instant) -> State:
     """A run satisfies what was found before it started, and nothing later."""
-    ours = state.trigger is not None and state.trigger.id == run.id
-    # Another's start that lies ahead was stamped by another clock, and proves nothing.
-    proven = run.started if ours or run.started <= now + SLACK else 0
-    ids = tuple(id for id, found in state.unread.items() if found <= proven)
-    unread = {id: found for id, found in state.unread.items() if found > proven}
-    causes = tuple(cause for cause, found in state.causes.items() if ours or found <= proven)
-    waiting = MESSAGES in state.causes
-    state = queue.drop(state, (*causes, MESSAGES))
-    if waiting and unread:
-        state = queue.add(state, MESSAGES, min(unread.values()))
+    is_ours = state.trigger is not None and state.trigger.id == run.id
+    # Another's start that lies ahead was stamped by another clock, and satisfies nothing.
+    served_until = run.started if is_ours or run.started <= now + SLACK else 0
+    served = [cause for cause, found in state.causes.items() if is_ours or found <= served_until]
+    state, items = _claim_items(state, served, served_until)
 
     started = min(run.started, now)
-    causes = causes if ours else run.causes
-    wake = ours and CADENCE not in causes and MANUAL not in causes
-    return replace(
+    causes = tuple(served) if is_ours else run.causes
+    state = replace(
         state,
         last_run=max(started, state.last_run or 0),
-        seen=None if state.seen is None else queue.with_seen(state.seen, ids),
-        unread=unread,
-        run=Run(run.id, started, causes=causes, ids=ids),
-        wakes=tuple(at for at in state.wakes if at > now - DAY) + (started,) * wake,
-        answers={
-            name: replace(answer, wakes=answer.wakes + 1) if wake and name in causes else answer
-            for name, answer in state.answers.items()
-        },
-        counts=state.counted("run." + ("+".join(sorted(causes)) or "unknown")),
+        run=Run(run.id, started, causes=causes, items=items),
+        wakes=tuple(at for at in state.wakes if at > now - DAY),
     )
+    if is_ours and CADENCE not in causes and MANUAL not in causes:
+        state = _count_wake(state, causes, started)
+    return state.with_count("run." + ("+".join(sorted(causes)) or "unknown"))
 
 
-def _end(state: State, run: Run) -> State:
-    ended = replace(run, ids=())
-    state = replace(state, denied=run.denied)
-    if not run.failure:
-        return replace(state, run=ended, failures=0, failed=None)
-    if run.ids:
-        # They go back into the queue, not just out of `seen`: by now a search may not reach them.
-        state = queue.add(queue.note_unread(state, run.ids, run.started), MESSAGES, run.started)
-    given_back = set(run.ids)
-    return replace(
-        state,
-        seen=None if state.seen is None else tuple(id for id in state.seen if id not in given_back),
-        run=ended,
-        failures=state.failures + 1,
-        failed=ended,
-        counts=state.counted("failed"),
-    )
+def _claim_items(
+    state: State, served: list[str], until: Instant
+) -> tuple[State, dict[str, tuple[str, ...]]]:
+    """Drop the causes that are served. One whose inbox still has later items stays queued."""
+    queued, items = state.causes, {}
+    state = queue.drop(state, served)
+    for name, inbox in state.inboxes.items():
+        if not inbox.waiting:
+            continue
+        inbox, taken = inboxes.claim(inbox, until)
+        state = queue.drop(state.with_inbox(name, inbox), [name])
+        if name in queued and inbox.waiting:
+            state = queue.add(state, name, min(inbox.waiting.values()))
+        if taken:
+            items[name] = taken
+    return state, items
+
+
+def _count_wake(state: State, causes: tuple[str, ...], started: Instant) -> State:
+    for name in causes:
+        inbox = state.inbox(name)
+        if check := inbox.last_check:
+            check = replace(check, wakes=check.wakes + 1)
+            state = state.with_inbox(name, replace(inbox, last_check=check))
+    return replace(state, wakes=(*state.wakes, started))
+
+
+def _end(task: str, state: State, run: Run, now: Instant) -> tuple[State, Event]:
+    seconds = round(max(0.0, (run.ended or 0) - run.started), 3)
+    at = min(max(run.ended or 0, run.started), now)
+    ended = replace(run, ended=at, items={})
+    state = replace(state, run=ended, denied=run.denied)
+    if run.failure:
+        for name, ids in run.items.items():
+            state = state.with_inbox(name, inboxes.give_back(state.inbox(name), ids, run.started))
+            state = queue.add(state, name, run.started)
+        state = replace(state, failures=state.failures + 1, last_failed=ended).with_count("failed")
+        kind, detail = EventKind.FAILED, run.failure
+    else:
+        state = replace(state, failures=0, last_failed=None)
+        kind, detail = EventKind.SUCCEEDED, f"took {duration(seconds)}"
+        if run.denied:
+            detail += f"; it was denied {', '.join(run.denied)}"
+    return state, Event(at, task, kind, detail, run.causes, seconds, run.usage)

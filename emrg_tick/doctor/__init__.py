@@ -1,61 +1,52 @@
 """Trying every link for real, in the environment that the installed entry gives."""
 
-import os
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from emrg_tick import schedulers
 from emrg_tick.doctor import links
-from emrg_tick.doctor.links import Check, attempt
-from emrg_tick.problems import Failure
+from emrg_tick.engine.settings import resolve
+from emrg_tick.model.diagnosis import Diagnosis, Health, diagnose
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.settings import Settings
 from emrg_tick.schedulers.entry import LAUNCH, entry_id, options_of
-from emrg_tick.settings import Settings, resolve
+from emrg_tick.system import processes
 
 # What cron gives a job, which is the least that any POSIX scheduler does.
 _BARE = {"PATH": "/usr/bin:/bin", "SHELL": "/bin/sh"}
 _KEPT = ("HOME", "LOGNAME", "USER")
 
 
-def examine(settings: Settings) -> list[Check]:
+def examine(settings: Settings) -> list[Diagnosis]:
     """Triggers nothing, and leaves nothing behind."""
     id = entry_id(settings)
     name, argv = next(iter(schedulers.holding(id).items()), ("", []))
     if not argv:
         missing = f"no usable entry for {settings.tasks}; run `emrg-tick install`"
-        return [Check("scheduler", "broken", missing), *links.examine(settings)]
-
-    def scheduler() -> str:
-        if trouble := schedulers.SCHEDULERS[name].trouble(id):
-            raise Failure(trouble)
-        return f"{name} runs {id} every minute; what follows is tried in its environment"
-
-    checks = [attempt("scheduler", scheduler)]
-    with _scheduler_environment():
-        checks.append(attempt("entry", lambda: links.launcher(argv[: 1 + len(LAUNCH)])))
-        installed = replace(resolve(options_of(argv)), now=settings.now)
-        installed.export()
-        return checks + links.examine(installed)
+        return [Diagnosis("scheduler", Health.BROKEN, missing), *links.examine(settings)]
+    environment = _scheduler_environment(settings.environment)
+    installed = replace(resolve(options_of(argv), environment), now=settings.now)
+    return [
+        diagnose("scheduler", lambda: _try_scheduler(name, id)),
+        diagnose("entry", lambda: _try_launcher(argv[: 1 + len(LAUNCH)], environment)),
+        *links.examine(installed),
+    ]
 
 
-@contextmanager
-def _scheduler_environment() -> Iterator[None]:
-    shell = dict(os.environ)
+def _scheduler_environment(shell: Mapping[str, str]) -> dict[str, str]:
     if sys.platform == "win32":
-        given = {name: value for name, value in shell.items() if not name.startswith("EMRG_TICK_")}
-    else:
-        given = _BARE | {name: shell[name] for name in _KEPT if name in shell}
-    try:
-        _become(given)
-        yield
-    finally:
-        _become(shell)
+        return {name: value for name, value in shell.items() if not name.startswith("EMRG_TICK_")}
+    return _BARE | {name: shell[name] for name in _KEPT if name in shell}
 
 
-def _become(env: dict[str, str]) -> None:
-    os.environ.clear()
-    os.environ.update(env)
-    if hasattr(time, "tzset"):
-        time.tzset()
+def _try_scheduler(name: str, id: str) -> str:
+    if trouble := schedulers.SCHEDULERS[name].trouble(id):
+        raise Failure(trouble)
+    return f"{name} runs {id} every minute; what follows is tried in its environment"
+
+
+def _try_launcher(argv: Sequence[str], environment: Mapping[str, str]) -> str:
+    if why := processes.failure_of([*argv, "--version"], 30, environment):
+        raise Failure(f"{argv[0]} cannot run emrg-tick ({why}); run `emrg-tick install`")
+    return f"{argv[0]} starts"

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
+from emrg_tick.model.settings import Settings
 from emrg_tick.runners.base import Runner
 from emrg_tick.runners.command.runner import CommandRunner
-from emrg_tick.runners.emrgd import EmrgdRunner
-from emrg_tick.settings import Settings
-from emrg_tick.state.folder import Folder
+from emrg_tick.runners.emrgd.runner import EmrgdRunner
+from emrg_tick.state.directory import StateDir
 
-RUNNERS: dict[str, Callable[[Settings, Folder], Runner]] = {
+RUNNERS: dict[str, Callable[[Settings, StateDir], Runner]] = {
     "command": CommandRunner,
     "emrgd": EmrgdRunner,
 }

@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from emrg_tick.problems import Failure
+from emrg_tick.model.problems import Failure
 from emrg_tick.schedulers.base import Scheduler
 from emrg_tick.schedulers.cron import Cron
 from emrg_tick.schedulers.launchd import Launchd

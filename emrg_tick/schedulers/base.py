@@ -1,13 +1,13 @@
 """What `install`, `uninstall` and `doctor` need of a scheduler."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from emrg_tick import processes
-from emrg_tick.problems import Failure
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.words import cause
 from emrg_tick.schedulers.entry import Entry
-from emrg_tick.state import files
-from emrg_tick.words import cause
+from emrg_tick.system import files, processes
 
 
 class Scheduler:
@@ -38,7 +38,7 @@ class Scheduler:
 
 def ask(argv: Sequence[str], stdin: bytes = b"") -> processes.Done:
     try:
-        return processes.call(argv, 30, stdin, env={"LC_ALL": "C"})
+        return processes.call(argv, 30, {**os.environ, "LC_ALL": "C"}, stdin)
     except OSError as error:
         raise Failure(f"cannot run {argv[0]}: {cause(error)}; try another --scheduler") from None
 

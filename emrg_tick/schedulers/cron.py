@@ -3,7 +3,7 @@
 import shlex
 from contextlib import suppress
 
-from emrg_tick.problems import ConfigError, Failure
+from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.schedulers.base import Scheduler, ask, order
 from emrg_tick.schedulers.entry import Entry
 

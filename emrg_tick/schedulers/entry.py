@@ -10,10 +10,10 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from emrg_tick.model.problems import ConfigError
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import decoded
 from emrg_tick.options import OPTIONS, Given, locate, split, variable
-from emrg_tick.problems import ConfigError
-from emrg_tick.settings import Settings
-from emrg_tick.words import decoded
 
 # -P keeps the scheduler's working folder off the import path.
 LAUNCH = ("-P", "-m", "emrg_tick")
@@ -37,7 +37,7 @@ def entry_id(settings: Settings) -> str:
 
 def options_of(argv: Sequence[str]) -> Given:
     """The options that an installed entry gives its tick."""
-    return split(list(argv[1 + len(LAUNCH) :]))[0]
+    return split(list(argv[1 + len(LAUNCH) :]), variables=False)[0]
 
 
 def build(settings: Settings) -> Entry:

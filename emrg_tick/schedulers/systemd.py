@@ -6,7 +6,7 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from emrg_tick.problems import Failure
+from emrg_tick.model.problems import Failure
 from emrg_tick.schedulers.base import Scheduler, ask, order, read_file, remove_file, write_file
 from emrg_tick.schedulers.entry import Entry
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
-from emrg_tick.problems import ConfigError
-from emrg_tick.processes import windows_variable
+from emrg_tick.model.problems import ConfigError
 from emrg_tick.schedulers.base import Scheduler, ask, order, read_file, remove_file, write_file
 from emrg_tick.schedulers.entry import Entry
+from emrg_tick.system.processes import windows_variable
 
 # It runs as the logged-on user, whose lark-cli login it needs, and with no time limit, which
 # would end the runs too. The default priority would slow them down.

@@ -1,84 +1,105 @@
-"""Dataclasses to JSON values and back, led by their annotations and checking every type."""
+"""Values to JSON and back, by codecs that are put together from small ones and check every type.
 
+cattrs or pydantic would do this, but importing either takes four or more times as long as a bare
+interpreter's start, on every working tick.
+"""
+
+import math
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
-from enum import Enum
-from functools import cache
-from types import NoneType
-from typing import Any, TypeVar, cast, get_args, get_origin
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import orjson
 
-from emrg_tick import instants
-from emrg_tick.words import decoded
+from emrg_tick.model import instants
+from emrg_tick.model.words import decoded
 
 T = TypeVar("T")
-Convert = Callable[[Any], Any]
 
 # What reading damaged JSON raises.
 DAMAGE = (ValueError, TypeError)
 
 
-def loads(kind: type[T], data: bytes) -> T:
-    return cast(T, converters(cast(Any, kind))[0](orjson.loads(data)))
+class Codec(NamedTuple, Generic[T]):
+    decode: Callable[[Any], T]
+    encode: Callable[[T], Any]
+
+    def loads(self, data: bytes) -> T:
+        return self.decode(orjson.loads(data))
+
+    def dumps(self, value: T) -> bytes:
+        return orjson.dumps(self.encode(value), option=orjson.OPT_APPEND_NEWLINE)
 
 
-def dumps(kind: type[T], value: T) -> bytes:
-    return orjson.dumps(converters(cast(Any, kind))[1](value), option=orjson.OPT_APPEND_NEWLINE)
-
-
-@cache
-def members(kind: Any) -> dict[str, tuple[Convert, Convert]]:
-    return {field.name: converters(cast(Any, field.type)) for field in fields(kind)}
-
-
-@cache
-def converters(kind: Any) -> tuple[Convert, Convert]:
-    """The decoder and the encoder for one annotation."""
-    origin, arguments = get_origin(kind), get_args(kind)
-    if kind == instants.Instant:
-        return instants.parse, instants.iso
-    if NoneType in arguments:
-        decode, encode = converters(arguments[0])
-        return (
-            lambda raw: None if raw is None else decode(raw),
-            lambda value: None if value is None else encode(value),
-        )
-    if origin is tuple:
-        decode, encode = converters(arguments[0])
-        return (
-            lambda raw: tuple(map(decode, _checked(list, raw))),
-            lambda value: list(map(encode, value)),
-        )
-    if origin is dict:
-        decode, encode = converters(arguments[1])
-        return (
-            lambda raw: {key: decode(item) for key, item in _checked(dict, raw).items()},
-            lambda value: {key: encode(item) for key, item in value.items()},
-        )
-    if is_dataclass(kind):
-        return _record_converters(kind)
-    if issubclass(kind, Enum):
-        return kind, str
-    return lambda raw: _checked(kind, raw), _storable
-
-
-def _record_converters(kind: Any) -> tuple[Convert, Convert]:
-    parts = members(kind)
-
-    def decode(raw: Any) -> Any:
-        known = _checked(dict, raw).items()
-        return kind(**{name: parts[name][0](item) for name, item in known if name in parts})
-
-    return decode, lambda value: {name: parts[name][1](getattr(value, name)) for name in parts}
-
-
-def _checked(kind: Any, raw: Any) -> Any:
-    if type(raw) is not kind or (kind is int and raw < 0):
+def _checked(kind: type[T], raw: Any) -> T:
+    if type(raw) is not kind:
         raise TypeError(f"expected {kind.__name__}, found {type(raw).__name__}")
     return raw
 
 
-def _storable(value: Any) -> Any:
+def _count(raw: Any) -> int:
+    if _checked(int, raw) < 0:
+        raise ValueError(f"expected a count, found {raw}")
+    return int(raw)
+
+
+def _amount(raw: Any) -> float:
+    """Other programs write a whole amount without its decimal point."""
+    amount = float(raw) if type(raw) is int else _checked(float, raw)
+    if not 0 <= amount < math.inf:
+        raise ValueError(f"expected an amount, found {raw}")
+    return amount
+
+
+def _storable(text: str) -> str:
     """A path that the locale could not read holds surrogates, which JSON cannot."""
-    return decoded(value) if isinstance(value, str) and not value.isascii() else value
+    return text if text.isascii() else decoded(text)
+
+
+TEXT = Codec(partial(_checked, str), _storable)
+FLAG = Codec(partial(_checked, bool), bool)
+COUNT = Codec(_count, int)
+AMOUNT = Codec(_amount, float)
+INSTANT = Codec(instants.parse, instants.iso)
+OBJECT: Codec[dict[str, Any]] = Codec(partial(_checked, dict), dict)
+
+
+def choice(kind: Callable[[Any], T]) -> Codec[T]:
+    """For a StrEnum."""
+    return Codec(kind, str)
+
+
+def optional(codec: Codec[T]) -> Codec[T | None]:
+    return Codec(
+        lambda raw: None if raw is None else codec.decode(raw),
+        lambda value: None if value is None else codec.encode(value),
+    )
+
+
+def list_of(codec: Codec[T]) -> Codec[tuple[T, ...]]:
+    return Codec(
+        lambda raw: tuple(map(codec.decode, _checked(list, raw))),
+        lambda values: list(map(codec.encode, values)),
+    )
+
+
+def map_of(codec: Codec[T]) -> Codec[dict[str, T]]:
+    return Codec(
+        lambda raw: {key: codec.decode(item) for key, item in _checked(dict, raw).items()},
+        lambda values: {key: codec.encode(item) for key, item in values.items()},
+    )
+
+
+def record(kind: type[T], keys: dict[str, tuple[str, Codec[Any]]]) -> Codec[T]:
+    """For a dataclass. Each stored key is given with its attribute, so that renaming an attribute
+    cannot change what is on disk. A missing key takes the default, and an unknown one is passed
+    over."""
+
+    def decode(raw: Any) -> T:
+        known = ((keys[key], item) for key, item in _checked(dict, raw).items() if key in keys)
+        return kind(**{attribute: codec.decode(item) for (attribute, codec), item in known})
+
+    def encode(value: T) -> dict[str, Any]:
+        return {key: codec.encode(getattr(value, name)) for key, (name, codec) in keys.items()}
+
+    return Codec(decode, encode)

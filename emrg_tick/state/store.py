@@ -8,15 +8,12 @@ from typing import Any
 
 import orjson
 
-from emrg_tick.problems import Failure, Problem, happened
-from emrg_tick.state import codec
-from emrg_tick.state.folder import Folder
-from emrg_tick.state.model import State
-from emrg_tick.words import cause
+from emrg_tick.model.problems import Failure, Problem, one_off_problem
+from emrg_tick.model.state import State
+from emrg_tick.model.words import cause
+from emrg_tick.state import codec, layout
+from emrg_tick.state.directory import StateDir
 
-VERSION = 1
-_SHARED = ("last_run", "checked", "seen", "since")
-_LEDGER = tuple(name for name in codec.members(State) if name not in _SHARED)
 _LEDGER_END = ".ledger.json"
 
 
@@ -31,18 +28,23 @@ def shared_file(task: str) -> str:
     return f"{task}.json"
 
 
-def known_tasks(folder: Folder) -> set[str]:
+def known_tasks(directory: StateDir) -> set[str]:
     """The lower-case names that have a ledger."""
-    return {name[1 : -len(_LEDGER_END)] for name in folder.names() if name.endswith(_LEDGER_END)}
+    ledgers = (name for name in directory.names() if name.endswith(_LEDGER_END))
+    return {name[1 : -len(_LEDGER_END)] for name in ledgers}
 
 
-class Stored:
-    """A task's state as it is on disk now. To save it, read it within `folder.writing()`."""
+class TaskStore:
+    """A task's state as it is on disk now. To save it, read it within `directory.writing()`."""
 
-    def __init__(self, folder: Folder, task: str) -> None:
-        self._folder = folder
+    def __init__(self, directory: StateDir, task: str) -> None:
+        self._directory = directory
         self._task = task
-        self._keys = {own_file(task, _LEDGER_END): _LEDGER, shared_file(task): _SHARED}
+        self._keys = {
+            own_file(task, _LEDGER_END): layout.LEDGER_KEYS,
+            shared_file(task): layout.SHARED_KEYS,
+        }
+        # Each file's JSON as it was read, so that keys which are not ours are kept.
         self._raw: dict[str, dict[str, Any]] = {}
         self._old_name: str | None = None
         # File name to what is wrong with it.
@@ -53,63 +55,62 @@ class Stored:
                 values |= self._read(file)
             except codec.DAMAGE as error:
                 self.damaged[file] = cause(error)
-        self.state = State(**values)
+        self.state = layout.from_keys(values)
 
     def _read(self, file: str) -> dict[str, Any]:
-        data = self._folder.read(file)
+        data = self._directory.read(file)
         if data is None and self._raw:
             # A ledger without its shared file: the name may only have changed its case.
-            twins = [name for name in self._folder.names() if name.lower() == file.lower()]
+            twins = [name for name in self._directory.names() if name.lower() == file.lower()]
             self._old_name = twins[0] if twins else None
-            data = self._folder.read(twins[0]) if twins else None
+            data = self._directory.read(twins[0]) if twins else None
         if data is None:
             return {}
         raw = orjson.loads(data.removeprefix(b"\xef\xbb\xbf"))
-        if not isinstance(raw, dict) or type(version := raw.get("version", VERSION)) is not int:
+        version = raw.get("version", layout.VERSION) if isinstance(raw, dict) else None
+        if type(version) is not int:
             raise TypeError("not a state object")
-        if version > VERSION:
+        if version > layout.VERSION:
             raise Failure(
-                f"{self._folder.file(file)} has format version {version}, and this release "
-                f"knows {VERSION}; upgrade emrg-tick"
+                f"{self._directory.file(file)} has format version {version}, and this release "
+                f"knows {layout.VERSION}; upgrade emrg-tick"
             )
-        members = codec.members(State)
-        values = {key: members[key][0](raw[key]) for key in self._keys[file] if key in raw}
+        keys = self._keys[file]
+        values = {key: keys[key].decode(item) for key, item in raw.items() if key in keys}
         self._raw[file] = raw
         return values
 
     def tidy(self) -> list[Problem]:
         """Follow a change of case, and set damaged files aside where they overwrite nothing."""
         if self._old_name:
-            self._folder.rename(self._old_name, shared_file(self._task))
+            self._directory.rename(self._old_name, shared_file(self._task))
         problems = []
         for file, why in self.damaged.items():
             aside = f"_{file.lstrip('_')}.damaged-{os.urandom(4).hex()}"
-            self._folder.rename(file, aside)
+            self._directory.rename(file, aside)
             text = f"{file} is damaged ({why}); it is set aside as {aside}, and starts afresh"
-            problems.append(happened(self._task, f"damaged:{file}", text))
+            problems.append(one_off_problem(self._task, f"damaged:{file}", text))
         self.damaged = {}
         return problems
 
-    def save(self, state: State, prove: bool = False) -> State:
-        """Write what changed, keeping unknown keys. `prove` writes both files regardless."""
-        if state is self.state and not prove:
+    def save(self, state: State, force_write: bool = False) -> State:
+        """Write the files that changed. Returns the state as saved: a new trigger gains its id."""
+        if state is self.state and not force_write:
             return state
         if state.trigger and not state.trigger.id:
             state = replace(state, trigger=replace(state.trigger, id=os.urandom(12).hex()))
+        old, new = layout.by_key(self.state), layout.by_key(state)
         # A crash can come between the two files, so whichever lets the next tick redo the step
         # goes last. A run is noticed again until the ledger has it; a check is made again until
         # the shared file has it.
-        order = list(self._keys)
-        for file in order if state.run == self.state.run else reversed(order):
-            changes = {
-                key: codec.members(State)[key][1](getattr(state, key))
-                for key in self._keys[file]
-                if getattr(state, key) != getattr(self.state, key)
-            }
-            if changes or prove:
-                raw = {"version": VERSION} | self._raw.get(file, {}) | changes
-                layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
-                self._folder.write(file, orjson.dumps(raw, option=layout))
+        ledger, shared = self._keys
+        for file in (ledger, shared) if state.run == self.state.run else (shared, ledger):
+            keys = self._keys[file]
+            changes = {key: keys[key].encode(new[key]) for key in keys if new[key] != old[key]}
+            if changes or force_write:
+                raw = {"version": layout.VERSION} | self._raw.get(file, {}) | changes
+                form = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+                self._directory.write(file, orjson.dumps(raw, option=form))
                 self._raw[file] = raw
         self.state = state
         return state

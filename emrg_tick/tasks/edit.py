@@ -4,34 +4,40 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
 import yaml
 
-from emrg_tick.problems import ConfigError, Failure
-from emrg_tick.state import files
+from emrg_tick.model.problems import ConfigError, Failure
+from emrg_tick.model.words import cause
+from emrg_tick.system import files
 from emrg_tick.tasks import load, nodes
+from emrg_tick.tasks.fields import FIELDS, Scope
+from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.source import Source, is_current
 from emrg_tick.tasks.splice import Splicer
-from emrg_tick.words import cause
+from emrg_tick.tasks.values import Kind
 
 # A dotted path, and the value as it was typed; None removes the field.
 Change = tuple[str, str | None]
 
 
-def edit(source: Source, name: str, changes: list[Change]) -> Source:
+def edit(
+    source: Source, name: str, changes: list[Change], parse: Callable[[Source], list[Record]]
+) -> Source:
     """Raises ConfigError if a change cannot be made, or brings a new error."""
-    before = load.parse(source)
+    before = parse(source)
     index = before.index(load.find(before, name))
     for path, value in changes:
         if not re.fullmatch(r"\w[\w-]*(\.\w[\w-]*)*", path):
             raise ConfigError(f'"{path}" is not a field; write one such as interval or when.rant')
         source = _change(source, index, path.split("."), value)
-    known = {problem.key for problem in load.problems(before)}
-    new = [p.text for p in load.problems(load.parse(source)) if p.key not in known]
+    known = {problem.key for problem in load.errors(before)}
+    new = [p.text for p in load.errors(parse(source)) if p.key not in known]
     if new:
         raise ConfigError("; ".join(new) + ". Nothing was changed")
     return source
@@ -48,7 +54,7 @@ def save(old: Source, new: Source) -> None:
             raise Failure(f"{old.path} changed meanwhile, so it was left alone; try again")
 
     try:
-        files.replace(path, new.encode(), temporary, before=last_look)
+        files.replace(path, old.saved.encode(new.text), temporary, before=last_look)
     except UnicodeEncodeError:
         raise ConfigError(f"{old.path} cannot hold that text; save it as UTF-8") from None
     except OSError as error:
@@ -62,7 +68,7 @@ def _change(source: Source, index: int, path: list[str], typed: str | None) -> S
         # An empty `when` or `schedule` is an error, so the last entry takes its parent along.
         while len(path) > 1 and len(trail[len(path) - 1].value) == 1:
             path = path[:-1]
-    written = None if typed is None else _as_yaml(typed)
+    written = None if typed is None else _as_yaml(typed, _takes_text(path))
     expected = [record.data() for record in records]
     expected[index] = _changed(expected[index], path, written and _parse(source, written).data())
 
@@ -134,9 +140,16 @@ def _changed(data: Any, path: list[str], value: Any) -> Any:
     return data
 
 
-def _as_yaml(typed: str) -> str:
+def _takes_text(path: list[str]) -> bool:
+    """Such a field would take a bare 404 or true for a value of another kind."""
+    field = FIELDS.get(path[0]) if len(path) == 1 else None
+    return field is not None and field.takes is Kind.TEXT and field.scope is Scope.ONCE_FREE
+
+
+def _as_yaml(typed: str, only_text: bool = False) -> str:
     """Lists, mappings and quoted text are YAML already. Other text is quoted where it must be."""
-    if typed.startswith(("[", "{", '"', "'")) or re.fullmatch(r"-?[0-9]+|true|false|null", typed):
+    is_literal = re.fullmatch("null" if only_text else r"-?[0-9]+|true|false|null", typed)
+    if is_literal or typed.startswith(("[", "{", '"', "'")):
         return typed
     word = re.fullmatch(r"[A-Za-z/][A-Za-z0-9./_-]*", typed) and yaml.safe_load(typed) == typed
     return typed if word else _quoted(typed)

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from emrg_tick.model.task import WEEK, Task
 from emrg_tick.options import locate
 from emrg_tick.tasks import nodes
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.tasks.record import WEEK, Task
 from emrg_tick.tasks.source import Source
-from emrg_tick.tasks.values import hh_mm, kind, time_of_day
+from emrg_tick.tasks.values import Kind, hh_mm, kind, time_of_day
 
 Note = tuple[Node, str]
 _VARIABLE = r"\$[A-Z_]{2,}|\$\{\w+\}|%[A-Z_]{3,}%"
@@ -30,7 +30,7 @@ def warnings(source: Source, records: list[Record], home: Path) -> Iterator[str]
     daemon_reads = daemon_tasks or (daemon_file and daemon_home)
     if daemon_tasks and not daemon_file:
         yield f"{source.path.name}: tasks without run are emrgd's, which reads {home / 'tasks.yml'}"
-    if daemon_reads and source.encoding != "utf-8":
+    if daemon_reads and source.saved.encoding != "utf_8":
         yield f"{source.path.name}: emrgd reads only UTF-8; save the file as that"
     if daemon_reads and "\xa0" in source.text:
         line = source.text.count("\n", 0, source.text.index("\xa0")) + 1
@@ -47,8 +47,8 @@ def warnings(source: Source, records: list[Record], home: Path) -> Iterator[str]
 def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
     covered = sum(window.length * len(window.starts) for window in task.schedule) == WEEK
     longest = max([w.interval for w in task.schedule] + ([] if covered else [task.interval]))
-    for name, seconds in task.when.items():
-        if seconds >= longest:
+    for name, when in task.when.items():
+        if (seconds := when.seconds) >= longest:
             text = f"when.{name} is {seconds}, so it never comes before the cadence of {longest}"
             yield record.fields["when"].fields[name], text
 
@@ -83,9 +83,9 @@ def _for_daemon(record: Node) -> Iterator[Note]:
     if "type" not in fields:
         yield record, "it has no type: an older emrgd fails to start, and a newer one refuses it"
     name = fields["name"]
-    if kind(name) != "text":
+    if kind(name) is not Kind.TEXT:
         yield name, f'emrgd does not read {name.value} as text; write "{name.value}"'
-    if "enabled" in fields and kind(fields["enabled"]) == "text":
+    if "enabled" in fields and kind(fields["enabled"]) is Kind.TEXT:
         yield fields["enabled"], "emrgd takes any text as enabled; write true or false, unquoted"
     yield from ((fields[key], text) for key, text in _ONLY_OURS.items() if key in fields)
     numbers = [
@@ -103,7 +103,7 @@ def _for_daemon(record: Node) -> Iterator[Note]:
 def _window(window: Node) -> Iterator[Note]:
     start, end = window.fields["from"], window.fields["to"]
     for node in (start, end):
-        if str(node.value).isdigit() or kind(node) != "text":
+        if str(node.value).isdigit() or kind(node) is not Kind.TEXT:
             meant = hh_mm(time_of_day(node))
             yield node, f'{_NEWER} {node.value}, which YAML reads as a number; write "{meant}"'
     if time_of_day(end) < time_of_day(start):

@@ -1,67 +1,73 @@
 """The whole task file: its valid tasks, and a problem for every error in the others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import tzinfo
 
-from emrg_tick.problems import ConfigError, Level, Problem
-from emrg_tick.tasks import nodes, source
-from emrg_tick.tasks.record import Task
+from emrg_tick.model.problems import ConfigError, Problem, Severity
+from emrg_tick.model.reading import Traits
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import shorten
+from emrg_tick.tasks import nodes
+from emrg_tick.tasks.reader import Note, RecordReader
 from emrg_tick.tasks.source import Source
-from emrg_tick.tasks.validate import Validator
-from emrg_tick.words import shorten
+from emrg_tick.tasks.validate import read_task
 
 
 @dataclass(frozen=True)
 class Record:
     name: str
     line: int
-    # None if there are problems.
+    # None if there are errors.
     task: Task | None
-    problems: tuple[Problem, ...] = ()
+    errors: tuple[Problem, ...] = ()
     # What a tick warns of, though the task runs; and what only `check` tells of.
     warnings: tuple[Problem, ...] = ()
     remarks: tuple[Problem, ...] = ()
 
 
-def load(path: Path) -> list[Record]:
+def parse(
+    text: Source, conditions: Mapping[str, Traits], zone: tzinfo | None = None
+) -> list[Record]:
     """Raises ConfigError if the file as a whole cannot be read."""
-    return parse(source.read(path))
-
-
-def parse(text: Source) -> list[Record]:
     records: list[Record] = []
     first_lines: dict[str, int] = {}
     for node, repeated in nodes.records(text):
-        validator = Validator(text, node)
-        task = validator.task()
-        name = shorten(name_of(node) or f"record {len(records) + 1}", 60)
+        reader = RecordReader(text, node, conditions)
+        task = read_task(reader, zone)
+        name = shorten(_name_of(node) or f"record {len(records) + 1}", 60)
         for key in repeated:
-            validator.refuse(key, f'"{key.data()}" is given twice; keep one')
+            reader.refuse(key, f'"{key.data()}" is given twice; keep one')
         if (line := first_lines.get(name.lower())) is not None:
-            validator.refuse(node, f"the task on line {line} has this name; choose another")
+            reader.refuse(node, f"the task on line {line} has this name; choose another")
         first_lines.setdefault(name.lower(), node.line)
-        errors = _located(text, name, validator.errors, Level.CONFIG)
-        warnings = _located(text, name, validator.warnings, Level.WARNING)
-        remarks = _located(text, name, validator.remarks, Level.WARNING)
-        records.append(Record(name, node.line, None if errors else task, errors, warnings, remarks))
+        records.append(
+            Record(
+                name,
+                node.line,
+                None if reader.errors else task,
+                errors=_as_problems(text, name, reader.errors, Severity.CONFIG),
+                warnings=_as_problems(text, name, reader.warnings, Severity.WARNING),
+                remarks=_as_problems(text, name, reader.remarks, Severity.WARNING),
+            )
+        )
     return records
 
 
-def _located(
-    text: Source, name: str, messages: list[tuple[int, str]], level: Level
+def _as_problems(
+    source: Source, name: str, notes: list[Note], severity: Severity
 ) -> tuple[Problem, ...]:
+    if not notes:
+        return ()
     return tuple(
         Problem(
-            f"{name}:{message}",
-            f'{text.where(line)}: task "{name}": {message}{text.hint(line)}',
-            level,
+            text, f'{source.where(line)}: task "{name}": {text}{source.hint(line)}', severity, name
         )
-        for line, message in sorted(messages)
+        for line, text in sorted(notes)
     )
 
 
-def name_of(record: nodes.Node) -> str | None:
+def _name_of(record: nodes.Node) -> str | None:
     name = record.fields.get("name")
     return name.value if name and isinstance(name.value, str) else None
 
@@ -79,5 +85,5 @@ def valid(records: Iterable[Record]) -> list[Task]:
     return [record.task for record in records if record.task]
 
 
-def problems(records: Iterable[Record]) -> list[Problem]:
-    return [problem for record in records for problem in record.problems]
+def errors(records: Iterable[Record]) -> list[Problem]:
+    return [error for record in records for error in record.errors]

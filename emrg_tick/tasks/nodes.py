@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from emrg_tick.problems import ConfigError
+from emrg_tick.model.problems import ConfigError
 from emrg_tick.tasks.source import MAX_BYTES, Source
 
 MAX_TASKS = 20_000

@@ -1,4 +1,7 @@
-"""Changing one value in YAML text, and leaving every other character where it is."""
+"""Changing one value in YAML text, and leaving every other character where it is.
+
+ruamel.yaml keeps comments, but saves a file with its own indentation and spacing throughout.
+"""
 
 import re
 from typing import Any

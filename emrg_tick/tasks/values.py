@@ -1,24 +1,42 @@
 """What one field's text means. Each reader returns the value, or raises Invalid."""
 
 import re
-import unicodedata
-from collections.abc import Collection
 from datetime import tzinfo
-from functools import cache
+from enum import StrEnum
 from typing import Any
 
 import yaml
 
-from emrg_tick.instants import DAY
+from emrg_tick.model.instants import DAY
+from emrg_tick.model.words import bare_words, parse_duration, shorten
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.words import bare_words, parse_duration, shorten
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,31}")
 _NUMBER = re.compile(r"[-+]?[0-9][0-9_]{0,30}")
 _MOST = 3650 * DAY
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_KINDS = {"bool": "true or false", "timestamp": "a date", "null": "empty"}
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+class Kind(StrEnum):
+    """The types of YAML, in the words that a message uses."""
+
+    TEXT = "text"
+    NUMBER = "a number"
+    BOOLEAN = "true or false"
+    DATE = "a date"
+    NULL = "empty"
+    LIST = "a list"
+    MAPPING = "a mapping"
+
+
+_KINDS = {
+    "int": Kind.NUMBER,
+    "float": Kind.NUMBER,
+    "bool": Kind.BOOLEAN,
+    "timestamp": Kind.DATE,
+    "null": Kind.NULL,
+}
 
 
 class Invalid(Exception):
@@ -35,13 +53,13 @@ def show(node: Node) -> str:
     return f"a {kind}" if node.value else f"an empty {kind}"
 
 
-def kind(node: Node) -> str:
-    """The type that YAML gives a value, in words."""
+def kind(node: Node) -> Kind:
+    """The type that PyYAML gives a value, and so emrgd."""
     if not isinstance(node.value, str):
-        return "a list" if isinstance(node.value, list) else "a mapping"
+        return Kind.LIST if isinstance(node.value, list) else Kind.MAPPING
     resolver: Any = yaml.resolver.Resolver()
     tag = resolver.resolve(yaml.ScalarNode, node.value, (node.bare, False)).rpartition(":")[2]
-    return "text" if tag == "str" else _KINDS.get(tag, "a number")
+    return _KINDS.get(tag, Kind.TEXT)
 
 
 def _scalar(node: Node) -> str:
@@ -78,7 +96,8 @@ def whole(node: Node, least: int = 1, unit: str = "") -> int:
     if not _NUMBER.fullmatch(written):
         if unit and (meant := parse_duration(written)):
             raise Invalid(f"write {meant}, in seconds")
-        raise Invalid(f"write a whole number{unit and ' of' + unit}, at least {least}")
+        what = f"a whole number of{unit}" if unit else "a whole number"
+        raise Invalid(f"write {what}, at least {least}")
     value = int(written.replace("_", ""))
     if value < least:
         raise Invalid(f"the least is {least}{unit}")
@@ -148,18 +167,3 @@ def command(node: Node) -> str | tuple[str, ...]:
     if not argv or not argv[0] or len(argv) < len(words):
         raise Invalid("write a shell command, or a list of words with any that hold : in quotes")
     return argv
-
-
-def near_miss(key: str, fields: Collection[str]) -> str | None:
-    """The field that an unknown key was surely meant to be."""
-    return _near_miss(key[:64], tuple(fields))
-
-
-@cache
-def _near_miss(key: str, fields: tuple[str, ...]) -> str | None:
-    from difflib import get_close_matches
-
-    word = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", key).partition(":")[0]).lower()
-    alike = {field.replace("_", ""): field for field in fields}
-    matches = get_close_matches(word, alike, cutoff=0.75)
-    return next((alike[match] for match in matches if abs(len(match) - len(word)) <= 2), None)

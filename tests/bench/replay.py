@@ -5,7 +5,7 @@ import statistics
 from bisect import bisect_left
 from dataclasses import dataclass
 
-from emrg_tick.instants import DAY, iso
+from emrg_tick.model.instants import DAY, iso
 from tests.fakes.lark_cli import HOST
 from tests.fakes.rig import START, Rig
 
@@ -77,7 +77,7 @@ def sweep(rig):
     """A round makes the same two searches as a poll."""
     search = f"lark-cli im +messages-search --as user --page-all --start {iso(rig.now - DAY)}"
     for narrow in (f"--at-chatter-ids {HOST}", "--chat-type p2p"):
-        assert rig.run_lark(f"{search} {narrow}".split(), 60).status == 0
+        assert rig.run_lark(f"{search} {narrow}".split()).status == 0
 
 
 def rows(outcomes):

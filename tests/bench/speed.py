@@ -11,10 +11,12 @@ import sys
 import time
 from dataclasses import dataclass, field, replace
 
-from emrg_tick.instants import iso
-from emrg_tick.state.folder import Folder
-from emrg_tick.state.model import Answer, Run, State, Verdict
-from emrg_tick.state.store import Stored
+from emrg_tick.model.inbox import Inbox, LastCheck, Verdict
+from emrg_tick.model.instants import iso
+from emrg_tick.model.run import Run
+from emrg_tick.model.state import State
+from emrg_tick.state.directory import StateDir
+from emrg_tick.state.store import TaskStore
 from tests.fakes.daemon import Daemon
 from tests.fakes.programs import ROOT
 from tests.fakes.rig import Rig
@@ -89,13 +91,13 @@ class Bench:
         rig.write("".join(RECORD.format(*record) for record in enumerate(whens)))
         rig.rant("completed")
         rig.now = now = float(int(time.time()))
-        absent = Answer(Verdict.ABSENT, "no open rant", now, good=now)
-        state = State(now, {"rant": now}, answers={"rant": absent}, counts={"run.cadence": 1})
-        folder = Folder(rig.state_dir)
-        with folder.writing():
+        absent = LastCheck(Verdict.ABSENT, "no open rant", now, last_good=now)
+        state = State(now, inboxes={"rant": Inbox(now, absent)}, counts={"run.cadence": 1})
+        directory = StateDir(rig.state_dir)
+        with directory.writing():
             for number in range(tasks):
                 run = Run(os.urandom(12).hex(), now, now, causes=("cadence",))
-                Stored(folder, f"t{number}").save(replace(state, run=run))
+                TaskStore(directory, f"t{number}").save(replace(state, run=run))
         return rig
 
     def idle(self, tasks):

@@ -1,7 +1,7 @@
 import pytest
 
-from emrg_tick.state import files
-from emrg_tick.state.folder import Folder
+from emrg_tick.state.directory import StateDir
+from emrg_tick.system import locks
 
 
 def test_trigger_goes_past_floors_and_caps_and_checks_nothing(real, cli):
@@ -13,7 +13,7 @@ def test_trigger_goes_past_floors_and_caps_and_checks_nothing(real, cli):
         (task,) = cli("trigger", "Inbox", "--json").json["tasks"]
         assert (task["trigger"], task["causes"][0]) == ("delivered", "manual")
         real.settle()
-    assert (len(real.agent_runs()), real.agent_runs("other"), real.state().checked) == (3, [], {})
+    assert (len(real.agent_runs()), real.agent_runs("other"), real.checked()) == (3, [], {})
 
 
 def test_trigger_waits_for_a_run_to_end(real, cli):
@@ -49,10 +49,10 @@ def test_trigger_says_why_it_cannot(rig, cli, fields, words):
 
 @pytest.mark.parametrize("words", [["trigger", "inbox"], ["pause"]])
 def test_a_command_that_another_tick_keeps_out_says_so(rig, cli, monkeypatch, words):
-    monkeypatch.setattr(Folder, "patience", 0)
+    monkeypatch.setattr(StateDir, "patience", 0)
     rig.task("run: x")
     rig.state_dir.mkdir()
-    with files.lock(rig.state_dir / "_state.lock", wait=0):
+    with locks.lock(rig.state_dir / "_state.lock", wait=0):
         said = cli(*words)
     assert (said.status, "another tick is at work" in said.err) == (1, True)
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from emrg_tick.instants import iso
+from emrg_tick.model.instants import iso
 from tests.fakes.programs import snapshot
 from tests.fakes.rig import START
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from emrg_tick.instants import DAY, iso
-from emrg_tick.processes import Done
+from emrg_tick.model.instants import DAY, iso
+from emrg_tick.system.processes import Done
 from tests.fakes import lark_cli
 
 
@@ -201,6 +201,7 @@ def test_more_than_a_day_between_good_polls_is_a_problem(warm, hours, reported):
 
 @pytest.mark.parametrize("good", [True, False])
 def test_a_newer_daemons_polls_count_only_if_they_worked(warm, good):
+    warm.task("interval: 900000, when: {feishu: 60}")
     warm.account["login"] = "missing"
     warm.tick(60)
     for _ in range(3):

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from emrg_tick.conditions import rant
+from emrg_tick.system import files
 from tests.fakes.programs import posix_only
 
 OPEN = '{"agent":"inbox","status":"pending","message":"请看一下 表\\\\"}\n'
@@ -109,7 +109,7 @@ def test_an_endless_line_is_skipped_whole(rig):
 
 def test_a_read_that_hangs_is_unknown_and_the_cadence_run_starts(rig, monkeypatch):
     stuck = threading.Event()
-    monkeypatch.setattr(rant.files, "open_regular", hanging(rant.files.open_regular, stuck))
+    monkeypatch.setattr(files, "open_regular", hanging(files.open_regular, stuck))
     assert check(rig, OPEN, "{}", "--check-timeout", "0.1").endswith("timed out")
     stuck.set()
     assert rig.starts() == [60]

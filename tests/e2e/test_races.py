@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from emrg_tick.instants import iso
-from emrg_tick.runners import emrgd_client
+from emrg_tick.model.instants import iso
+from emrg_tick.runners.emrgd import client
 from tests.fakes import programs
 from tests.fakes.programs import is_alive, until
 
@@ -32,7 +32,7 @@ def test_twenty_ticks_started_together_start_each_due_task_once(real, start_daem
 
 
 def test_a_tick_that_is_handing_over_keeps_a_second_from_doing_the_same(rig, monkeypatch):
-    monkeypatch.setattr("emrg_tick.state.folder.Folder.patience", 0)
+    monkeypatch.setattr("emrg_tick.state.directory.StateDir.patience", 0)
     rig.task("run: x")
     start, second = rig.scripted.start, []
 
@@ -95,7 +95,7 @@ def test_a_run_that_fails_during_a_poll_loses_nothing(real):
     real.message("om_2")
     real.during_poll = lambda argv: (real.home / "hold").unlink(missing_ok=True) or real.settle()
     real.minutes(2)
-    assert real.state().run.ids in [("om_1", "om_2"), ("om_2", "om_1")]
+    assert real.state().run.items["feishu"] in [("om_1", "om_2"), ("om_2", "om_1")]
 
 
 def test_a_hung_lark_cli_holds_up_no_run_and_does_not_pile_up(real):
@@ -135,7 +135,7 @@ def test_a_tick_that_is_told_to_stop_ends_its_hung_check(rig):
 def test_a_silent_daemon_holds_up_no_other_run_in_this_tick_or_the_next(
     rig, start_daemon, monkeypatch
 ):
-    monkeypatch.setattr(emrgd_client, "TIMEOUT", 3)
+    monkeypatch.setattr(client, "TIMEOUT", 3)
     daemon = start_daemon()
     daemon.silent = True
     rig.write("""

@@ -11,7 +11,7 @@ import portalocker  # noqa: F401
 import websockets.sync.client  # noqa: F401
 
 import emrg_tick.cli.tick
-import emrg_tick.processes  # noqa: F401
+import emrg_tick.system.processes  # noqa: F401
 from emrg_tick.__main__ import main
 
 EVENTS = {"os.rename", "os.truncate", "os.utime", "subprocess.Popen", "socket.connect"}

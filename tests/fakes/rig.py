@@ -5,26 +5,34 @@ import sys
 import textwrap
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 from emrg_tick import options
-from emrg_tick.cli.tick import as_json
-from emrg_tick.conditions.lark import Lark
-from emrg_tick.decide.runs import Sight
-from emrg_tick.instants import iso
-from emrg_tick.processes import Done
+from emrg_tick.cli.tick_json import as_json
+from emrg_tick.conditions import traits_of
+from emrg_tick.conditions.feishu import Feishu
+from emrg_tick.engine.settings import resolve
+from emrg_tick.engine.tick import tick
+from emrg_tick.engine.world import real_world
+from emrg_tick.model.instants import iso
+from emrg_tick.model.run import Run
+from emrg_tick.model.runner import RunnerStatus, Started
 from emrg_tick.runners.base import Runner
-from emrg_tick.settings import resolve
-from emrg_tick.state import files
-from emrg_tick.state.folder import Folder, Overlay
-from emrg_tick.state.model import Run
-from emrg_tick.state.store import Stored
-from emrg_tick.tick import tick
-from emrg_tick.world import real_world
+from emrg_tick.state.directory import Overlay, StateDir
+from emrg_tick.state.store import TaskStore
+from emrg_tick.system import locks
+from emrg_tick.system.processes import Done
+from emrg_tick.tasks import load
+from emrg_tick.tasks.source import Source
 from tests.fakes import lark_cli, programs
 
 # A Monday.
 START = datetime.fromisoformat("2026-10-26T00:00:00+00:00").timestamp()
 AGENT = json.dumps([sys.executable, "-S", str(programs.FAKES / "agent.py")])
+
+
+def parse(text):
+    return load.parse(Source(Path("tasks.yml"), text), traits_of())
 
 
 class Memory(Overlay):
@@ -43,16 +51,16 @@ class Scripted(Runner):
 
     def look(self, task, state, now):
         if not (runs := self.runs.get(task.name)):
-            return Sight()
+            return RunnerStatus()
         if runs[-1].started <= now < runs[-1].ended:
-            return Sight((replace(runs[-1], ended=None, failure=None),), busy=True)
-        return Sight((runs[-1],))
+            return RunnerStatus((replace(runs[-1], ended=None, failure=None),), busy=True)
+        return RunnerStatus((runs[-1],))
 
     def start(self, task, trigger_id, now):
         runs = self.runs.setdefault(task.name, [])
         seconds, failure = self.script(task.name, len(runs))
         runs.append(Run(trigger_id, now, now + seconds, failure))
-        return Run(trigger_id, now)
+        return Started(Run(trigger_id, now))
 
 
 class Result(dict):
@@ -104,7 +112,7 @@ class Rig:
             | fields
         )
 
-    def run_lark(self, argv, seconds):
+    def run_lark(self, argv, seconds=60, env=None):
         self.lark_calls.append(list(argv))
         if done := self.during_poll(argv):
             return done
@@ -120,14 +128,24 @@ class Rig:
             self.options += ["--lark-cli", str(program.with_suffix(""))]
         return account
 
+    def world(self, *more):
+        world = real_world(resolve(options.split([*self.options, *more])[0]))
+        return replace(
+            world,
+            directory=self.memory or world.directory,
+            conditions={**world.conditions, "feishu": Feishu(self.run_lark)},
+            runners={**world.runners, "command": self.scripted or world.runners["command"]},
+            clock=lambda: self.now,
+        )
+
+    def records(self):
+        return self.world().records()
+
     def tick(self, after=0, *more):
         """A tick in this process, so many seconds after the last."""
         self.now += after
-        world = real_world(resolve(options.split([*self.options, *more])[0]))
-        world = replace(world, lark=Lark("lark-cli", self.run_lark), clock=lambda: self.now)
-        if self.scripted:
-            world = replace(world, runners={**world.runners, "command": self.scripted})
-        self.report = tick(replace(world, folder=self.memory or world.folder))
+        world = self.world(*more)
+        self.report = tick(world)
         return Result(as_json(self.report, world.settings.dry_run), self.report.status)
 
     def minutes(self, number, *more):
@@ -152,11 +170,15 @@ class Rig:
     def settle(self):
         """Wait until no supervisor is left."""
         for lock in self.state_dir.glob("*.run.lock"):
-            with files.lock(lock, wait=60):
+            with locks.lock(lock, wait=60):
                 pass
 
     def state(self, name="inbox"):
-        return Stored(self.memory or Folder(self.state_dir), name).state
+        return TaskStore(self.memory or StateDir(self.state_dir), name).state
+
+    def checked(self, name="inbox"):
+        inboxes = self.state(name).inboxes.items()
+        return {condition: inbox.checked for condition, inbox in inboxes if inbox.checked}
 
     def shared(self, name="inbox"):
         return json.loads((self.state_dir / f"{name}.json").read_bytes())

@@ -13,23 +13,23 @@ ROOT = Path(__file__).parent.parent.parent
 # Name: file, the text to find exactly once, its replacement, and the test that must notice.
 BREAKS = {
     "the trigger is not sent": (
-        "runners/emrgd.py",
+        "runners/emrgd/runner.py",
         "self._client.trigger(task.name)",
         '"triggered"',
         "runners/test_emrgd.py::test_a_condition_triggers_once_its_floor_has_passed_even_if_slowed",
     ),
     "a condition is always true": (
-        "decide/decision.py",
-        "finding.verdict is Verdict.HOLDS and not self.sight.busy",
-        "not self.sight.busy",
+        "decide/checks.py",
+        "finding.verdict is Verdict.HOLDS and not situation.runner.busy",
+        "not situation.runner.busy",
         "conditions/test_feishu.py::"
         "test_every_failure_of_either_search_is_unknown_and_wakes_nothing",
     ),
     "the rant condition is always true": (
-        "conditions/rant.py",
+        "conditions/rant_file.py",
         'if status != "completed":',
         "if True:",
-        "decide/test_when.py::test_a_condition_that_does_not_hold_leaves_the_task_on_its_interval",
+        "engine/test_when.py::test_a_condition_that_does_not_hold_leaves_the_task_on_its_interval",
     ),
     "the minimum check is gone": (
         "tasks/values.py",
@@ -38,29 +38,29 @@ BREAKS = {
         "tasks/test_load.py::test_a_bad_condition_is_refused_and_the_other_tasks_still_run",
     ),
     "de-duplication is gone": (
-        "conditions/feishu.py",
-        " if id not in seen",
+        "decide/inboxes.py",
+        " if id not in known",
         "",
         "conditions/test_feishu.py::test_one_wake_per_id_across_polls_and_across_both_searches",
     ),
     "the floor is gone": (
-        "decide/timing.py",
-        "(state.last_run or 0) + gap",
+        "decide/gates.py",
+        "(state.last_run or 0) + seconds",
         "(state.last_run or 0)",
-        "decide/test_when.py::test_a_wake_inside_the_floor_waits_in_the_queue",
+        "engine/test_when.py::test_a_wake_inside_the_floor_waits_in_the_queue",
     ),
     "ids are marked read while busy": (
         "decide/checks.py",
-        "state = queue.note_unread(state, finding.ids, now)",
-        "state = replace(state, seen=state.seen + finding.ids) if state.open_run "
-        "else queue.note_unread(state, finding.ids, now)",
-        "decide/test_when.py::"
+        "    check = _as_check(before, reading, finding, asked)",
+        "    check = _as_check(before, reading, finding, asked)\n"
+        "    inbox = inboxes.claim(inbox, now)[0] if situation.runner.busy else inbox",
+        "engine/test_when.py::"
         "test_a_message_during_a_run_is_not_marked_read_and_wakes_the_task_afterwards",
     ),
     "unknown becomes absent": (
-        "conditions/base.py",
-        "Finding(Verdict.UNKNOWN, reason)",
-        "Finding(Verdict.ABSENT, reason)",
+        "decide/checks.py",
+        "Finding(Verdict.UNKNOWN, reading.reason)",
+        "Finding(Verdict.ABSENT, reading.reason)",
         "conditions/test_feishu.py::"
         "test_every_failure_of_either_search_is_unknown_and_wakes_nothing",
     ),
@@ -71,22 +71,46 @@ BREAKS = {
         "conditions/test_feishu.py::test_a_message_beyond_the_first_page_is_found",
     ),
     "the warm-up is dropped": (
-        "conditions/feishu.py",
-        "if state.seen is None:",
-        "if not (state := State(seen=state.seen or ())):",
+        "decide/inboxes.py",
+        "return _warm_up(inbox, items, noun)",
+        "inbox = replace(inbox, seen=())",
         "conditions/test_feishu.py::test_the_first_poll_is_a_warm_up",
     ),
     "the lock is gone": (
-        "state/files.py",
-        "portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)",
+        "system/locks.py",
+        "held.acquire()",
         "pass",
         "e2e/test_races.py::test_a_tick_that_is_handing_over_keeps_a_second_from_doing_the_same",
     ),
     "a failed run keeps its messages": (
         "decide/runs.py",
-        "if run.ids:",
-        "if False:",
-        "decide/test_when.py::test_a_failed_run_gives_its_messages_back",
+        "in run.items.items():",
+        "in ():",
+        "engine/test_when.py::test_a_failed_run_gives_its_messages_back",
+    ),
+    "a run claims later messages too": (
+        "decide/inboxes.py",
+        "left = {id: found for id, found in inbox.waiting.items() if found > started}",
+        "left, taken = {}, tuple(inbox.waiting)",
+        "decide/test_inboxes.py::test_a_run_claims_only_what_was_found_before_it",
+    ),
+    "confirm is ignored": (
+        "runners/command/result.py",
+        "elif not failure and confirm and",
+        "elif False and",
+        "runners/test_result.py::test_only_the_last_line_confirms",
+    ),
+    "secrets are not masked": (
+        "runners/command/result.py",
+        "masked = mask(text, secrets)",
+        "masked = text",
+        "runners/test_environment.py::test_no_value_of_env_file_is_in_the_state_an_alert_or_an_argv",
+    ),
+    "the ping's URL is quoted": (
+        "engine/ping.py",
+        "failed: {_without_the_url(error)}",
+        "failed: {error}",
+        "engine/test_alerts.py::test_a_url_that_cannot_be_sent_is_not_quoted_either",
     ),
     "the idle note ignores the task file": (
         "idle.py",

@@ -5,11 +5,12 @@ import sys
 import psutil
 import pytest
 
-from emrg_tick import options, processes
+from emrg_tick import options
+from emrg_tick.engine.settings import resolve
+from emrg_tick.model.runner import Busy
 from emrg_tick.runners.command import runner as command
-from emrg_tick.settings import resolve
-from emrg_tick.state.folder import Folder
-from emrg_tick.tasks import load
+from emrg_tick.state.directory import StateDir
+from emrg_tick.system import processes
 from tests.fakes.programs import WINDOWS, is_alive, posix_only, stand_in, until
 
 # Starts a process that leaves the family, then waits.
@@ -157,8 +158,8 @@ def test_a_supervisor_that_arrives_after_its_trigger_was_served_starts_nothing(r
     real.task("run: AGENT")
     run, _ = finished(real)
     settings = resolve(options.split(real.options)[0])
-    runner = command.CommandRunner(settings, Folder(real.state_dir))
-    assert runner.start(load.load(real.file)[0].task, run.id, real.now) is None
+    runner = command.CommandRunner(settings, StateDir(real.state_dir))
+    assert runner.start(real.records()[0].task, run.id, real.now) == Busy()
     assert len(real.agent_runs()) == 1
 
 
@@ -181,4 +182,4 @@ def test_a_supervisor_that_cannot_work_starts_nothing_and_the_trigger_waits(
 def test_output_past_the_limit_is_refused():
     endless = "import sys\nwhile True: sys.stdout.write('x' * 2**20)"
     with pytest.raises(OSError, match="more than 64 MB"):
-        processes.call([sys.executable, "-c", endless], 100)
+        processes.call([sys.executable, "-c", endless], 100, os.environ)

@@ -8,7 +8,7 @@ from datetime import datetime
 
 import pytest
 
-from emrg_tick.runners import emrgd_client
+from emrg_tick.runners.emrgd import client
 from tests.fakes.programs import posix_only
 from tests.fakes.rig import START
 
@@ -88,7 +88,7 @@ def test_a_task_that_it_does_not_know_fails_the_tick_and_the_trigger_waits(rig, 
     ],
 )
 def test_a_refused_trigger_stays_in_the_queue(rig, daemon, monkeypatch, reply, status, words):
-    monkeypatch.setattr(emrgd_client, "TIMEOUT", 5 if status else 3)
+    monkeypatch.setattr(client, "TIMEOUT", 5 if status else 3)
     daemon.add("inbox", 9000)
     daemon.meddle = lambda request: request["type"] == "trigger_task" and reply
     rig.task("interval: 9000, when: {rant: 60}")

@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from emrg_tick.problems import Failure
+from emrg_tick.model.problems import Failure
 from emrg_tick.runners.command.environment import read_env_file
 from tests.fakes import programs
 from tests.fakes.programs import posix_only, until
@@ -52,6 +52,7 @@ def test_a_program_is_found_under_the_home_and_on_the_tasks_own_path(real, user)
     [
         b"A=one two\nB=\n",
         b"\xef\xbb\xbfA=one two\r\n\r\nB=\r\n",
+        "A=one two\r\nB=\r\n".encode("utf-16"),
         b"# keys\nexport A='one two'  # why\nB = \"\"",
     ],
 )

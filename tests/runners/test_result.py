@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from emrg_tick.model.run import Run, Usage
 from emrg_tick.runners.command import result
 from emrg_tick.runners.command.agents import AgentReport
 from emrg_tick.runners.command.output import Output
-from emrg_tick.state.model import Run, Usage
 from tests.fakes.programs import is_alive, posix_only, until
 
 UNCONFIRMED = 'its answer does not end in "ROUND DONE": '

@@ -9,10 +9,12 @@ from pathlib import Path
 import portalocker
 import pytest
 
+from emrg_tick.model.pause import Pause
 from emrg_tick.runners.command.receipt import read_receipt
-from emrg_tick.state import files, folder, history, pauses
-from emrg_tick.state.folder import Folder
-from emrg_tick.state.store import Stored
+from emrg_tick.state import directory, history, pauses
+from emrg_tick.state.directory import StateDir
+from emrg_tick.state.store import TaskStore
+from emrg_tick.system import files, locks
 from tests.fakes.programs import WINDOWS, posix_only
 from tests.fakes.rig import START
 
@@ -83,7 +85,7 @@ def test_a_damaged_ledger_loses_no_message(warm, data):
     (warm.state_dir / "_inbox.ledger.json").write_text(data)
     warm.message("om_1")
     assert "_inbox.ledger.json is damaged" in warm.tick(60).said
-    assert warm.state().run.ids == ("om_1",)
+    assert warm.state().run.items["feishu"] == ("om_1",)
 
 
 def test_a_later_format_is_left_untouched_and_its_task_alone_is_refused(warm):
@@ -144,7 +146,7 @@ def test_storage_that_refuses_leaves_the_old_state_and_starts_nothing(
     assert (result.status, contents(warm), warm.starts()) == (1, before, [0])
     assert os.strerror(code) in result.said
     warm.tick(60)
-    assert warm.state().run.ids == ("om_1",)
+    assert warm.state().run.items["feishu"] == ("om_1",)
 
 
 def test_a_trigger_that_already_waits_is_not_sent_if_its_run_cannot_be_recorded(
@@ -161,8 +163,8 @@ def test_a_trigger_that_already_waits_is_not_sent_if_its_run_cannot_be_recorded(
 
 
 def test_contention_is_a_quiet_skip_and_any_other_lock_error_a_failure(warm, monkeypatch):
-    monkeypatch.setattr(Folder, "patience", 0)
-    with files.lock(warm.state_dir / "_state.lock", wait=0):
+    monkeypatch.setattr(StateDir, "patience", 0)
+    with locks.lock(warm.state_dir / "_state.lock", wait=0):
         result = warm.tick(60)
     assert (result.status, result.problems) == (0, [])
     assert result["other"]["reason"] == "another tick is at work"
@@ -170,7 +172,7 @@ def test_contention_is_a_quiet_skip_and_any_other_lock_error_a_failure(warm, mon
     def refuse(file, flags):
         raise portalocker.LockException("no locks available")
 
-    monkeypatch.setattr(portalocker, "lock", refuse)
+    monkeypatch.setattr(portalocker.portalocker, "lock", refuse)
     result = warm.tick(60)
     assert (result.status, "no locks available" in result.said) == (1, True)
     assert len(warm.starts("other")) == 2
@@ -198,7 +200,7 @@ def test_a_task_may_have_a_name_that_windows_reserves(rig, name):
 
 
 def test_the_history_is_bounded_and_quiet_ticks_do_not_grow_it(rig, monkeypatch):
-    monkeypatch.setattr(folder, "LOG_BYTES", 1000)
+    monkeypatch.setattr(directory, "LOG_BYTES", 1000)
     rig.task("interval: 60, run: x")
     rig.minutes(40)
     logs = sorted(rig.state_dir.glob("_history*"))
@@ -225,7 +227,7 @@ def test_a_run_that_could_not_be_recorded_does_not_swallow_a_later_message(warm,
     assert warm.tick(60).status == 1
     warm.scripted.start = start
     warm.tick(60)
-    assert (warm.starts(), warm.state().run.ids) == ([0, 120, 180], ("om_late",))
+    assert (warm.starts(), warm.state().run.items["feishu"]) == ([0, 120, 180], ("om_late",))
 
 
 def test_a_name_that_changes_only_its_case_keeps_its_state(warm):
@@ -246,18 +248,18 @@ def test_a_fault_of_our_own_in_one_task_stops_that_task_alone(warm, monkeypatch)
 
 def test_state_of_format_1_opens_whole(rig):
     shutil.copytree(Path(__file__).with_name("format-1"), rig.state_dir)
-    stored = Stored(Folder(rig.state_dir), "inbox")
+    stored = TaskStore(StateDir(rig.state_dir), "inbox")
     files_before = {name: json.loads(data) for name, data in contents(rig).items() if name in PAIR}
     for name in PAIR:
         (rig.state_dir / name).unlink()
-    with Folder(rig.state_dir).writing():
-        Stored(Folder(rig.state_dir), "inbox").save(stored.state)
+    with StateDir(rig.state_dir).writing():
+        TaskStore(StateDir(rig.state_dir), "inbox").save(stored.state)
     for name, before in files_before.items():
         assert is_within(before, json.loads(contents(rig)[name]))
-    opened = Folder(rig.state_dir)
+    opened = StateDir(rig.state_dir)
     assert [event.kind for event in history.read(opened)][-2:] == ["failed", "deferred"]
     assert [event.seconds for event in history.read(opened)] == [None, 0.02, None, 0.019, None]
-    assert pauses.read(opened, START) == {"other": pauses.Pause(START + 360, None)}
+    assert pauses.read(opened, START) == {"other": Pause(START + 360, None)}
     assert read_receipt(opened, "inbox").run.failure == "exit status 3"
 
 

@@ -6,7 +6,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emrg_tick.problems import ConfigError, Failure
+from emrg_tick.conditions import traits_of
+from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.tasks import edit, load, source
 from emrg_tick.tasks.source import Source
 from tests.fakes.programs import posix_only
@@ -32,12 +33,16 @@ FILE = """\
 """
 
 
+def reparse(source):
+    return load.parse(source, traits_of())
+
+
 def edited(text, name, *changes):
     pairs = [
         (path, value if equals else None)
         for path, equals, value in (c.partition("=") for c in changes)
     ]
-    return edit.edit(Source(Path("tasks.yml"), text), name, pairs).text
+    return edit.edit(Source(Path("tasks.yml"), text), name, pairs, reparse).text
 
 
 def lines(first, last):
@@ -87,6 +92,7 @@ def test_an_edit_changes_these_characters_and_no_others(newline, task, change, o
         ("- {name: a, x: 1,}", "y=2", "- {name: a, x: 1, y: 2,}"),
         ("- {name: a, run: [a, b]}", "run.1=c d", '- {name: a, run: [a, "c d"]}'),
         ("- {name: a, run: [a, b]}", "run.1", "- {name: a, run: [a]}"),
+        ("- {name: a, run: x}", "confirm=200", '- {name: a, run: x, confirm: "200"}'),
         ("- {name: a, x: &x 1}", "x=2", "- {name: a, x: &x 2}"),
         ("- {x: 😀中, name: a, y: 1}", "y=2", "- {x: 😀中, name: a, y: 2}"),
         (
@@ -201,11 +207,11 @@ def test_text_that_the_encoding_cannot_hold_is_refused(rig, cli):
 def test_a_file_that_changed_meanwhile_is_left_alone(rig):
     rig.write(FILE)
     old = source.read(rig.file)
-    new = edit.edit(old, "inbox", [("interval", "60")])
+    new = edit.edit(old, "inbox", [("interval", "60")], reparse)
     rig.write(FILE.replace("14400", "14401"))
     with pytest.raises(Failure, match="changed meanwhile"):
         edit.save(old, new)
-    assert load.load(rig.file)[0].task.interval == 14401
+    assert rig.records()[0].task.interval == 14401
     assert list(rig.home.iterdir()) == [rig.file]
 
 

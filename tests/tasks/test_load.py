@@ -1,20 +1,15 @@
 import json
-from pathlib import Path
 
 import pytest
 import yaml
 
-from emrg_tick.problems import ConfigError
-from emrg_tick.tasks import load
-from emrg_tick.tasks.source import Source
-
-
-def parse(text):
-    return load.parse(Source(Path("tasks.yml"), text))
+from emrg_tick.model.problems import ConfigError
+from emrg_tick.tasks import load, source
+from tests.fakes.rig import parse
 
 
 def errors(text):
-    return [problem.text for record in parse(text) for problem in record.problems]
+    return [problem.text for record in parse(text) for problem in record.errors]
 
 
 def window(fields):
@@ -110,7 +105,7 @@ def test_an_error_names_the_line_the_task_and_what_to_write(line, words):
 def test_a_record_needs_a_name_of_its_own(record, words):
     first, second = parse(f"- name: first\n- {record}")
     assert (first.task.name, second.task) == ("first", None)
-    assert words in second.problems[0].text
+    assert words in second.errors[0].text
 
 
 def test_all_errors_are_reported_in_one_go():
@@ -176,7 +171,14 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_a_file_means_the_same_however_it_was_saved(rig, way):
     rig.file.write_bytes(SAVED[way])
-    assert load.valid(load.load(rig.file)) == [parse(CLEAN)[0].task]
+    assert load.valid(rig.records()) == [parse(CLEAN)[0].task]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("word", ["请" + "x" * 5000, "é", "请 abc " * 20_000, "→😀"], ids=range(4))
+def test_valid_unicode_is_never_taken_for_another_encoding(rig, encoding, word):
+    rig.file.write_bytes(f"- name: a\n  run: [echo, {word}]\n".encode(encoding))
+    assert rig.records()[0].task.run == ("echo", word.strip())
 
 
 def test_a_guessed_encoding_is_not_trusted_with_a_command(rig):
@@ -234,9 +236,9 @@ def test_the_limits_themselves_are_allowed():
 
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
     with pytest.raises(ConfigError, match="no such file; create it"):
-        load.load(tmp_path / "tasks.yml")
+        source.read(tmp_path / "tasks.yml")
     with pytest.raises(ConfigError, match="a folder, not a file"):
-        load.load(tmp_path)
+        source.read(tmp_path)
 
 
 def test_an_empty_file_is_a_warning(rig):

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from emrg_tick.state.model import Usage
+from emrg_tick.model.run import Usage
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The variables that a command gets, and keeping one run's variables out of the next."""
+"""A command's variables and input, and keeping one run's variables out of the next."""
 
 import json
 import os
@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from io import StringIO
 
-from emrg_tick.problems import Failure
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.words import cause
 from emrg_tick.runners.command.job import Job
-from emrg_tick.state import files
-from emrg_tick.words import cause
+from emrg_tick.system import files
+from emrg_tick.system.text import decode
 
 TASK_VARIABLE = "EMRG_TICK_TASK"
 TRIGGER_VARIABLE = "EMRG_TICK_TRIGGER_ID"
@@ -51,17 +52,26 @@ def outside_any_run(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in restored.items() if value is not None}
 
 
+def open_stdin(path: str) -> int:
+    """Raises Failure."""
+    try:
+        return files.open_regular(path)
+    except OSError as error:
+        raise Failure(f"cannot read stdin {path}: {cause(error)}") from None
+
+
 def read_env_file(path: str) -> dict[str, str]:
     """Raises Failure. No message quotes the file, since any part of it may be a secret."""
     from dotenv import dotenv_values
     from dotenv.parser import parse_stream
 
     try:
-        text = files.read(path, _MAX_ENV_FILE).decode("utf-8-sig")
+        saved = decode(files.read(path, _MAX_ENV_FILE))
     except OSError as error:
         raise Failure(f"cannot read env_file {path}: {cause(error)}") from None
-    except ValueError:
-        raise Failure(f"env_file {path} is not valid UTF-8; save it as that") from None
+    if not saved or saved.is_guessed:
+        raise Failure(f"env_file {path} is in an unknown encoding; save it as UTF-8")
+    text = saved.text
     # The library passes over a line that it cannot read, which would leave a key silently unset.
     for line in parse_stream(StringIO(text, newline=None)):
         written = line.original.string

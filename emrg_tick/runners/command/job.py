@@ -8,7 +8,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from emrg_tick.instants import Instant
+from emrg_tick.model.instants import Instant
 
 
 @dataclass(frozen=True)

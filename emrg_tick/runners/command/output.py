@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from threading import Event
 
-from emrg_tick import threads
+from emrg_tick.system import threads
 
 # Of a longer line, only this much of its start is kept.
 MAX_LINE = 8 * 2**20

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from emrg_tick.model.run import Run
 from emrg_tick.state import codec
-from emrg_tick.state.folder import Folder
-from emrg_tick.state.model import Run
+from emrg_tick.state.codec import AMOUNT, COUNT, optional, record
+from emrg_tick.state.directory import StateDir
+from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import own_file
 
 # Endings for `own_file`. The lock is held for as long as the run goes on.
@@ -21,10 +23,15 @@ class Receipt:
     born: float = 0.0
 
 
-def read_receipt(folder: Folder, task: str) -> Receipt | None:
+RECEIPT_CODEC = record(
+    Receipt, {"run": ("run", RUN), "pid": ("pid", optional(COUNT)), "born": ("born", AMOUNT)}
+)
+
+
+def read_receipt(directory: StateDir, task: str) -> Receipt | None:
     """A damaged receipt is as good as none: either way the run's result is lost."""
-    data = folder.read(own_file(task, RECEIPT))
+    data = directory.read(own_file(task, RECEIPT))
     try:
-        return None if data is None else codec.loads(Receipt, data)
+        return None if data is None else RECEIPT_CODEC.loads(data)
     except codec.DAMAGE:
         return None

@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 import orjson
 
+from emrg_tick.model.run import Run
+from emrg_tick.model.words import bare_words, shorten
 from emrg_tick.runners.command.agents import AgentReport, Format
 from emrg_tick.runners.command.claude_code import ClaudeCode
 from emrg_tick.runners.command.codex import Codex
-from emrg_tick.state.model import Run
-from emrg_tick.words import bare_words, shorten
 
 _MAX_QUOTE = 200
 _MAX_DENIED = 10

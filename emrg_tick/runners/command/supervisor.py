@@ -15,19 +15,25 @@ from threading import Lock
 
 import psutil
 
-from emrg_tick import processes, threads
-from emrg_tick.instants import iso_seconds
-from emrg_tick.problems import Failure
+from emrg_tick.model.instants import iso_seconds
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.run import Run
+from emrg_tick.model.words import cause, decoded, duration
 from emrg_tick.runners.command import environment, result
 from emrg_tick.runners.command.agents import AgentReport
 from emrg_tick.runners.command.job import Job, Reply, as_line
 from emrg_tick.runners.command.output import Output
-from emrg_tick.runners.command.receipt import LOCK, LOG, RECEIPT, Receipt, read_receipt
-from emrg_tick.state import codec, files
-from emrg_tick.state.folder import LOG_BYTES, Folder
-from emrg_tick.state.model import Run
-from emrg_tick.state.store import Stored, own_file
-from emrg_tick.words import cause, decoded, duration
+from emrg_tick.runners.command.receipt import (
+    LOCK,
+    LOG,
+    RECEIPT,
+    RECEIPT_CODEC,
+    Receipt,
+    read_receipt,
+)
+from emrg_tick.state.directory import LOG_BYTES, StateDir
+from emrg_tick.state.store import TaskStore, own_file
+from emrg_tick.system import files, locks, processes, threads
 
 # Seconds that a timed-out command gets to end by itself.
 _GRACE = 5
@@ -38,7 +44,7 @@ _SAME_MOMENT = 0.1
 class Supervisor:
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.folder = Folder(Path(job.state_dir))
+        self.directory = StateDir(Path(job.state_dir))
         self.run = Run(job.trigger_id, job.started)
         self.secrets: dict[str, str] = {}
         self.logging = Lock()
@@ -48,28 +54,28 @@ class Supervisor:
         self.outputs: list[Output] = []
 
     def file(self, ending: str) -> str:
-        return self.folder.file(own_file(self.job.task, ending))
+        return self.directory.file(own_file(self.job.task, ending))
 
     def supervise(self) -> None:
         try:
             # A tick that is only looking holds this lock for an instant.
-            with files.lock(self.file(LOCK), wait=1):
+            with locks.lock(self.file(LOCK), wait=1):
                 if not self.is_wanted():
-                    raise files.Contended
+                    raise locks.Contended
                 self.write(Receipt(self.run))
                 self.attend()
-        except files.Contended:
+        except locks.Contended:
             _send(Reply(busy=True))
         except (OSError, Failure) as error:
-            _send(Reply(error=f"cannot record the run in {self.folder.path}: {cause(error)}"))
+            _send(Reply(error=f"cannot record the run in {self.directory.path}: {cause(error)}"))
         # The run is over, and the task is free. What it left in the background may still print.
         for output in self.outputs:
             output.drain()
 
     def is_wanted(self) -> bool:
         """A killed tick's supervisor can arrive after the next tick's has done the job."""
-        trigger = Stored(self.folder, self.job.task).state.trigger
-        receipt = read_receipt(self.folder, self.job.task)
+        trigger = TaskStore(self.directory, self.job.task).state.trigger
+        receipt = read_receipt(self.directory, self.job.task)
         done = receipt is not None and receipt.run.id == self.run.id
         return trigger is not None and trigger.id == self.run.id and not done
 
@@ -98,12 +104,9 @@ class Supervisor:
             raise Failure(f"cannot start in {job.cwd}: there is no such folder")
         with ExitStack() as opened:
             stdin = subprocess.DEVNULL
-            try:
-                if job.stdin:
-                    stdin = files.open_regular(job.stdin)
-                    opened.callback(os.close, stdin)
-            except OSError as error:
-                raise Failure(f"cannot read stdin {job.stdin}: {cause(error)}") from None
+            if job.stdin:
+                stdin = environment.open_stdin(job.stdin)
+                opened.callback(os.close, stdin)
             try:
                 return processes.spawn(
                     job.run,
@@ -146,8 +149,8 @@ class Supervisor:
         self.write(Receipt(replace(run, ended=round(run.started + seconds, 3))))
 
     def write(self, receipt: Receipt) -> None:
-        files.replace(self.file(RECEIPT), codec.dumps(Receipt, receipt), self.file(".run.tmp"))
-        files.sync_folder(self.folder.path)
+        files.replace(self.file(RECEIPT), RECEIPT_CODEC.dumps(receipt), self.file(".run.tmp"))
+        files.sync_folder(self.directory.path)
 
     def log(self, data: bytes) -> None:
         # A log that cannot be written must not stop the command.

@@ -1,0 +1,50 @@
+"""A tick as its JSON has it."""
+
+from typing import Any
+
+from emrg_tick.decide import cadence, checks
+from emrg_tick.engine.report import Report
+from emrg_tick.model.decision import Action, Decision
+from emrg_tick.model.instants import Instant, iso_seconds
+from emrg_tick.model.words import clock
+
+
+def as_json(report: Report, dry_run: bool) -> dict[str, Any]:
+    return {
+        "now": iso_seconds(report.now),
+        "dry_run": dry_run,
+        "problems": [problem.text for problem in report.problems],
+        "tasks": [_task_json(decision, report.now) for decision in report.decisions],
+    }
+
+
+def _task_json(decision: Decision, now: Instant) -> dict[str, Any]:
+    waiting = "queued" if decision.state.trigger else None
+    return {
+        "name": decision.name,
+        "action": decision.action,
+        "causes": list(decision.causes),
+        "trigger": "delivered" if decision.delivery else waiting,
+        "reason": decision.reason,
+        "interval": cadence.in_force(decision.task, now)[0] if decision.task else None,
+        "next_run": iso_seconds(decision.next_run),
+        "conditions": {
+            name: {"verdict": verdict, "reason": reason}
+            for name, (verdict, reason) in conditions(decision, now).items()
+        },
+    }
+
+
+def conditions(decision: Decision, now: Instant) -> dict[str, tuple[str, str]]:
+    """Each condition's verdict and reason in this tick, which is `skipped` if it was not read."""
+    told = {}
+    for name in decision.task.when if decision.task else ():
+        assert decision.task
+        at = checks.next_check(decision.task, decision.state, name, now)
+        if finding := decision.findings.get(name):
+            told[name] = str(finding.verdict), finding.reason
+        elif decision.action in (Action.PAUSED, Action.DISABLED):
+            told[name] = "skipped", f"not checked while the task is {decision.action}"
+        else:
+            told[name] = "skipped", f"next check at {clock(max(at, now), now)}"
+    return told

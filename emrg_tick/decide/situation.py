@@ -1,0 +1,65 @@
+"""What one decision is given, and the draft that its steps pass along."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import NamedTuple
+
+from emrg_tick.model import words
+from emrg_tick.model.event import Event, EventKind
+from emrg_tick.model.inbox import Finding
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.pause import Pause
+from emrg_tick.model.problems import Problem
+from emrg_tick.model.reading import Readings
+from emrg_tick.model.runner import RunnerStatus
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
+
+
+@dataclass(frozen=True)
+class TickInputs:
+    """What a tick brings to each of its decisions."""
+
+    # When it began: checks are due, and are stamped, as of then.
+    began: Instant
+    readings: Readings = field(default_factory=dict)
+    manual: bool = False
+    # The zone in which times are put into words. None is the machine's.
+    zone: tzinfo | None = None
+
+
+@dataclass(frozen=True)
+class Situation:
+    task: Task
+    now: Instant
+    inputs: TickInputs
+    runner: RunnerStatus = field(default_factory=RunnerStatus)
+    pause: Pause | None = None
+
+    def clock(self, at: Instant) -> str:
+        return words.clock(at, self.now, self.inputs.zone)
+
+    def event(self, kind: EventKind, detail: str, causes: Iterable[str]) -> Event:
+        return Event(self.now, self.task.name, kind, detail, tuple(causes))
+
+
+class Draft(NamedTuple):
+    """The state so far, and what the steps have had to say on the way."""
+
+    state: State
+    findings: tuple[tuple[str, Finding], ...] = ()
+    events: tuple[Event, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    def with_state(self, state: State) -> "Draft":
+        return self._replace(state=state)
+
+    def with_finding(self, condition: str, finding: Finding) -> "Draft":
+        return self._replace(findings=(*self.findings, (condition, finding)))
+
+    def with_events(self, *events: Event) -> "Draft":
+        return self._replace(events=self.events + events)
+
+    def with_problems(self, *problems: Problem) -> "Draft":
+        return self._replace(problems=self.problems + problems)

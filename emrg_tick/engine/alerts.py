@@ -1,0 +1,142 @@
+"""Being told: which problems to print under --quiet, the notifier, and the ping."""
+
+import os
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from emrg_tick.engine import ping
+from emrg_tick.engine.report import Report
+from emrg_tick.engine.world import World
+from emrg_tick.model.decision import Action
+from emrg_tick.model.instants import DAY, NEVER, Instant, reached
+from emrg_tick.model.problems import Failure, Problem
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import plain
+from emrg_tick.state import alert_log, codec
+from emrg_tick.state.alert_log import AlertLog, SentAlert
+from emrg_tick.system.locks import Contended
+
+NOTIFIER_SECONDS = 20.0
+_PING_EVERY = 300
+_RETRY_AFTER = 900
+
+
+class Alerted(NamedTuple):
+    # With any failures of the notifier and the ping among its problems.
+    report: Report
+    to_print: list[Problem]
+    # When there is next something to send, if nothing changes.
+    next_alert: Instant
+
+
+class _News(NamedTuple):
+    # The problems that are new or a day old, and the texts of those that have cleared.
+    problems: list[Problem]
+    cleared: list[str]
+    # What to remember once they have been sent.
+    sent: dict[str, SentAlert]
+
+
+def send_alerts(world: World, report: Report) -> Alerted:
+    settings, directory = world.settings, world.directory
+    if directory.dry or not (settings.quiet or settings.on_problem or settings.ping_url):
+        return Alerted(report, report.problems, NEVER)
+    one_offs = [problem for problem in report.problems if problem.one_off]
+    with ExitStack() as held:
+        before = AlertLog()
+        try:
+            held.enter_context(
+                directory.lock("alerts", wait=2 * NOTIFIER_SECONDS if one_offs else 0)
+            )
+            before = alert_log.read(directory)
+        except Contended:
+            # Another tick is sending alerts, and sees the same standing problems.
+            return Alerted(report, one_offs if settings.quiet else report.problems, report.now)
+        except (Failure, *codec.DAMAGE):
+            # With no log every problem is new. That is noisy, but never silent.
+            pass
+        log = _ping(settings, report, _notify(settings, report, before))
+        faults = [Problem(topic, fault.text) for topic, fault in log.faults.items()]
+        report = replace(report, problems=report.problems + faults)
+        to_print = report.problems
+        if settings.quiet:
+            news = _news(log.printed, report)
+            to_print, log = news.problems, replace(log, printed=news.sent)
+        if log != before:
+            with suppress(Failure, Contended), directory.writing():
+                alert_log.write(directory, log)
+    return Alerted(
+        report, to_print, (log.pinged or 0) + _PING_EVERY if settings.ping_url else NEVER
+    )
+
+
+def _news(sent: dict[str, SentAlert], report: Report) -> _News:
+    now, standing = report.now, {problem.key for problem in report.problems}
+    due = [
+        problem
+        for problem in report.problems
+        if problem.key not in sent or _has_passed(DAY, sent[problem.key].at, now)
+    ]
+    # What a tick did not look at has not cleared.
+    unseen = {decision.name for decision in report.decisions if decision.action is Action.PAUSED}
+    kept = {
+        key: alert
+        for key, alert in sent.items()
+        if key in standing or alert.task in unseen or not report.complete
+    }
+    cleared = [alert.text for key, alert in sent.items() if key not in kept and alert.text]
+    for problem in due:
+        kept[problem.key] = SentAlert(now, "" if problem.one_off else problem.text, problem.task)
+    return _News(due, cleared, kept)
+
+
+def _has_passed(seconds: int, since: Instant, now: Instant) -> bool:
+    """Also true if the clock has been set back."""
+    return reached(since + seconds, now) or since > now + seconds
+
+
+def _notify(settings: Settings, report: Report, log: AlertLog) -> AlertLog:
+    if not settings.on_problem:
+        return _with_fault(log, "notifier", None)
+    news = _news(log.notified, report)
+    texts = log.unsent | {problem.key: problem.text for problem in news.problems}
+    lines = [f"problem: {text}" for text in texts.values()]
+    lines += [f"cleared: {text}" for text in news.cleared]
+    one_offs = {problem.key: problem.text for problem in news.problems if problem.one_off}
+    log = replace(log, unsent=log.unsent | one_offs)
+    fault = log.faults.get("notifier")
+    if fault and not _has_passed(_RETRY_AFTER, fault.at, report.now):
+        return log
+    if lines and (why := run_notifier(settings, lines)):
+        return _with_fault(log, "notifier", SentAlert(report.now, f"--on-problem failed: {why}"))
+    return _with_fault(replace(log, notified=news.sent, unsent={}), "notifier", None)
+
+
+def run_notifier(settings: Settings, lines: list[str]) -> str | None:
+    """Why it failed, if it did."""
+    from emrg_tick.system import processes
+
+    assert settings.on_problem
+    text = "".join(plain(f"emrg-tick {line}") + "\n" for line in lines)
+    cwd = next(folder for folder in settings.tasks.parents if os.path.isdir(folder))
+    return processes.failure_of(
+        settings.on_problem, NOTIFIER_SECONDS, settings.environment, text.encode(), cwd
+    )
+
+
+def _ping(settings: Settings, report: Report, log: AlertLog) -> AlertLog:
+    if not settings.ping_url:
+        return _with_fault(log, "ping", None)
+    # A tick that only stood aside is no sign of life: the one in its way may be stuck.
+    stood_aside = not report.complete and not report.problems
+    if stood_aside or (log.pinged and not _has_passed(_PING_EVERY, log.pinged, report.now)):
+        return log
+    why = ping.send(settings.ping_url, failing=bool(report.problems))
+    fault = SentAlert(report.now, why) if why else None
+    return _with_fault(replace(log, pinged=report.now), "ping", fault)
+
+
+def _with_fault(log: AlertLog, topic: str, fault: SentAlert | None) -> AlertLog:
+    others = {name: alert for name, alert in log.faults.items() if name != topic}
+    return replace(log, faults=others | ({topic: fault} if fault else {}))

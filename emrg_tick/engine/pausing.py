@@ -1,0 +1,73 @@
+"""Pausing and resuming tasks."""
+
+from dataclasses import dataclass
+
+from emrg_tick.engine.world import World
+from emrg_tick.model.instants import DAY, NEVER
+from emrg_tick.model.pause import EVERY_TASK, Pause, pause_of
+from emrg_tick.model.problems import ConfigError
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import parse_duration
+from emrg_tick.state import pauses
+from emrg_tick.tasks import load
+
+_LONGEST = 3650 * DAY
+
+
+@dataclass(frozen=True)
+class Paused:
+    # The task's name as its record has it, or None for every task.
+    name: str | None
+    pause: Pause
+    # What the pause cannot stop, or puts at risk.
+    notes: list[str]
+
+
+def pause(world: World, task: str | None, length: str | None) -> Paused:
+    seconds = None if length is None else parse_duration(length) or 0
+    if seconds is not None and not 0 < seconds <= _LONGEST:
+        raise ConfigError(f'--for is "{length}"; write a time such as 30m, 2h or 1d')
+    records = world.records()
+    chosen = [load.find(records, task)] if task else records
+    directory, now = world.directory, world.clock()
+    new = Pause(now, now + seconds if seconds else None)
+    with directory.writing():
+        pauses.write(directory, pauses.read(directory, now) | {(task or EVERY_TASK).lower(): new})
+    return Paused(chosen[0].name if task else None, new, _notes(load.valid(chosen), seconds))
+
+
+def _notes(tasks: list[Task], seconds: int | None) -> list[str]:
+    notes = []
+    if any(task.run is None for task in tasks):
+        notes.append("emrgd's own timer, and a newer daemon's own wakes, go on.")
+    for name, traits in {
+        name: when.traits for task in tasks for name, when in task.when.items()
+    }.items():
+        if traits.reach and (seconds or NEVER) > traits.reach:
+            notes.append(
+                f"After {traits.reach // 3600} hours, {name.capitalize()} {traits.noun}s start to "
+                "fall out of a poll's reach."
+            )
+    return notes
+
+
+def resume_all(world: World) -> None:
+    """It reads nothing, so it also mends a damaged file."""
+    with world.directory.writing():
+        pauses.write(world.directory, {})
+
+
+def resume(world: World, task: str) -> tuple[str, bool]:
+    """The task's name as its record has it, and whether it was paused."""
+    records = world.records()
+    name = load.find(records, task).name
+    with world.directory.writing():
+        left = pauses.read(world.directory, world.clock())
+        was_paused = pause_of(left, name) is not None
+        if EVERY_TASK in left:
+            # The other tasks stay paused, each in its own name.
+            each = {record.name.lower(): pause_of(left, record.name) for record in records}
+            left = {other: pause for other, pause in each.items() if pause}
+        left.pop(name.lower(), None)
+        pauses.write(world.directory, left)
+    return name, was_paused

@@ -1,0 +1,78 @@
+"""Deciding tasks and saving the decisions, so that a trigger is queued before it is handed over."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from emrg_tick.decide import admission
+from emrg_tick.decide.decision import decide
+from emrg_tick.decide.situation import Situation
+from emrg_tick.engine.journal import Journal
+from emrg_tick.model.decision import Decision
+from emrg_tick.model.event import Event, EventKind
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.pause import pause_of
+from emrg_tick.model.problems import Failure, task_problem
+from emrg_tick.model.runner import Busy, RunnerStatus, Started, Unavailable
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
+from emrg_tick.state import pauses
+from emrg_tick.state.store import TaskStore, known_tasks
+from emrg_tick.tasks.load import Record
+
+
+def withdraw_removed(journal: Journal, records: Sequence[Record]) -> None:
+    """Only the trigger goes. The rest is kept, so that putting a task back replays nothing."""
+    directory = journal.world.directory
+    for name in known_tasks(directory) - {record.name.lower() for record in records}:
+        try:
+            if not TaskStore(directory, name).state.trigger:
+                continue
+            with journal.writing():
+                store = TaskStore(directory, name)
+                causes, why = tuple(store.state.causes), "the task was removed"
+                store.save(replace(store.state, trigger=None))
+                journal.note(Event(journal.world.clock(), name, EventKind.WITHDRAWN, why, causes))
+        except Failure as failure:
+            journal.problems.append(task_problem(name, "state", str(failure)))
+
+
+def plan(journal: Journal, tasks: Sequence[Task]) -> list[Decision]:
+    """Returns the decisions whose triggers can be handed over."""
+    world, ready = journal.world, []
+    started, max_starts = len(journal.started), world.settings.max_starts
+    with journal.writing():
+        # The clock and the state are read afresh, since the tick may have waited.
+        now = world.clock()
+        paused = pauses.read(world.directory, now)
+        for task in tasks:
+            with journal.guarding_task(task.name):
+                store = journal.load(task.name)
+                status = look(journal, task, store.state, now)
+                situation = Situation(
+                    task, now, journal.inputs, status, pause_of(paused, task.name)
+                )
+                decision = decide(situation, store.state)
+                # No run starts unless both of its files have just been written.
+                will_start = decision.ready and admission.has_room(decision, started, max_starts)
+                saved = journal.save(decision, store, force_write=will_start)
+                if decision.ready:
+                    ready.append(saved)
+    return ready
+
+
+def look(journal: Journal, task: Task, state: State, now: Instant) -> RunnerStatus:
+    """What the runner says of a task, with what this tick's hand-over has shown."""
+    start = journal.starts.get(task.name)
+    if isinstance(start, Started):
+        # However quickly it ends, it is running for the rest of this tick, as a dry run has it.
+        return RunnerStatus((start.run,), busy=True)
+    if isinstance(start, Unavailable):
+        return RunnerStatus(unavailable=start.reason, problem=start.problem)
+    runner = journal.world.runners[task.runner]
+    status = runner.look(task, state, now)
+    # With its supervisor gone, nothing would log the command or ever time it out.
+    abandoned = None if journal.world.directory.dry else status.abandoned
+    if abandoned and not runner.stop(task, abandoned):
+        text = "its run lost its supervisor and cannot be ended; end it by hand"
+        return RunnerStatus(busy=True, problem=task_problem(task.name, "orphan", text))
+    return replace(status, busy=True) if isinstance(start, Busy) else status

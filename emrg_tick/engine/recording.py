@@ -1,0 +1,67 @@
+"""Recording the runs that this tick started: their start, and under `--wait` their end."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from emrg_tick.decide import cadence, standing
+from emrg_tick.decide.runs import apply_runs
+from emrg_tick.decide.situation import Situation
+from emrg_tick.engine.journal import Journal
+from emrg_tick.engine.planning import look
+from emrg_tick.model.decision import Delivery
+from emrg_tick.model.problems import Severity, task_problem
+from emrg_tick.model.run import Run
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
+from emrg_tick.state.store import TaskStore
+
+
+def record_start(journal: Journal, task: Task, delivery: Delivery) -> None:
+    run = delivery.run
+    decision = replace(
+        journal.decisions[task.name],
+        delivery=delivery,
+        next_run=cadence.next_due(task, run.started, run.started),
+    )
+    # Kept first, so that the report has the run even if saving it fails.
+    journal.decisions[task.name] = decision
+    if run.failure:
+        # From the next tick on it only warns, as any failed run does.
+        journal.problems.append(task_problem(task.name, "run", run.failure, Severity.FAILURE))
+    with journal.guarding_task(task.name), journal.writing():
+        store = journal.load(task.name)
+        _save_runs(journal, Situation(task, run.started, journal.inputs), store, [run])
+
+
+def wait_for_runs(journal: Journal) -> None:
+    """Stay until the runs have ended. One that fails is then a failure of the tick."""
+    world = journal.world
+    for name, run in () if world.directory.dry else journal.started.items():
+        task = journal.decisions[name].task
+        assert task
+        with journal.guarding_directory(), journal.guarding_task(name):
+            if world.runners[task.runner].wait_for(task, run):
+                with world.directory.lock(task.runner), journal.writing():
+                    _record_end(journal, task)
+
+
+def _record_end(journal: Journal, task: Task) -> None:
+    store, now = journal.load(task.name), journal.world.clock()
+    del journal.starts[task.name]
+    situation = Situation(task, now, journal.inputs)
+    state = _save_runs(journal, situation, store, look(journal, task, store.state, now).runs)
+    if state.last_failed:
+        problem = standing.failed_run(situation, state.last_failed, state.failures)
+        journal.problems.append(replace(problem, severity=Severity.FAILURE))
+
+
+def _save_runs(
+    journal: Journal, situation: Situation, store: TaskStore, runs: Iterable[Run]
+) -> State:
+    name = situation.task.name
+    state, events = apply_runs(name, store.state, runs, situation.now)
+    problems = tuple(standing.standing_problems(situation, state))
+    decision = replace(
+        journal.decisions[name], state=state, events=tuple(events), problems=problems
+    )
+    return journal.save(decision, store).state

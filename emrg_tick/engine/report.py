@@ -1,0 +1,44 @@
+"""What a tick found: a decision for every record, and each problem once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from emrg_tick.engine.journal import Journal
+from emrg_tick.model.decision import Action, Decision
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.problems import Problem
+from emrg_tick.tasks import load
+from emrg_tick.tasks.load import Record
+
+
+@dataclass(frozen=True)
+class Report:
+    now: Instant
+    decisions: list[Decision]
+    problems: list[Problem]
+    # False if it left work to another tick, or broke off.
+    complete: bool
+
+    @property
+    def status(self) -> int:
+        return int(max((problem.severity for problem in self.problems), default=0))
+
+
+def gather(records: Sequence[Record], journal: Journal) -> Report:
+    problems = load.errors(records)
+    problems += [warning for record in records for warning in record.warnings]
+    if not records:
+        problems.append(Problem("tasks", "the task file holds no tasks"))
+    decisions = [_decision_for(record, journal) for record in records]
+    problems += [problem for decision in decisions for problem in decision.problems]
+    distinct = {problem.key: problem for problem in problems + journal.problems}
+    return Report(journal.inputs.began, decisions, list(distinct.values()), not journal.stopped)
+
+
+def _decision_for(record: Record, journal: Journal) -> Decision:
+    if not record.task:
+        reason = "; ".join(error.text for error in record.errors)
+        return Decision(record.name, Action.INVALID, reason)
+    if decision := journal.decisions.get(record.name):
+        return decision
+    return Decision(record.name, Action.WAIT, journal.stopped or "", task=record.task)

@@ -1,0 +1,93 @@
+"""Checking the shared options, and turning them into settings."""
+
+import os
+import re
+import time
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from emrg_tick.model import instants
+from emrg_tick.model.instants import DAY, Instant
+from emrg_tick.model.problems import ConfigError
+from emrg_tick.model.settings import Settings
+from emrg_tick.options import OPTIONS, Given, locate
+
+
+def resolve(given: Given, environment: Mapping[str, str] = os.environ) -> Settings:
+    """Raises ConfigError for a value that cannot be used."""
+    last = {name: values[-1] for name, values in given.items()}
+    for name, value in last.items():
+        if not value and OPTIONS[name][0]:
+            raise ConfigError(f"--{name} needs a value: --{name} {OPTIONS[name][0]}")
+    if "quiet" in given and "verbose" in given:
+        raise ConfigError("--quiet and --verbose contradict each other; give one")
+    home, tasks, state_dir = map(Path, locate(given))
+    starts, ping, now = last.get("max-starts"), last.get("ping-url"), last.get("now")
+    env = dict(map(_variable, given.get("env", ())))
+    return Settings(
+        given=given,
+        home=home,
+        tasks=tasks,
+        state_dir=state_dir,
+        daemon_url=_url("daemon-url", last.get("daemon-url", "ws://127.0.0.1:56031"), "ws"),
+        lark_cli=os.path.expanduser(last.get("lark-cli", "lark-cli")),
+        check_timeout=_timeout(last.get("check-timeout", "120")),
+        max_starts=_starts(starts) if starts else None,
+        on_problem=last.get("on-problem"),
+        ping_url=_url("ping-url", ping, "http") if ping else None,
+        env=env,
+        environment={**environment, **env},
+        now=_instant(now) if now else None,
+        dry_run="dry-run" in given,
+        json="json" in given,
+        quiet="quiet" in given,
+        verbose="verbose" in given,
+        wait="wait" in given,
+    )
+
+
+def export(settings: Settings) -> None:
+    """Give this process the variables of `--env`, for its zone and for its libraries."""
+    os.environ.update(settings.env)
+    if hasattr(time, "tzset"):
+        time.tzset()
+
+
+def _timeout(text: str) -> float:
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) and 0 < float(text) <= DAY:
+        return float(text)
+    raise ConfigError(f'--check-timeout is "{text}"; write seconds, above 0 and up to {DAY}')
+
+
+def _starts(text: str) -> int:
+    if re.fullmatch(r"[1-9][0-9]{0,8}", text):
+        return int(text)
+    raise ConfigError(f'--max-starts is "{text}"; write a whole number, at least 1')
+
+
+def _url(option: str, text: str, scheme: str) -> str:
+    try:
+        parts = urlsplit(text)
+        if parts.scheme in (scheme, scheme + "s") and parts.hostname and parts.port != 0:
+            return text
+    except ValueError:
+        pass
+    raise ConfigError(f'--{option} is "{text}"; write a URL such as {scheme}://host:port/')
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise ConfigError(f'--env is "{text}"; write NAME=VALUE')
+    return name, value
+
+
+def _instant(text: str) -> Instant:
+    try:
+        if datetime.fromisoformat(text).year in instants.YEARS:
+            return instants.parse(text)
+    except ValueError:
+        pass
+    raise ConfigError(f'--now is "{text}"; write an instant such as 2026-10-28T11:05:00+08:00')

@@ -1,0 +1,47 @@
+"""All that a tick touches. Tests and simulations put their own parts in."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import partial
+
+from emrg_tick.conditions import CONDITIONS, traits_of
+from emrg_tick.conditions.base import Condition
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.settings import Settings
+from emrg_tick.runners import RUNNERS
+from emrg_tick.runners.base import Runner
+from emrg_tick.state.directory import Overlay, StateDir
+from emrg_tick.tasks import load, source
+from emrg_tick.tasks.load import Record
+from emrg_tick.tasks.source import Source
+
+
+@dataclass(frozen=True)
+class World:
+    settings: Settings
+    directory: StateDir
+    conditions: Mapping[str, Condition]
+    runners: Mapping[str, Runner]
+    clock: Callable[[], Instant]
+    # The zone of windows that name none, and of times in words. None is the machine's.
+    zone: tzinfo | None = None
+
+    def parse(self, text: Source) -> list[Record]:
+        return load.parse(text, traits_of(self.conditions), self.zone)
+
+    def records(self) -> list[Record]:
+        """Raises ConfigError if the task file as a whole cannot be read."""
+        return self.parse(source.read(self.settings.tasks))
+
+
+def real_world(settings: Settings, read_only: bool = False) -> World:
+    directory = (Overlay if read_only or settings.dry_run else StateDir)(settings.state_dir)
+    runners = {kind: make(settings, directory) for kind, make in RUNNERS.items()}
+    return World(settings, directory, CONDITIONS, runners, partial(read_clock, settings))
+
+
+def read_clock(settings: Settings) -> Instant:
+    """The present, rounded so that it survives being written and read back; or `--now`."""
+    return round(time.time(), 3) if settings.now is None else settings.now

@@ -1,0 +1,49 @@
+"""What a tick decided for a task, and why."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from emrg_tick.model.event import Event
+from emrg_tick.model.inbox import Finding
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.problems import Problem
+from emrg_tick.model.run import Run
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
+
+
+class Action(StrEnum):
+    RUN = "run"
+    WAIT = "wait"
+    BUSY = "busy"
+    PAUSED = "paused"
+    DISABLED = "disabled"
+    INVALID = "invalid"
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """A trigger that was handed over: the run that it began, and the state just before."""
+
+    run: Run
+    state_before: State
+
+
+@dataclass(frozen=True)
+class Decision:
+    name: str
+    action: Action
+    reason: str
+    state: State = field(default_factory=State)
+    task: Task | None = None
+    causes: tuple[str, ...] = ()
+    # Whether it is due and its runner can take it.
+    ready: bool = False
+    delivery: Delivery | None = None
+    next_run: Instant | None = None
+    # Until then, a tick has nothing to do for this task unless a file changes.
+    quiet_until: Instant = 0
+    # By condition, for those that this tick read.
+    findings: dict[str, Finding] = field(default_factory=dict)
+    events: tuple[Event, ...] = ()
+    problems: tuple[Problem, ...] = ()

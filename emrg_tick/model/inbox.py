@@ -1,0 +1,52 @@
+"""What a task remembers of one of its conditions."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from emrg_tick.model.instants import Instant
+
+
+class Verdict(StrEnum):
+    HOLDS = "holds"
+    ABSENT = "absent"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one reading of a source means for one task."""
+
+    verdict: Verdict
+    reason: str
+
+
+@dataclass(frozen=True)
+class LastCheck:
+    verdict: Verdict
+    reason: str
+    at: Instant
+    # The last check that could tell, and the first of the present series that could not.
+    last_good: Instant | None = None
+    unknown_since: Instant | None = None
+    # The inbox's `since` as of this check. That moves with each good check, whoever makes it.
+    since: str | None = None
+    # Seconds without a good check before this one, if items fell out of reach in them.
+    gap: int = 0
+    # A level's digest, and the wakes since that last changed.
+    digest: str = ""
+    wakes: int = 0
+    # The API calls that the last good check cost.
+    calls: int = 0
+
+
+@dataclass(frozen=True)
+class Inbox:
+    # The condition's own clock.
+    checked: Instant | None = None
+    last_check: LastCheck | None = None
+    # The ids that a run has started for, oldest first. None until the warm-up.
+    seen: tuple[str, ...] | None = None
+    # The ids that no run has started for, each with the time at which it was found.
+    waiting: dict[str, Instant] = field(default_factory=dict)
+    # The start of the period that was last searched. It is for readers, and never a cursor.
+    since: str | None = None

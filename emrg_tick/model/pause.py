@@ -1,0 +1,34 @@
+"""Which tasks are paused, and until when."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from emrg_tick.model.instants import DAY, NEVER, Instant
+from emrg_tick.model.words import clock
+
+EVERY_TASK = "*"
+
+
+@dataclass(frozen=True)
+class Pause:
+    since: Instant
+    until: Instant | None = None
+
+    def holds(self, now: Instant) -> bool:
+        # A clock that is set far back must not stretch an hour's pause into years.
+        return self.until is None or self.since - DAY <= now < self.until
+
+    def describe(self, now: Instant, zone: tzinfo | None = None) -> str:
+        return f"paused until {'resumed' if self.until is None else clock(self.until, now, zone)}"
+
+
+# By lower-case task name, or EVERY_TASK.
+Pauses = dict[str, Pause]
+
+
+def pause_of(pauses: Pauses, task: str) -> Pause | None:
+    """The pause that keeps this task longest."""
+    own, everything = pauses.get(task.lower()), pauses.get(EVERY_TASK)
+    if own and everything:
+        return max(own, everything, key=lambda pause: pause.until or NEVER)
+    return own or everything

@@ -1,0 +1,49 @@
+"""What can go wrong, and the exit status that it earns."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+
+class Severity(IntEnum):
+    """The value is the exit status."""
+
+    WARNING = 0
+    FAILURE = 1
+    CONFIG = 2
+
+
+@dataclass(frozen=True)
+class Problem:
+    # The topic stays the same while the problem stands, even if its text changes.
+    topic: str
+    text: str
+    severity: Severity = Severity.WARNING
+    task: str | None = None
+    # Something that happened once, and so never clears.
+    one_off: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.task}:{self.topic}" if self.task else self.topic
+
+
+def task_problem(
+    task: str, topic: str, text: str, severity: Severity = Severity.WARNING
+) -> Problem:
+    return Problem(topic, f'task "{task}": {text}', severity, task)
+
+
+def one_off_problem(task: str, topic: str, text: str) -> Problem:
+    return replace(task_problem(task, topic, text), one_off=True)
+
+
+class Failure(Exception):
+    """Work that could not be done. The message is ready for the user."""
+
+    severity = Severity.FAILURE
+
+
+class ConfigError(Failure):
+    """Bad configuration or usage."""
+
+    severity = Severity.CONFIG

@@ -1,0 +1,51 @@
+"""What a condition tells the rules: what it is like, and what its source holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Traits:
+    # What one of its items is called in a sentence.
+    noun: str
+    # A slow source is read after other runs have been handed over, under a lock of its own.
+    # A quick one is read first, and again before a late hand-over.
+    slow: bool
+    # How many seconds back a check can see, if that is limited.
+    reach: int | None = None
+    # Whether a task without `run` may use it. Its daemon reads the same record, and must know it.
+    known_to_daemons: bool = False
+
+
+@dataclass(frozen=True)
+class Items:
+    """The ids that the source holds. Each wakes a task once."""
+
+    ids: tuple[str, ...]
+    # Why there may be more than these.
+    cut_off: str | None = None
+    # The start of the period that was searched, and the API calls that it cost.
+    since: str | None = None
+    calls: int = 0
+
+
+@dataclass(frozen=True)
+class Level:
+    """Something that holds until it is dealt with. A wake does not consume it."""
+
+    holds: bool
+    reason: str
+    # Changes whenever what holds does, so that a level that is stuck can be told.
+    digest: str = ""
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """Why the source cannot tell."""
+
+    reason: str
+
+
+Reading = Items | Level | Unknown
+# By condition, then by task.
+Readings = dict[str, Mapping[str, Reading]]

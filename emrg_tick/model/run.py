@@ -1,0 +1,61 @@
+"""A trigger, and the run that it leads to."""
+
+from dataclasses import dataclass, field
+
+from emrg_tick.model.instants import Instant
+
+# Causes, beside the names of conditions.
+CADENCE = "cadence"
+MANUAL = "manual"
+
+
+@dataclass(frozen=True)
+class Trigger:
+    """A task's place in the queue. There is at most one for each task."""
+
+    # Each cause, with the time at which it was found.
+    causes: dict[str, Instant]
+    # Empty until the trigger is first saved.
+    id: str = ""
+    # Since when its runner has been out of reach.
+    blocked_since: Instant | None = None
+    # Whether the history already says that it was put off.
+    put_off: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.causes:
+            raise ValueError("a trigger with no cause")
+
+    @property
+    def since(self) -> Instant:
+        return min(self.causes.values())
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a run's agent reported that it spent. None is unknown, which is not zero."""
+
+    cost_usd: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    # Its trigger's id, if the tick started it.
+    id: str
+    started: Instant
+    ended: Instant | None = None
+    failure: str | None = None
+    causes: tuple[str, ...] = ()
+    # The ids that it took from each condition's inbox, to give back if it fails.
+    items: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    usage: Usage | None = None
+    # The tools that its agent was not allowed to use.
+    denied: tuple[str, ...] = ()
+
+    @property
+    def result(self) -> str:
+        if self.ended is None:
+            return "running"
+        return f"failed: {self.failure}" if self.failure else "ok"

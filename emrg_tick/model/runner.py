@@ -1,0 +1,58 @@
+"""What a runner answers when it is asked to look at a task, or to start one."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from emrg_tick.model.inbox import LastCheck
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.problems import Problem
+from emrg_tick.model.run import Run
+
+
+@dataclass(frozen=True)
+class Turn:
+    """Whether a task's cadence is due, why or why not, and when its next run is expected."""
+
+    due: bool
+    reason: str
+    next_run: Instant
+    # When the runner's own timer fires, if it has one.
+    timer: Instant | None = None
+
+
+@dataclass(frozen=True)
+class RunnerStatus:
+    # Runs that have started or ended since the state last knew, oldest first.
+    runs: tuple[Run, ...] = ()
+    busy: bool = False
+    # Why the runner cannot start the task, and the problem if that is one.
+    unavailable: str | None = None
+    problem: Problem | None = None
+    # A run whose processes may live on unwatched. It has to be stopped before it counts as ended.
+    abandoned: Run | None = None
+    # What to keep as the state's `runner_memory`.
+    memory: dict[str, Any] | None = None
+    # From a runner that keeps a timer, or checks conditions, by itself.
+    turn: Turn | None = None
+    checks: dict[str, LastCheck] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Started:
+    """The run has the trigger's id. It has already ended if its command could not start."""
+
+    run: Run
+
+
+@dataclass(frozen=True)
+class Busy:
+    """Another run of the task got there first."""
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    reason: str
+    problem: Problem | None = None
+
+
+StartResult = Started | Busy | Unavailable

@@ -1,0 +1,33 @@
+"""The shared options, checked and typed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from emrg_tick.model.instants import Instant
+
+
+@dataclass(frozen=True)
+class Settings:
+    # Each option that was given, with all of its values.
+    given: dict[str, list[str]]
+    home: Path
+    tasks: Path
+    state_dir: Path
+    daemon_url: str
+    lark_cli: str
+    check_timeout: float
+    max_starts: int | None
+    on_problem: str | None
+    ping_url: str | None
+    # The values of `--env`; and the whole environment with them, for what the tick starts.
+    env: dict[str, str]
+    environment: dict[str, str]
+    now: Instant | None
+    dry_run: bool
+    json: bool
+    quiet: bool
+    verbose: bool
+    wait: bool
+    # Finds the `--env` values of the installed entry. That is slow, so only a start asks.
+    entry_env: Callable[[], dict[str, str]] = dict

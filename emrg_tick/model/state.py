@@ -1,0 +1,46 @@
+"""Everything that is remembered about a task."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from emrg_tick.model.inbox import Inbox
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.run import Run, Trigger
+
+_EMPTY_INBOX = Inbox()
+
+
+@dataclass(frozen=True)
+class State:
+    last_run: Instant | None = None
+    trigger: Trigger | None = None
+    # By the name of the condition.
+    inboxes: dict[str, Inbox] = field(default_factory=dict)
+    run: Run | None = None
+    # Failures in a row, and the last of them. They stand until a run succeeds.
+    failures: int = 0
+    last_failed: Run | None = None
+    # The tools that the last run to end was denied.
+    denied: tuple[str, ...] = ()
+    # When the wakes of the last 24 hours started.
+    wakes: tuple[Instant, ...] = ()
+    # JSON that only the task's runner reads.
+    runner_memory: dict[str, Any] | None = None
+    counts: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def open_run(self) -> Run | None:
+        return self.run if self.run and self.run.ended is None else None
+
+    @property
+    def causes(self) -> dict[str, Instant]:
+        return self.trigger.causes if self.trigger else {}
+
+    def inbox(self, condition: str) -> Inbox:
+        return self.inboxes.get(condition, _EMPTY_INBOX)
+
+    def with_inbox(self, condition: str, inbox: Inbox) -> "State":
+        return replace(self, inboxes=self.inboxes | {condition: inbox})
+
+    def with_count(self, what: str) -> "State":
+        return replace(self, counts=self.counts | {what: self.counts.get(what, 0) + 1})

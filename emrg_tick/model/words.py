@@ -1,0 +1,72 @@
+"""Times, amounts and other people's text, put into words that are safe to print."""
+
+import re
+from datetime import datetime, tzinfo
+
+from emrg_tick.model.instants import DAY, Instant
+
+_UNITS = {"d": DAY, "h": 3600, "m": 60, "s": 1}
+
+
+def duration(seconds: float) -> str:
+    """The two largest units: `45s`, `4h`, `1d 2h`."""
+    left = max(0, round(seconds))
+    parts: list[str] = []
+    for unit, size in _UNITS.items():
+        if parts or left >= size:
+            parts.append(f"{left // size}{unit}" if left >= size else "")
+            left %= size
+    return " ".join(parts[:2]).strip() or "0s"
+
+
+def parse_duration(text: str) -> int | None:
+    """The seconds in `90s`, `2h` or `1h 30m`; None for any other text."""
+    text = text.lower().replace(" ", "")
+    if not re.fullmatch(r"([0-9]{1,9}[dhms])+", text):
+        return None
+    return sum(int(number) * _UNITS[unit] for number, unit in re.findall(r"(\d+)(\w)", text))
+
+
+def clock(at: Instant, now: Instant, zone: tzinfo | None = None) -> str:
+    """A wall time, with as much of the date as a reader at `now` needs."""
+    moment = datetime.fromtimestamp(at, zone)
+    if moment.date() == datetime.fromtimestamp(now, zone).date():
+        return moment.strftime("%H:%M")
+    return moment.strftime("%a %H:%M" if abs(at - now) < 3 * DAY else "%Y-%m-%d %H:%M")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shorten(text: str, most: int = 300) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def bare_words(line: str) -> str:
+    """A closing line without its case, Markdown emphasis and closing punctuation."""
+    unmarked = re.sub(r"[*_`]", "", line).rstrip(".!。！… \t")
+    return " ".join(unmarked.casefold().split())
+
+
+def cause(error: BaseException) -> str:
+    """What went wrong, without Python's decoration."""
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+
+def decoded(text: str) -> str:
+    """Arguments and paths as the UTF-8 that they are, when the locale could not read them."""
+    try:
+        return text.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "replace").decode()
+
+
+def plain(text: str, keep: str = "") -> str:
+    """Spell out control and invisible characters, so that a terminal shows and never obeys."""
+    if text.isprintable():
+        return text
+    return "".join(
+        char if char.isprintable() or char in keep + "\u3000" else ascii(char)[1:-1]
+        for char in decoded(text)
+    )

@@ -1,0 +1,1 @@
+"""Tasks without `run`: the EMRG daemon's protocol, its rounds and its timer."""

@@ -1,0 +1,37 @@
+"""What emrgd last said about a task, which is all that this runner remembers."""
+
+from dataclasses import dataclass
+
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.state import State
+from emrg_tick.state.codec import DAMAGE, FLAG, INSTANT, TEXT, optional, record
+
+
+@dataclass(frozen=True)
+class DaemonSnapshot:
+    # A digest of the token, which tells one start of the daemon from the next.
+    daemon: str = ""
+    # `last_run_at` and `started_at`, verbatim: they are compared, not interpreted.
+    recorded: str = ""
+    started: str = ""
+    timer: Instant | None = None
+    slowed: bool = False
+
+
+SNAPSHOT = record(
+    DaemonSnapshot,
+    {
+        "daemon": ("daemon", TEXT),
+        "recorded": ("recorded", TEXT),
+        "started": ("started", TEXT),
+        "timer": ("timer", optional(INSTANT)),
+        "slowed": ("slowed", FLAG),
+    },
+)
+
+
+def remembered(state: State) -> DaemonSnapshot:
+    try:
+        return SNAPSHOT.decode(state.runner_memory)
+    except DAMAGE:
+        return DaemonSnapshot()

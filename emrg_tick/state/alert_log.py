@@ -1,0 +1,63 @@
+"""The file that remembers which alerts have been sent."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from emrg_tick.model.instants import Instant
+from emrg_tick.state.codec import INSTANT, TEXT, map_of, optional, record
+from emrg_tick.state.directory import StateDir
+
+_FILE = "_alerts.json"
+
+
+@dataclass(frozen=True)
+class SentAlert:
+    at: Instant
+    # What to call it when it clears; empty if it never does.
+    text: str
+    task: str | None = None
+
+
+@dataclass(frozen=True)
+class AlertLog:
+    # Each of the mappings is by the problem's key.
+    printed: dict[str, SentAlert] = field(default_factory=dict)
+    notified: dict[str, SentAlert] = field(default_factory=dict)
+    # One-off problems that the notifier has yet to take.
+    unsent: dict[str, str] = field(default_factory=dict)
+    pinged: Instant | None = None
+    # The last failure of the notifier or the ping, until it next works.
+    faults: dict[str, SentAlert] = field(default_factory=dict)
+
+
+_SENT = map_of(
+    record(
+        SentAlert, {"at": ("at", INSTANT), "text": ("text", TEXT), "task": ("task", optional(TEXT))}
+    )
+)
+_LOG = record(
+    AlertLog,
+    {
+        "printed": ("printed", _SENT),
+        "notified": ("notified", _SENT),
+        "unsent": ("unsent", map_of(TEXT)),
+        "pinged": ("pinged", optional(INSTANT)),
+        "faults": ("faults", _SENT),
+    },
+)
+
+
+def read(directory: StateDir) -> AlertLog:
+    """Raises Failure, or one of the codec's DAMAGE."""
+    log = _LOG.loads(directory.read(_FILE) or b"{}")
+    return replace(log, printed=_with_tasks(log.printed), notified=_with_tasks(log.notified))
+
+
+def write(directory: StateDir, log: AlertLog) -> None:
+    directory.write(_FILE, _LOG.dumps(log))
+
+
+def _with_tasks(sent: dict[str, SentAlert]) -> dict[str, SentAlert]:
+    """Release 0.1 named an alert's task only in its text."""
+    named = {key: re.match(r'task "([\w-]+)": ', alert.text) for key, alert in sent.items()}
+    return sent | {key: replace(sent[key], task=found[1]) for key, found in named.items() if found}

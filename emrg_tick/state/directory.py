@@ -1,0 +1,141 @@
+"""The state directory, and the stand-in that a dry run writes to."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.words import cause
+from emrg_tick.system import files, locks
+
+LOG_BYTES = 2**20
+_MAX_BYTES = 64 * 2**20
+_TEMPORARY = "_writing.tmp"
+
+
+class StateDir:
+    """Every method raises Failure, naming the file, where the system refuses."""
+
+    dry = False
+    # Seconds to wait for a lock that is only ever held for short work.
+    patience = 20.0
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._prefix = os.path.join(path, "")
+        self._changed = False
+        self._stamp = self._modified()
+
+    def file(self, name: str) -> str:
+        return self._prefix + name
+
+    def names(self) -> list[str]:
+        with self._trying("list", ""):
+            return os.listdir(self.path) if os.path.lexists(self.path) else []
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return files.read(self.file(name), _MAX_BYTES)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise self._failure("read", name, error) from None
+
+    def read_log(self, name: str) -> bytes:
+        return (self.read(name + ".1") or b"") + (self.read(name) or b"")
+
+    def write(self, name: str, data: bytes) -> None:
+        """Only within `writing`, as are `append` and `rename`."""
+        with self._changing("write", name):
+            files.replace(self.file(name), data, self.file(_TEMPORARY))
+
+    def append(self, name: str, data: bytes) -> None:
+        with self._changing("write", name):
+            files.append(self.file(name), data, LOG_BYTES)
+
+    def rename(self, old: str, new: str) -> None:
+        with self._changing("rename", old):
+            files.rename(self.file(old), self.file(new))
+
+    @contextmanager
+    def lock(self, name: str, wait: float | None = None) -> Iterator[None]:
+        """Raises Contended if another process keeps it."""
+        file = f"_{name}.lock"
+        with ExitStack() as held:
+            with self._trying("create", ""):
+                self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with self._trying("lock", file):
+                patience = self.patience if wait is None else wait
+                held.enter_context(locks.lock(self.file(file), patience))
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """The lock that every writer takes. Never wait for another program within it."""
+        with self.lock("state"):
+            with suppress(OSError):
+                # Only a killed writer leaves this behind.
+                os.unlink(self.file(_TEMPORARY))
+            self._changed = False
+            yield
+            if self._changed:
+                files.sync_folder(self.path)
+
+    def undisturbed(self) -> bool:
+        """Whether every file that has come or gone since this object was made was its doing."""
+        return self._stamp is not None and self._stamp == self._modified()
+
+    def _modified(self) -> int | None:
+        try:
+            return os.stat(self.path).st_mtime_ns
+        except OSError:
+            return None
+
+    @contextmanager
+    def _changing(self, verb: str, name: str) -> Iterator[None]:
+        undisturbed = self.undisturbed()
+        with self._trying(verb, name):
+            yield
+        self._changed = True
+        self._stamp = self._modified() if undisturbed else None
+
+    @contextmanager
+    def _trying(self, verb: str, name: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise self._failure(verb, name, error) from None
+
+    def _failure(self, verb: str, name: str, error: OSError) -> Failure:
+        return Failure(f"cannot {verb} {self.path / name}: {cause(error)}")
+
+
+class Overlay(StateDir):
+    """Reads the real directory, keeps its changes in memory, and takes no lock."""
+
+    dry = True
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._files: dict[str, bytes | None] = {}
+
+    def read(self, name: str) -> bytes | None:
+        return self._files[name] if name in self._files else super().read(name)
+
+    def write(self, name: str, data: bytes) -> None:
+        self._files[name] = data
+
+    def append(self, name: str, data: bytes) -> None:
+        """No decision reads a log, so there is nothing to keep."""
+
+    def rename(self, old: str, new: str) -> None:
+        self._files[new], self._files[old] = self.read(old), None
+
+    @contextmanager
+    def lock(self, name: str, wait: float | None = None) -> Iterator[None]:
+        yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        yield

@@ -1,0 +1,164 @@
+"""State format 1: which key of which file holds each part of a task's state.
+
+No key here may be renamed, and a new one needs a default.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from emrg_tick.model.inbox import Inbox, LastCheck, Verdict
+from emrg_tick.model.run import Run, Trigger, Usage
+from emrg_tick.model.state import State
+from emrg_tick.state.codec import (
+    AMOUNT,
+    COUNT,
+    FLAG,
+    INSTANT,
+    OBJECT,
+    TEXT,
+    Codec,
+    choice,
+    list_of,
+    map_of,
+    optional,
+    record,
+)
+
+VERSION = 1
+# Newer daemons keep this condition's inbox too, so it has keys of its own, apart from the others.
+SHARED_CONDITION = "feishu"
+
+TEXTS = list_of(TEXT)
+USAGE = record(
+    Usage,
+    {
+        "cost_usd": ("cost_usd", optional(AMOUNT)),
+        "input_tokens": ("input_tokens", optional(COUNT)),
+        "output_tokens": ("output_tokens", optional(COUNT)),
+    },
+)
+_TRIGGER = record(
+    Trigger,
+    {
+        "causes": ("causes", map_of(INSTANT)),
+        "id": ("id", TEXT),
+        "blocked": ("blocked_since", optional(INSTANT)),
+        "put_off": ("put_off", FLAG),
+    },
+)
+_LAST_CHECK = record(
+    LastCheck,
+    {
+        "verdict": ("verdict", choice(Verdict)),
+        "reason": ("reason", TEXT),
+        "at": ("at", INSTANT),
+        "good": ("last_good", optional(INSTANT)),
+        "unknown_since": ("unknown_since", optional(INSTANT)),
+        "since": ("since", optional(TEXT)),
+        "gap": ("gap", COUNT),
+        "mark": ("digest", TEXT),
+        "wakes": ("wakes", COUNT),
+        "calls": ("calls", COUNT),
+    },
+)
+_ITEMS_OF_INBOX = record(
+    Inbox,
+    {
+        "seen": ("seen", optional(TEXTS)),
+        "waiting": ("waiting", map_of(INSTANT)),
+        "since": ("since", optional(TEXT)),
+    },
+)
+_RUN = record(
+    Run,
+    {
+        "id": ("id", TEXT),
+        "started": ("started", INSTANT),
+        "ended": ("ended", optional(INSTANT)),
+        "failure": ("failure", optional(TEXT)),
+        "causes": ("causes", TEXTS),
+        "items": ("items", map_of(TEXTS)),
+        "usage": ("usage", optional(USAGE)),
+        "denied": ("denied", TEXTS),
+    },
+)
+
+
+def _decode_run(raw: Any) -> Run:
+    run = _RUN.decode(raw)
+    ids = TEXTS.decode(raw.get("ids", []))
+    return replace(run, items=run.items | {SHARED_CONDITION: ids}) if ids else run
+
+
+def _encode_run(run: Run) -> Any:
+    raw = _RUN.encode(run)
+    raw["ids"] = raw["items"].pop(SHARED_CONDITION, [])
+    return raw
+
+
+RUN = Codec(_decode_run, _encode_run)
+
+# <name>.json, which newer daemons write too.
+SHARED_KEYS: dict[str, Codec[Any]] = {
+    "last_run": optional(INSTANT),
+    "checked": map_of(INSTANT),
+    "seen": optional(TEXTS),
+    "since": optional(TEXT),
+}
+# _<name>.ledger.json, which only the tick writes.
+LEDGER_KEYS: dict[str, Codec[Any]] = {
+    "trigger": optional(_TRIGGER),
+    "unread": map_of(INSTANT),
+    "inboxes": map_of(_ITEMS_OF_INBOX),
+    "answers": map_of(_LAST_CHECK),
+    "run": optional(RUN),
+    "failures": COUNT,
+    "failed": optional(RUN),
+    "denied": TEXTS,
+    "wakes": list_of(INSTANT),
+    "watch": optional(OBJECT),
+    "counts": map_of(COUNT),
+}
+# The keys that hold one attribute of a State each. The others hold its inboxes between them.
+_ATTRIBUTES = {
+    "last_run": "last_run",
+    "trigger": "trigger",
+    "run": "run",
+    "failures": "failures",
+    "failed": "last_failed",
+    "denied": "denied",
+    "wakes": "wakes",
+    "watch": "runner_memory",
+    "counts": "counts",
+}
+
+
+def by_key(state: State) -> dict[str, Any]:
+    """The value for each key of the two files."""
+    inboxes, shared = state.inboxes.items(), state.inbox(SHARED_CONDITION)
+    return {key: getattr(state, attribute) for key, attribute in _ATTRIBUTES.items()} | {
+        "checked": {name: inbox.checked for name, inbox in inboxes if inbox.checked},
+        "answers": {name: inbox.last_check for name, inbox in inboxes if inbox.last_check},
+        "seen": shared.seen,
+        "since": shared.since,
+        "unread": shared.waiting,
+        "inboxes": {
+            name: Inbox(seen=inbox.seen, waiting=inbox.waiting, since=inbox.since)
+            for name, inbox in inboxes
+            if name != SHARED_CONDITION and (inbox.seen is not None or inbox.waiting)
+        },
+    }
+
+
+def from_keys(values: dict[str, Any]) -> State:
+    """The reverse of `by_key`. Any key may be missing."""
+    checked, checks = values.get("checked", {}), values.get("answers", {})
+    items: dict[str, Inbox] = dict(values.get("inboxes", {}))
+    seen, waiting, since = values.get("seen"), values.get("unread", {}), values.get("since")
+    if seen is not None or waiting or since:
+        items[SHARED_CONDITION] = Inbox(seen=seen, waiting=waiting, since=since)
+    inboxes = {name: Inbox(checked.get(name), checks.get(name)) for name in checked | checks}
+    for name, inbox in items.items():
+        inboxes[name] = replace(inbox, checked=checked.get(name), last_check=checks.get(name))
+    attributes = {_ATTRIBUTES[key]: value for key, value in values.items() if key in _ATTRIBUTES}
+    return State(inboxes=inboxes, **attributes)

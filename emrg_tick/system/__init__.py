@@ -1,0 +1,1 @@
+"""Files, locks, processes and threads, made to behave alike on every platform."""

@@ -1,0 +1,182 @@
+"""Starting other programs, and ending everything that they started."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import IO, Any
+
+from emrg_tick.model.words import cause
+from emrg_tick.system.threads import background
+
+# A string is for the platform's shell; anything else is an argv.
+Command = str | Sequence[str]
+MAX_OUTPUT = 64 * 2**20
+_CMD_VARIABLES = {"CD", "CMDCMDLINE", "DATE", "ERRORLEVEL", "RANDOM", "TIME"}
+
+
+@dataclass(frozen=True)
+class Done:
+    status: int
+    out: bytes
+    err: bytes
+
+    @property
+    def complaint(self) -> str:
+        """The status, and the last thing that it said on stderr."""
+        lines = self.err.decode("utf-8", "replace").strip().splitlines()
+        return f"exit status {self.status}" + (f": {lines[-1].strip()[:300]}" if lines else "")
+
+
+def spawn(
+    command: Command, env: Mapping[str, str], detach: bool = False, **options: Any
+) -> subprocess.Popen[bytes]:
+    """Start a program in a process group of its own, with no window. Raises OSError."""
+    shell = isinstance(command, str)
+    if sys.platform != "win32":
+        return subprocess.Popen(command, shell=shell, env=env, start_new_session=True, **options)
+    if not shell:
+        command = windows_command(command, options.get("cwd") or "", env.get("PATH"))
+    flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    if detach:
+        # Leave the scheduler's job object, if it allows that, so as not to die with it.
+        with suppress(PermissionError):
+            away = flags | subprocess.CREATE_BREAKAWAY_FROM_JOB
+            return subprocess.Popen(command, shell=shell, env=env, creationflags=away, **options)
+    return subprocess.Popen(command, shell=shell, env=env, creationflags=flags, **options)
+
+
+def find_program(name: str, cwd: str = "", path: str | None = None) -> str | None:
+    """Where a command's first word leads. On Windows, `x` finds `x.cmd`."""
+    if not os.path.dirname(name):
+        return shutil.which(name, path=path)
+    endings = os.environ.get("PATHEXT", "").split(";") if sys.platform == "win32" else []
+    tried = (shutil.which(os.path.join(cwd, name) + ending) for ending in (*endings, ""))
+    return next(filter(None, tried), None)
+
+
+def windows_command(argv: Sequence[str], cwd: str, path: str | None = None) -> Command:
+    """cmd.exe reads a batch file's arguments as commands, unless they are quoted its way."""
+    argv = [find_program(argv[0], cwd, path) or argv[0], *argv[1:]]
+    if not argv[0].lower().endswith((".cmd", ".bat")):
+        return argv
+    escaped = (re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", word) for word in argv)
+    line = " ".join(f'"{word}"' for word in escaped)
+    if unsafe := "a line break" if re.search(r"[\r\n]", line) else windows_variable(line):
+        raise OSError(f"{argv[0]} is a batch file, which cannot be given {unsafe} as text")
+    return f'"{os.environ.get("COMSPEC", "cmd.exe")}" /d /v:off /s /c "{line}"'
+
+
+def windows_variable(line: str) -> str | None:
+    """The first %NAME% that Windows would expand. Within quotes there is no escape for it."""
+    known = {name.upper() for name in os.environ} | _CMD_VARIABLES
+    names = re.findall(r"%(?=([^%:]+)(?::[^%]*)?%)", line)
+    return next((f"%{name}%" for name in names if name.upper() in known), None)
+
+
+def call(
+    command: Command,
+    timeout: float,
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    cwd: os.PathLike[str] | None = None,
+) -> Done:
+    """Run a program to its end. Raises OSError, also if it passes the time or output limit."""
+    marker = ("EMRG_TICK_CALL", os.urandom(8).hex())
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    process = spawn(command, {**env, marker[0]: marker[1]}, detach=False, cwd=cwd, **pipes)
+    over = threading.Event()
+    out, err = bytearray(), bytearray()
+
+    def collect(pipe: IO[bytes] | None, into: bytearray) -> None:
+        assert pipe
+        with pipe:
+            while len(out) + len(err) <= MAX_OUTPUT:
+                if not (chunk := os.read(pipe.fileno(), 2**16)):
+                    return
+                into += chunk
+            over.set()
+
+    def feed() -> None:
+        assert process.stdin
+        with suppress(OSError), process.stdin:
+            process.stdin.write(stdin)
+
+    def wait() -> None:
+        process.wait()
+        over.set()
+
+    readers = [background(collect, process.stdout, out), background(collect, process.stderr, err)]
+    background(feed)
+    background(wait)
+    try:
+        if not over.wait(timeout):
+            raise TimeoutError("timed out")
+        for reader in readers:
+            # Something that it left in the background may keep a pipe open for good.
+            reader.join(0.5)
+        if len(out) + len(err) > MAX_OUTPUT:
+            raise OSError(f"it printed more than {MAX_OUTPUT >> 20} MB, which is the limit")
+    except BaseException:
+        end_tree(process.pid, marker, grace=0.5)
+        raise
+    return Done(process.returncode, bytes(out), bytes(err))
+
+
+def failure_of(
+    command: Command,
+    timeout: float,
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    cwd: os.PathLike[str] | None = None,
+) -> str | None:
+    """Run a program whose output does not matter, and say why it failed, if it did."""
+    try:
+        done = call(command, timeout, env, stdin, cwd)
+    except OSError as error:
+        return cause(error)
+    return done.complaint if done.status else None
+
+
+def end_tree(pid: int | None, marker: tuple[str, str], grace: float) -> bool:
+    """End a process and all that it started: politely, then by force. True once none is left.
+
+    Children that have lost their parent are known by the variable that they inherited.
+    """
+    import psutil
+
+    def members() -> set[psutil.Process]:
+        found = set()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if process.pid == pid or process.environ().get(marker[0]) == marker[1]:
+                    found |= {process, *process.children(recursive=True)}
+        return {process for process in found if process.pid != os.getpid()}
+
+    def alive(process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    tree: set[psutil.Process] = set()
+    for force in (False, True, True):
+        tree |= members()
+        for process in tree:
+            with suppress(psutil.Error):
+                (process.kill if force else process.terminate)()
+        if pid and sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(pid, signal.SIGKILL if force else signal.SIGTERM)
+        deadline = time.monotonic() + grace
+        while (tree := set(filter(alive, tree))) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        if force and not tree:
+            return True
+    return False

@@ -1,0 +1,88 @@
+"""The one table of a task's fields. It serves the validator, the near-miss check and the editor."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+from typing import Any
+
+from emrg_tick.model.task import When
+from emrg_tick.tasks import command_fields, values, windows
+from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks.reader import RecordReader
+from emrg_tick.tasks.values import Kind
+
+ReadField = Callable[[RecordReader, str, Node], Any]
+AGENT_KEYS = ("agent", "project")
+
+
+class Scope(Enum):
+    ANY_TASK = auto()
+    # Refused without `run`.
+    NEEDS_RUN = auto()
+    # Its key was free for a user's own notes in release 0.1, so it must bring no new error. It is
+    # left alone without `run`, and so is a value of another kind.
+    ONCE_FREE = auto()
+
+
+@dataclass(frozen=True)
+class Field:
+    read: ReadField
+    takes: Kind
+    scope: Scope = Scope.ANY_TASK
+    # False where a null could as well mean on as off, or a command that was left out.
+    may_be_null: bool = True
+    # The attribute of a Task that it sets, if that has another name.
+    attribute: str | None = None
+
+
+def _value(read_value: Callable[[Node], Any]) -> ReadField:
+    return lambda reader, key, node: reader.read(key, node, read_value)
+
+
+def _when(reader: RecordReader, key: str, node: Node) -> dict[str, When]:
+    known = ", ".join(sorted(reader.conditions))
+    if not node.fields:
+        reader.refuse_value(key, node, f"write conditions ({known}) and seconds: rant: 600")
+    found = {}
+    for name, value in node.fields.items():
+        if not (traits := reader.conditions.get(name)):
+            reader.refuse(node.key(name), f"when.{name} is not a condition; known: {known}")
+        elif not reader.has_run and not traits.known_to_daemons:
+            why = "it works only with run, as emrgd reads this record too"
+            reader.refuse(node.key(name), f"when.{name} is refused: {why}")
+        elif seconds := reader.read(f"when.{name}", value, values.seconds):
+            found[name] = When(seconds, traits)
+    return found
+
+
+def _agent(reader: RecordReader, key: str, config: Node) -> str | None:
+    """The rest of `config` is EMRG's."""
+    if not isinstance(config.value, dict):
+        reader.refuse_value(key, config, "write a mapping such as {agent: inbox}")
+        return None
+    for name in AGENT_KEYS:
+        node = config.value.get(name)
+        if node and node.value and not node.null:
+            reader.need_known_encoding(f"config.{name}", node)
+            return reader.read(f"config.{name}", node, values.text)
+    return None
+
+
+FIELDS = {
+    "name": Field(_value(values.name), Kind.TEXT, may_be_null=False),
+    "enabled": Field(_value(values.boolean), Kind.BOOLEAN, may_be_null=False),
+    "interval": Field(_value(values.seconds), Kind.NUMBER, may_be_null=False),
+    "schedule": Field(windows.read_schedule, Kind.LIST),
+    "timezone": Field(_value(values.zone), Kind.TEXT),
+    "when": Field(_when, Kind.MAPPING),
+    "max_wakes_per_day": Field(_value(values.whole), Kind.NUMBER),
+    "config": Field(_agent, Kind.MAPPING, attribute="agent"),
+    "run": Field(command_fields.read_run, Kind.LIST, may_be_null=False),
+    "cwd": Field(command_fields.read_path, Kind.TEXT, Scope.NEEDS_RUN),
+    "timeout": Field(_value(partial(values.seconds, least=1)), Kind.NUMBER, Scope.NEEDS_RUN),
+    "stdin": Field(command_fields.read_path, Kind.TEXT, Scope.ONCE_FREE),
+    "env": Field(command_fields.read_env, Kind.MAPPING, Scope.ONCE_FREE),
+    "env_file": Field(command_fields.read_path, Kind.TEXT, Scope.ONCE_FREE),
+    "confirm": Field(command_fields.read_confirm, Kind.TEXT, Scope.ONCE_FREE),
+}

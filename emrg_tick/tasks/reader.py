@@ -1,0 +1,57 @@
+"""Reading one record of the task file, and gathering all that there is to say about it."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeVar
+
+from emrg_tick.model.reading import Traits
+from emrg_tick.tasks import values
+from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks.source import Source
+
+T = TypeVar("T")
+
+
+class Note(NamedTuple):
+    line: int
+    text: str
+
+
+class RecordReader:
+    def __init__(self, source: Source, record: Node, conditions: Mapping[str, Traits]) -> None:
+        self.source = source
+        self.record = record
+        self.conditions = conditions
+        # Each of these stops the task.
+        self.errors: list[Note] = []
+        # What looks meant for the tick and is ignored. Every tick warns of these.
+        self.warnings: list[Note] = []
+        # What is probably the user's own, or the daemon's. Only `check` tells of these.
+        self.remarks: list[Note] = []
+
+    @property
+    def has_run(self) -> bool:
+        return "run" in self.record.fields
+
+    def refuse(self, node: Node, text: str) -> None:
+        self.errors.append(Note(node.line, text))
+
+    def warn(self, node: Node, text: str) -> None:
+        self.warnings.append(Note(node.line, text))
+
+    def remark(self, node: Node, text: str) -> None:
+        self.remarks.append(Note(node.line, text))
+
+    def refuse_value(self, path: str, node: Node, advice: object) -> None:
+        self.refuse(node, f"{path} is {values.show(node)}; {advice}")
+
+    def read(self, path: str, node: Node, read_value: Callable[[Node], T]) -> T | None:
+        try:
+            return read_value(node)
+        except values.Invalid as advice:
+            self.refuse_value(path, node, advice)
+            return None
+
+    def need_known_encoding(self, path: str, node: Node) -> None:
+        """A guessed encoding is good enough for comments, but not for text that is acted on."""
+        if self.source.saved.is_guessed and not str(node.data()).isascii():
+            self.refuse(node, f"{path} is in an unknown encoding; save the file as UTF-8")

@@ -1,0 +1,111 @@
+"""Keys that are not fields: near misses, fields at the wrong level, and other schedulers' words."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from functools import cache
+
+from emrg_tick.tasks import windows
+from emrg_tick.tasks.fields import AGENT_KEYS, FIELDS, Scope
+from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks.reader import RecordReader
+
+_EMRG_FIELDS = ("type", "sandbox", "description", "extra_prompt", "last_run")
+# What does the job here of keys that other schedulers have.
+_FOREIGN_KEYS = {
+    "run": ("command", "cmd", "script", "exec"),
+    "interval": ("every", "frequency", "period"),
+    "interval and schedule": ("cron", "crontab", "at"),
+    "schedule": ("hours", "quiet_hours", "working_hours", "active_hours", "calendar"),
+    "max_wakes_per_day": ("budget", "max_cost_per_day", "max_runs_per_day", "max_runs"),
+    "enabled": ("disabled", "paused"),
+    "timezone": ("tz",),
+}
+_MEANT = {key: field for field, keys in _FOREIGN_KEYS.items() for key in keys}
+_ONCE_FREE = [name for name, field in FIELDS.items() if field.scope is Scope.ONCE_FREE]
+_MEANT_WITH_RUN = {
+    **_MEANT,
+    **{name: name for name in _ONCE_FREE},
+    "environment": "env",
+    "dotenv": "env_file",
+    "prompt_file": "stdin",
+    "workdir": "cwd",
+    "working_directory": "cwd",
+}
+
+
+def check_keys(reader: RecordReader) -> None:
+    record = reader.record
+    for key in _refuse_near_misses(reader, record, "", FIELDS):
+        _warn_of_foreign_key(reader, key)
+    if config := record.fields.get("config"):
+        _check_config(reader, config)
+    for number, window in enumerate(
+        record.fields["schedule"].items if "schedule" in record.fields else ()
+    ):
+        path = f"schedule.{number}."
+        for key in _refuse_near_misses(reader, window, path, windows.KEYS):
+            if key in FIELDS and key != "name":
+                reader.warn(window.key(key), f'"{path}{key}" is ignored; indent it as "name" is')
+
+
+def check_agent_keys(reader: RecordReader) -> None:
+    """For a task that reads rants and names no agent: its own name may be the wrong one."""
+    record = reader.record
+    if "agent" in record.fields and not record.fields["agent"].null:
+        reader.refuse(record.key("agent"), '"agent" is not a field; put it under "config"')
+    if config := record.fields.get("config"):
+        for key in config.fields:
+            if key not in AGENT_KEYS and (meant := near_miss(key, AGENT_KEYS)):
+                reader.refuse(config.key(key), f'"config.{key}" is not a field; write "{meant}"')
+
+
+def _refuse_near_misses(
+    reader: RecordReader, mapping: Node, path: str, fields: Collection[str]
+) -> list[str]:
+    """Ignoring these would silently change the timing. Returns the other unknown keys."""
+    others = []
+    for key in mapping.fields:
+        if key in fields or key in _EMRG_FIELDS:
+            continue
+        if near_miss(key, [field for field in fields if field not in _ONCE_FREE]):
+            meant = near_miss(key, fields)
+            reader.refuse(mapping.key(key), f'"{path}{key}" is not a field; write "{meant}"')
+        elif key.strip() in reader.conditions:
+            reader.refuse(mapping.key(key), f'"{key}" is a condition; indent it under "when"')
+        elif not key.startswith("x-"):
+            others.append(key)
+    return others
+
+
+def _warn_of_foreign_key(reader: RecordReader, key: str) -> None:
+    node, meant = reader.record.key(key), _MEANT_WITH_RUN if reader.has_run else _MEANT
+    match = near_miss(key, meant)
+    # Short words are alike by chance: "corn" is a slip for "cron", and "icon" is not.
+    if match and (len(match) > 4 or sorted(match) == sorted(key.lower())):
+        reader.warn(node, f'"{key}" is not a field, so it is ignored; use {meant[match]}')
+    elif reader.has_run:
+        advice = f'to keep it as a note of your own, name it "x-{key}"'
+        reader.remark(node, f'"{key}" is not a field; {advice}')
+
+
+def _check_config(reader: RecordReader, config: Node) -> None:
+    if (when := config.fields.get("when")) and when.fields.keys() & reader.conditions.keys():
+        reader.refuse(config.key("when"), '"when" is under "config"; indent it as "name" is')
+    for key in config.fields.keys() & reader.conditions.keys():
+        reader.warn(config.key(key), f'"config.{key}" is ignored; put it under "when"')
+
+
+def near_miss(key: str, fields: Collection[str]) -> str | None:
+    """The field that an unknown key was surely meant to be."""
+    return _near_miss(key[:64], tuple(fields))
+
+
+@cache
+def _near_miss(key: str, fields: tuple[str, ...]) -> str | None:
+    from difflib import get_close_matches
+
+    word = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", key).partition(":")[0]).lower()
+    alike = {field.replace("_", ""): field for field in fields}
+    matches = get_close_matches(word, alike, cutoff=0.75)
+    return next((alike[match] for match in matches if abs(len(match) - len(word)) <= 2), None)

@@ -1,0 +1,29 @@
+import pytest
+
+from emrg_tick.decide.admission import admit
+from emrg_tick.model.decision import Action, Decision
+from emrg_tick.model.run import Trigger
+from emrg_tick.model.state import State
+
+
+def ready(name, cause, found):
+    return Decision(name, Action.RUN, "", State(trigger=Trigger({cause: found})), causes=(cause,))
+
+
+READY = [ready("late", "cadence", 30), ready("hand", "manual", 40), ready("early", "rant", 10)]
+
+
+@pytest.mark.parametrize(
+    ("started", "max_starts", "admitted"),
+    [
+        (0, None, ["early", "late", "hand"]),
+        (0, 1, ["early", "hand"]),
+        (1, 2, ["early", "hand"]),
+        (2, 2, ["hand"]),
+    ],
+)
+def test_the_longest_waiting_go_first_and_a_manual_trigger_always(started, max_starts, admitted):
+    admission = admit(READY, started, max_starts)
+    assert [decision.name for decision in admission.admitted] == admitted
+    held = {decision.name: why for decision, why in admission.held}
+    assert held == dict.fromkeys({"early", "late"} - set(admitted), f"--max-starts is {max_starts}")

@@ -1,0 +1,43 @@
+from dataclasses import replace
+from datetime import UTC
+
+import pytest
+
+from emrg_tick.decide import gates
+from emrg_tick.decide.situation import Situation, TickInputs
+from emrg_tick.model.instants import DAY, NEVER
+from emrg_tick.model.pause import Pause
+from emrg_tick.model.state import State
+from tests.fakes.rig import START, parse
+
+(RECORD,) = parse("- {name: a, interval: 1000, max_wakes_per_day: 2, when: {rant: 100}, run: x}")
+SITUATION = Situation(RECORD.task, START, TickInputs(START, zone=UTC))
+
+
+@pytest.mark.parametrize(
+    ("state", "after", "because"),
+    [
+        ({}, 100, "its floor is 1m 40s"),
+        ({"failures": 1}, 200, "it backs off after 1 failed run"),
+        ({"failures": 3}, 800, "it backs off after 3 failed runs"),
+        ({"failures": 99}, 1000, "it backs off after 99 failed runs"),
+        ({"wakes": (START,)}, 100, "its floor is 1m 40s"),
+        ({"wakes": (START - 50, START)}, DAY - 50, "max_wakes_per_day is 2"),
+        ({"wakes": (START - DAY + 9, START)}, 100, "its floor is 1m 40s"),
+    ],
+)
+def test_a_wake_waits_for_the_gate_that_opens_last(state, after, because):
+    gate = gates.earliest_wake(SITUATION, State(last_run=START, **state), "rant")
+    assert gate == (START + after, because)
+
+
+@pytest.mark.parametrize(
+    ("pause", "gate"),
+    [
+        (None, None),
+        (Pause(START), (NEVER, "paused until resumed")),
+        (Pause(START, START + 60), (START + 60, "paused until 00:01")),
+    ],
+)
+def test_a_pause_is_a_gate(pause, gate):
+    assert gates.pause(replace(SITUATION, pause=pause)) == gate

@@ -1,0 +1,189 @@
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from emrg_tick.engine import alerts
+from emrg_tick.model.instants import DAY
+from emrg_tick.system import locks
+from tests.fakes.programs import WINDOWS
+
+GOOD, BAD = "enabled: false", "interval: 1"
+
+
+def shell(code):
+    return subprocess.list2cmdline([sys.executable, "-c", code])
+
+
+NOTIFIER = shell("import sys; open('told', 'ab').write(sys.stdin.buffer.read())")
+
+
+@pytest.fixture
+def told(rig, cli):
+    """Tick after so many seconds, and return what the notifier was given."""
+
+    def tick(seconds, notifier=NOTIFIER):
+        rig.now += seconds
+        (rig.home / "told").write_bytes(b"")
+        cli("--quiet", "--on-problem", notifier)
+        return (rig.home / "told").read_text("utf-8")
+
+    return tick
+
+
+@pytest.fixture
+def switch(rig):
+    """A dead-man's switch on loopback: the paths that it was asked for."""
+
+    class Pings(list):
+        status = 200
+
+    pings = Pings()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            pings.append(self.path)
+            self.send_response(pings.status)
+            self.end_headers()
+
+        def log_message(self, *arguments):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        rig.options += ["--ping-url", f"http://127.0.0.1:{server.server_port}/secret?a=1"]
+        yield pings
+        server.shutdown()
+
+
+@pytest.mark.parametrize("text", [f"- {{name: a, {BAD}}}", "- ["])
+def test_quiet_prints_a_problem_when_it_is_new_and_then_daily(rig, cli, text):
+    rig.write(text)
+    printed = []
+    for seconds in (0, 60, DAY - 120, 60, 60, -9 * DAY):
+        rig.now += seconds
+        said = cli("--quiet")
+        assert (said.status, said.out) == (2, "")
+        printed.append(bool(said.err))
+    assert printed == [True, False, False, True, False, True]
+
+
+def test_quiet_prints_a_different_fault_in_the_file_as_new(rig, cli):
+    for text in ("- [", "a: b"):
+        rig.write(text)
+        assert cli("--quiet").err
+
+
+def test_the_notifier_hears_of_a_problem_when_new_then_daily_and_when_it_clears(rig, told):
+    rig.task(GOOD)
+    assert told(0) == ""
+    rig.task("interval: $(touch x) 五")
+    problem = told(60)
+    assert problem.startswith(
+        'emrg-tick problem: tasks.yml:1: task "inbox": interval is "$(touch x) 五"'
+    )
+    assert [told(60), told(DAY)] == ["", problem]
+    rig.task(GOOD)
+    assert [told(60), told(60)] == [problem.replace("problem", "cleared"), ""]
+
+
+def test_nothing_clears_while_the_tick_cannot_look(rig, told):
+    rig.task(BAD)
+    told(0)
+    rig.write("- [")
+    assert "cleared" not in told(60)
+
+
+def test_something_that_happened_once_never_clears(rig, told):
+    rig.task(GOOD)
+    rig.state_dir.mkdir()
+    (rig.state_dir / "inbox.json").write_text("{")
+    assert "damaged" in told(0)
+    assert told(60) == ""
+
+
+@pytest.mark.parametrize("code", ["exit(1)", "import time; time.sleep(99)"])
+def test_a_failing_notifier_harms_nothing_and_is_tried_again(real, cli, told, monkeypatch, code):
+    real.task("interval: 9000, when: {rant: 6000}, run: AGENT")
+    (real.home / "rants.jsonl").mkdir()
+    with monkeypatch.context() as patch:
+        patch.setattr(alerts, "NOTIFIER_SECONDS", 3 if WINDOWS else 0.5)
+        said = cli("--on-problem", shell(code))
+    assert (said.status, said.out.startswith("inbox: started")) == (0, True)
+    assert "--on-problem failed" in said.err
+    assert told(60) == ""
+    assert "rant is unknown" in told(900)
+
+
+def test_a_gap_reaches_the_history_and_a_notifier_that_failed_at_the_time(rig, cli, told):
+    rig.task("interval: 900000, when: {feishu: 60}, run: x")
+    rig.tick()
+    rig.tick(60)
+    rig.install_lark()
+    told(2 * DAY, shell("exit(1)"))
+    told(60)
+    assert "no good poll for 2d" in told(900)
+    assert told(60) == ""
+    assert cli("history").words.count("no good poll") == 1
+
+
+def test_a_pause_clears_nothing(rig, cli, told):
+    rig.task("when: {rant: 60}, run: x")
+    (rig.home / "rants.jsonl").mkdir()
+    rig.tick()
+    assert "rant is unknown" in told(60)
+    cli("pause")
+    assert told(60) == ""
+
+
+def test_with_nowhere_to_remember_it_still_tells(rig, told):
+    rig.task(GOOD)
+    rig.state_dir.write_text("in the way")
+    assert "wake-state" in told(0)
+
+
+def test_a_tick_leaves_the_telling_to_one_that_is_at_it(rig, told):
+    rig.task(BAD)
+    rig.state_dir.mkdir()
+    with locks.lock(rig.state_dir / "_alerts.lock", wait=0):
+        assert told(0) == ""
+    assert "interval is 1" in told(60)
+
+
+def test_pings_go_out_every_five_minutes_even_when_idle_and_fail_on_a_problem(rig, cli, switch):
+    for minute in range(16):
+        rig.task(GOOD if minute < 12 else BAD)
+        cli("--quiet")
+        assert len(switch) == minute // 5 + 1
+        rig.now += 60
+    assert switch == ["/secret?a=1"] * 3 + ["/secret/fail?a=1"]
+
+
+def test_a_failing_ping_harms_nothing_and_keeps_its_url_secret(real, cli, switch):
+    real.task("run: AGENT")
+    switch.status = 500
+    said = cli()
+    assert (said.status, said.out.startswith("inbox: started")) == (0, True)
+    assert "the ping to 127.0.0.1 failed" in said.err
+    assert "secret" not in said.err
+
+
+@pytest.mark.parametrize("rest", ["/p?token=secret&m=a b", "/secret path", "/é?secret"])
+def test_a_url_that_cannot_be_sent_is_not_quoted_either(rig, cli, switch, rest):
+    rig.task(GOOD)
+    said = cli_with_ping(rig, cli, rig.options[-1].removesuffix("/secret?a=1") + rest)
+    assert "the ping to 127.0.0.1 failed" in said.err
+    assert "secret" not in said.err + (rig.state_dir / "_alerts.json").read_text()
+
+
+def cli_with_ping(rig, cli, url):
+    rig.options[-1] = url
+    return cli()
+
+
+def test_a_dry_run_tells_nobody(rig, cli, switch):
+    rig.task(BAD)
+    cli("--dry-run", "--on-problem", NOTIFIER)
+    assert (switch, list(rig.home.iterdir())) == ([], [rig.file])

@@ -1,0 +1,87 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from emrg_tick.model.instants import DAY
+from emrg_tick.state.store import TaskStore
+
+YEAR = 365 * DAY
+
+
+def test_after_a_month_of_downtime_a_task_runs_once_and_the_gap_is_named(rig):
+    rig.task("interval: 600, when: {feishu: 300}, run: x")
+    rig.tick()
+    assert "no good poll for 30d" in rig.tick(30 * DAY).said
+    assert rig.minutes(9)[-1].problems == []
+    assert rig.starts() == [0, 30 * DAY]
+
+
+@pytest.mark.parametrize("jumps", [(-10 * YEAR,), (10 * YEAR, -10 * YEAR)])
+def test_a_clock_set_back_is_reported_and_the_task_keeps_going(rig, jumps):
+    rig.task("interval: 600, max_wakes_per_day: 9, when: {feishu: 120, rant: 120}, run: x")
+    rig.tick()
+    for jump in jumps:
+        rig.tick(60)
+        result = rig.tick(jump)
+    assert "pulled back to now" in result.said
+    before = len(rig.starts())
+    rig.message("om_1")
+    assert not any("pulled back" in result.said for result in rig.minutes(12))
+    assert len(rig.starts()) == before + 2
+    assert rig.state().inbox("feishu").seen == ("om_1",)
+
+
+def test_a_round_dated_ahead_of_the_clock_satisfies_no_message(rig, daemon):
+    task = daemon.add("inbox", 9000)
+    rig.task("interval: 9000, max_wakes_per_day: 1, when: {feishu: 60}")
+    rig.tick()
+    for id in ("om_1", "om_2"):
+        rig.message(id)
+        rig.tick(60)
+    task.recorded = rig.now + YEAR
+    rig.tick(60)
+    assert (rig.state().inbox("feishu").seen, list(rig.state().inbox("feishu").waiting)) == (
+        ("om_1",),
+        ["om_2"],
+    )
+
+
+def test_a_change_of_zone_moves_the_windows_and_not_the_last_run(real):
+    window = "{from: '08:00', to: '09:00', interval: 600}"
+    real.task(f"interval: 14400, schedule: [{window}], run: AGENT")
+    assert real.installed().returncode == 0
+    real.settle()
+    real.now += 540
+    report = json.loads(real.installed("--json", env={"TZ": "CST-8"}).stdout)
+    assert (report["problems"], report["now"]) == ([], "2026-10-26T08:09:00+08:00")
+    assert report["tasks"][0]["next_run"] == "2026-10-26T08:10:00+08:00"
+
+
+def test_ten_thousand_failures_in_a_row_neither_grow_the_state_nor_stop_the_task(rig):
+    rig.task("interval: 600, when: {rant: 60}, run: x")
+    rig.keep_in_memory()
+    rig.scripted.script = lambda name, number: (1, "exit status 1")
+    rig.rant()
+    for _ in range(10_001):
+        result = rig.tick(600)
+    assert len(rig.starts()) == 10_001
+    assert "10,000 failures in a row" in result.said
+    assert len(rig.memory.read("_inbox.ledger.json")) < 1500
+
+
+def test_stamps_outside_the_calendar_are_survived(rig):
+    rig.task("when: {rant: 60}, run: x")
+    rig.state_dir.mkdir()
+    state = {"last_run": "0001-01-01T00:00:00+14:00", "checked": {"rant": "9999-12-31T23:59:59"}}
+    (rig.state_dir / "inbox.json").write_text(json.dumps(state))
+    assert "pulled back" in rig.tick().said
+    assert rig.starts() == [0]
+
+
+def test_a_stamp_a_moment_ahead_is_not_a_clock_change(rig):
+    rig.task("run: x")
+    rig.keep_in_memory()
+    stored = TaskStore(rig.memory, "inbox")
+    stored.save(replace(stored.state, last_run=rig.now + 2))
+    assert rig.tick().problems == []
