@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 READY := .venv/.ready
 
-.PHONY: demo test lint mutate test-windows test-cron test-agents test-release test-package bench
+.PHONY: demo test lint mutate test-windows test-cron test-systemd test-agents test-release test-package bench
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/demo/demo.py
@@ -37,6 +37,10 @@ test-windows: $(READY)
 # Needs root and cron. The machine's own crontabs are hidden from it.
 test-cron: $(READY)
 	bash tests/e2e/real_cron.sh
+
+# Needs root, systemd and cgroup v2. The user manager is one of its own.
+test-systemd: $(READY)
+	bash tests/e2e/real_systemd.sh
 
 # Needs root, cron and npm. The agents get loopback alone, a stand-in model and a made-up key.
 test-agents: $(READY)

@@ -12,7 +12,7 @@ import zlib
 from emrg_tick import __version__
 from emrg_tick.options import Given, locate
 
-_FILE = "_idle"
+FILE = "_idle"
 # No mistake in a note can silence the tick for longer.
 _LIFETIME = 600
 _FLAGS = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
@@ -31,7 +31,7 @@ def fingerprint(given: Given, now: float) -> str:
 def nothing_due(given: Given, now: float) -> bool:
     """If so, the tick is recorded as having happened."""
     state_dir = locate(given)[2]
-    path = os.path.join(state_dir, _FILE)
+    path = os.path.join(state_dir, FILE)
     try:
         descriptor = os.open(path, os.O_RDONLY | _FLAGS)
         try:
@@ -49,23 +49,25 @@ def nothing_due(given: Given, now: float) -> bool:
     return True
 
 
-def leave(state_dir: str, now: float, until: float, fingerprint: str) -> None:
-    """Record a full tick, and that nothing is due before `until`. Raises OSError."""
-    path = os.path.join(state_dir, _FILE)
-    # Written in place, because a rename would change the directory. A torn note fails its check.
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _FLAGS, 0o600), "wb") as file:
+def leave(state_dir: str, descriptor: int, now: float, until: float, fingerprint: str) -> None:
+    """Record a full tick, and that nothing is due before `until`. Raises OSError.
+
+    The descriptor is the note's, emptied. It is written in place, because a rename would change
+    the directory. A torn note fails its check.
+    """
+    with open(descriptor, "wb") as file:
         if until > now:
             # Set back, so that even a change within this same second gives it another time.
             found = os.stat(state_dir)
             if time.time() - found.st_mtime < 4:
                 os.utime(state_dir, (found.st_atime, found.st_mtime - 4))
             file.write(_note(now, min(until, now + _LIFETIME), fingerprint, state_dir))
-    os.utime(path, (now, now))
+    os.utime(os.path.join(state_dir, FILE), (now, now))
 
 
 def last_tick(state_dir: str) -> float | None:
     try:
-        return os.stat(os.path.join(state_dir, _FILE)).st_mtime
+        return os.stat(os.path.join(state_dir, FILE)).st_mtime
     except OSError:
         return None
 

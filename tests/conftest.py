@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import time
 from dataclasses import dataclass
 
@@ -32,7 +33,7 @@ def user(tmp_path, stand_ins):
     home = tmp_path / "user"
     home.mkdir()
     for name in before:
-        if name.startswith(OUTSIDE) or name.lower().endswith("_proxy"):
+        if name.startswith(OUTSIDE) or re.search("(?i)_proxy$|_cert_|_ca_", name):
             del os.environ[name]
     os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), str(home)))
     system_path = os.path.dirname(before["COMSPEC"]) if programs.WINDOWS else "/usr/bin:/bin"
@@ -43,6 +44,11 @@ def user(tmp_path, stand_ins):
     os.environ.clear()
     os.environ.update(before)
     tzset()
+
+
+@pytest.fixture(autouse=True)
+def no_wait_for_a_fresh_task_file(monkeypatch):
+    monkeypatch.setattr("emrg_tick.tasks.source.MOMENT", 0)
 
 
 @pytest.fixture

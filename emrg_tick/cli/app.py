@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from emrg_tick import options
 from emrg_tick.cli import context, control, diagnose, editing, forecast, history, install, status
@@ -27,6 +28,8 @@ _COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
     ("Steer", "set", editing.set_fields),
     ("Steer", "unset", editing.unset_fields),
 ]
+# These need no state, or look for the installed entry themselves.
+_SET_UP = {command for panel, _, command in _COMMANDS if panel == "Set up"}
 _HELP = """Run tasks on a cadence, and wake them early when a rant or a Feishu message waits.
 
 With no command, this is one tick. Options work before or after a command.
@@ -35,18 +38,42 @@ Example: emrg-tick --dry-run
 """
 
 
+def _as_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help would show `<bool>` after a flag, as if it took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _as_flags(super().get_params(ctx))
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _as_flags(super().get_params(ctx))
+
+
 def run(settings: Settings, argv: list[str]) -> int:
     export(settings)
     app = typer.Typer(
-        pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+        cls=_Group,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback(help=_HELP, subcommand_metavar="[COMMAND]")(_bound(lambda settings: 0, settings))
+    app.callback(help=_HELP, subcommand_metavar="[COMMAND]")(_bound(_no_command, settings))
     for panel, name, command in _COMMANDS:
-        app.command(name, rich_help_panel=panel)(_bound(command, settings))
+        app.command(name, cls=_Command, rich_help_panel=panel)(_bound(command, settings))
     try:
         app(argv, prog_name="emrg-tick")
     except SystemExit as end:
         return int(end.code or 0)
+    return 0
+
+
+def _no_command(settings: Settings) -> int:
     return 0
 
 
@@ -57,7 +84,10 @@ def _bound(command: Callable[..., int], settings: Settings) -> Callable[..., Non
 
     def call(**arguments: Any) -> None:
         given = {parameter.name: arguments[parameter.name] for parameter in own}
-        code = command(context.for_task(settings, given.get("task")), **given)
+        own_settings = context.for_task(settings, given.get("task"))
+        if command not in (_no_command, *_SET_UP):
+            own_settings = context.with_entry(own_settings, is_a_tick=False)
+        code = command(own_settings, **given)
         if code:
             raise typer.Exit(code)
 

@@ -2,8 +2,10 @@
 
 import os
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 
+from emrg_tick import idle
 from emrg_tick.engine.settings import resolve
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.problems import Failure
@@ -12,20 +14,31 @@ from emrg_tick.runners.command import environment
 from emrg_tick.tasks import load
 
 
-def with_entry_env(settings: Settings) -> Settings:
+def with_entry(settings: Settings, is_a_tick: bool) -> Settings:
+    """With the installed entry's state directory, unless one is given, and its variables."""
     # Every entry carries PATH, and its own tick has no need to look it up.
     if settings.quiet and "PATH" in settings.env:
         return settings
-    return replace(settings, entry_env=partial(_entry_env, settings))
+    argv = cache(partial(_entry_argv, settings))
+    is_at_home = is_a_tick and idle.last_tick(str(settings.state_dir)) is not None
+    if "state-dir" not in settings.given and not is_at_home:
+        from emrg_tick.schedulers import entry
+
+        if theirs := entry.options_of(argv()).get("state-dir"):
+            settings = replace(settings, state_dir=Path(theirs[-1]))
+    return replace(settings, entry_env=lambda: _entry_env(argv()))
 
 
-def _entry_env(settings: Settings) -> dict[str, str]:
+def _entry_argv(settings: Settings) -> list[str]:
     from emrg_tick import schedulers
+
+    return next((one.argv for one in schedulers.entries_for(settings)), [])
+
+
+def _entry_env(argv: list[str]) -> dict[str, str]:
     from emrg_tick.schedulers import entry
 
-    argv = next(iter(schedulers.holding(entry.entry_id(settings)).values()), [])
-    pairs = (word.partition("=") for word in entry.options_of(argv).get("env", ()))
-    return {name: value for name, _, value in pairs}
+    return entry.variables_of(argv)
 
 
 def for_task(settings: Settings, task: str | None) -> Settings:
@@ -38,4 +51,4 @@ def for_task(settings: Settings, task: str | None) -> Settings:
         load.find(real_world(own).records(), task)
     except Failure:
         return settings
-    return with_entry_env(own)
+    return own

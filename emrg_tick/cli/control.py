@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
+from emrg_tick import idle
 from emrg_tick.cli import output
 from emrg_tick.cli import tick as tick_output
 from emrg_tick.cli.arguments import AnyTask, TaskName
 from emrg_tick.engine import pausing, tick
-from emrg_tick.engine.world import real_world
+from emrg_tick.engine.world import read_clock, real_world
 from emrg_tick.model.decision import Action
 from emrg_tick.model.instants import iso_seconds
 from emrg_tick.model.pause import EVERY_TASK
@@ -37,6 +38,8 @@ def trigger(settings: Settings, task: TaskName) -> int:
     if MANUAL not in decision.causes and not report.problems:
         raise Failure(f'task "{decision.name}" was not triggered: {decision.reason}; try again')
     tick_output.show(settings, report, report.problems)
+    for note in () if settings.json or settings.quiet else _if_never_ticked(settings):
+        output.say(note)
     return report.status
 
 
@@ -52,11 +55,12 @@ def pause(
     Example: emrg-tick pause inbox --for 2h
     """
     paused = pausing.pause(real_world(settings), task, length)
+    notes = [*paused.notes, *_if_never_ticked(settings)]
     verb = "would be" if settings.dry_run else "is"
-    line = f"{paused.name or 'Every task'} {verb} {paused.pause.describe(paused.pause.since)}."
+    line = f"{paused.name or 'Every task'} {verb} {paused.pause.describe(read_clock(settings))}."
     until = iso_seconds(paused.pause.until)
-    result = {"paused": task or EVERY_TASK, "until": until, "notes": paused.notes}
-    output.result(settings, result, "\n".join([line, *paused.notes]))
+    result = {"paused": task or EVERY_TASK, "until": until, "notes": notes}
+    output.result(settings, result, "\n".join([line, *notes]))
     return 0
 
 
@@ -66,10 +70,19 @@ def resume(settings: Settings, task: AnyTask = None) -> int:
     Example: emrg-tick resume inbox
     """
     name, words = None, "would resume" if settings.dry_run else "is resumed"
-    if task:
+    if task is not None:
         name, was_paused = pausing.resume(real_world(settings), task)
         words = words if was_paused else "was not paused"
     else:
         pausing.resume_all(real_world(settings))
     output.result(settings, {"resumed": name or EVERY_TASK}, f"{name or 'Every task'} {words}.")
     return 0
+
+
+def _if_never_ticked(settings: Settings) -> list[str]:
+    """A crontab line of the user's own may keep its state somewhere else."""
+    if idle.last_tick(str(settings.state_dir)) is not None:
+        return []
+    return [
+        f"No tick has ever run in {settings.state_dir}. If yours has a --state-dir, give it too."
+    ]

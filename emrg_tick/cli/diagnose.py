@@ -54,5 +54,5 @@ def doctor(settings: Settings) -> int:
     else:
         rows = [(screen.state(check.result), check.link, check.detail) for check in checks]
         verdict = f"{count(broken, 'link')} to mend." if broken else "Every link works."
-        screen.show(screen.table(rows), "", verdict)
+        screen.show(screen.Listing(rows), "", verdict)
     return int(Severity.FAILURE) if broken else 0

@@ -1,8 +1,8 @@
 """A tick's decisions, for a person who asks "why did my task (not) run?"."""
 
+import json
 import time
 
-from rich.console import RenderableType
 from rich.text import Text
 
 from emrg_tick.cli import screen
@@ -10,28 +10,32 @@ from emrg_tick.cli.tick_json import conditions
 from emrg_tick.decide import cadence
 from emrg_tick.engine.report import Report
 from emrg_tick.model.decision import Action, Decision
+from emrg_tick.model.inbox import Verdict
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Problem, Severity
-from emrg_tick.model.state import State
+from emrg_tick.model.run import Run
 from emrg_tick.model.words import clock, duration
 
 _WIDTH = 80
+_PAST = {Verdict.HOLDS: "held", Verdict.ABSENT: "found nothing", Verdict.UNKNOWN: "could not tell"}
 _VERBS = {Action.WAIT: "waits", Action.RUN: "is due"}
 
 
 def show(report: Report, dry_run: bool) -> None:
     moment = time.strftime("%a %Y-%m-%d %H:%M %z", time.localtime(report.now))
     title = f"Dry run at {moment}. Nothing is changed." if dry_run else f"Tick at {moment}."
-    parts: list[RenderableType] = [screen.text(title, "dim")]
+    parts: list[screen.Part] = [screen.text(title, "dim")]
     for decision in report.decisions:
         verb = _VERBS.get(decision.action, f"is {decision.action}")
-        if decision.delivery:
+        if decision.delivery and not decision.delivery.run.launched:
+            verb = "could not start"
+        elif decision.delivery:
             verb = "would run now" if dry_run else "runs now"
         name = screen.text(decision.name, "bold")
         rows = [("why", decision.reason), *_details(decision, report.now)]
         labelled = [(screen.text(label.ljust(8), "dim"), words) for label, words in rows]
         heading = Text.assemble(name, " ", screen.state(decision.action, verb))
-        parts += ["", heading, screen.table(labelled, indent=2)]
+        parts += ["", heading, screen.Listing(labelled, indent=2)]
     screen.show(*parts, width=_WIDTH)
 
 
@@ -41,11 +45,12 @@ def show_problems(problems: list[Problem]) -> None:
         for problem in problems
     ]
     if rows:
-        screen.show("", screen.table(rows), width=_WIDTH, errors=True)
+        screen.show("", screen.Listing(rows), width=_WIDTH, errors=True)
 
 
-def last_run(state: State, now: Instant, with_age: bool = True) -> str:
+def last_run(decision: Decision, now: Instant, with_age: bool = True) -> str:
     """When it started, what for, and how it went."""
+    state = decision.delivery.state_before if decision.delivery else decision.state
     if state.last_run is None:
         return "never"
     words = clock(state.last_run, now)
@@ -54,21 +59,27 @@ def last_run(state: State, now: Instant, with_age: bool = True) -> str:
     if not (run := state.run):
         return words
     causes = f" ({', '.join(run.causes)})" if run.causes else ""
-    return f"{words}{causes}, {run.result}"
+    return f"{words}{causes}, {result(run, decision.doubt)}"
+
+
+def result(run: Run, doubt: str | None) -> str:
+    return "result unknown" if doubt and run.ended is None else run.result
 
 
 def _details(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
     if not (task := decision.task):
         return []
-    delivery = decision.delivery
     interval, window = cadence.in_force(task, now)
     why = f"in the window {window.label}" if window else "the task's own"
     if task.schedule and not window:
         why += ", as no window is open"
     rows: list[tuple[str, str | Text]] = [
         ("interval", f"{duration(interval)}, {why}"),
-        ("last run", last_run(delivery.state_before if delivery else decision.state, now)),
+        ("last run", last_run(decision, now)),
     ]
+    if task.run:
+        # As JSON, which shows where each word of an argv begins and ends.
+        rows.insert(0, ("command", json.dumps(task.run, ensure_ascii=False)))
     if decision.next_run and (decision.delivery or decision.action is not Action.RUN):
         wait = duration(decision.next_run - now)
         rows.append(("next run", f"{clock(decision.next_run, now)}, in {wait}"))
@@ -76,7 +87,7 @@ def _details(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
         if verdict != "skipped":
             rows.append((name, Text.assemble(screen.state(verdict), ": ", screen.text(reason))))
         elif check := decision.state.inbox(name).last_check:
-            rows.append((name, f"{reason} (was {check.verdict} at {clock(check.at, now)})"))
+            rows.append((name, f"{reason}; at {clock(check.at, now)} it {_PAST[check.verdict]}"))
         else:
             rows.append((name, reason))
     return rows

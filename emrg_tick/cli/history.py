@@ -9,7 +9,7 @@ import typer
 from emrg_tick.cli import output, screen
 from emrg_tick.cli.arguments import AnyTask, TaskName
 from emrg_tick.engine.world import real_world
-from emrg_tick.model.event import Event
+from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.inbox import Verdict
 from emrg_tick.model.instants import iso_seconds
 from emrg_tick.model.problems import ConfigError
@@ -37,12 +37,12 @@ def history(
     Example: emrg-tick history inbox --stats
     """
     world = real_world(settings, read_only=True)
-    directory, records = world.directory, world.records()
+    directory, records = world.directory, world.records_if_readable()
     # A task that has been removed still has a history.
-    if task and task.lower() not in known_tasks(directory):
-        load.find(records, task)
+    if task is not None and task.lower() not in known_tasks(directory):
+        world.name_of(task, records)
     if stats:
-        current = {record.name.lower(): record.name for record in records if record.task}
+        current = {record.name.lower(): record.name for record in records or () if record.task}
         names = (
             [task.lower()] if task else [*current, *sorted(known_tasks(directory) - set(current))]
         )
@@ -83,6 +83,8 @@ def _as_json(event: Event) -> dict[str, Any]:
 
 
 def _detail(event: Event) -> str:
+    if event.kind is EventKind.RENAMED:
+        return f"it was {event.detail}"
     usage = event.usage or Usage()
     if usage.cost_usd is not None:
         return f"{event.detail} (${usage.cost_usd:,.2f})"

@@ -1,6 +1,6 @@
 """`install` and `uninstall`."""
 
-from contextlib import suppress
+import os
 from typing import Annotated
 
 import typer
@@ -11,6 +11,7 @@ from emrg_tick.engine.world import real_world
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.settings import Settings
 from emrg_tick.schedulers import SCHEDULERS, entry
+from emrg_tick.schedulers.entry import Entry
 from emrg_tick.tasks import load
 
 SchedulerName = Annotated[
@@ -35,25 +36,26 @@ def install(
 
     Example: emrg-tick install --tasks ~/agents/tasks.yml --max-starts 2
     """
-    new = entry.build(settings)
-    name = _known(scheduler) or schedulers.default(new.id)
-    places = SCHEDULERS[name].render(new)
-    result = {"scheduler": name, "id": new.id, "argv": new.argv, "entry": places}
     if only_print or settings.dry_run:
+        name, new = schedulers.plan(settings, _known(scheduler))
+        places = SCHEDULERS[name].render(new)
         text = "\n".join(
             f"# {place}\n{text}" if len(places) > 1 else text for place, text in places.items()
         )
-        output.result(settings, result | {"installed": False}, text.rstrip("\n"))
+        output.result(settings, _as_json(name, new) | {"installed": False}, text.rstrip("\n"))
+        for doubt in entry.weak_points(new.argv, os.environ):
+            output.complain(doubt)
         return 0
     problems = [problem.text for problem in load.errors(real_world(settings).records())]
-    SCHEDULERS[name].install(new)
-    for other in schedulers.holding(new.id).keys() - {name}:
-        SCHEDULERS[other].uninstall(new.id)
-    with suppress(Failure):
-        problems += filter(None, [SCHEDULERS[name].trouble(new.id)])
+    name, new = schedulers.install(settings, _known(scheduler))
+    problems += entry.weak_points(new.argv, os.environ)
+    try:
+        SCHEDULERS[name].check(new.id)
+    except Failure as trouble:
+        problems.append(str(trouble))
     output.result(
         settings,
-        result | {"installed": True, "problems": problems},
+        _as_json(name, new) | {"installed": True, "problems": problems},
         f"Installed with {name}: a tick of {settings.tasks} every minute.\n"
         f"In a minute, `{output.command(settings, 'doctor')}` tries every link.",
     )
@@ -69,17 +71,25 @@ def uninstall(settings: Settings, scheduler: SchedulerName = None) -> int:
 
     Example: emrg-tick uninstall --tasks ~/agents/tasks.yml
     """
-    id = entry.entry_id(settings)
-    if name := _known(scheduler):
-        names = [] if SCHEDULERS[name].installed(id) is None else [name]
-    else:
-        names = list(schedulers.holding(id))
-    for name in () if settings.dry_run else names:
-        SCHEDULERS[name].uninstall(id)
+    named = [name] if (name := _known(scheduler)) else []
+    found = schedulers.entries_for(settings, named, is_strict=bool(named))
+    if not settings.dry_run:
+        schedulers.uninstall(found)
+    id = found[0].id if found else entry.entry_id(settings)
+    names = list(dict.fromkeys(one.scheduler for one in found))
     done = f"{'Would remove' if settings.dry_run else 'Removed'} the {' and '.join(names)} entry"
     text = f"{done if names else 'There is no entry'} for {settings.tasks}."
     output.result(settings, {"id": id, "removed": names}, text)
     return 0
+
+
+def _as_json(name: str, new: Entry) -> dict[str, object]:
+    return {
+        "scheduler": name,
+        "id": new.id,
+        "argv": new.argv,
+        "entry": SCHEDULERS[name].render(new),
+    }
 
 
 def _known(name: str | None) -> str | None:

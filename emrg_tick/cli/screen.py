@@ -1,9 +1,11 @@
 """Rich output: in colour on a terminal, plain in a pipe, and never read as markup."""
 
+import re
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.segment import Segment, Segments
@@ -12,8 +14,10 @@ from rich.text import Text
 
 from emrg_tick.model.words import plain
 
+# Chinese has no spaces, so a line may break before any of its characters.
+_WORD = r"(?:`[^`]*`|\S)(?:`[^`]*`|[^\s\u2e80-\ud7ff])*"
 _STYLES = {
-    "green": ("run", "holds", "ok", "succeeded"),
+    "green": ("run", "holds", "ok", "succeeded", "recovered"),
     "cyan": ("busy", "running", "started", "due"),
     "yellow": ("paused", "unknown", "warning", "deferred", "queued"),
     "red": ("invalid", "failed", "problem", "broken", "error"),
@@ -45,7 +49,42 @@ def table(
     return Padding(grid, (0, 0, 0, indent), expand=False)
 
 
-def show(*parts: RenderableType, width: int | None = None, errors: bool = False) -> None:
+class Listing:
+    """Rows of short labels and a sentence. A `command` in the sentence is never broken, so that it
+    can be copied: one that is too long runs past the edge."""
+
+    def __init__(self, rows: Iterable[Sequence[str | Text]], indent: int = 0) -> None:
+        self._rows = [
+            [text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+        ]
+        self._indent = indent
+
+    def lines(self, width: int) -> Iterator[Text]:
+        widths = [
+            max(cell.cell_len for cell in cells) + 2 for cells in zip(*self._rows, strict=True)
+        ]
+        margin = self._indent + sum(widths[:-1])
+        for *labels, sentence in self._rows:
+            start = Text(" " * self._indent)
+            for label, column in zip(labels, widths, strict=False):
+                start = Text.assemble(start, label, " " * (column - label.cell_len))
+            for part in sentence.divide(_breaks(sentence.plain, width - margin)):
+                yield Text.assemble(start, part)
+                start = Text(" " * margin)
+
+
+def _breaks(sentence: str, width: int) -> Iterator[int]:
+    """Where each line after the first begins."""
+    start = 0
+    for word in re.finditer(_WORD, sentence):
+        if word.start() > start and cell_len(sentence[start : word.end()]) > width:
+            yield (start := word.start())
+
+
+Part = RenderableType | Listing
+
+
+def show(*parts: Part, width: int | None = None, errors: bool = False) -> None:
     """Print within `width` columns, or the terminal's, with no spaces at the ends of lines."""
     if not (stream := sys.stderr if errors else sys.stdout):
         return
@@ -53,7 +92,7 @@ def show(*parts: RenderableType, width: int | None = None, errors: bool = False)
     console = Console(file=stream, width=max(40, min(columns, width or columns)))
     segments = []
     for part in parts:
-        for line in console.render_lines(text(part) if isinstance(part, str) else part, pad=False):
+        for line in _lines(console, Listing([[part]]) if isinstance(part, str | Text) else part):
             while line and not line[-1].text.strip():
                 line.pop()
             segments += [
@@ -62,3 +101,9 @@ def show(*parts: RenderableType, width: int | None = None, errors: bool = False)
             ]
             segments.append(Segment.line())
     console.print(Segments(segments), crop=False)
+
+
+def _lines(console: Console, part: Part) -> list[list[Segment]]:
+    if isinstance(part, Listing):
+        return [list(line.render(console)) for line in part.lines(console.width)]
+    return console.render_lines(part, pad=False)

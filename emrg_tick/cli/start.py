@@ -21,6 +21,8 @@ def start(given: Given, rest: list[str]) -> int:
             stream.reconfigure(encoding=None if keep else "utf-8", errors="backslashreplace")
     # Unwinding ends a check's processes, which would otherwise outlive a tick that is stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         return _run(given, rest)
     except Failure as failure:
@@ -43,7 +45,8 @@ def _run(given: Given, rest: list[str]) -> int:
     if "version" in given:
         output.say(f"emrg-tick {__version__}")
         return 0
-    settings = context.with_entry_env(resolve(given))
+    # Help must work whatever the options are, since it is how they get mended.
+    settings = resolve({} if {"--help", "-h"} & set(rest) else given)
     if rest:
         # Typer takes longer to load than a whole tick takes, so a plain tick goes without it.
         from emrg_tick.cli import app
@@ -51,4 +54,4 @@ def _run(given: Given, rest: list[str]) -> int:
         return app.run(settings, rest)
     from emrg_tick.cli import tick
 
-    return tick.run(settings)
+    return tick.run(context.with_entry(settings, is_a_tick=not settings.dry_run))

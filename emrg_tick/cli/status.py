@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from rich.console import RenderableType
 from rich.text import Text
 
 from emrg_tick import idle
@@ -51,14 +50,16 @@ def status(settings: Settings) -> int:
         return report.status
 
     headers = ("task", "state", "last run", "next run", "conditions")
-    parts: list[RenderableType] = [screen.table((_row(d, now) for d in report.decisions), headers)]
+    parts: list[screen.Part] = [screen.table((_row(d, now) for d in report.decisions), headers)]
     queue = [
         (d.name, f"for {duration(now - waiting[d.name].since)}", d.reason)
         for d in report.decisions
         if d.name in waiting
     ]
     if queue:
-        parts += ["", screen.text("Waiting triggers", "bold"), screen.table(queue)]
+        parts += ["", screen.text("Waiting triggers", "bold"), screen.Listing(queue)]
+    for doubt in dict.fromkeys(filter(None, (d.doubt for d in report.decisions))):
+        parts += ["", f"It cannot tell if a round goes on, or when the next is, because {doubt}."]
     words = "No tick has run yet."
     if last is not None:
         words = f"Last tick: {clock(last, now)}, {duration(now - last)} ago."
@@ -70,14 +71,24 @@ def status(settings: Settings) -> int:
     return report.status
 
 
+def _is_in_doubt(decision: Decision) -> bool:
+    return bool(decision.doubt) and decision.action in (Action.RUN, Action.WAIT)
+
+
 def _state(decision: Decision) -> str:
-    return _STATES.get(decision.action, str(decision.action))
+    return (
+        "unknown" if _is_in_doubt(decision) else _STATES.get(decision.action, str(decision.action))
+    )
 
 
 def _row(decision: Decision, now: Instant) -> tuple[str | Text, ...]:
     next_run = clock(decision.next_run, now) if decision.next_run else "-"
     if decision.action is Action.PAUSED:
         next_run = decision.reason
+    elif _is_in_doubt(decision):
+        next_run = "cannot tell"
+    elif decision.action is Action.RUN:
+        next_run = "now"
     lines = [
         screen.text(f"{name}: ") + _describe_check(decision.state.inbox(name).last_check, now)
         for name in (decision.task.when if decision.task else ())
@@ -85,8 +96,8 @@ def _row(decision: Decision, now: Instant) -> tuple[str | Text, ...]:
     return (
         decision.name,
         screen.state(_state(decision)),
-        explain.last_run(decision.state, now, with_age=False) if decision.task else "-",
-        "now" if decision.action is Action.RUN else next_run,
+        explain.last_run(decision, now, with_age=False) if decision.task else "-",
+        next_run,
         Text("\n").join(lines) if lines else "-",
     )
 
@@ -110,8 +121,9 @@ def _as_json(decision: Decision, trigger: Trigger | None, now: Instant) -> dict[
         "reason": decision.reason,
         "last_run": iso_seconds(state.last_run),
         "last_causes": run.causes if run else [],
-        "last_result": run and run.result,
-        "next_run": iso_seconds(decision.next_run),
+        "last_result": run and explain.result(run, decision.doubt),
+        "next_run": None if _is_in_doubt(decision) else iso_seconds(decision.next_run),
+        "cannot_tell": decision.doubt,
         "trigger": trigger and {"causes": list(trigger.causes), "age": round(now - trigger.since)},
         "conditions": {
             name: check

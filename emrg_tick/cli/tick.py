@@ -42,7 +42,9 @@ def show(settings: Settings, report: Report, problems: list[Problem]) -> None:
 def _summarise(report: Report) -> None:
     told = [d for d in report.decisions if _is_worth_a_line(d, report.now)]
     for decision in told:
-        verb = "started" if decision.delivery else "queued"
+        verb = "queued"
+        if decision.delivery:
+            verb = "started" if decision.delivery.run.launched else "could not start"
         causes = ", ".join(decision.causes)
         output.say(f"{decision.name}: {verb} ({causes}): {decision.reason}")
     if told or not output.on_terminal() or not report.decisions:

@@ -21,6 +21,8 @@ class Request:
     now: Instant
     # What is left of the check time-out.
     seconds: float
+    # Every valid task of the file, whether or not it has this condition.
+    all_tasks: Sequence[Task] = ()
 
 
 class Condition(ABC):

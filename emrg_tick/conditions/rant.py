@@ -1,5 +1,6 @@
 """The rant condition: holds while the task's agent has a rant that is not completed."""
 
+import re
 from collections.abc import Mapping
 
 from emrg_tick.conditions.base import Condition, Request
@@ -8,6 +9,9 @@ from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Level, Reading, Traits
 from emrg_tick.model.words import count
+
+# Looking for slips of the pen is slow, so only the first names get that.
+_MOST_COMPARED = 20
 
 
 class Rant(Condition):
@@ -18,8 +22,12 @@ class Rant(Condition):
         home, agents = request.settings.home, {task.agent for task in request.tasks}
         tally = scan(home / FILE, agents, request.seconds)
         if tally is None:
-            return {task.name: Level(False, f"no rants yet in {home}") for task in request.tasks}
-        return {task.name: _level(tally, task.agent) for task in request.tasks}
+            none = Level(False, f"no rants yet in {home}", has_source=False)
+            return {task.name: none for task in request.tasks}
+        near = _near_misses(tally, agents, {task.agent for task in request.all_tasks})
+        return {
+            task.name: _level(tally, task.agent, near.get(task.agent)) for task in request.tasks
+        }
 
     def diagnose(self, request: Request) -> str:
         path = request.settings.home / FILE
@@ -34,9 +42,40 @@ class Rant(Condition):
         return f"{count(tally.rows, 'row')} in {path}"
 
 
-def _level(tally: Tally, agent: str) -> Level:
-    note = f"; {tally.skipped}" if tally.bad else ""
-    if not (number := tally.open[agent]):
-        return Level(False, f"no open rant for {agent}{note}")
-    reason = f"{count(number, 'open rant')} for {agent}{note}"
-    return Level(True, reason, digest=f"{tally.digests[agent]:08x}")
+def _level(tally: Tally, agent: str, near_miss: str | None) -> Level:
+    number = tally.open[agent]
+    reason = f"{count(number, 'open rant') if number else 'no open rant'} for {agent}"
+    warning = flaw = ""
+    if tally.bad:
+        reason += f"; {tally.skipped}"
+        flaw = f"{FILE} has {tally.skipped}; mend that, as it may be a rant"
+    if near_miss is not None:
+        warning = (
+            f'line {tally.others[near_miss]} of {FILE} is an open rant for "{near_miss}", which no '
+            f'task reads; if it is meant for this one, write "{agent}"'
+        )
+    elif tally.misread and not agent.isascii():
+        warning = f"line {tally.misread} of {FILE} names an agent in an unknown encoding; use UTF-8"
+    digest = f"{tally.digests[agent]:08x}" if number else ""
+    return Level(bool(number), reason, digest, warning=warning, flaw=flaw)
+
+
+def _near_misses(tally: Tally, agents: set[str], all_agents: set[str]) -> dict[str, str]:
+    """For each agent, a name close to its own that has an open rant and is no task's agent."""
+    found: dict[str, str] = {}
+    if unread := [name for name in tally.others if name not in all_agents]:
+        from difflib import get_close_matches
+
+        by_core = {_core(agent): agent for agent in sorted(agents)}
+        for number, name in enumerate(unread):
+            cores = [_core(name)]
+            if number < _MOST_COMPARED:
+                cores += get_close_matches(_core(name), by_core, n=1, cutoff=0.8)
+            if agent := next(filter(None, map(by_core.get, cores)), None):
+                found.setdefault(agent, name)
+    return found
+
+
+def _core(agent: str) -> str:
+    """Without its owner, case and punctuation: `Acme/In-box` gives `inbox`."""
+    return re.sub(r"[\W_]", "", agent.rstrip("/").rpartition("/")[2]).casefold()

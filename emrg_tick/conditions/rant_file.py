@@ -4,8 +4,7 @@ import codecs
 import json
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,8 @@ from emrg_tick.system import files, text, threads
 FILE = "rants.jsonl"
 MAX_BYTES = 256 * 2**20
 _MAX_LINE = 16 * 2**20
+_TOO_LONG = b"(too long)"
+_MOST_OTHERS = 1000
 # Cadence runs wait for this read, so a stalled disk gets less than the whole check time-out.
 _MAX_SECONDS = 20
 
@@ -33,6 +34,10 @@ class Tally:
     rows: int = 0
     bad: int = 0
     first_bad: str = ""
+    # The agents of other open rants, each with its first line.
+    others: dict[str, int] = field(default_factory=dict)
+    # The first line of an open rant whose agent's name is in an unknown encoding.
+    misread: int = 0
 
     @property
     def skipped(self) -> str:
@@ -44,6 +49,9 @@ def scan(path: Path, agents: Collection[str], seconds: float) -> Tally | None:
     try:
         tally = threads.within(min(seconds, _MAX_SECONDS), lambda: _tally(path, agents))
     except FileNotFoundError:
+        for link in (path, *path.parents):
+            if link.is_symlink() and not link.exists():
+                raise Failure(f"{link} is a link whose target has gone") from None
         return None
     except OSError as error:
         raise Failure(f"cannot read {path}: {cause(error)}") from None
@@ -54,31 +62,38 @@ def scan(path: Path, agents: Collection[str], seconds: float) -> Tally | None:
 
 def _tally(path: Path, agents: Collection[str]) -> Tally:
     tally = Tally(dict.fromkeys(agents, 0), dict.fromkeys(agents, 0))
-    opened, digests = tally.open, tally.digests
-    number = blank = 0
+    opened, digests, others = tally.open, tally.digests, tally.others
     for number, line in enumerate(chain.from_iterable(_lines(path)), 1):
         try:
-            row = orjson.loads(line)
+            rows = [orjson.loads(line)]
         except ValueError:
             if not _cleaned(line.decode("utf-8", "replace")):
-                blank += 1
                 continue
-            row = _repaired(line)
-        if type(row) is dict:
-            agent, status = row.get("agent") or row.get("project") or "", row.get("status")
-        elif type(row) is list and len(row) > 2:
-            agent, status = "" if row[1] is None else row[1], row[2]
-        else:
-            agent = status = None
-        if type(agent) is not str:
-            tally.bad += 1
-            tally.first_bad = tally.first_bad or f"line {number} {_fault(line)}"
-        elif agent in digests:
-            digests[agent] = zlib.crc32(line.rstrip(), digests[agent])
-            if status != "completed":
-                opened[agent] += 1
-    tally.rows = number - blank - tally.bad
+            rows = _repaired(line, number, tally)
+        for agent, status in map(_agent_and_status, rows):
+            if agent is None:
+                tally.bad += 1
+                tally.first_bad = tally.first_bad or f"line {number} {_fault(line)}"
+                continue
+            tally.rows += 1
+            if agent in digests:
+                digests[agent] = zlib.crc32(line.rstrip(), digests[agent])
+                if status != "completed":
+                    opened[agent] += 1
+            elif status != "completed" and len(others) < _MOST_OTHERS:
+                others.setdefault(agent[:200], number)
     return tally
+
+
+def _agent_and_status(row: Any) -> tuple[str | None, object]:
+    """The agent is None if it is no rant."""
+    if type(row) is dict:
+        agent, status = row.get("agent") or row.get("project") or "", row.get("status")
+    elif type(row) is list and len(row) > 2:
+        agent, status = "" if row[1] is None else row[1], row[2]
+    else:
+        return None, None
+    return (agent if type(agent) is str else None), status
 
 
 def _lines(path: Path) -> Iterator[list[bytes]]:
@@ -99,7 +114,7 @@ def _lines(path: Path) -> Iterator[list[bytes]]:
                 yield lines
             elif len(rest) > _MAX_LINE:
                 # Its start is dropped, which leaves a bad line.
-                rest = bytearray(b"?")
+                rest = bytearray(_TOO_LONG)
         yield bytes(rest).splitlines()
 
 
@@ -107,14 +122,41 @@ def _cleaned(line: str) -> str:
     return line.replace("\xa0", " ").strip().lstrip("\ufeff").rstrip(",")
 
 
-def _repaired(line: bytes) -> Any:
-    """A row in a Windows code page, or with stray characters in it. None if it is past repair."""
-    for row in text.readings(line):
-        with suppress(ValueError, RecursionError):
-            return json.loads(_cleaned(row.text), strict=False)
-    return None
+def _repaired(line: bytes, number: int, tally: Tally) -> list[Any]:
+    """The rows of a line in a Windows code page, with stray characters, or with rows glued on.
+
+    Of several readings, one that names a task's agent is taken. What is past repair is None.
+    """
+    best: list[Any] = [None]
+    for reading in text.readings(line):
+        rows = list(_rows(_cleaned(reading.text)))
+        rants = list(map(_agent_and_status, rows))
+        if any(agent in tally.open for agent, _ in rants) and None not in rows:
+            return rows
+        if len(rows) - rows.count(None) > len(best) - best.count(None):
+            best = rows
+        if reading.encoding == "utf_8":
+            return best
+    rants = list(map(_agent_and_status, best))
+    if any(agent and not agent.isascii() and status != "completed" for agent, status in rants):
+        tally.misread = tally.misread or number
+    return best
+
+
+def _rows(line: str) -> Iterator[Any]:
+    """`>>` glues a row to the last, if that had no line end."""
+    decoder, at = json.JSONDecoder(strict=False), 0
+    try:
+        while at < len(line):
+            row, end = decoder.raw_decode(line, at)
+            yield row
+            at = next((n for n in range(end, len(line)) if line[n] not in " ,\t\ufeff"), len(line))
+    except (ValueError, RecursionError):
+        yield None
 
 
 def _fault(line: bytes) -> str:
+    if line.startswith(_TOO_LONG):
+        return f"is longer than {_MAX_LINE >> 20} MB, which is the limit"
     found = lookalike(_cleaned(line.decode("utf-8", "replace")))
     return f"has {found}" if found else "is not a rant in JSON"

@@ -1,9 +1,11 @@
 """Windows, the interval in force, and when a task is next due."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from emrg_tick.model.instants import SLACK, Instant
 from emrg_tick.model.runner import Turn
+from emrg_tick.model.state import State
 from emrg_tick.model.task import WEEK, Task, Window
 from emrg_tick.model.words import duration
 
@@ -37,13 +39,45 @@ def next_due(task: Task, last_run: Instant | None, now: Instant) -> Instant:
         at = edge
 
 
-def turn(task: Task, last_run: Instant | None, now: Instant) -> Turn:
-    if last_run is None:
+def turn(task: Task, state: State, now: Instant) -> Turn:
+    if state.last_run is None:
         return Turn(True, "it has never run", now)
-    if is_due(task, last_run, now):
-        return Turn(True, f"{duration(now - last_run)} since its last run", now)
-    due = next_due(task, last_run, now)
-    return Turn(False, f"not due for {duration(due - now)}", due)
+    if is_due(task, state.cadence_start, now):
+        return Turn(True, f"{duration(now - state.last_run)} since its last run", now)
+    due = next_due(task, state.cadence_start, now)
+    return owed_turn(task, state, due, now) or Turn(
+        False, f"not due for {duration(due - now)}", due
+    )
+
+
+def owed_turn(task: Task, state: State, due: Instant, now: Instant) -> Turn | None:
+    """A wake must not cost a faster window its run. If the task would have run in one without
+    its wakes, and is now not `due` until that has closed, it is due as the window opens."""
+    if not task.schedule or not state.last_run or not (at := follow_unwoken(task, state).unwoken):
+        return None
+    while (at := next_due(task, at, at)) < due:
+        _, window = in_force(task, at)
+        if not window or window.interval >= task.interval:
+            continue
+        minute, _ = _wall_time(task, at)
+        opens = (at // 60 - min((minute - start) % WEEK for start in window.starts)) * 60
+        if state.last_run < opens and now < opens + window.length * 60 <= due:
+            if opens <= now:
+                return Turn(True, f"a wake would have cost the window {window.label} its run", now)
+            return Turn(False, f"not due for {duration(opens - now)}", opens)
+    return None
+
+
+def follow_unwoken(task: Task, state: State) -> State:
+    """Move the rhythm that the task would have had without wakes on, as far as its last run."""
+    at, last_run = state.unwoken, state.last_run
+    if not task.schedule or at is None or last_run is None:
+        return state
+    if last_run - at > task.interval + WEEK * 60:
+        return replace(state, unwoken=None)
+    while (following := next_due(task, at, at)) <= last_run + SLACK:
+        at = following
+    return state if at == state.unwoken else replace(state, unwoken=at)
 
 
 def is_due(task: Task, last_run: Instant | None, now: Instant) -> bool:

@@ -10,14 +10,14 @@ from emrg_tick.model.instants import SLACK, Instant, reached
 from emrg_tick.model.problems import one_off_problem
 from emrg_tick.model.reading import Items, Level, Reading
 from emrg_tick.model.run import CADENCE, MANUAL
-from emrg_tick.model.state import State
+from emrg_tick.model.state import DAMAGED, State
 from emrg_tick.model.task import Task
-from emrg_tick.model.words import duration
+from emrg_tick.model.words import count, duration
 
 
 def next_check(task: Task, state: State, name: str, now: Instant) -> Instant:
     """Each condition has its own clock, which nothing else moves."""
-    checked = state.inbox(name).checked
+    checked = state.inbox(name).clock
     return now if checked is None else checked + task.when[name].seconds
 
 
@@ -39,6 +39,7 @@ def apply_checks(draft: Draft, situation: Situation) -> Draft:
     draft = queue.withdraw(draft, situation, gone, "the condition is no longer in when")
     for name in task.when:
         if theirs := situation.runner.checks.get(name):
+            draft, theirs = _report_gap(draft, situation, name, theirs)
             draft = _keep_check(draft, situation, name, theirs)
         if reading := situation.inputs.readings.get(name, {}).get(task.name):
             draft = _apply_reading(draft, situation, name, reading)
@@ -66,9 +67,13 @@ def _apply_reading(draft: Draft, situation: Situation, name: str, reading: Readi
 def _judge(inbox: Inbox, reading: Reading, noun: str, now: Instant) -> tuple[Inbox, Finding]:
     if isinstance(reading, Items):
         return inboxes.receive(inbox, reading, noun, now)
-    if isinstance(reading, Level):
-        return inbox, Finding(Verdict.HOLDS if reading.holds else Verdict.ABSENT, reading.reason)
-    return inbox, Finding(Verdict.UNKNOWN, reading.reason)
+    if not isinstance(reading, Level):
+        return inbox, Finding(Verdict.UNKNOWN, reading.reason)
+    if not reading.has_source and inbox.last_check and inbox.last_check.has_source:
+        return inbox, Finding(
+            Verdict.UNKNOWN, "its source was there at the last check, and has gone"
+        )
+    return inbox, Finding(Verdict.HOLDS if reading.holds else Verdict.ABSENT, reading.reason)
 
 
 def _check(
@@ -78,15 +83,23 @@ def _check(
     before, now = draft.state.inbox(name), situation.now
     inbox, finding = _judge(before, reading, situation.task.when[name].traits.noun, now)
     check = _as_check(before, reading, finding, asked)
-    inbox = replace(inbox, checked=max(asked, inbox.checked or 0), since=check.since)
-    state = draft.state.with_inbox(name, inbox).with_count(f"check.{name}.{finding.verdict}")
+    # A newer daemon skips its own check after ours, so ours must be one that it can rely on.
+    is_stranded = finding.verdict is Verdict.HOLDS and situation.runner.unavailable
+    if finding.verdict is Verdict.UNKNOWN or is_stranded:
+        check = replace(check, is_shared=False, since=inbox.since)
+    else:
+        inbox = replace(inbox, checked=max(asked, inbox.checked or 0), since=check.since)
+    if isinstance(reading, Items) and before.seen is None:
+        draft = _report_late_warm_up(draft, situation, name, reading)
+    else:
+        draft, check = _report_gap(draft, situation, name, check, before.checked)
+    draft = _keep_check(
+        draft.with_state(draft.state.with_inbox(name, inbox)), situation, name, check
+    )
+    state = draft.state.with_count(f"check.{name}.{finding.verdict}")
     if finding.verdict is Verdict.HOLDS and not situation.runner.busy:
         state = queue.add(state, name, now)
-    draft = draft.with_state(state)
-    if finding.verdict is Verdict.UNKNOWN:
-        draft = draft.with_events(situation.event(EventKind.UNKNOWN, finding.reason, [name]))
-    is_warm_up = isinstance(reading, Items) and before.seen is None
-    return _keep_check(draft, situation, name, check, can_have_gap=not is_warm_up), finding
+    return draft.with_state(state), finding
 
 
 def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) -> LastCheck:
@@ -102,27 +115,61 @@ def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) 
             wakes=before.wakes,
             calls=before.calls,
         )
+    holds_since = (before.holds_since or asked) if finding.verdict is Verdict.HOLDS else None
+    check = replace(check, last_good=asked, holds_since=holds_since)
     if isinstance(reading, Items):
-        since = reading.since or inbox.since
-        return replace(check, last_good=asked, since=since, calls=reading.calls)
-    digest = reading.digest if isinstance(reading, Level) else ""
-    wakes = before.wakes if digest and digest == before.digest else 0
-    return replace(check, last_good=asked, digest=digest, wakes=wakes)
+        return replace(check, since=reading.since or inbox.since, calls=reading.calls)
+    assert isinstance(reading, Level)
+    return replace(
+        check,
+        digest=reading.digest,
+        wakes=before.wakes if reading.digest and reading.digest == before.digest else 0,
+        has_source=reading.has_source,
+        warning=reading.warning,
+        flaw=reading.flaw,
+        flaw_stays=bool(reading.flaw and before.flaw),
+    )
 
 
-def _keep_check(
-    draft: Draft, situation: Situation, name: str, check: LastCheck, can_have_gap: bool = True
-) -> Draft:
-    """Make it the last check, and note if items fell out of reach since the last good one."""
-    inbox, reach = draft.state.inbox(name), situation.task.when[name].traits.reach
-    last_good = inbox.last_check and inbox.last_check.last_good
-    if reach and last_good and can_have_gap and check.verdict is not Verdict.UNKNOWN:
-        gap = round(check.at - last_good)
-        if gap > reach + SLACK:
-            check = replace(check, gap=gap)
-            text = describe_gap(situation, name, check)
-            draft = draft.with_events(situation.event(EventKind.PROBLEM, text, [name]))
+def _keep_check(draft: Draft, situation: Situation, name: str, check: LastCheck) -> Draft:
+    """Make it the last check. The history is told when checks stop working, and start again."""
+    inbox = draft.state.inbox(name)
+    was_unknown = inbox.last_check is not None and inbox.last_check.verdict is Verdict.UNKNOWN
+    if was_unknown != (check.verdict is Verdict.UNKNOWN):
+        kind = EventKind.RECOVERED if was_unknown else EventKind.UNKNOWN
+        draft = draft.with_events(situation.event(kind, check.reason, [name]))
     return draft.with_state(draft.state.with_inbox(name, replace(inbox, last_check=check)))
+
+
+def _report_gap(
+    draft: Draft, situation: Situation, name: str, check: LastCheck, checked: Instant | None = None
+) -> tuple[Draft, LastCheck]:
+    """Note if items fell out of reach. `checked` stands in for a last check that was lost."""
+    last, reach = draft.state.inbox(name).last_check, situation.task.when[name].traits.reach
+    last_good = (last and last.last_good) or checked
+    if not reach or not last_good or check.verdict is Verdict.UNKNOWN:
+        return draft, check
+    if (gap := round(check.at - last_good)) <= reach + SLACK:
+        return draft, check
+    check = replace(check, gap=gap)
+    event = situation.event(EventKind.PROBLEM, describe_gap(situation, name, check), [name])
+    return draft.with_events(event), check
+
+
+def _report_late_warm_up(draft: Draft, situation: Situation, name: str, items: Items) -> Draft:
+    """After failed checks or damage, what a warm-up passes over may have come since the start."""
+    task, inbox = situation.task, draft.state.inbox(name)
+    passed_over = len(set(items.ids) - inbox.waiting.keys())
+    if not passed_over or not (inbox.last_check or draft.state.counts.get(DAMAGED)):
+        return draft
+    text = (
+        f"a late warm-up of {name} passed over {count(passed_over, task.when[name].traits.noun)}; "
+        f"if any is unanswered, run `emrg-tick trigger {task.name}`"
+    )
+    problem = one_off_problem(task.name, f"warm-up:{name}", text)
+    return draft.with_problems(problem).with_events(
+        situation.event(EventKind.PROBLEM, text, [name])
+    )
 
 
 def _read_again(

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from emrg_tick.decide import cadence, checks, gates, queue, runs, stamps
+from emrg_tick.decide import cadence, checks, gates, inboxes, queue, runs, stamps
 from emrg_tick.decide.gates import NotUntil
 from emrg_tick.decide.situation import Draft, Situation
-from emrg_tick.decide.standing import standing_problems
+from emrg_tick.decide.standing import hung_round, standing_problems
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Verdict
@@ -13,6 +13,7 @@ from emrg_tick.model.instants import NEVER, Instant, iso_seconds, reached
 from emrg_tick.model.problems import one_off_problem, task_problem
 from emrg_tick.model.run import CADENCE, MANUAL
 from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, duration
 
 _BLOCKED_TOO_LONG = 15 * 60
@@ -40,9 +41,9 @@ def decide(situation: Situation, state: State) -> Decision:
 
 
 def _correct_for_the_clock(draft: Draft, situation: Situation) -> Draft:
-    state, ahead = stamps.pull_back(draft.state, situation.now)
+    state, ahead = stamps.correct(draft.state, situation.now)
     if not ahead:
-        return draft
+        return draft.with_state(state)
     text = f"a stamp lay in the future ({iso_seconds(ahead)}); it is pulled back to now"
     return draft.with_state(state).with_problems(
         one_off_problem(situation.task.name, "clock", text)
@@ -50,32 +51,48 @@ def _correct_for_the_clock(draft: Draft, situation: Situation) -> Draft:
 
 
 def _follow_the_runner(draft: Draft, situation: Situation) -> Draft:
-    state, runner = draft.state, situation.runner
-    # Noticing a run marks items as seen, which a pause must not.
-    if situation.pause and any(inbox.waiting for inbox in state.inboxes.values()):
-        return draft
+    task, state, runner = situation.task, draft.state, situation.runner
     if runner.memory and runner.memory != state.runner_memory:
         state = replace(state, runner_memory=runner.memory)
-    state, events = runs.apply_runs(situation.task.name, state, runner.runs, situation.now)
+    is_paused = situation.pause is not None
+    state, events = runs.apply_runs(task.name, state, runner.runs, situation.now, is_paused)
+    state = cadence.follow_unwoken(task, state)
     return draft if state is draft.state else draft.with_state(state).with_events(*events)
 
 
 def _while_running(draft: Draft, situation: Situation) -> Decision:
-    state, now = draft.state, situation.now
+    task, state, now = situation.task, draft.state, situation.now
     reason = "it is running"
     if state.open_run:
         reason = f"running since {situation.clock(state.open_run.started)}"
+    afterwards = _with_remembered_items(task, state).causes
     if state.trigger:
         reason += "; its trigger waits for the run to end"
+    elif afterwards:
+        reason += "; what has arrived wakes it afterwards"
     elif any(finding.verdict is Verdict.HOLDS for _, finding in draft.findings):
         reason += "; what holds is checked again afterwards"
-    next_run = cadence.next_due(situation.task, state.last_run, now)
+    soonest = (
+        gates.earliest_wake(situation, state, cause).at if cause in task.when else now
+        for cause in afterwards
+    )
+    next_run = max(now, min([cadence.turn(task, state, now).next_run, *soonest]))
+    draft = draft.with_problems(*hung_round(situation, state))
     return _conclude(draft, situation, Action.BUSY, reason, next_run, now)
 
 
+def _with_remembered_items(task: Task, state: State) -> State:
+    """Items that wait are a cause by themselves, whether or not their source still answers."""
+    for name in task.when:
+        if waiting := state.inbox(name).waiting:
+            state = queue.add(state, name, min(waiting.values()))
+    return state
+
+
 def _when_idle(draft: Draft, situation: Situation) -> Decision:
-    task, now, state = situation.task, situation.now, draft.state
-    turn = situation.runner.turn or cadence.turn(task, state.last_run, now)
+    task, now = situation.task, situation.now
+    state = _with_remembered_items(task, draft.state)
+    turn = situation.runner.turn or cadence.turn(task, state, now)
     state = queue.add(state, CADENCE, now) if turn.due else queue.drop(state, [CADENCE])
     draft = draft.with_state(state)
     next_checks = (checks.next_check(task, state, name, now) for name in task.when)
@@ -120,9 +137,11 @@ def _reason_for(cause: str, draft: Draft, situation: Situation) -> str:
     last = dict(draft.findings).get(cause) or inbox.last_check
     if last and last.verdict is Verdict.HOLDS:
         return last.reason
+    noun = situation.task.when[cause].traits.noun
     if draft.state.failures and inbox.waiting:
-        noun = situation.task.when[cause].traits.noun
         return f"a failed run gave {count(len(inbox.waiting), noun)} back"
+    if inbox.waiting:
+        return inboxes.describe_waiting(inbox, noun)
     return f"{cause} held at {situation.clock(draft.state.causes[cause])}"
 
 
@@ -130,6 +149,8 @@ def _due(draft: Draft, situation: Situation, reason: str) -> Decision:
     trigger, now, unavailable = draft.state.trigger, situation.now, situation.runner.unavailable
     assert trigger
     blocked_since = (trigger.blocked_since or now) if unavailable else None
+    if unavailable and not trigger.blocked_since:
+        draft = draft.with_events(situation.event(EventKind.DEFERRED, unavailable, trigger.causes))
     trigger = replace(trigger, blocked_since=blocked_since)
     draft = draft.with_state(replace(draft.state, trigger=trigger))
     if blocked_since:
@@ -156,6 +177,7 @@ def _conclude(
         situation.task,
         causes=tuple(draft.state.causes),
         ready=action is Action.RUN and not situation.runner.unavailable,
+        doubt=situation.runner.unavailable if situation.runner.is_unsure else None,
         next_run=next_run,
         # A run can end, or lose its supervisor, with no file changing.
         quiet_until=situation.now if draft.state.open_run else quiet_until,

@@ -57,7 +57,7 @@ def _coming_runs(
     task: Task, state: State, start: Instant, end: Instant, always_holds: bool
 ) -> Iterator[Instant]:
     """When runs would start, with a tick on every minute and runs that end before the next."""
-    state = replace(state, run=None, failures=0)
+    state = replace(state, last_run=state.cadence_start, run=None, failures=0)
     now = _next_minute(start)
     while now < end:
         # With nothing holding, a check cannot change anything, so only what waits is read.
@@ -86,14 +86,15 @@ def calls_of_last_poll(decisions: Sequence[Decision], condition: str) -> int:
 
 
 def polls_a_month(decisions: Sequence[Decision], condition: str, now: Instant) -> int:
-    """Tasks share a poll when their checks coincide."""
-    rhythms = {
-        (checks.next_check(task, decision.state, condition, now), task.when[condition].seconds)
-        for decision in decisions
-        if (task := decision.task) and task.enabled and condition in task.when
-    }
+    """Tasks with the same seconds share their polls, and others do when their checks coincide."""
+    firsts: dict[int, Instant] = {}
+    for decision in decisions:
+        if (task := decision.task) and task.enabled and condition in task.when:
+            first = checks.next_check(task, decision.state, condition, now)
+            seconds = task.when[condition].seconds
+            firsts[seconds] = min(first, firsts.get(seconds, first))
     polls: set[int] = set()
-    for first, seconds in rhythms:
+    for seconds, first in firsts.items():
         step = int(_next_minute(seconds - SLACK))
         polls.update(range(int(_next_minute(max(now, first) - SLACK)) % step, MONTH, step))
     return len(polls)

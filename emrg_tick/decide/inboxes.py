@@ -1,14 +1,15 @@
 """The life of an item, for every condition: warm-up, one wake an id, claiming and giving back."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import islice
 
 from emrg_tick.model.inbox import Finding, Inbox, Verdict
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.reading import Items
 from emrg_tick.model.words import count
 
-# More than the 1,600 that one poll can return, so an id outlasts its time in the source.
+# The oldest ids beyond this many are forgotten, unless the source still returns them.
 MAX_IDS = 2000
 
 
@@ -17,45 +18,58 @@ def receive(inbox: Inbox, items: Items, noun: str, now: Instant) -> tuple[Inbox,
     if inbox.seen is None:
         return _warm_up(inbox, items, noun)
     known = {*inbox.seen, *inbox.waiting}
-    inbox = _with_waiting(inbox, [id for id in items.ids if id not in known], now)
-    if number := len(inbox.waiting):
-        verb = "needs" if number == 1 else "need"
-        return inbox, Finding(Verdict.HOLDS, f"{count(number, f'new {noun}')} {verb} you")
+    new = {id: now for id in items.ids if id not in known}
+    inbox = _trimmed(inbox.seen, replace(inbox, waiting=inbox.waiting | new), set(items.ids))
+    if inbox.waiting:
+        return inbox, Finding(Verdict.HOLDS, describe_waiting(inbox, noun))
     if items.cut_off:
         reason = f"{items.cut_off}, with nothing new in the part that came"
         return inbox, Finding(Verdict.UNKNOWN, reason)
     return inbox, Finding(Verdict.ABSENT, f"no new {noun} needs you")
 
 
+def describe_waiting(inbox: Inbox, noun: str) -> str:
+    number = len(inbox.waiting)
+    return f"{count(number, f'new {noun}')} {'needs' if number == 1 else 'need'} you"
+
+
 def _warm_up(inbox: Inbox, items: Items, noun: str) -> tuple[Inbox, Finding]:
     reason = f"warm-up: {count(len(items.ids), f'earlier {noun}')} recorded as seen"
     if items.cut_off:
         reason += "; the answer was cut off, so others may still wake it"
-    return replace(inbox, seen=_with_seen((), items.ids)), Finding(Verdict.ABSENT, reason)
+    return replace(inbox, seen=tuple(dict.fromkeys(items.ids))), Finding(Verdict.ABSENT, reason)
 
 
-def claim(inbox: Inbox, started: Instant) -> tuple[Inbox, tuple[str, ...]]:
-    """A run takes on the ids that were found before it started, and no later ones."""
-    taken = tuple(id for id, found in inbox.waiting.items() if found <= started)
+def claim(
+    inbox: Inbox, started: Instant, also: tuple[str, ...] = ()
+) -> tuple[Inbox, tuple[str, ...]]:
+    """A run takes on the ids that were found before it started, and no later ones. `also` are
+    ids that it is known to have taken in some other way."""
+    earlier = (id for id, found in inbox.waiting.items() if found <= started)
+    taken = dict.fromkeys((*earlier, *also))
     if not taken:
         return inbox, ()
-    left = {id: found for id, found in inbox.waiting.items() if found > started}
-    seen = None if inbox.seen is None else _with_seen(inbox.seen, taken)
-    return replace(inbox, seen=seen, waiting=left), taken
+    left = {id: found for id, found in inbox.waiting.items() if id not in taken}
+    seen = None if inbox.seen is None else tuple(dict.fromkeys((*inbox.seen, *taken)))
+    adopted = tuple(id for id in inbox.adopted if id not in taken)
+    return replace(inbox, seen=seen, waiting=left, adopted=adopted), tuple(taken)
 
 
 def give_back(inbox: Inbox, ids: tuple[str, ...], found: Instant) -> Inbox:
     """A failed run's ids wait again. Forgetting them is not enough: a check may not reach them."""
     returned = set(ids)
     seen = None if inbox.seen is None else tuple(id for id in inbox.seen if id not in returned)
-    return _with_waiting(replace(inbox, seen=seen), ids, found)
+    return replace(inbox, seen=seen, waiting=dict.fromkeys(ids, found) | inbox.waiting)
 
 
-def _with_waiting(inbox: Inbox, ids: Iterable[str], found: Instant) -> Inbox:
-    waiting = inbox.waiting | {id: found for id in ids if id not in inbox.waiting}
-    return replace(inbox, waiting=dict(list(waiting.items())[-MAX_IDS:]))
+def _trimmed(seen: tuple[str, ...], inbox: Inbox, returned: set[str]) -> Inbox:
+    """Only a check knows which ids would come back, so it also makes the room in `seen` that
+    the waiting ones will need."""
+    waiting = {id: inbox.waiting[id] for id in _newest(inbox.waiting, MAX_IDS, returned)}
+    return replace(inbox, seen=_newest(seen, MAX_IDS - len(waiting), returned), waiting=waiting)
 
 
-def _with_seen(seen: tuple[str, ...], ids: tuple[str, ...]) -> tuple[str, ...]:
-    """In first-seen order, trimmed from the oldest."""
-    return tuple(dict.fromkeys(seen + ids))[-MAX_IDS:]
+def _newest(ids: Collection[str], most: int, spared: set[str]) -> tuple[str, ...]:
+    surplus = max(0, len(ids) - most)
+    dropped = set(islice((id for id in ids if id not in spared), surplus))
+    return tuple(id for id in ids if id not in dropped)

@@ -1,6 +1,6 @@
 """What a run's start and end do to a task's state, whoever started it."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 from emrg_tick.decide import inboxes, queue
@@ -10,19 +10,43 @@ from emrg_tick.model.run import CADENCE, MANUAL, Run
 from emrg_tick.model.state import State
 from emrg_tick.model.words import duration
 
+# The cadence counts from the beginning of a run's tick, if that was at most so many seconds
+# before. Otherwise a start that waited for a poll would put the next one off by a minute.
+_MOST_LEAD = 20
+
+
+def new_run(state: State, now: Instant, tick_began: Instant) -> Run:
+    """The run that handing the trigger over now would start."""
+    assert state.trigger
+    lead = round(now - tick_began, 3)
+    return Run(
+        state.trigger.id,
+        now,
+        causes=tuple(state.causes),
+        items={name: tuple(one.waiting) for name, one in state.inboxes.items() if one.waiting},
+        lead=lead if 0 <= lead <= _MOST_LEAD else 0.0,
+    )
+
 
 def apply_runs(
-    task: str, state: State, runs: Iterable[Run], now: Instant
+    task: str, state: State, runs: Sequence[Run], now: Instant, is_paused: bool = False
 ) -> tuple[State, list[Event]]:
     """Bring the state up to date with runs that a runner has told of, oldest first."""
     events = []
     for run in runs:
         if not state.run or run.id != state.run.id:
-            state = _begin(state, run, now)
+            taking = _with_adopted(run, state) if run is runs[-1] else run
+            state = _begin(state, taking, now, is_paused)
             assert state.run
             events.append(Event(state.run.started, task, EventKind.STARTED, "", state.run.causes))
         if (current := state.open_run) and run.ended is not None:
-            run = replace(run, started=current.started, causes=current.causes, items=current.items)
+            run = replace(
+                run,
+                started=current.started,
+                causes=current.causes,
+                items=current.items,
+                lead=current.lead,
+            )
             state, event = _end(task, state, run, now)
             events.append(event)
     # A newer daemon's unlocked write can undo ours.
@@ -31,37 +55,52 @@ def apply_runs(
     return state, events
 
 
-def _begin(state: State, run: Run, now: Instant) -> State:
+def _with_adopted(run: Run, state: State) -> Run:
+    """Ids that another program marked as seen go with the latest run, to come back if it fails."""
+    adopted = {
+        name: run.items.get(name, ()) + inbox.adopted
+        for name, inbox in state.inboxes.items()
+        if inbox.adopted
+    }
+    return replace(run, items=run.items | adopted) if adopted else run
+
+
+def _begin(state: State, run: Run, now: Instant, is_paused: bool) -> State:
     """A run satisfies what was found before it started, and nothing later."""
     is_ours = state.trigger is not None and state.trigger.id == run.id
-    # Another's start that lies ahead was stamped by another clock, and satisfies nothing.
-    served_until = run.started if is_ours or run.started <= now + SLACK else 0
+    # Another's run satisfies nothing during a pause, or if another clock stamped it ahead.
+    satisfies = is_ours or (not is_paused and run.started <= now + SLACK)
+    served_until = run.started if satisfies else 0
     served = [cause for cause, found in state.causes.items() if is_ours or found <= served_until]
-    state, items = _claim_items(state, served, served_until)
+    state, items = _claim_items(state, run, served, served_until)
 
     started = min(run.started, now)
     causes = tuple(served) if is_ours else run.causes
+    is_wake = is_ours and CADENCE not in causes and MANUAL not in causes
+    unwoken = (state.unwoken or state.cadence_start) if is_wake else state.unwoken
     state = replace(
         state,
         last_run=max(started, state.last_run or 0),
-        run=Run(run.id, started, causes=causes, items=items),
+        run=Run(run.id, started, causes=causes, items=items, lead=run.lead),
         wakes=tuple(at for at in state.wakes if at > now - DAY),
+        unwoken=None if MANUAL in causes else unwoken,
+        set_back={},
     )
-    if is_ours and CADENCE not in causes and MANUAL not in causes:
+    if is_wake and run.launched:
         state = _count_wake(state, causes, started)
     return state.with_count("run." + ("+".join(sorted(causes)) or "unknown"))
 
 
 def _claim_items(
-    state: State, served: list[str], until: Instant
+    state: State, run: Run, served: list[str], until: Instant
 ) -> tuple[State, dict[str, tuple[str, ...]]]:
     """Drop the causes that are served. One whose inbox still has later items stays queued."""
     queued, items = state.causes, {}
     state = queue.drop(state, served)
-    for name, inbox in state.inboxes.items():
-        if not inbox.waiting:
+    for name in dict.fromkeys((*state.inboxes, *run.items)):
+        if not state.inbox(name).waiting and name not in run.items:
             continue
-        inbox, taken = inboxes.claim(inbox, until)
+        inbox, taken = inboxes.claim(state.inbox(name), until, run.items.get(name, ()))
         state = queue.drop(state.with_inbox(name, inbox), [name])
         if name in queued and inbox.waiting:
             state = queue.add(state, name, min(inbox.waiting.values()))

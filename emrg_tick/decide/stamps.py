@@ -1,22 +1,37 @@
-"""What to do with stamps that lie ahead, because the clock was set back."""
+"""What to do with stamps that lie ahead, because the clock was set back.
+
+They count as now. What they were is kept until the task next runs, so that a set-back which is
+put right before then costs nothing.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from emrg_tick.model.inbox import Inbox
-from emrg_tick.model.instants import SLACK, Instant
+from emrg_tick.model.instants import SLACK, Instant, reached
 from emrg_tick.model.run import Run, Trigger
 from emrg_tick.model.state import State
 
-Move = Callable[[Instant], Instant]
+# Is given a name that is the stamp's alone, and the stamp. Returns the new stamp.
+Move = Callable[[str, Instant], Instant]
 
 
-def pull_back(state: State, now: Instant) -> tuple[State, Instant | None]:
-    """The state with no stamp after `now`; and the latest stamp, if any had to move."""
+def correct(state: State, now: Instant) -> tuple[State, Instant | None]:
+    """The state with no stamp after `now`; and the latest stamp, if any had to be pulled back."""
+    if (originals := state.set_back) and reached(max(originals.values()), now):
+        state = _moved(state, lambda name, at: max(at, originals.get(name, at)))
+        state = replace(state, set_back={})
     latest = _latest(state)
     if latest <= now + SLACK:
         return state, None
-    return _moved(state, lambda at: min(at, now)), latest
+    kept = dict(state.set_back)
+
+    def pull_back(name: str, at: Instant) -> Instant:
+        if at > now:
+            kept[name] = max(at, kept.get(name, at))
+        return min(at, now)
+
+    return replace(_moved(state, pull_back), set_back=kept), latest
 
 
 def _latest(state: State) -> Instant:
@@ -31,40 +46,48 @@ def _latest(state: State) -> Instant:
 
 def _moved(state: State, move: Move) -> State:
     """A stamp records something that has happened. Amounts and times to come are no stamps."""
+    inboxes = state.inboxes.items()
     return replace(
         state,
-        last_run=state.last_run and move(state.last_run),
-        trigger=state.trigger and _moved_trigger(state.trigger, move),
-        inboxes={name: _moved_inbox(inbox, move) for name, inbox in state.inboxes.items()},
-        run=state.run and _moved_run(state.run, move),
-        last_failed=state.last_failed and _moved_run(state.last_failed, move),
-        wakes=tuple(map(move, state.wakes)),
+        last_run=state.last_run and move("last_run", state.last_run),
+        unwoken=state.unwoken and move("unwoken", state.unwoken),
+        trigger=state.trigger and _moved_trigger(state.trigger, _within("trigger", move)),
+        inboxes={name: _moved_inbox(inbox, _within(name, move)) for name, inbox in inboxes},
+        run=state.run and _moved_run(state.run, _within("run", move)),
+        last_failed=state.last_failed and _moved_run(state.last_failed, _within("failed", move)),
+        wakes=tuple(move(f"wake.{number}", at) for number, at in enumerate(state.wakes)),
     )
+
+
+def _within(part: str, move: Move) -> Move:
+    return lambda name, at: move(f"{part}.{name}", at)
 
 
 def _moved_trigger(trigger: Trigger, move: Move) -> Trigger:
     return replace(
         trigger,
-        causes={cause: move(found) for cause, found in trigger.causes.items()},
-        blocked_since=trigger.blocked_since and move(trigger.blocked_since),
+        causes={cause: move(cause, found) for cause, found in trigger.causes.items()},
+        blocked_since=trigger.blocked_since and move("blocked", trigger.blocked_since),
     )
 
 
 def _moved_run(run: Run, move: Move) -> Run:
-    return replace(run, started=move(run.started), ended=run.ended and move(run.ended))
+    ended = run.ended and move("ended", run.ended)
+    return replace(run, started=move("started", run.started), ended=ended)
 
 
 def _moved_inbox(inbox: Inbox, move: Move) -> Inbox:
     if check := inbox.last_check:
         check = replace(
             check,
-            at=move(check.at),
-            last_good=check.last_good and move(check.last_good),
-            unknown_since=check.unknown_since and move(check.unknown_since),
+            at=move("at", check.at),
+            last_good=check.last_good and move("good", check.last_good),
+            unknown_since=check.unknown_since and move("unknown", check.unknown_since),
+            holds_since=check.holds_since and move("holds", check.holds_since),
         )
     return replace(
         inbox,
-        checked=inbox.checked and move(inbox.checked),
+        checked=inbox.checked and move("checked", inbox.checked),
         last_check=check,
-        waiting={id: move(found) for id, found in inbox.waiting.items()},
+        waiting={id: move(f"waiting.{id}", found) for id, found in inbox.waiting.items()},
     )

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from emrg_tick.decide.checks import describe_gap
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.inbox import LastCheck
+from emrg_tick.model.instants import reached
 from emrg_tick.model.problems import Problem, one_off_problem, task_problem
 from emrg_tick.model.run import Run
 from emrg_tick.model.state import State
-from emrg_tick.model.words import count
+from emrg_tick.model.words import count, duration
 
 _STUCK_AFTER = 10
+_LONGEST_WAIT = 4 * 3600
 
 
 def standing_problems(situation: Situation, state: State) -> list[Problem]:
@@ -24,6 +26,25 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
         text = f"its agent was denied {', '.join(state.denied)}; allow what it needs, and no more"
         problems.append(task_problem(situation.task.name, "denied", text))
     return problems
+
+
+def hung_round(situation: Situation, state: State) -> list[Problem]:
+    """Only a task with `run` has a time-out. Any other can go on for ever, with work waiting."""
+    task, found = situation.task, list(state.causes.values())
+    for inbox in map(state.inbox, task.when):
+        found += inbox.waiting.values()
+        if inbox.last_check and inbox.last_check.digest and inbox.last_check.holds_since:
+            found.append(inbox.last_check.holds_since)
+    if task.run is not None or not found:
+        return []
+    since = max(min(found), state.last_run or 0)
+    if not reached(since + _LONGEST_WAIT, situation.now):
+        return []
+    text = (
+        f"work has waited {duration(situation.now - since)} behind one round, which may have "
+        "hung; look at it, or restart its daemon"
+    )
+    return [task_problem(task.name, "hung", text)]
 
 
 def failed_run(situation: Situation, run: Run, failures: int) -> Problem:
@@ -43,6 +64,10 @@ def _of_check(situation: Situation, name: str, check: LastCheck) -> Iterator[Pro
         yield task_problem(task.name, name, text)
     if check.gap:
         yield one_off_problem(task.name, f"gap:{name}", describe_gap(situation, name, check))
+    if check.warning:
+        yield task_problem(task.name, f"warning:{name}", check.warning)
+    if check.flaw_stays:
+        yield task_problem(task.name, f"flaw:{name}", check.flaw)
     if check.digest and check.wakes >= _STUCK_AFTER:
         text = (
             f"{name} has woken it {check.wakes} times in a row with nothing changed; "

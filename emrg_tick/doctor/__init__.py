@@ -1,5 +1,6 @@
 """Trying every link for real, in the environment that the installed entry gives."""
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,10 +8,10 @@ from dataclasses import replace
 from emrg_tick import schedulers
 from emrg_tick.doctor import links
 from emrg_tick.engine.settings import resolve
-from emrg_tick.model.diagnosis import Diagnosis, Health, diagnose
+from emrg_tick.model.diagnosis import Diagnosis, Doubt, Health, diagnose
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.settings import Settings
-from emrg_tick.schedulers.entry import LAUNCH, entry_id, options_of
+from emrg_tick.schedulers.entry import LAUNCH, options_of, weak_points
 from emrg_tick.system import processes
 
 # What cron gives a job, which is the least that any POSIX scheduler does.
@@ -20,16 +21,16 @@ _KEPT = ("HOME", "LOGNAME", "USER")
 
 def examine(settings: Settings) -> list[Diagnosis]:
     """Triggers nothing, and leaves nothing behind."""
-    id = entry_id(settings)
-    name, argv = next(iter(schedulers.holding(id).items()), ("", []))
-    if not argv:
+    found = next(iter(schedulers.entries_for(settings)), None)
+    if not found or not found.argv:
         missing = f"no usable entry for {settings.tasks}; run `emrg-tick install`"
         return [Diagnosis("scheduler", Health.BROKEN, missing), *links.examine(settings)]
     environment = _scheduler_environment(settings.environment)
-    installed = replace(resolve(options_of(argv), environment), now=settings.now)
+    installed = resolve(options_of(found.argv), environment)
+    installed = replace(installed, now=settings.now, dry_run=settings.dry_run)
     return [
-        diagnose("scheduler", lambda: _try_scheduler(name, id)),
-        diagnose("entry", lambda: _try_launcher(argv[: 1 + len(LAUNCH)], environment)),
+        diagnose("scheduler", lambda: _try_scheduler(found.scheduler, found.id)),
+        diagnose("entry", lambda: _try_entry(found.argv, environment)),
         *links.examine(installed),
     ]
 
@@ -41,12 +42,13 @@ def _scheduler_environment(shell: Mapping[str, str]) -> dict[str, str]:
 
 
 def _try_scheduler(name: str, id: str) -> str:
-    if trouble := schedulers.SCHEDULERS[name].trouble(id):
-        raise Failure(trouble)
+    schedulers.SCHEDULERS[name].check(id)
     return f"{name} runs {id} every minute; what follows is tried in its environment"
 
 
-def _try_launcher(argv: Sequence[str], environment: Mapping[str, str]) -> str:
-    if why := processes.failure_of([*argv, "--version"], 30, environment):
+def _try_entry(argv: Sequence[str], environment: Mapping[str, str]) -> str:
+    if why := processes.failure_of([*argv[: 1 + len(LAUNCH)], "--version"], 30, environment):
         raise Failure(f"{argv[0]} cannot run emrg-tick ({why}); run `emrg-tick install`")
+    if doubts := list(weak_points(argv, os.environ)):
+        raise Doubt("; ".join(doubts))
     return f"{argv[0]} starts"

@@ -5,9 +5,11 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from urllib.parse import urlsplit
 
 from emrg_tick import idle
 from emrg_tick.conditions.base import Request
+from emrg_tick.engine import ping
 from emrg_tick.engine.world import World, real_world
 from emrg_tick.model.diagnosis import Diagnosis, Doubt, diagnose
 from emrg_tick.model.pause import EVERY_TASK
@@ -15,10 +17,10 @@ from emrg_tick.model.problems import Failure
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, clock, count, duration
-from emrg_tick.state import pauses
+from emrg_tick.state import alert_log, codec, pauses
 from emrg_tick.state.store import TaskStore
-from emrg_tick.system import programs
-from emrg_tick.tasks import load
+from emrg_tick.system import files, programs
+from emrg_tick.tasks import lint, load
 
 
 def examine(settings: Settings) -> Iterator[Diagnosis]:
@@ -39,12 +41,26 @@ def examine(settings: Settings) -> Iterator[Diagnosis]:
     if notifier := settings.on_problem:
         folder = str(settings.tasks.parent)
         yield diagnose("notifier", lambda: programs.check(notifier, folder, settings.environment))
+    if settings.ping_url and not settings.dry_run:
+        yield diagnose("ping", partial(_try_ping, world, settings.ping_url))
+
+
+def _try_ping(world: World, url: str) -> str:
+    """It says what the last ping said, so that it neither raises nor clears an alarm."""
+    failing = False
+    with suppress(Failure, *codec.DAMAGE):
+        failing = alert_log.read(world.directory).pinged_failure
+    if why := ping.send(url, failing):
+        raise Failure(why)
+    return f"{urlsplit(url).hostname} took a ping"
 
 
 def _try_task_file(world: World) -> str:
     records = world.records()
     if errors := [error.text for error in load.errors(records)]:
         raise Failure("; ".join(errors))
+    if warning := lint.open_to_all(world.settings.tasks, records):
+        raise Doubt(warning)
     return f"{count(len(records), 'task')} in {world.settings.tasks}"
 
 
@@ -68,7 +84,8 @@ def _try_state(world: World, tasks: list[Task]) -> str:
             os.fsync(probe.fileno())
     except OSError as error:
         why = f"cannot write in {path}: {cause(error)}"
-        raise Failure(f"{why}; mend that, or give --state-dir") from None
+        cure = files.ownership_cure(path, path, error) or "; mend that, or give --state-dir"
+        raise Failure(why + cure) from None
     damaged = [file for task in tasks for file in TaskStore(directory, task.name).damaged]
     if damaged:
         raise Doubt(f"the next tick will set aside what is damaged: {', '.join(damaged)}")

@@ -5,16 +5,17 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from emrg_tick.decide.news import News, has_passed, news
 from emrg_tick.engine import ping
 from emrg_tick.engine.report import Report
 from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Action
-from emrg_tick.model.instants import DAY, NEVER, Instant, reached
-from emrg_tick.model.problems import Failure, Problem
+from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.model.problems import Failure, Problem, SentAlert
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import plain
 from emrg_tick.state import alert_log, codec
-from emrg_tick.state.alert_log import AlertLog, SentAlert
+from emrg_tick.state.alert_log import AlertLog
 from emrg_tick.system.locks import Contended
 
 NOTIFIER_SECONDS = 20.0
@@ -28,14 +29,6 @@ class Alerted(NamedTuple):
     to_print: list[Problem]
     # When there is next something to send, if nothing changes.
     next_alert: Instant
-
-
-class _News(NamedTuple):
-    # The problems that are new or a day old, and the texts of those that have cleared.
-    problems: list[Problem]
-    cleared: list[str]
-    # What to remember once they have been sent.
-    sent: dict[str, SentAlert]
 
 
 def send_alerts(world: World, report: Report) -> Alerted:
@@ -61,8 +54,8 @@ def send_alerts(world: World, report: Report) -> Alerted:
         report = replace(report, problems=report.problems + faults)
         to_print = report.problems
         if settings.quiet:
-            news = _news(log.printed, report)
-            to_print, log = news.problems, replace(log, printed=news.sent)
+            found = _news(log.printed, report)
+            to_print, log = found.problems, replace(log, printed=found.sent)
         if log != before:
             with suppress(Failure, Contended), directory.writing():
                 alert_log.write(directory, log)
@@ -71,46 +64,30 @@ def send_alerts(world: World, report: Report) -> Alerted:
     )
 
 
-def _news(sent: dict[str, SentAlert], report: Report) -> _News:
-    now, standing = report.now, {problem.key for problem in report.problems}
-    due = [
-        problem
-        for problem in report.problems
-        if problem.key not in sent or _has_passed(DAY, sent[problem.key].at, now)
-    ]
-    # What a tick did not look at has not cleared.
-    unseen = {decision.name for decision in report.decisions if decision.action is Action.PAUSED}
-    kept = {
-        key: alert
-        for key, alert in sent.items()
-        if key in standing or alert.task in unseen or not report.complete
+def _news(sent: dict[str, SentAlert], report: Report) -> News:
+    """What a tick did not look at has not cleared."""
+    skipped = {
+        one.name for one in report.decisions if one.action in (Action.PAUSED, Action.INVALID)
     }
-    cleared = [alert.text for key, alert in sent.items() if key not in kept and alert.text]
-    for problem in due:
-        kept[problem.key] = SentAlert(now, "" if problem.one_off else problem.text, problem.task)
-    return _News(due, cleared, kept)
-
-
-def _has_passed(seconds: int, since: Instant, now: Instant) -> bool:
-    """Also true if the clock has been set back."""
-    return reached(since + seconds, now) or since > now + seconds
+    unseen = {key for key, alert in sent.items() if alert.task in skipped or not report.complete}
+    return news(sent, report.problems, unseen, report.now)
 
 
 def _notify(settings: Settings, report: Report, log: AlertLog) -> AlertLog:
     if not settings.on_problem:
         return _with_fault(log, "notifier", None)
-    news = _news(log.notified, report)
-    texts = log.unsent | {problem.key: problem.text for problem in news.problems}
+    found = _news(log.notified, report)
+    texts = log.unsent | {problem.key: problem.text for problem in found.problems}
     lines = [f"problem: {text}" for text in texts.values()]
-    lines += [f"cleared: {text}" for text in news.cleared]
-    one_offs = {problem.key: problem.text for problem in news.problems if problem.one_off}
+    lines += [f"cleared: {text}" for text in found.cleared]
+    one_offs = {problem.key: problem.text for problem in found.problems if problem.one_off}
     log = replace(log, unsent=log.unsent | one_offs)
     fault = log.faults.get("notifier")
-    if fault and not _has_passed(_RETRY_AFTER, fault.at, report.now):
+    if fault and not has_passed(_RETRY_AFTER, fault.at, report.now):
         return log
     if lines and (why := run_notifier(settings, lines)):
         return _with_fault(log, "notifier", SentAlert(report.now, f"--on-problem failed: {why}"))
-    return _with_fault(replace(log, notified=news.sent, unsent={}), "notifier", None)
+    return _with_fault(replace(log, notified=found.sent, unsent={}), "notifier", None)
 
 
 def run_notifier(settings: Settings, lines: list[str]) -> str | None:
@@ -128,13 +105,16 @@ def run_notifier(settings: Settings, lines: list[str]) -> str | None:
 def _ping(settings: Settings, report: Report, log: AlertLog) -> AlertLog:
     if not settings.ping_url:
         return _with_fault(log, "ping", None)
+    log = replace(log, owes_failure=log.owes_failure or bool(report.problems))
     # A tick that only stood aside is no sign of life: the one in its way may be stuck.
     stood_aside = not report.complete and not report.problems
-    if stood_aside or (log.pinged and not _has_passed(_PING_EVERY, log.pinged, report.now)):
+    if stood_aside or (log.pinged and not has_passed(_PING_EVERY, log.pinged, report.now)):
         return log
-    why = ping.send(settings.ping_url, failing=bool(report.problems))
-    fault = SentAlert(report.now, why) if why else None
-    return _with_fault(replace(log, pinged=report.now), "ping", fault)
+    why = ping.send(settings.ping_url, failing=log.owes_failure)
+    log = replace(log, pinged=report.now, pinged_failure=log.owes_failure)
+    if why:
+        return _with_fault(log, "ping", SentAlert(report.now, why))
+    return _with_fault(replace(log, owes_failure=False), "ping", None)
 
 
 def _with_fault(log: AlertLog, topic: str, fault: SentAlert | None) -> AlertLog:

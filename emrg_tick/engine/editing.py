@@ -1,8 +1,11 @@
 """Changing a task's fields in the task file."""
 
 import difflib
+from contextlib import ExitStack
 from dataclasses import dataclass
 
+from emrg_tick.engine.renaming import renaming
+from emrg_tick.engine.starting import wait_for_the_start_in_hand
 from emrg_tick.engine.world import World
 from emrg_tick.tasks import edit, load, source
 
@@ -19,12 +22,26 @@ def change_fields(world: World, name: str, changes: list[edit.Change]) -> Edited
     new = edit.edit(old, name, changes, world.parse)
     if new == old:
         return Edited([], [])
-    if not world.directory.dry:
+    before = load.find(records := world.parse(old), name)
+    after = world.parse(new)[records.index(before)]
+    with ExitStack() as held:
         # Two edits at once could otherwise both find the file unchanged.
-        with world.directory.lock("edit"):
+        held.enter_context(world.directory.lock("edit"))
+        if after.name.lower() != before.name.lower():
+            held.enter_context(renaming(world, before, after))
+        if not world.directory.dry:
             edit.save(old, new)
+    wait_for_the_start_in_hand(world.directory)
     _, _, *lines = difflib.unified_diff(old.text.split("\n"), new.text.split("\n"), n=0)
     diff = [line.rstrip("\r") for line in lines if not line.startswith("@@")]
-    task = load.find(world.parse(old), name).task
-    is_daemons = task is not None and task.run is None
-    return Edited(diff, ["An older emrgd sees this only after a restart."] if is_daemons else [])
+    notes = []
+    if before.task and before.task.run is None:
+        notes.append("An older emrgd sees this only after a restart.")
+    if (
+        before.task
+        and after.task
+        and before.name != after.name
+        and before.task.agent != after.task.agent
+    ):
+        notes.append(f'Its rants are now those for "{after.task.agent}".')
+    return Edited(diff, notes)

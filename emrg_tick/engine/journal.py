@@ -1,29 +1,40 @@
 """One tick's record: what it has decided and started, what went wrong, and saving all that."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
+from emrg_tick import idle
 from emrg_tick.decide.situation import TickInputs
 from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.problems import Failure, Problem, Severity, task_problem
+from emrg_tick.model.reading import Reading
 from emrg_tick.model.run import Run
 from emrg_tick.model.runner import Started, StartResult
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import duration
 from emrg_tick.state import history
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system.faults import unexpected
 from emrg_tick.system.locks import Contended
+from emrg_tick.tasks.source import Source
+
+_STUCK_AFTER = 900
 
 
 class Journal:
     def __init__(self, world: World, inputs: TickInputs) -> None:
         self.world = world
+        # The task file as this tick read it. Nothing starts once that has changed.
+        self.source: Source | None = None
         self.inputs = inputs
         self.decisions: dict[str, Decision] = {}
         # How each hand-over of this tick went.
         self.starts: dict[str, StartResult] = {}
+        # The tasks that have a place to start in, and first wait for a poll of their own.
+        self.awaiting_poll: dict[str, Task] = {}
         self.problems: list[Problem] = []
         # Why any task was left undecided.
         self.stopped: str | None = None
@@ -33,6 +44,14 @@ class Journal:
     def started(self) -> dict[str, Run]:
         return {name: one.run for name, one in self.starts.items() if isinstance(one, Started)}
 
+    @property
+    def places_taken(self) -> int:
+        """How much of `--max-starts` is used up."""
+        return len(self.started) + len(self.awaiting_poll)
+
+    def keep_readings(self, condition: str, readings: Mapping[str, Reading]) -> None:
+        self.inputs = replace(self.inputs, readings=self.inputs.readings | {condition: readings})
+
     @contextmanager
     def guarding_directory(self) -> Iterator[None]:
         """Trouble with the directory as a whole ends the work within, and is remembered."""
@@ -40,9 +59,19 @@ class Journal:
             yield
         except Contended:
             self.stopped = self.stopped or "another tick is at work"
+            self._report_stuck_tick()
         except Failure as failure:
             self.stopped = str(failure)
             self.problems.append(Problem("state", str(failure), failure.severity))
+
+    def _report_stuck_tick(self) -> None:
+        last, now = idle.last_tick(str(self.world.directory.path)), self.world.clock()
+        if last and now - last > _STUCK_AFTER:
+            text = (
+                f"no tick has finished for {duration(now - last)}, and another emrg-tick keeps "
+                "its lock; if that one is stopped or stuck, continue or end it"
+            )
+            self.problems.append(Problem("stuck", text))
 
     @contextmanager
     def guarding_task(self, name: str) -> Iterator[None]:

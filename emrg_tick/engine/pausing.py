@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from emrg_tick.engine.starting import wait_for_the_start_in_hand
 from emrg_tick.engine.world import World
 from emrg_tick.model.instants import DAY, NEVER
 from emrg_tick.model.pause import EVERY_TASK, Pause, pause_of
@@ -27,13 +28,22 @@ def pause(world: World, task: str | None, length: str | None) -> Paused:
     seconds = None if length is None else parse_duration(length) or 0
     if seconds is not None and not 0 < seconds <= _LONGEST:
         raise ConfigError(f'--for is "{length}"; write a time such as 30m, 2h or 1d')
-    records = world.records()
-    chosen = [load.find(records, task)] if task else records
+    records = world.records_if_readable()
+    chosen = records or []
+    if task is not None:
+        task = world.name_of(task, records)
+        chosen = [record for record in chosen if record.name == task]
     directory, now = world.directory, world.clock()
+    notes, key = _notes(load.valid(chosen), seconds), (task or EVERY_TASK).lower()
     new = Pause(now, now + seconds if seconds else None)
     with directory.writing():
-        pauses.write(directory, pauses.read(directory, now) | {(task or EVERY_TASK).lower(): new})
-    return Paused(chosen[0].name if task else None, new, _notes(load.valid(chosen), seconds))
+        holding = pauses.read(directory, now) | {key: new}
+        pauses.write(directory, holding)
+    wait_for_the_start_in_hand(directory)
+    longest = pause_of(holding, key) or new
+    if longest != new:
+        notes.insert(0, "The pause of every task lasts longer than this one.")
+    return Paused(task, longest, notes)
 
 
 def _notes(tasks: list[Task], seconds: int | None) -> list[str]:
@@ -59,15 +69,15 @@ def resume_all(world: World) -> None:
 
 def resume(world: World, task: str) -> tuple[str, bool]:
     """The task's name as its record has it, and whether it was paused."""
-    records = world.records()
-    name = load.find(records, task).name
+    records = world.records_if_readable()
+    name = world.name_of(task, records)
     with world.directory.writing():
         left = pauses.read(world.directory, world.clock())
         was_paused = pause_of(left, name) is not None
         if EVERY_TASK in left:
             # The other tasks stay paused, each in its own name.
-            each = {record.name.lower(): pause_of(left, record.name) for record in records}
-            left = {other: pause for other, pause in each.items() if pause}
+            others = (record.name.lower() for record in world.records())
+            left = {other: pause for other in others if (pause := pause_of(left, other))}
         left.pop(name.lower(), None)
         pauses.write(world.directory, left)
     return name, was_paused

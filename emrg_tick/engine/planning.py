@@ -8,38 +8,19 @@ from emrg_tick.decide.decision import decide
 from emrg_tick.decide.situation import Situation
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.decision import Decision
-from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.pause import pause_of
-from emrg_tick.model.problems import Failure, task_problem
+from emrg_tick.model.problems import task_problem
 from emrg_tick.model.runner import Busy, RunnerStatus, Started, Unavailable
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.state import pauses
-from emrg_tick.state.store import TaskStore, known_tasks
-from emrg_tick.tasks.load import Record
-
-
-def withdraw_removed(journal: Journal, records: Sequence[Record]) -> None:
-    """Only the trigger goes. The rest is kept, so that putting a task back replays nothing."""
-    directory = journal.world.directory
-    for name in known_tasks(directory) - {record.name.lower() for record in records}:
-        try:
-            if not TaskStore(directory, name).state.trigger:
-                continue
-            with journal.writing():
-                store = TaskStore(directory, name)
-                causes, why = tuple(store.state.causes), "the task was removed"
-                store.save(replace(store.state, trigger=None))
-                journal.note(Event(journal.world.clock(), name, EventKind.WITHDRAWN, why, causes))
-        except Failure as failure:
-            journal.problems.append(task_problem(name, "state", str(failure)))
 
 
 def plan(journal: Journal, tasks: Sequence[Task]) -> list[Decision]:
     """Returns the decisions whose triggers can be handed over."""
     world, ready = journal.world, []
-    started, max_starts = len(journal.started), world.settings.max_starts
+    started, max_starts = journal.places_taken, world.settings.max_starts
     with journal.writing():
         # The clock and the state are read afresh, since the tick may have waited.
         now = world.clock()

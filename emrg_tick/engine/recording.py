@@ -1,6 +1,6 @@
 """Recording the runs that this tick started: their start, and under `--wait` their end."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 from emrg_tick.decide import cadence, standing
@@ -18,11 +18,9 @@ from emrg_tick.state.store import TaskStore
 
 def record_start(journal: Journal, task: Task, delivery: Delivery) -> None:
     run = delivery.run
-    decision = replace(
-        journal.decisions[task.name],
-        delivery=delivery,
-        next_run=cadence.next_due(task, run.started, run.started),
-    )
+    after, _ = apply_runs(task.name, delivery.state_before, [run], run.started)
+    next_run = cadence.turn(task, after, run.started).next_run
+    decision = replace(journal.decisions[task.name], delivery=delivery, next_run=next_run)
     # Kept first, so that the report has the run even if saving it fails.
     journal.decisions[task.name] = decision
     if run.failure:
@@ -56,7 +54,7 @@ def _record_end(journal: Journal, task: Task) -> None:
 
 
 def _save_runs(
-    journal: Journal, situation: Situation, store: TaskStore, runs: Iterable[Run]
+    journal: Journal, situation: Situation, store: TaskStore, runs: Sequence[Run]
 ) -> State:
     name = situation.task.name
     state, events = apply_runs(name, store.state, runs, situation.now)

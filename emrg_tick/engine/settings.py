@@ -74,7 +74,9 @@ def _url(option: str, text: str, scheme: str) -> str:
             return text
     except ValueError:
         pass
-    raise ConfigError(f'--{option} is "{text}"; write a URL such as {scheme}://host:port/')
+    # A ping's URL is a secret.
+    found = "not valid" if option == "ping-url" else f'"{text}"'
+    raise ConfigError(f"--{option} is {found}; write a URL such as {scheme}://host:port/")
 
 
 def _variable(text: str) -> tuple[str, str]:
@@ -88,6 +90,8 @@ def _instant(text: str) -> Instant:
     try:
         if datetime.fromisoformat(text).year in instants.YEARS:
             return instants.parse(text)
+        years = f"{instants.YEARS[0]} to {instants.YEARS[-1]}"
+        raise ConfigError(f'--now is "{text}"; the years that it takes are {years}')
     except ValueError:
         pass
     raise ConfigError(f'--now is "{text}"; write an instant such as 2026-10-28T11:05:00+08:00')

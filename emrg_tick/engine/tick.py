@@ -1,43 +1,48 @@
 """One tick, as its steps: read, check, plan, start, record, alert."""
 
-from contextlib import suppress
+import os
+from contextlib import closing, suppress
+from dataclasses import replace
 
 from emrg_tick import idle
 from emrg_tick.decide.situation import TickInputs
 from emrg_tick.engine import alerts
-from emrg_tick.engine.checking import Checker
+from emrg_tick.engine.checking import read_quick_sources
 from emrg_tick.engine.journal import Journal
-from emrg_tick.engine.planning import withdraw_removed
+from emrg_tick.engine.polling import Poller, stuck_polls
 from emrg_tick.engine.recording import wait_for_runs
+from emrg_tick.engine.removed import follow_removed
 from emrg_tick.engine.report import Report, gather
 from emrg_tick.engine.starting import serve
 from emrg_tick.engine.world import World
 from emrg_tick.model.instants import SLACK
 from emrg_tick.model.problems import Failure, Problem
 from emrg_tick.model.words import decoded
-from emrg_tick.state.directory import StateDir
+from emrg_tick.state import task_files
+from emrg_tick.system import files
 from emrg_tick.system.locks import Contended
 from emrg_tick.tasks import load, source
+from emrg_tick.tasks.load import Record
 
 
 def tick(world: World) -> Report:
     journal = _new_journal(world)
     try:
-        text = source.read(world.settings.tasks)
-        records = world.parse(text)
+        records = _read_task_file(journal)
     except Failure as failure:
         problem = Problem(decoded(f"tasks:{failure}"), str(failure), failure.severity)
         return Report(journal.inputs.began, [], [problem], complete=False)
 
-    tasks, checker = load.valid(records), Checker(journal)
+    tasks, poller = load.valid(records), Poller(journal)
     with journal.guarding_directory():
-        withdraw_removed(journal, records)
-        checker.read_quick_sources(tasks)
+        follow_removed(journal, records)
+        read_quick_sources(journal, tasks, tasks)
         # Every run that needs no slow source is handed over before any is polled.
-        serve(journal, tasks)
-        for polled in checker.poll_slow_sources():
-            # If the file was edited during the poll, the next tick decides what to start.
-            serve(journal, polled, start=source.is_current(text))
+        serve(journal, tasks, must_wait=poller.is_awaited_by)
+        with closing(poller.polls()) as polls:
+            for polled in polls:
+                read_quick_sources(journal, polled, tasks)
+                serve(journal, polled, must_wait=poller.is_awaited_by)
     if world.settings.wait:
         wait_for_runs(journal)
     return gather(records, journal)
@@ -47,13 +52,14 @@ def tick_and_alert(world: World, fingerprint: str) -> alerts.Alerted:
     """The whole of a scheduled tick. `fingerprint` is the idle note's, from before it began."""
     alerted = alerts.send_alerts(world, tick(world))
     if alerted.report.complete and not world.directory.dry:
-        _leave_idle_note(world.directory, alerted, fingerprint)
+        _leave_notes(world, alerted, fingerprint)
     return alerted
 
 
 def trigger(world: World, name: str) -> Report:
     """A tick for one task, with the cause `manual` and no checks."""
-    record, journal = load.find(world.records(), name), _new_journal(world, manual=True)
+    journal = _new_journal(world, manual=True)
+    record = load.find(_read_task_file(journal), name)
     with journal.guarding_directory():
         serve(journal, load.valid([record]))
     if world.settings.wait:
@@ -64,19 +70,34 @@ def trigger(world: World, name: str) -> Report:
 def survey(world: World) -> Report:
     """Where the tasks stand: decisions with no checks and no starts. Give it a read-only world."""
     records, journal = world.records(), _new_journal(world)
+    removed = []
     with journal.guarding_directory():
+        removed = follow_removed(journal, records)
         serve(journal, load.valid(records), start=False)
-    return gather(records, journal)
+        journal.problems += stuck_polls(world)
+    report = gather(records, journal)
+    return replace(report, decisions=report.decisions + removed)
 
 
 def _new_journal(world: World, manual: bool = False) -> Journal:
     return Journal(world, TickInputs(world.clock(), manual=manual, zone=world.zone))
 
 
-def _leave_idle_note(directory: StateDir, alerted: alerts.Alerted, fingerprint: str) -> None:
-    report = alerted.report
+def _read_task_file(journal: Journal) -> list[Record]:
+    """Raises Failure."""
+    world = journal.world
+    read = source.read if world.directory.dry else source.read_settled
+    journal.source = read(world.settings.tasks)
+    return world.parse(journal.source)
+
+
+def _leave_notes(world: World, alerted: alerts.Alerted, fingerprint: str) -> None:
+    """Which task file the directory serves, and until when there is nothing to do."""
+    directory, report = world.directory, alerted.report
     until = min([alerted.next_alert, *(decision.quiet_until for decision in report.decisions)])
     # Without a note the next tick is a full one, which is never wrong.
     with suppress(OSError, Failure, Contended), directory.writing():
-        is_sure = directory.undisturbed() and not report.problems
-        idle.leave(str(directory.path), report.now, until - SLACK if is_sure else 0, fingerprint)
+        task_files.note_use(directory, world.settings.tasks, report.now)
+        until = until - SLACK if directory.undisturbed() and not report.problems else 0
+        note = files.open_regular(directory.file(idle.FILE), os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+        idle.leave(str(directory.path), note, report.now, until, fingerprint)

@@ -1,7 +1,9 @@
 """All that a tick touches. Tests and simulations put their own parts in."""
 
+import os
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
@@ -9,10 +11,12 @@ from functools import partial
 from emrg_tick.conditions import CONDITIONS, traits_of
 from emrg_tick.conditions.base import Condition
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.settings import Settings
 from emrg_tick.runners import RUNNERS
 from emrg_tick.runners.base import Runner
 from emrg_tick.state.directory import Overlay, StateDir
+from emrg_tick.state.store import known_tasks
 from emrg_tick.tasks import load, source
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.source import Source
@@ -29,11 +33,30 @@ class World:
     zone: tzinfo | None = None
 
     def parse(self, text: Source) -> list[Record]:
-        return load.parse(text, traits_of(self.conditions), self.zone)
+        with suppress(MemoryError):
+            return load.parse(text, traits_of(self.conditions), self.zone)
+        raise ConfigError(
+            f"{text.path.name}: there is not enough memory to read it; make it smaller"
+        )
 
     def records(self) -> list[Record]:
         """Raises ConfigError if the task file as a whole cannot be read."""
         return self.parse(source.read(self.settings.tasks))
+
+    def records_if_readable(self) -> list[Record] | None:
+        """For commands that are needed most while the file is broken. It must exist, though."""
+        try:
+            return self.records()
+        except ConfigError:
+            if not os.path.lexists(self.settings.tasks) and not self.directory.names():
+                raise
+            return None
+
+    def name_of(self, task: str, records: list[Record] | None) -> str:
+        """The name as its record has it. With no records, any task that has state will do."""
+        if records is None and task.lower() in known_tasks(self.directory):
+            return task
+        return load.find(self.records() if records is None else records, task).name
 
 
 def real_world(settings: Settings, read_only: bool = False) -> World:

@@ -40,6 +40,8 @@ class Decision:
     # Whether it is due and its runner can take it.
     ready: bool = False
     delivery: Delivery | None = None
+    # Why it cannot be told whether the task is running, or when it next runs.
+    doubt: str | None = None
     next_run: Instant | None = None
     # Until then, a tick has nothing to do for this task unless a file changes.
     quiet_until: Instant = 0

@@ -14,6 +14,8 @@ class EventKind(StrEnum):
     DEFERRED = "deferred"
     WITHDRAWN = "withdrawn"
     UNKNOWN = "unknown"
+    RECOVERED = "recovered"
+    RENAMED = "renamed"
     PROBLEM = "problem"
 
 

@@ -37,11 +37,21 @@ class LastCheck:
     wakes: int = 0
     # The API calls that the last good check cost.
     calls: int = 0
+    # The first of the present series of checks that held.
+    holds_since: Instant | None = None
+    # Whether it moved the inbox's `checked`, which puts off a newer daemon's own check too.
+    is_shared: bool = True
+    # What a level's source was like: whether it was there, and what was amiss in it.
+    has_source: bool = False
+    warning: str = ""
+    flaw: str = ""
+    # Whether the check before it found a flaw too.
+    flaw_stays: bool = False
 
 
 @dataclass(frozen=True)
 class Inbox:
-    # The condition's own clock.
+    # The last good check whose finding could be acted on, whoever made it.
     checked: Instant | None = None
     last_check: LastCheck | None = None
     # The ids that a run has started for, oldest first. None until the warm-up.
@@ -50,3 +60,12 @@ class Inbox:
     waiting: dict[str, Instant] = field(default_factory=dict)
     # The start of the period that was last searched. It is for readers, and never a cursor.
     since: str | None = None
+    # The ids that a newer daemon has put in `seen`, and that no run is yet known to have taken.
+    adopted: tuple[str, ...] = ()
+
+    @property
+    def clock(self) -> Instant | None:
+        """When the condition was last checked, whatever the answer was."""
+        if self.last_check and not self.last_check.is_shared:
+            return max(self.last_check.at, self.checked or 0)
+        return self.checked

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from emrg_tick.model.instants import DAY, NEVER, Instant
+from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.words import clock
 
 EVERY_TASK = "*"
@@ -15,8 +15,7 @@ class Pause:
     until: Instant | None = None
 
     def holds(self, now: Instant) -> bool:
-        # A clock that is set far back must not stretch an hour's pause into years.
-        return self.until is None or self.since - DAY <= now < self.until
+        return self.until is None or now < self.until
 
     def describe(self, now: Instant, zone: tzinfo | None = None) -> str:
         return f"paused until {'resumed' if self.until is None else clock(self.until, now, zone)}"

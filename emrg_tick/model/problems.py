@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
+from emrg_tick.model.instants import Instant
+
 
 class Severity(IntEnum):
     """The value is the exit status."""
@@ -35,6 +37,18 @@ def task_problem(
 
 def one_off_problem(task: str, topic: str, text: str) -> Problem:
     return replace(task_problem(task, topic, text), one_off=True)
+
+
+@dataclass(frozen=True)
+class SentAlert:
+    at: Instant
+    # What to call it when it clears; empty if it never does.
+    text: str
+    task: str | None = None
+    # Since when the problem has been gone.
+    gone_since: Instant | None = None
+    # Whether it came back soon after it had cleared.
+    is_flapping: bool = False
 
 
 class Failure(Exception):

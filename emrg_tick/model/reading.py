@@ -37,6 +37,12 @@ class Level:
     reason: str
     # Changes whenever what holds does, so that a level that is stuck can be told.
     digest: str = ""
+    # False if the source does not exist. Just after it did, that is `unknown`.
+    has_source: bool = True
+    # Something that may have been meant for the task and does not count. It is a problem.
+    warning: str = ""
+    # A part that cannot be read. It may be half-written, so it is a problem only if it stays.
+    flaw: str = ""
 
 
 @dataclass(frozen=True)

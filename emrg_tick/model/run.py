@@ -53,6 +53,10 @@ class Run:
     usage: Usage | None = None
     # The tools that its agent was not allowed to use.
     denied: tuple[str, ...] = ()
+    # How many seconds before its start the cadence counts from.
+    lead: float = 0.0
+    # False if its command could not start, so that it cost nothing.
+    launched: bool = True
 
     @property
     def result(self) -> str:

@@ -28,6 +28,8 @@ class RunnerStatus:
     # Why the runner cannot start the task, and the problem if that is one.
     unavailable: str | None = None
     problem: Problem | None = None
+    # Whether, with the runner out of reach, what the state says of its runs may be out of date.
+    is_unsure: bool = False
     # A run whose processes may live on unwatched. It has to be stopped before it counts as ended.
     abandoned: Run | None = None
     # What to keep as the state's `runner_memory`.

@@ -7,6 +7,8 @@ from emrg_tick.model.inbox import Inbox
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.run import Run, Trigger
 
+# The key of `counts` for how often a state file has been set aside.
+DAMAGED = "damaged"
 _EMPTY_INBOX = Inbox()
 
 
@@ -24,6 +26,10 @@ class State:
     denied: tuple[str, ...] = ()
     # When the wakes of the last 24 hours started.
     wakes: tuple[Instant, ...] = ()
+    # When its last run would have been if it had never been woken. None if that is `last_run`.
+    unwoken: Instant | None = None
+    # What the stamps were before a clock that was set back made them count as now.
+    set_back: dict[str, Instant] = field(default_factory=dict)
     # JSON that only the task's runner reads.
     runner_memory: dict[str, Any] | None = None
     counts: dict[str, int] = field(default_factory=dict)
@@ -31,6 +37,13 @@ class State:
     @property
     def open_run(self) -> Run | None:
         return self.run if self.run and self.run.ended is None else None
+
+    @property
+    def cadence_start(self) -> Instant | None:
+        """What the cadence counts from: the last run's start, or that of the tick behind it."""
+        if self.run and self.run.started == self.last_run:
+            return self.run.started - self.run.lead
+        return self.last_run
 
     @property
     def causes(self) -> dict[str, Instant]:

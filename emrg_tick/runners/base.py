@@ -22,7 +22,8 @@ class Runner(ABC):
         """Changes nothing. It is called with the state lock held, so it does not wait."""
 
     @abstractmethod
-    def start(self, task: Task, trigger_id: str, now: Instant) -> StartResult: ...
+    def start(self, task: Task, run: Run) -> StartResult:
+        """The run is as it should be recorded, if it starts."""
 
     def stop(self, task: Task, run: Run) -> bool:
         """End the processes of a run. True once none is left."""

@@ -1,12 +1,13 @@
 """What `install`, `uninstall` and `doctor` need of a scheduler."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.words import cause
-from emrg_tick.schedulers.entry import Entry
+from emrg_tick.schedulers.entry import ID, Entry
 from emrg_tick.system import files, processes
 
 
@@ -27,12 +28,12 @@ class Scheduler:
     def uninstall(self, id: str) -> None:
         raise NotImplementedError
 
-    def installed(self, id: str) -> list[str] | None:
-        """The argv of the entry with this id, which is empty if the entry is damaged."""
+    def entries(self) -> dict[str, list[str]]:
+        """The argv of each entry of ours by its id. It is empty if the entry is damaged."""
         raise NotImplementedError
 
-    def trouble(self, id: str) -> str | None:
-        """Why an installed entry will not run every minute, and how to mend that."""
+    def check(self, id: str) -> None:
+        """Raises Failure or Doubt, with the cure, if the entry may not run every minute."""
         raise NotImplementedError
 
 
@@ -54,6 +55,28 @@ def write_file(path: Path, text: str, encoding: str = "utf-8") -> None:
         files.replace(path, text.encode(encoding), path.with_name(f".{path.name}.tmp"))
     except OSError as error:
         raise Failure(f"cannot write {path}: {cause(error)}") from None
+
+
+@contextmanager
+def undone_on_failure(*paths: Path) -> Iterator[None]:
+    """An install that is refused leaves these files as they were."""
+    before = {path: read_file(path) for path in paths}
+    try:
+        yield
+    except Failure:
+        for path, data in before.items():
+            with suppress(OSError):
+                if data is None:
+                    path.unlink(missing_ok=True)
+                else:
+                    path.write_bytes(data)
+        raise
+
+
+def files_of_ours(folder: Path, ending: str) -> dict[str, bytes]:
+    """The content of each entry's file in a folder, by its id."""
+    found = ((path.stem, read_file(path)) for path in sorted(folder.glob(f"emrg-tick*{ending}")))
+    return {id: data for id, data in found if data is not None and ID.fullmatch(id)}
 
 
 def read_file(path: Path) -> bytes | None:

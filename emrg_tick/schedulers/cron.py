@@ -1,22 +1,24 @@
 """cron: one line in the user's crontab, known by the comment at its end."""
 
+import re
 import shlex
 from contextlib import suppress
 
+from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.schedulers.base import Scheduler, ask, order
-from emrg_tick.schedulers.entry import Entry
+from emrg_tick.schedulers.entry import ID, Entry
 
 _EVERY_MINUTE = "* * * * * "
 # Vixie cron and its heirs refuse, or silently cut, a longer command.
 _MAX_COMMAND = 990
+# BusyBox cuts a line at any #.
+_HASH = r'''"$(printf '\043')"'''
 
 
 class Cron(Scheduler):
     def render(self, entry: Entry) -> dict[str, str]:
-        # % means a newline unless escaped. Crons differ on \\, so '' keeps backslashes apart.
-        command = shlex.join(entry.argv).replace("\\", "\\''").replace("%", "\\%")
-        command += f" # {entry.id}"
+        command = f"{' '.join(map(_quoted, entry.argv))} # {entry.id}"
         if (size := len(command.encode())) > _MAX_COMMAND:
             raise ConfigError(
                 f"the entry is {size} bytes long and cron takes {_MAX_COMMAND}; name only the "
@@ -31,28 +33,45 @@ class Cron(Scheduler):
         if place == len(others) and others and not others[-1].endswith(b"\n"):
             line = b"\n" + line
         order(["crontab", "-"], b"".join([*others[:place], line, *others[place:]]))
+        if line.strip() not in map(bytes.strip, _read()):
+            raise Failure("the entry is not in the crontab that was read back; try again")
 
     def uninstall(self, id: str) -> None:
         others = b"".join(line for line in _read() if not _is_ours(line, id))
         order(["crontab", "-" if others else "-r"], others)
 
-    def installed(self, id: str) -> list[str] | None:
+    def entries(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
         for line in _read():
-            if _is_ours(line, id):
+            id = line.rstrip().rpartition(b" # ")[2].decode("ascii", "replace")
+            if ID.fullmatch(id) and _is_ours(line, id):
+                found[id] = []
                 with suppress(ValueError):
-                    command = line.decode().split(None, 5)[-1].replace("\\%", "%")
-                    return shlex.split(command)[:-2]
-                return []
-        return None
+                    command = line.decode().split(None, 5)[-1].replace(_HASH, "'#'")
+                    found[id] = shlex.split(command.replace("\\%", "%"))[:-2]
+        return found
 
-    def trouble(self, id: str) -> str | None:
+    def check(self, id: str) -> None:
         import psutil
 
+        is_hidden = True
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
-                if process.name() in ("cron", "crond"):
-                    return None
-        return "no cron daemon is running; start it, as with `sudo service cron start`"
+                if process.name() in ("cron", "crond") or "crond" in process.cmdline()[:2]:
+                    return
+                is_hidden = is_hidden and process.pid != 1
+        if is_hidden:
+            raise Doubt(
+                "cannot tell if a cron daemon is running, as other users' processes are hidden"
+            )
+        raise Failure("no cron daemon is running; start it, as with `sudo service cron start`")
+
+
+def _quoted(word: str) -> str:
+    """Crons differ in what they do to these characters, so each goes where they all agree."""
+    escapes = {"%": "\\%", "#": _HASH, "\\": "'\\'"}
+    parts = re.split(r"([%#\\])", word)
+    return "".join(escapes.get(part) or shlex.quote(part) for part in parts if part) or "''"
 
 
 def _is_ours(line: bytes, id: str) -> bool:

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from emrg_tick.model.problems import ConfigError
@@ -17,7 +17,18 @@ from emrg_tick.options import OPTIONS, Given, locate, split, variable
 
 # -P keeps the scheduler's working folder off the import path.
 LAUNCH = ("-P", "-m", "emrg_tick")
-_CARRIED = ("LANG", "LC_ALL", "TZ", "LARKSUITE_CLI_CONFIG_DIR")
+ID = re.compile(r"emrg-tick(-[a-z0-9-]*[0-9a-f]{8})?(-2)*")
+_CARRIED = re.compile(r"LANG|LC_ALL|TZ|LARKSUITE_CLI_\w+")
+# An entry shows in the list of processes, so what may hold a secret is left to the user.
+_SECRET = re.compile(r"LARKSUITE_CLI_\w*(SECRET|TOKEN|KEY|PASSWORD|PROXY)\w*")
+_NETWORK = re.compile(
+    r"(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE"
+)
+# Folders that last only as long as a shell or a login, and those that a tool empties at will.
+_PER_SHELL = re.compile(r"fnm_multishell|^/run/user/")
+_CACHE = re.compile(
+    r"(?i)[/\\](uv[/\\](cache[/\\])?(archive|environments)-v\d|\.?caches?[/\\]pipx|pipx[/\\]\.?cache)"
+)
 
 
 @dataclass(frozen=True)
@@ -35,13 +46,47 @@ def entry_id(settings: Settings) -> str:
     return re.sub("-+", "-", f"emrg-tick-{stem}-{zlib.crc32(os.fsencode(path)):08x}")
 
 
+def serves(id: str, argv: Sequence[str], settings: Settings) -> bool:
+    """Whether an entry ticks this task file. That goes by the path in it, since a link's target,
+    and so its id, can change."""
+    theirs = locate(options_of(argv))[1]
+    if argv and os.path.realpath(theirs) == os.path.realpath(settings.tasks):
+        return True
+    return id == entry_id(settings) and not (argv and os.path.exists(theirs))
+
+
+def variables_of(argv: Sequence[str]) -> dict[str, str]:
+    pairs = (word.partition("=") for word in options_of(argv).get("env", ()))
+    return {name: value for name, _, value in pairs}
+
+
+def weak_points(argv: Sequence[str], shell: Mapping[str, str]) -> Iterator[str]:
+    """What works in this shell, and may not from the entry."""
+    carried = variables_of(argv)
+    if _CACHE.search(argv[0]):
+        yield (
+            f"{argv[0]} is in the cache of uvx or pipx run, which may be emptied; use "
+            "`uv tool install` or `pipx install`, then install again"
+        )
+    for folder in filter(_PER_SHELL.search, carried.get("PATH", "").split(os.pathsep)):
+        yield f"{folder} on PATH will be gone after a reboot; install again from a PATH without it"
+    matter = (name for name in shell if _NETWORK.fullmatch(name) or _CARRIED.fullmatch(name))
+    left = [
+        name for name in matter if shell[name] and name not in (*carried, "LANG", "LC_ALL", "TZ")
+    ]
+    # Task Scheduler gives a task the user's own variables.
+    if left and sys.platform != "win32":
+        options = " ".join(f'--env {name}="${name}"' for name in sorted(left))
+        yield f"the entry lacks variables of this shell; if it needs them, install with `{options}`"
+
+
 def options_of(argv: Sequence[str]) -> Given:
     """The options that an installed entry gives its tick."""
     return split(list(argv[1 + len(LAUNCH) :]), variables=False)[0]
 
 
-def build(settings: Settings) -> Entry:
-    """Only options that were given are carried, so a default home is found anew by each tick."""
+def build(settings: Settings) -> tuple[str, ...]:
+    """The argv. It has only the options that were given, so each tick finds a default home anew."""
     lark = settings.lark_cli
     absolute = {
         "home": str(settings.home),
@@ -53,13 +98,23 @@ def build(settings: Settings) -> Entry:
     for name in OPTIONS:
         if name in settings.given and variable(name):
             argv += [f"--{name}", absolute.get(name, settings.given[name][-1])]
-    env = {name: os.environ[name] for name in _CARRIED if os.environ.get(name)} | settings.env
-    folders = (folder for folder in os.environ.get("PATH", "").split(os.pathsep) if folder)
-    env["PATH"] = os.pathsep.join(dict.fromkeys(map(os.path.abspath, folders)))
+    shell = settings.environment
+    env = {
+        name: value
+        for name, value in shell.items()
+        if value and _CARRIED.fullmatch(name) and not _SECRET.fullmatch(name)
+    } | settings.env
+    folders = filter(None, shell.get("PATH", "").split(os.pathsep))
+    env["PATH"] = os.pathsep.join(dict.fromkeys(map(_lasting, folders)))
     for name, value in env.items():
         argv += ["--env", f"{name}={value}"]
     words = tuple(map(decoded, argv))
     for word in words:
         if re.search("[\x00-\x1f\x7f\ufffd]", word):
             raise ConfigError(f"a scheduler cannot carry the control character in: {word}")
-    return Entry(entry_id(settings), words)
+    return words
+
+
+def _lasting(folder: str) -> str:
+    """Other links are kept, since they are how an upgrade is followed."""
+    return os.path.realpath(folder) if _PER_SHELL.search(folder) else os.path.abspath(folder)

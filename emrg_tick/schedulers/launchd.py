@@ -6,7 +6,16 @@ import time
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
-from emrg_tick.schedulers.base import Scheduler, ask, order, read_file, remove_file, write_file
+from emrg_tick.model.problems import Failure
+from emrg_tick.schedulers.base import (
+    Scheduler,
+    ask,
+    files_of_ours,
+    order,
+    remove_file,
+    undone_on_failure,
+    write_file,
+)
 from emrg_tick.schedulers.entry import Entry
 
 
@@ -19,35 +28,44 @@ class Launchd(Scheduler):
             "StartCalendarInterval": [{"Minute": minute} for minute in range(60)],
             # Runs outlive the tick that started them.
             "AbandonProcessGroup": True,
+            # With any other type, the job and its runs are throttled.
+            "ProcessType": "Interactive",
             "StandardErrorPath": str(Path.home() / "Library" / "Logs" / f"{entry.id}.log"),
         }
         return {str(_plist(entry.id)): plistlib.dumps(agent, sort_keys=False).decode()}
 
     def install(self, entry: Entry) -> None:
+        if ask(["launchctl", "print", _domain()]).status:
+            raise Failure(
+                "launchd runs a user's agents only while that user is logged in at the screen; "
+                "log in there, or use --scheduler cron"
+            )
         path = _plist(entry.id)
         if ask(["launchctl", "bootout", f"{_domain()}/{entry.id}"]).status == 0:
             # It returns before the old job is gone, and until then the new one is refused.
             time.sleep(1)
-        write_file(path, self.render(entry)[str(path)])
-        ask(["launchctl", "enable", f"{_domain()}/{entry.id}"])
-        order(["launchctl", "bootstrap", _domain(), str(path)])
+        with undone_on_failure(path):
+            write_file(path, self.render(entry)[str(path)])
+            ask(["launchctl", "enable", f"{_domain()}/{entry.id}"])
+            order(["launchctl", "bootstrap", _domain(), str(path)])
 
     def uninstall(self, id: str) -> None:
         ask(["launchctl", "bootout", f"{_domain()}/{id}"])
         remove_file(_plist(id))
 
-    def installed(self, id: str) -> list[str] | None:
-        if (data := read_file(_plist(id))) is None:
-            return None
-        try:
-            return list(map(str, plistlib.loads(data)["ProgramArguments"]))
-        except (ValueError, KeyError, TypeError, ExpatError):
-            return []
+    def entries(self) -> dict[str, list[str]]:
+        return {id: _argv(data) for id, data in files_of_ours(_plist("").parent, ".plist").items()}
 
-    def trouble(self, id: str) -> str | None:
+    def check(self, id: str) -> None:
         if ask(["launchctl", "print", f"{_domain()}/{id}"]).status:
-            return f"launchd has not loaded {id}; run `emrg-tick install`"
-        return None
+            raise Failure(f"launchd has not loaded {id}; run `emrg-tick install`")
+
+
+def _argv(plist: bytes) -> list[str]:
+    try:
+        return list(map(str, plistlib.loads(plist)["ProgramArguments"]))
+    except (ValueError, KeyError, TypeError, ExpatError):
+        return []
 
 
 def _plist(id: str) -> Path:

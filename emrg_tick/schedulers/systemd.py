@@ -6,8 +6,18 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
+from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.problems import Failure
-from emrg_tick.schedulers.base import Scheduler, ask, order, read_file, remove_file, write_file
+from emrg_tick.schedulers.base import (
+    Scheduler,
+    ask,
+    files_of_ours,
+    order,
+    read_file,
+    remove_file,
+    undone_on_failure,
+    write_file,
+)
 from emrg_tick.schedulers.entry import Entry
 
 _SERVICE = """\
@@ -25,7 +35,8 @@ _TIMER = """\
 Description=A tick of {id} every minute
 
 [Timer]
-OnCalendar=minutely
+# In local time it would not fire for an hour as the clocks go back.
+OnCalendar=*-*-* *:*:00 UTC
 AccuracySec=1s
 
 [Install]
@@ -53,43 +64,64 @@ class Systemd(Scheduler):
     def install(self, entry: Entry) -> None:
         # First, so that nothing is left behind where there is no user manager.
         order([*_SYSTEMCTL, "daemon-reload"])
-        for path, text in self.render(entry).items():
-            write_file(Path(path), text)
-        order([*_SYSTEMCTL, "daemon-reload"])
-        order([*_SYSTEMCTL, "enable", "--now", f"{entry.id}.timer"])
-        # Without lingering the timer stops at logout. `trouble` says so if this is refused.
+        units = {Path(path): text for path, text in self.render(entry).items()}
+        with undone_on_failure(*units):
+            for path, text in units.items():
+                write_file(path, text)
+            # The manager may not share this shell's XDG_CONFIG_HOME. If it does, this does nothing.
+            order([*_SYSTEMCTL, "link", *map(str, units)])
+            order([*_SYSTEMCTL, "daemon-reload"])
+            order([*_SYSTEMCTL, "enable", "--now", f"{entry.id}.timer"])
+        # Without lingering the timer stops at logout. `check` says so if this is refused.
         with suppress(Failure):
             ask(["loginctl", "--no-ask-password", "enable-linger"])
 
     def uninstall(self, id: str) -> None:
-        ask([*_SYSTEMCTL, "disable", "--now", f"{id}.timer"])
-        remove_file(_unit(id, "timer"))
-        remove_file(_unit(id, "service"))
+        units = [_unit(id, kind) for kind in ("timer", "service")]
+        # Not `disable --now`, which takes a linked timer away and then cannot stop it.
+        ask([*_SYSTEMCTL, "stop", f"{id}.timer"])
+        ask([*_SYSTEMCTL, "disable", *(path.name for path in units)])
+        for path in units:
+            remove_file(path)
         ask([*_SYSTEMCTL, "daemon-reload"])
 
-    def installed(self, id: str) -> list[str] | None:
-        if (data := read_file(_unit(id, "service"))) is None:
-            return None
-        with suppress(ValueError):
-            (line,) = re.findall(r"(?m)^ExecStart=(.*)$", data.decode())
-            argv = [re.sub(r"([%$])\1", r"\1", word) for word in shlex.split(line)]
-            return argv[len(_THROUGH_SHELL) :] if argv[:4] == _THROUGH_SHELL else argv
-        return []
+    def entries(self) -> dict[str, list[str]]:
+        found = (files_of_ours(folder, ".service") for folder in _folders())
+        return {id: _argv(data) for files in found for id, data in files.items()}
 
-    def trouble(self, id: str) -> str | None:
+    def check(self, id: str) -> None:
         if ask([*_SYSTEMCTL, "is-active", f"{id}.timer"]).status:
-            return f"{id}.timer is not active; run `emrg-tick install`"
+            raise Failure(f"{id}.timer is not active; run `emrg-tick install`")
         import getpass
 
-        linger = ask(["loginctl", "show-user", getpass.getuser(), "--property=Linger"])
-        if b"Linger=yes" not in linger.out:
-            return "the timer stops when you log out; run `sudo loginctl enable-linger $USER`"
-        return None
+        linger = ask(["loginctl", "show-user", getpass.getuser(), "--property=Linger"]).out
+        if b"Linger=yes" not in linger:
+            raise Failure(
+                "the timer stops when you log out; run `sudo loginctl enable-linger $USER`"
+            )
+        if b"OnCalendar=minutely" in (read_file(_unit(id, "timer")) or b""):
+            why = "is an older unit, which stops for an hour as the clocks go back"
+            raise Doubt(f"{id}.timer {why}; run `emrg-tick install`")
+
+
+def _argv(service: bytes) -> list[str]:
+    with suppress(ValueError):
+        (line,) = re.findall(r"(?m)^ExecStart=(.*)$", service.decode())
+        argv = [re.sub(r"([%$])\1", r"\1", word) for word in shlex.split(line)]
+        return argv[len(_THROUGH_SHELL) :] if argv[:4] == _THROUGH_SHELL else argv
+    return []
+
+
+def _folders() -> list[Path]:
+    configs = filter(None, (os.environ.get("XDG_CONFIG_HOME"), str(Path.home() / ".config")))
+    return [Path(config, "systemd", "user") for config in configs]
 
 
 def _unit(id: str, kind: str) -> Path:
-    config = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
-    return Path(config, "systemd", "user", f"{id}.{kind}")
+    """Where it is already, behind any link; else where this shell would put it."""
+    places = [folder / f"{id}.{kind}" for folder in _folders()]
+    found = next(filter(Path.exists, places), places[0])
+    return found.resolve() if found.is_symlink() else found
 
 
 def _quoted(word: str) -> str:

@@ -3,12 +3,21 @@
 import os
 import re
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
-from emrg_tick.model.problems import ConfigError
-from emrg_tick.schedulers.base import Scheduler, ask, order, read_file, remove_file, write_file
+from emrg_tick.model.problems import ConfigError, Failure
+from emrg_tick.schedulers.base import (
+    Scheduler,
+    ask,
+    files_of_ours,
+    order,
+    remove_file,
+    undone_on_failure,
+    write_file,
+)
 from emrg_tick.schedulers.entry import Entry
 from emrg_tick.system.processes import windows_variable
 
@@ -53,8 +62,7 @@ _TASK = """\
 
 class TaskScheduler(Scheduler):
     def render(self, entry: Entry) -> dict[str, str]:
-        # pythonw opens no console window.
-        command = re.sub(r"(?i)python\.exe$", "pythonw.exe", entry.argv[0])
+        command = _windowless(entry.argv[0])
         arguments = subprocess.list2cmdline(entry.argv[1:])
         if variable := windows_variable(f"{command} {arguments}"):
             raise ConfigError(f"Task Scheduler would expand {variable}, and has no escape for it")
@@ -62,30 +70,51 @@ class TaskScheduler(Scheduler):
         return {str(_copy(entry.id)): xml}
 
     def install(self, entry: Entry) -> None:
+        if _opens_a_console(launcher := _windowless(entry.argv[0])):
+            raise ConfigError(
+                f"{launcher} would open a console window every minute, as in some of uv's "
+                "environments; upgrade uv and install emrg-tick again, or install it with pipx"
+            )
         path = _copy(entry.id)
-        write_file(path, self.render(entry)[str(path)], "utf-16")
-        order(["schtasks", "/Create", "/F", "/TN", entry.id, "/XML", str(path)])
+        with undone_on_failure(path):
+            write_file(path, self.render(entry)[str(path)], "utf-16")
+            # The Microsoft Store's Python writes somewhere else than it is told to.
+            order(["schtasks", "/Create", "/F", "/TN", entry.id, "/XML", os.path.realpath(path)])
 
     def uninstall(self, id: str) -> None:
         if ask(["schtasks", "/Query", "/TN", id]).status == 0:
             order(["schtasks", "/Delete", "/F", "/TN", id])
         remove_file(_copy(id))
 
-    def installed(self, id: str) -> list[str] | None:
-        # From the copy, because schtasks prints in a code page that may not hold the paths.
-        if (data := read_file(_copy(id))) is None:
-            return None
-        try:
-            task = ElementTree.fromstring(data)
-        except ElementTree.ParseError:
-            return []
-        return _split(f"{task.findtext('.//{*}Command')} {task.findtext('.//{*}Arguments')}")
+    def entries(self) -> dict[str, list[str]]:
+        # From the copies, because schtasks prints in a code page that may not hold the paths.
+        return {id: _argv(data) for id, data in files_of_ours(_copy("").parent, ".xml").items()}
 
-    def trouble(self, id: str) -> str | None:
+    def check(self, id: str) -> None:
         done = ask(["schtasks", "/Query", "/TN", id, "/XML"])
         if done.status or b"<Enabled>false<" in done.out.replace(b"\0", b""):
-            return f"the task {id} is missing or disabled; run `emrg-tick install`"
-        return None
+            raise Failure(f"the task {id} is missing or disabled; run `emrg-tick install`")
+
+
+def _windowless(python: str) -> str:
+    return re.sub(r"(?i)python\.exe$", "pythonw.exe", python)
+
+
+def _opens_a_console(program: str) -> bool:
+    """By the subsystem that its executable's header names."""
+    with suppress(OSError), open(program, "rb") as file:
+        head = file.read(4096)
+        header = head[int.from_bytes(head[60:64], "little") :]
+        return head.startswith(b"MZ") and header.startswith(b"PE") and header[92:94] == b"\3\0"
+    return False
+
+
+def _argv(xml: bytes) -> list[str]:
+    try:
+        task = ElementTree.fromstring(xml)
+    except ElementTree.ParseError:
+        return []
+    return _split(f"{task.findtext('.//{*}Command')} {task.findtext('.//{*}Arguments')}")
 
 
 def _copy(id: str) -> Path:

@@ -4,18 +4,11 @@ import re
 from dataclasses import dataclass, field, replace
 
 from emrg_tick.model.instants import Instant
-from emrg_tick.state.codec import INSTANT, TEXT, map_of, optional, record
+from emrg_tick.model.problems import SentAlert
+from emrg_tick.state.codec import FLAG, INSTANT, TEXT, map_of, optional, record
 from emrg_tick.state.directory import StateDir
 
 _FILE = "_alerts.json"
-
-
-@dataclass(frozen=True)
-class SentAlert:
-    at: Instant
-    # What to call it when it clears; empty if it never does.
-    text: str
-    task: str | None = None
 
 
 @dataclass(frozen=True)
@@ -26,13 +19,23 @@ class AlertLog:
     # One-off problems that the notifier has yet to take.
     unsent: dict[str, str] = field(default_factory=dict)
     pinged: Instant | None = None
+    # Whether a problem has yet to reach the switch, and whether the last ping was a failure's.
+    owes_failure: bool = False
+    pinged_failure: bool = False
     # The last failure of the notifier or the ping, until it next works.
     faults: dict[str, SentAlert] = field(default_factory=dict)
 
 
 _SENT = map_of(
     record(
-        SentAlert, {"at": ("at", INSTANT), "text": ("text", TEXT), "task": ("task", optional(TEXT))}
+        SentAlert,
+        {
+            "at": ("at", INSTANT),
+            "text": ("text", TEXT),
+            "task": ("task", optional(TEXT)),
+            "gone_since": ("gone_since", optional(INSTANT)),
+            "flapping": ("is_flapping", FLAG),
+        },
     )
 )
 _LOG = record(
@@ -42,6 +45,8 @@ _LOG = record(
         "notified": ("notified", _SENT),
         "unsent": ("unsent", map_of(TEXT)),
         "pinged": ("pinged", optional(INSTANT)),
+        "owes_failure": ("owes_failure", FLAG),
+        "pinged_failure": ("pinged_failure", FLAG),
         "faults": ("faults", _SENT),
     },
 )

@@ -46,7 +46,7 @@ class StateDir:
         return (self.read(name + ".1") or b"") + (self.read(name) or b"")
 
     def write(self, name: str, data: bytes) -> None:
-        """Only within `writing`, as are `append` and `rename`."""
+        """Only within `writing`, as are `append`, `rename` and `remove`."""
         with self._changing("write", name):
             files.replace(self.file(name), data, self.file(_TEMPORARY))
 
@@ -58,13 +58,17 @@ class StateDir:
         with self._changing("rename", old):
             files.rename(self.file(old), self.file(new))
 
+    def remove(self, name: str) -> None:
+        with self._changing("remove", name):
+            files.remove(self.file(name))
+
     @contextmanager
     def lock(self, name: str, wait: float | None = None) -> Iterator[None]:
         """Raises Contended if another process keeps it."""
         file = f"_{name}.lock"
         with ExitStack() as held:
             with self._trying("create", ""):
-                self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+                files.make_folder(self.path)
             with self._trying("lock", file):
                 patience = self.patience if wait is None else wait
                 held.enter_context(locks.lock(self.file(file), patience))
@@ -108,7 +112,8 @@ class StateDir:
             raise self._failure(verb, name, error) from None
 
     def _failure(self, verb: str, name: str, error: OSError) -> Failure:
-        return Failure(f"cannot {verb} {self.path / name}: {cause(error)}")
+        cure = files.ownership_cure(self.path / name, self.path, error)
+        return Failure(f"cannot {verb} {self.path / name}: {cause(error)}{cure}")
 
 
 class Overlay(StateDir):
@@ -131,6 +136,9 @@ class Overlay(StateDir):
 
     def rename(self, old: str, new: str) -> None:
         self._files[new], self._files[old] = self.read(old), None
+
+    def remove(self, name: str) -> None:
+        self._files[name] = None
 
     @contextmanager
     def lock(self, name: str, wait: float | None = None) -> Iterator[None]:

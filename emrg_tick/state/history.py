@@ -31,8 +31,19 @@ def append(directory: StateDir, events: Sequence[Event]) -> None:
         directory.append(_FILE, b"".join(map(_EVENT.dumps, events[start : start + 100])))
 
 
-def read(directory: StateDir) -> Iterator[Event]:
-    """Oldest first. A line that a power cut tore is passed over."""
+def read(directory: StateDir) -> list[Event]:
+    """Oldest first, with each task under its latest name."""
+    events: list[Event] = []
+    for event in _rows(directory):
+        if event.kind is EventKind.RENAMED:
+            old = event.detail.lower()
+            events = [replace(e, task=event.task) if e.task.lower() == old else e for e in events]
+        events.append(event)
+    return events
+
+
+def _rows(directory: StateDir) -> Iterator[Event]:
+    """A line that a power cut tore is passed over."""
     starts: dict[str, Instant] = {}
     for line in directory.read_log(_FILE).splitlines():
         with suppress(*DAMAGE):

@@ -59,6 +59,12 @@ _LAST_CHECK = record(
         "mark": ("digest", TEXT),
         "wakes": ("wakes", COUNT),
         "calls": ("calls", COUNT),
+        "holds_since": ("holds_since", optional(INSTANT)),
+        "shared": ("is_shared", FLAG),
+        "source": ("has_source", FLAG),
+        "warning": ("warning", TEXT),
+        "flaw": ("flaw", TEXT),
+        "flaw_stays": ("flaw_stays", FLAG),
     },
 )
 _ITEMS_OF_INBOX = record(
@@ -80,6 +86,8 @@ _RUN = record(
         "items": ("items", map_of(TEXTS)),
         "usage": ("usage", optional(USAGE)),
         "denied": ("denied", TEXTS),
+        "lead": ("lead", AMOUNT),
+        "launched": ("launched", FLAG),
     },
 )
 
@@ -118,7 +126,13 @@ LEDGER_KEYS: dict[str, Codec[Any]] = {
     "wakes": list_of(INSTANT),
     "watch": optional(OBJECT),
     "counts": map_of(COUNT),
+    "unwoken": optional(INSTANT),
+    "set_back": map_of(INSTANT),
+    "own_seen": optional(TEXTS),
+    "own_last_run": optional(INSTANT),
 }
+# The ledger's copies of shared keys. A newer daemon trims `seen`, and may delete the whole file.
+COPIES = {"seen": "own_seen", "last_run": "own_last_run"}
 # The keys that hold one attribute of a State each. The others hold its inboxes between them.
 _ATTRIBUTES = {
     "last_run": "last_run",
@@ -130,6 +144,8 @@ _ATTRIBUTES = {
     "wakes": "wakes",
     "watch": "runner_memory",
     "counts": "counts",
+    "unwoken": "unwoken",
+    "set_back": "set_back",
 }
 
 
@@ -140,6 +156,8 @@ def by_key(state: State) -> dict[str, Any]:
         "checked": {name: inbox.checked for name, inbox in inboxes if inbox.checked},
         "answers": {name: inbox.last_check for name, inbox in inboxes if inbox.last_check},
         "seen": shared.seen,
+        "own_seen": _without(shared.seen, shared.adopted),
+        "own_last_run": state.last_run,
         "since": shared.since,
         "unread": shared.waiting,
         "inboxes": {
@@ -154,11 +172,22 @@ def from_keys(values: dict[str, Any]) -> State:
     """The reverse of `by_key`. Any key may be missing."""
     checked, checks = values.get("checked", {}), values.get("answers", {})
     items: dict[str, Inbox] = dict(values.get("inboxes", {}))
-    seen, waiting, since = values.get("seen"), values.get("unread", {}), values.get("since")
+    seen, own_seen = values.get("seen"), values.get("own_seen")
+    adopted: tuple[str, ...] = ()
+    if own_seen is not None and seen != own_seen:
+        adopted = _without(seen, own_seen) or ()
+        seen = (_without(own_seen, seen or ()) or ()) + (seen or ())
+    waiting, since = values.get("unread", {}), values.get("since")
     if seen is not None or waiting or since:
-        items[SHARED_CONDITION] = Inbox(seen=seen, waiting=waiting, since=since)
+        items[SHARED_CONDITION] = Inbox(seen=seen, waiting=waiting, since=since, adopted=adopted)
     inboxes = {name: Inbox(checked.get(name), checks.get(name)) for name in checked | checks}
     for name, inbox in items.items():
         inboxes[name] = replace(inbox, checked=checked.get(name), last_check=checks.get(name))
     attributes = {_ATTRIBUTES[key]: value for key, value in values.items() if key in _ATTRIBUTES}
+    attributes["last_run"] = values.get("last_run") or values.get("own_last_run")
     return State(inboxes=inboxes, **attributes)
+
+
+def _without(ids: tuple[str, ...] | None, others: tuple[str, ...]) -> tuple[str, ...] | None:
+    unwanted = set(others)
+    return tuple(id for id in ids if id not in unwanted) if ids and unwanted else ids

@@ -7,6 +7,8 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -34,7 +36,49 @@ def open_regular(path: PathLike, flags: int = os.O_RDONLY, limit: int | None = N
             raise OSError(errno.EINVAL, f"{kind}, not a file")
         if limit is not None and found.st_size > limit:
             raise OSError(errno.EFBIG, f"larger than {limit >> 20} MB, which is the limit")
+    if flags & os.O_CREAT and _is_root():
+        # Only a file that is made here changes hands, so that a link cannot give another away.
+        with suppress(FileExistsError):
+            descriptor = os.open(path, flags | _FLAGS | os.O_EXCL, 0o600)
+            give_to_owner_of(os.path.dirname(path), descriptor)
+            return descriptor
     return _patiently(lambda: os.open(path, flags | _FLAGS, 0o600))
+
+
+def make_folder(path: Path) -> None:
+    """A private folder, with those above it. Raises OSError."""
+    missing = list(takewhile(lambda folder: not folder.is_dir(), (path, *path.parents)))
+    for folder in reversed(missing):
+        folder.mkdir(mode=0o700 if folder == path else 0o777, exist_ok=True)
+        give_to_owner_of(folder.parent, folder)
+
+
+def give_to_owner_of(model: PathLike, made: PathLike | int) -> None:
+    """What root makes in a user's folder must stay usable by that user's ticks."""
+    if sys.platform != "win32" and _is_root():
+        with suppress(OSError):
+            owner = os.stat(model)
+            if owner.st_uid:
+                os.chown(made, owner.st_uid, owner.st_gid, follow_symlinks=isinstance(made, int))
+
+
+def ownership_cure(path: Path, whole: Path, error: OSError) -> str:
+    """A clause with the command to run, if the error comes of `path` being another user's."""
+    if sys.platform == "win32" or not isinstance(error, PermissionError):
+        return ""
+    import shlex
+
+    for place in (path, whole):
+        with suppress(OSError):
+            if (owner := place.stat().st_uid) != os.geteuid():
+                chown = f"sudo chown -R {os.geteuid()} {shlex.quote(str(whole))}"
+                whose = f"user {owner}'s" if owner else "root's"
+                return f"; it is {whose}, so if it should be yours, run `{chown}`"
+    return ""
+
+
+def _is_root() -> bool:
+    return sys.platform != "win32" and os.geteuid() == 0
 
 
 def read(path: PathLike, limit: int) -> bytes:
@@ -62,6 +106,11 @@ def replace(
 
 def rename(old: PathLike, new: PathLike) -> None:
     _patiently(lambda: os.replace(old, new))
+
+
+def remove(path: PathLike) -> None:
+    with suppress(FileNotFoundError):
+        _patiently(lambda: os.unlink(path))
 
 
 def sync_folder(path: PathLike) -> None:

@@ -1,7 +1,8 @@
-"""Exclusive locks on files, which die with their process."""
+"""Locks on files, which die with their process."""
 
 import errno
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,14 +14,38 @@ class Contended(Exception):
 
 
 @contextmanager
-def lock(path: files.PathLike, wait: float, create: bool = True) -> Iterator[None]:
+def lock(path: files.PathLike, wait: float) -> Iterator[None]:
     """Raises Contended or OSError."""
+    with _holding(path, os.O_RDWR | os.O_CREAT, wait, is_shared=False):
+        yield
+
+
+def is_held(path: files.PathLike) -> bool:
+    """Changes nothing. Raises OSError if it cannot tell."""
+    # NFS gives an exclusive lock only on a file that is open for writing. Windows has no such
+    # rule, and there a shared lock would need another library.
+    try:
+        with _holding(path, os.O_RDONLY, wait=0, is_shared=sys.platform != "win32"):
+            return False
+    except Contended:
+        return True
+    except FileNotFoundError:
+        return False
+
+
+@contextmanager
+def _holding(path: files.PathLike, flags: int, wait: float, is_shared: bool) -> Iterator[None]:
     import portalocker
 
-    def opener(name: str, _: int) -> int:
-        return files.open_regular(name, os.O_RDWR | os.O_CREAT if create else os.O_RDONLY)
-
-    held = portalocker.Lock(os.fspath(path), "rb", timeout=wait, check_interval=0.02, opener=opener)
+    kind = portalocker.LOCK_SH if is_shared else portalocker.LOCK_EX
+    held = portalocker.Lock(
+        os.fspath(path),
+        "rb",
+        timeout=wait,
+        check_interval=0.02,
+        flags=kind | portalocker.LOCK_NB,
+        opener=lambda name, _: files.open_regular(name, flags),
+    )
     try:
         held.acquire()
     except portalocker.AlreadyLocked:

@@ -1,13 +1,11 @@
-"""Starting other programs, and ending everything that they started."""
+"""Starting other programs, and running one to its end within limits."""
 
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -125,6 +123,8 @@ def call(
         if len(out) + len(err) > MAX_OUTPUT:
             raise OSError(f"it printed more than {MAX_OUTPUT >> 20} MB, which is the limit")
     except BaseException:
+        from emrg_tick.system.trees import end_tree
+
         end_tree(process.pid, marker, grace=0.5)
         raise
     return Done(process.returncode, bytes(out), bytes(err))
@@ -143,40 +143,3 @@ def failure_of(
     except OSError as error:
         return cause(error)
     return done.complaint if done.status else None
-
-
-def end_tree(pid: int | None, marker: tuple[str, str], grace: float) -> bool:
-    """End a process and all that it started: politely, then by force. True once none is left.
-
-    Children that have lost their parent are known by the variable that they inherited.
-    """
-    import psutil
-
-    def members() -> set[psutil.Process]:
-        found = set()
-        for process in psutil.process_iter():
-            with suppress(psutil.Error, OSError):
-                if process.pid == pid or process.environ().get(marker[0]) == marker[1]:
-                    found |= {process, *process.children(recursive=True)}
-        return {process for process in found if process.pid != os.getpid()}
-
-    def alive(process: psutil.Process) -> bool:
-        with suppress(psutil.Error):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        return False
-
-    tree: set[psutil.Process] = set()
-    for force in (False, True, True):
-        tree |= members()
-        for process in tree:
-            with suppress(psutil.Error):
-                (process.kill if force else process.terminate)()
-        if pid and sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(pid, signal.SIGKILL if force else signal.SIGTERM)
-        deadline = time.monotonic() + grace
-        while (tree := set(filter(alive, tree))) and time.monotonic() < deadline:
-            time.sleep(0.02)
-        if force and not tree:
-            return True
-    return False

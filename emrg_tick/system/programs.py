@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 
+from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.problems import Failure
 from emrg_tick.system import processes
 
@@ -17,32 +18,61 @@ def check(command: processes.Command, cwd: str, env: Mapping[str, str]) -> str:
     """Looks for the program and its interpreter, and returns what it found. Raises Failure."""
     if not os.path.isdir(cwd):
         raise Failure(f"its folder {cwd} does not exist; create it, or change cwd")
-    program = _first_word(command) if isinstance(command, str) else command[0]
-    if program is None:
-        return "a shell line that only running it could check"
-    if not (found := processes.find_program(program, cwd, env.get("PATH"))):
-        if isinstance(command, str) and _shell_knows(program, env):
-            return f"the shell knows {program}"
-        raise Failure(f"{program} is not found, or is not executable; {_ON_PATH}")
-    interpreter = _interpreter(found)
-    if interpreter and not processes.find_program(interpreter, path=env.get("PATH")):
-        raise Failure(f"{found} needs {interpreter}, which is not found; {_ON_PATH}")
-    return found
+    if not isinstance(command, str):
+        return _find(command[0], cwd, env, by_shell=False)
+    first, *others = _programs_of(command)
+    found = _find(first, cwd, env, by_shell=True) if first else None
+    if found and not others:
+        return found
+    # What comes first in the line may change the folder or PATH, so the rest is never certain.
+    doubt = "only running this shell line could check all of it"
+    for program in filter(None, others):
+        try:
+            _find(program, cwd, env, by_shell=True)
+        except Failure as failure:
+            raise Doubt(f"{doubt}, but as things stand {failure}") from None
+    raise Doubt(doubt)
 
 
-def _interpreter(program: str) -> str | None:
-    """What a script's first line names."""
-    with suppress(OSError), open(program, "rb") as file:
-        named = re.match(rb"#! *(?:\S*/env +)?([^\s-]\S*)", file.read(200))
-        if named and sys.platform != "win32":
-            return os.fsdecode(named[1])
+def script_fault(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
+    """Why a script that exists cannot start, which the system reports as "no such file"."""
+    found = processes.find_program(program, cwd, env.get("PATH"))
+    if not found or sys.platform == "win32":
+        return None
+    with suppress(OSError), open(found, "rb") as file:
+        line = file.readline(200)
+        if line.startswith(b"#!") and b"\r" in line:
+            return f"the #! line of {found} ends in a carriage return; save it with Unix line ends"
+        if line.startswith(b"\xef\xbb\xbf#!"):
+            return f"{found} has a byte-order mark before its #! line; save it without"
+        named = re.match(rb"#! *(?:\S*/env +)?([^\s-]\S*)", line)
+        if named and not processes.find_program(os.fsdecode(named[1]), path=env.get("PATH")):
+            return f"{found} needs {os.fsdecode(named[1])}, which is not found; {_ON_PATH}"
     return None
 
 
+def _find(program: str, cwd: str, env: Mapping[str, str], by_shell: bool) -> str:
+    if not (found := processes.find_program(program, cwd, env.get("PATH"))):
+        if by_shell and _shell_knows(program, env):
+            return f"the shell knows {program}"
+        raise Failure(f"{program} is not found, or is not executable; {_ON_PATH}")
+    if fault := script_fault(found, cwd, env):
+        raise Failure(fault)
+    return found
+
+
+def _programs_of(line: str) -> list[str | None]:
+    """The first word of each command of a shell line, or None where that needs expanding."""
+    unquoted = re.sub(r"""'[^']*'|"[^"]*"|\d?>&\d""", lambda found: " " * len(found[0]), line)
+    starts = [0, *(found.end() for found in re.finditer(r"[;&|\n`]+|\$\(", unquoted))]
+    return [_first_word(line[start:]) for start in starts if line[start:].strip()]
+
+
 def _first_word(line: str) -> str | None:
-    """The program of a shell line, if it is named without any expansion."""
-    with suppress(ValueError, IndexError):
-        word = shlex.split(line, posix=sys.platform != "win32")[0].strip('"')
+    words = shlex.shlex(line, posix=sys.platform != "win32", punctuation_chars=True)
+    words.whitespace_split = True
+    with suppress(ValueError):
+        word = (words.get_token() or "").strip('"')
         if re.fullmatch(r"[\w ./\\:+-]+", word):
             return word
     return None

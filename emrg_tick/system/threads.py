@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from threading import Thread
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -14,18 +14,32 @@ def background(work: Callable[..., object], *arguments: object) -> Thread:
     return thread
 
 
+class Pending(Generic[T]):
+    """Work that goes on in the background."""
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self._results: list[T] = []
+        self._errors: list[BaseException] = []
+        self._thread = background(self._attempt, work)
+
+    def _attempt(self, work: Callable[[], T]) -> None:
+        try:
+            self._results.append(work())
+        except BaseException as error:
+            self._errors.append(error)
+
+    def ends_within(self, seconds: float) -> bool:
+        self._thread.join(max(0, seconds))
+        return not self._thread.is_alive()
+
+    def result(self, seconds: float) -> T:
+        """What the work returns or raises. Raises TimeoutError if it takes longer."""
+        self.ends_within(seconds)
+        if self._results:
+            return self._results[0]
+        raise self._errors[0] if self._errors else TimeoutError("timed out")
+
+
 def within(seconds: float, work: Callable[[], T]) -> T:
     """What `work` returns or raises. Raises TimeoutError, and abandons it, if it takes longer."""
-    results: list[T] = []
-    errors: list[Exception] = []
-
-    def attempt() -> None:
-        try:
-            results.append(work())
-        except Exception as error:
-            errors.append(error)
-
-    background(attempt).join(seconds)
-    if results:
-        return results[0]
-    raise errors[0] if errors else TimeoutError("timed out")
+    return Pending(work).result(seconds)

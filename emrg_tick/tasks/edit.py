@@ -50,6 +50,7 @@ def save(old: Source, new: Source) -> None:
 
     def last_look() -> None:
         shutil.copymode(path, temporary)
+        files.give_to_owner_of(path, temporary)
         if not is_current(old):
             raise Failure(f"{old.path} changed meanwhile, so it was left alone; try again")
 

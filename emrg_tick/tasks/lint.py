@@ -2,6 +2,9 @@
 
 import os
 import re
+import shlex
+import stat
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +13,7 @@ from emrg_tick.options import locate
 from emrg_tick.tasks import nodes
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks.run_lint import misreadings
 from emrg_tick.tasks.source import Source
 from emrg_tick.tasks.values import Kind, hh_mm, kind, time_of_day
 
@@ -30,6 +34,8 @@ def warnings(source: Source, records: list[Record], home: Path) -> Iterator[str]
     daemon_reads = daemon_tasks or (daemon_file and daemon_home)
     if daemon_tasks and not daemon_file:
         yield f"{source.path.name}: tasks without run are emrgd's, which reads {home / 'tasks.yml'}"
+    if warning := open_to_all(source.path, records):
+        yield warning
     if daemon_reads and source.saved.encoding != "utf_8":
         yield f"{source.path.name}: emrgd reads only UTF-8; save the file as that"
     if daemon_reads and "\xa0" in source.text:
@@ -39,9 +45,25 @@ def warnings(source: Source, records: list[Record], home: Path) -> Iterator[str]
         yield from (problem.text for problem in (*record.warnings, *record.remarks))
         if task := record.task:
             notes = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
-            notes += [*_unexpanded(node), *_secrets_in_env(node)] if task.run else []
+            if task.run:
+                notes += [*_unexpanded(node), *_secrets_in_env(node)]
+                notes += misreadings(source, node.fields["run"])
             for at, text in sorted(notes, key=lambda note: note[0].line):
                 yield f'{source.where(at.line)}: task "{task.name}": {text}'
+
+
+def open_to_all(path: Path, records: list[Record]) -> str | None:
+    """A warning, if any user could change the commands that the file runs."""
+    if sys.platform == "win32" or not any(record.task and record.task.run for record in records):
+        return None
+    for place in dict.fromkeys((path.resolve(), path.resolve().parent, path.parent)):
+        mode = place.stat().st_mode
+        if mode & stat.S_IWOTH and not (place.is_dir() and mode & stat.S_ISVTX):
+            return (
+                f"any user can write to {place}, and so run commands as you; "
+                f"run `chmod o-w {shlex.quote(str(place))}`"
+            )
+    return None
 
 
 def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
@@ -50,6 +72,12 @@ def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
     for name, when in task.when.items():
         if (seconds := when.seconds) >= longest:
             text = f"when.{name} is {seconds}, so it never comes before the cadence of {longest}"
+            yield record.fields["when"].fields[name], text
+        elif when.traits.reach and seconds > when.traits.reach:
+            text = (
+                f"when.{name} is {seconds}, and a poll reaches back only {when.traits.reach}, so "
+                f"each misses some {when.traits.noun}s; write at most that"
+            )
             yield record.fields["when"].fields[name], text
 
 

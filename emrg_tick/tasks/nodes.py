@@ -4,6 +4,7 @@ Scalars stay text, and each field interprets its own. That is what defuses YAML'
 `no` is a name, `22:00` is a time, and no tag ever builds an object.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from copy import copy
@@ -16,8 +17,11 @@ from emrg_tick.tasks.source import MAX_BYTES, Source
 
 MAX_TASKS = 20_000
 MAX_DEPTH = 32
+MAX_NODES = 2_000_000
 _TOO_MANY = f"more than {MAX_TASKS:,} tasks, which is the limit; split the file"
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is the limit"
+# How json.dumps writes an emoji.
+_SURROGATES = r"(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}"
 _NULLS = ("", "~", "null", "Null", "NULL")
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -73,6 +77,7 @@ def records(source: Source) -> Iterator[tuple[Node, list[Node]]]:
     try:
         if _is_too_long(text):
             raise ConfigError(f"{source.path.name}: {_TOO_MANY}")
+        _refuse_too_many_nodes(source, text)
         yield from _Composer(source, text).records()
     except yaml.MarkedYAMLError as error:
         lines = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
@@ -81,6 +86,9 @@ def records(source: Source) -> Iterator[tuple[Node, list[Node]]]:
         line = lines[0] if "simple key" in (error.context or "") else lines[-1]
         # The parser looks ahead, and can reach a depth limit of its own first.
         why = _TOO_DEEP if "depth" in str(error.problem) else f"not valid YAML: {error.problem}"
+        if pair := "escape code" in why and re.search(_SURROGATES, text):
+            character = json.loads(f'"{pair[0]}"')
+            hint = f" (YAML has no pairs such as {pair[0]}; write {character} itself)"
         raise ConfigError(f"{source.where(line)}: {why}{hint}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(0, text.find(chr(error.character)))) + 1
@@ -104,6 +112,31 @@ def _is_too_long(text: str) -> bool:
         if items > MAX_TASKS or depth > MAX_DEPTH:
             break
     return items > MAX_TASKS
+
+
+def _refuse_too_many_nodes(source: Source, text: str) -> None:
+    """Counted before any is built. A task's nodes are held together, and so are all anchors'."""
+    if len(text) < MAX_NODES or 2 * sum(map(text.count, ",:-?[{")) < MAX_NODES:
+        return
+    depth = held = anchored = 0
+    has_anchor = False
+    event: Any
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        elif isinstance(event, yaml.NodeEvent):
+            if depth == 1:
+                anchored, held, has_anchor = anchored + (held if has_anchor else 0), 0, False
+            held += 1
+            has_anchor = has_anchor or (
+                event.anchor is not None and type(event) is not yaml.AliasEvent
+            )
+            depth += isinstance(event, yaml.CollectionStartEvent)
+        if depth > MAX_DEPTH:
+            return
+        if held + anchored > MAX_NODES:
+            why = f"more than {MAX_NODES:,} values in one task, which is the limit"
+            raise ConfigError(f"{source.where(event.start_mark.line + 1)}: {why}")
 
 
 class _Composer:

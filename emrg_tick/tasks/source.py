@@ -1,17 +1,22 @@
 """The task file's bytes as text, and the way back."""
 
 import re
+import time
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from emrg_tick.model.lookalikes import lookalike
-from emrg_tick.model.problems import ConfigError
+from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.words import cause
 from emrg_tick.system import files
 from emrg_tick.system.text import Decoded, decode
 
 MAX_BYTES = 16 * 2**20
+MOMENT = 0.5
+_FRESH_FOR = 2
+_MOST_READS = 4
 # What YAML counts as the end of a line.
 LINE_END = "\r\n|[\r\n\x85\u2028\u2029]"
 
@@ -22,10 +27,17 @@ class Source:
     text: str
     # The file as it was read, which knows its encoding.
     saved: Decoded = field(default_factory=lambda: Decoded(""))
+    # A hash of its bytes.
+    digest: int = 0
 
     @cached_property
     def line_starts(self) -> list[int]:
         return [0, *(end.end() for end in re.finditer(LINE_END, self.text))]
+
+    def index_of(self, mark: Any) -> int:
+        """Where in the text a mark of the YAML parser's is."""
+        starts = self.line_starts
+        return int(starts[mark.line] + mark.column) if mark.line < len(starts) else len(self.text)
 
     def where(self, line: int) -> str:
         return f"{self.path.name}:{line}"
@@ -42,14 +54,42 @@ class Source:
 
 
 def read(path: Path) -> Source:
+    return _decoded(path, _read_bytes(path))
+
+
+def read_settled(path: Path) -> Source:
+    """A file that has just been written may be half-written, so it is read again a moment later."""
+    data = _read_bytes(path)
+    for _ in range(_MOST_READS):
+        if not _is_fresh(path):
+            return _decoded(path, data)
+        time.sleep(MOMENT)
+        if data == (data := _read_bytes(path)):
+            return _decoded(path, data)
+    raise Failure(f"{path} is still being written, so nothing was started")
+
+
+def _is_fresh(path: Path) -> bool:
     try:
-        data = files.read(path, MAX_BYTES)
+        return abs(time.time() - path.stat().st_mtime) < _FRESH_FOR
+    except OSError:
+        return True
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        return files.read(path, MAX_BYTES)
     except FileNotFoundError:
         raise ConfigError(f"{path}: no such file; create it, or name yours with --tasks") from None
     except OSError as error:
-        raise ConfigError(f"{path}: {cause(error)}") from None
+        raise ConfigError(
+            f"{path}: {cause(error)}{files.ownership_cure(path, path, error)}"
+        ) from None
+
+
+def _decoded(path: Path, data: bytes) -> Source:
     if saved := decode(data):
-        return Source(path, saved.text, saved)
+        return Source(path, saved.text, saved, hash(data))
     line = data.decode("utf-8", "replace").partition("\ufffd")[0].count("\n") + 1
     raise ConfigError(f"{path.name}:{line}: not valid UTF-8; save it as that")
 
@@ -57,6 +97,6 @@ def read(path: Path) -> Source:
 def is_current(source: Source) -> bool:
     """Whether the file still holds what was read."""
     try:
-        return read(source.path).text == source.text
+        return hash(_read_bytes(source.path)) == source.digest
     except ConfigError:
         return False

@@ -4,7 +4,6 @@ ruamel.yaml keeps comments, but saves a file with its own indentation and spacin
 """
 
 import re
-from typing import Any
 
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.source import LINE_END, Source
@@ -18,6 +17,7 @@ class Splicer:
 
     def __init__(self, source: Source) -> None:
         self._starts, self._text = source.line_starts, source.text
+        self._at = source.index_of
         found = re.search(r"\r\n?|\n", self._text)
         self._newline = found[0] if found else "\n"
 
@@ -69,10 +69,6 @@ class Splicer:
         else:
             position = self._end(mapping) - 1
         return self._between(position, position, entry)
-
-    def _at(self, mark: Any) -> int:
-        starts = self._starts
-        return int(starts[mark.line] + mark.column) if mark.line < len(starts) else len(self._text)
 
     def _end(self, node: Node) -> int:
         """Where its own text ends: a block scalar also claims the blank lines after it."""

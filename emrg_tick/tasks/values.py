@@ -151,11 +151,13 @@ def _day(word: str) -> int:
 
 
 def zone(node: Node) -> tzinfo:
-    from zoneinfo import ZoneInfo
+    from zoneinfo import ZoneInfo, available_timezones
 
     try:
         return ZoneInfo(_scalar(node))
     except (KeyError, ValueError, OSError):
+        if not available_timezones():
+            raise Invalid("this machine has no time-zone data; install tzdata") from None
         raise Invalid("write an IANA name such as Asia/Shanghai") from None
 
 

@@ -1,7 +1,11 @@
+import threading
+
 import pytest
 
+from emrg_tick.engine.pausing import pause
 from emrg_tick.state.directory import StateDir
 from emrg_tick.system import locks
+from tests.fakes.programs import until
 
 
 def test_trigger_goes_past_floors_and_caps_and_checks_nothing(real, cli):
@@ -60,7 +64,7 @@ def test_a_command_that_another_tick_keeps_out_says_so(rig, cli, monkeypatch, wo
 def test_a_pause_stops_triggers_and_checks_and_marks_nothing_read(rig, cli):
     rig.task("interval: 600, when: {feishu: 60, rant: 60}, run: x")
     rig.tick()
-    assert cli("pause", "inbox", "--for", "20m").out == "inbox is paused until 00:20.\n"
+    assert cli("pause", "inbox", "--for", "20m").out.startswith("inbox is paused until 00:20.\n")
     rig.message("om_1")
     rig.lark_calls.clear()
     assert {result["inbox"]["action"] for result in rig.minutes(19)} == {"paused"}
@@ -86,10 +90,10 @@ def test_resuming_one_task_leaves_the_others_paused(rig, cli):
     assert rig.tick()["b"]["action"] == "run"
 
 
-def test_a_timed_pause_does_not_outlast_a_clock_set_far_back(rig, cli):
+def test_a_timed_pause_holds_while_the_clock_is_set_back(rig, cli):
     rig.task("run: x")
     cli("pause", "--for", "1h")
-    assert rig.tick(-9_000_000)["inbox"]["action"] == "run"
+    assert rig.tick(-2 * 86400)["inbox"]["action"] == "paused"
 
 
 def test_a_damaged_pause_file_stops_runs_until_resume_mends_it(rig, cli):
@@ -108,3 +112,57 @@ def test_a_damaged_pause_file_stops_runs_until_resume_mends_it(rig, cli):
 def test_a_refused_or_dry_pause_changes_nothing(rig, cli, words, status):
     rig.task("run: x")
     assert (cli("pause", *words).status, rig.state_dir.exists()) == (status, False)
+
+
+def test_an_empty_name_pauses_and_resumes_nothing(rig, cli):
+    rig.task("run: x")
+    assert (cli("pause", "").status, rig.tick()["inbox"]["action"]) == (2, "run")
+    cli("pause")
+    assert (cli("resume", "").status, rig.tick(60)["inbox"]["action"]) == (2, "paused")
+
+
+def test_a_pause_gives_its_true_end_under_a_longer_one(rig, cli):
+    rig.task("run: x")
+    cli("pause")
+    said = cli("pause", "inbox", "--for", "1h", "--json").json
+    assert (said["until"], "lasts longer" in said["notes"][0]) == (None, True)
+
+
+def test_pause_resume_and_history_work_while_the_task_file_is_broken(rig, cli):
+    rig.task("interval: 60, run: x")
+    rig.tick()
+    rig.write("- [")
+    assert "started" in cli("history", "inbox").out
+    assert [cli(*words).status for words in (["pause"], ["resume"], ["pause", "inbox"])] == [0] * 3
+    assert "not valid YAML" in cli("pause", "other").err
+    rig.task("interval: 60, run: x")
+    assert rig.tick(60)["inbox"]["action"] == "paused"
+
+
+def test_a_pause_in_mid_tick_holds_for_the_starts_that_are_left(rig):
+    rig.write("".join(f"- {{name: t{number}, run: x}}\n" for number in range(4)))
+    pausing = threading.Thread(target=pause, args=[rig.world(), None, None])
+
+    def pause_during_the_second_start(name, number):
+        if name == "t1":
+            pausing.start()
+            until((rig.state_dir / "_pauses.json").exists)
+            pausing.join(0.2)
+            assert pausing.is_alive(), "pause returned while a start was still in hand"
+        return 30, None
+
+    rig.scripted.script = pause_during_the_second_start
+    assert [task["action"] for task in rig.tick().values()] == ["run", "run", "paused", "paused"]
+    pausing.join()
+    assert list(rig.scripted.runs) == ["t0", "t1"]
+
+
+def test_a_paused_tasks_run_is_seen_to_end_while_a_message_waits(rig, cli):
+    rig.task("interval: 9000, when: {feishu: 60}, run: x")
+    rig.scripted.script = lambda name, number: (200, "exit status 1")
+    rig.tick()
+    rig.message("om_1")
+    rig.tick(60)
+    cli("pause")
+    rig.tick(600)
+    assert (rig.state().run.result, rig.shared()["seen"]) == ("failed: exit status 1", [])

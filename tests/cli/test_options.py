@@ -55,10 +55,26 @@ def test_bad_usage_is_explained_and_starts_nothing(rig, cli, words, said):
     assert said in result.words
 
 
-@pytest.mark.parametrize("now", ["tomorrow", "0001-01-01T00:00"])
-def test_a_bad_instant_is_explained(capsys, now):
+@pytest.mark.parametrize(
+    ("now", "advice"),
+    [("tomorrow", "write an instant such as"), ("1970-01-03T00:00Z", "are 1971 to 2899")],
+)
+def test_a_bad_instant_is_explained(capsys, now, advice):
     assert main(["--now", now]) == 2
-    assert "write an instant such as" in capsys.readouterr().err
+    assert advice in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("words", [["--help"], ["history", "-h"]])
+def test_help_works_with_a_bad_variable_and_shows_flags_as_flags(capsys, words):
+    os.environ["EMRG_TICK_MAX_STARTS"] = "many"
+    assert main(words) == 0
+    out = capsys.readouterr().out
+    assert ("--dry-run" in out, "bool" in out.lower()) == (True, False)
+
+
+def test_a_ping_url_that_is_refused_is_not_quoted(capsys):
+    assert main(["--ping-url", "htp://host/SECRET"]) == 2
+    assert "SECRET" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("command", ["", *(name for _, name, _ in app._COMMANDS)])

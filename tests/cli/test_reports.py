@@ -57,7 +57,7 @@ def test_verbose_explains_a_real_tick(lived, cli):
     words = cli("--verbose").words
     assert "inbox waits" in words
     assert "last run 00:05, 7m ago (feishu), failed: exit status 3" in words
-    assert "next check at 00:20 (was absent at 00:10)" in words
+    assert "next check at 00:20; at 00:10 it found nothing" in words
 
 
 def test_history_lists_runs_results_deferred_wakes_and_failed_checks(lived, cli):
@@ -181,3 +181,15 @@ def test_the_forecast_counts_real_api_calls_and_names_a_quota(
     forecast = cli("forecast", "--json").json
     assert forecast["feishu_calls_a_month"] == calls == rig.account["api_calls"] * 8640
     assert f"{calls:,} is over a free quota of {quota}" in cli("forecast").words
+
+
+def test_a_command_to_copy_is_never_broken_across_lines(rig, cli):
+    rig.task("when: {feishu: 60}, run: x")
+    rig.account["login"] = "missing"
+    rig.install_lark()
+    rig.tick()
+    for words in (["status"], ["doctor"], ["--dry-run"]):
+        said = cli(*words)
+        lines = (said.out + said.err).splitlines()
+        assert any("`lark-cli auth login" in line for line in lines)
+        assert [line for line in lines if line.count("`") % 2] == []

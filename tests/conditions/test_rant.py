@@ -122,3 +122,55 @@ def hanging(opener, event):
         return opener(path, *arguments, **options)
 
     return open_slowly
+
+
+def problems(rig):
+    return " ".join(problem.text for problem in rig.report.problems)
+
+
+@pytest.mark.parametrize("glue", ["", " ", ","])
+def test_a_row_that_is_glued_to_the_last_is_read(rig, glue):
+    assert check(rig, DONE.rstrip() + glue + OPEN) == "holds: 1 open rant for inbox"
+
+
+@pytest.mark.parametrize(
+    "line", ['{"agent": "inbox",}', DONE.rstrip() + OPEN[:20], "x" * (2**24 + 2**17)], ids=range(3)
+)
+def test_a_line_that_stays_unreadable_is_a_problem_by_its_number(rig, line):
+    check(rig, DONE + line + "\n")
+    assert problems(rig) == ""
+    check(rig, None)
+    assert "1 bad line skipped (line 2 " in problems(rig)
+    check(rig, DONE)
+    assert problems(rig) == ""
+
+
+@pytest.mark.parametrize(
+    ("agent", "is_close"),
+    [("Inbox", True), ("acme/inbox", True), ("inbx", True), ("inboxes", False), ("web", False)],
+)
+def test_an_open_rant_that_no_task_reads_is_a_problem_if_its_agent_is_close(rig, agent, is_close):
+    rig.write("- {name: inbox, when: {rant: 60}, run: x}\n- {name: inboxes, run: x}")
+    rig.rant(agent=agent)
+    result = rig.tick()
+    assert result["inbox"]["conditions"]["rant"]["verdict"] == "absent"
+    assert (f'open rant for "{agent}", which no task reads' in result.said) == is_close
+
+
+def test_a_file_that_has_just_gone_is_unknown_once(rig):
+    check(rig, OPEN)
+    (rig.home / "rants.jsonl").unlink()
+    assert [check(rig, None).partition(":")[0] for _ in range(2)] == ["unknown", "absent"]
+
+
+@posix_only
+def test_a_link_whose_target_has_gone_stays_unknown(rig):
+    (rig.home / "rants.jsonl").symlink_to("unmounted/rants.jsonl")
+    assert ["target has gone" in check(rig, None) for _ in range(2)] == [True, True]
+
+
+def test_an_agents_name_in_a_code_page_is_matched_or_is_a_problem(rig):
+    row = '{"agent": "Müller", "status": "pending"}'
+    assert check(rig, row.encode("cp1252"), "{agent: Müller}").startswith("holds")
+    check(rig, row.encode("cp850"), "{agent: Müller}")
+    assert "unknown encoding" in problems(rig)

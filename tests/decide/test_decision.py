@@ -63,7 +63,7 @@ def test_times_are_put_into_words_in_the_zone_that_is_given():
 
 def test_only_stamps_are_pulled_back():
     run = Run("id", 200.0, 300.0, usage=Usage(cost_usd=500.0))
-    state, ahead = stamps.pull_back(State(last_run=200.0, run=run), now=100.0)
+    state, ahead = stamps.correct(State(last_run=200.0, run=run), now=100.0)
     assert (ahead, state.last_run, state.run) == (300, 100, replace(run, started=100, ended=100))
 
 

@@ -1,6 +1,8 @@
 import os
+import re
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -129,10 +131,48 @@ def test_doctor_names_a_missing_interpreter(setup):
     assert "needs no-such-node" in setup.examine()[1]["run inbox"]["detail"]
 
 
-@pytest.mark.parametrize("line", ["cd . && agent", "$AGENT go"])
-def test_doctor_does_not_call_a_shell_line_broken_that_it_cannot_judge(setup, line):
+@pytest.mark.parametrize(
+    ("line", "words"), [("cd . && nosuch", "nosuch is not found"), ("$AGENT go", "only running")]
+)
+def test_doctor_calls_a_shell_line_that_it_cannot_judge_neither_ok_nor_broken(setup, line, words):
     setup.tasks(f"run: '{line}'")
+    status, found = setup.examine()
+    assert (status, found["run inbox"]["result"]) == (0, "warning")
+    assert words in found["run inbox"]["detail"]
+
+
+@posix_only
+def test_a_script_saved_with_windows_line_ends_is_named_by_doctor_and_by_the_tick(setup):
+    (script := setup.rig.home / "agent").write_bytes(b"#!/bin/sh\r\necho hi\r\n")
+    script.chmod(0o755)
+    setup.tasks("run: [./agent]")
+    assert "carriage return" in setup.examine()[1]["run inbox"]["detail"]
+    said = setup.cli("trigger", "inbox")
+    assert ("inbox: could not start" in said.out, "carriage return" in said.err) == (True, True)
+
+
+@posix_only
+def test_a_task_file_that_anyone_can_write_is_a_warning(setup):
+    setup.rig.file.chmod(0o666)
+    assert "chmod o-w" in setup.examine()[1]["task file"]["detail"]
+    assert any(
+        "any user can write" in line for line in setup.cli("check", "--json").json["warnings"]
+    )
+
+
+@posix_only
+def test_doctor_names_what_the_shell_has_and_the_entry_lacks(setup):
+    os.environ["LARKSUITE_CLI_PROFILE"] = "work"
+    assert "--env LARKSUITE_CLI_PROFILE=" in setup.examine()[1]["entry"]["detail"]
+    setup.cli("install")
     assert setup.examine() == (0, {})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="systemd is chosen on Linux")
+def test_doctor_names_a_timer_that_stops_as_the_clocks_go_back(setup):
+    (timer,) = setup.user.rglob("*.timer")
+    timer.write_text(re.sub("OnCalendar=.*", "OnCalendar=minutely", timer.read_text()))
+    assert "older unit" in setup.examine()[1]["scheduler"]["detail"]
 
 
 DOUBTS = {
@@ -158,7 +198,15 @@ def test_doctor_names_a_notifier_that_is_not_there(setup):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="cron is chosen on Linux")
-def test_doctor_names_a_cron_daemon_that_is_not_running(setup, monkeypatch):
+@pytest.mark.parametrize(
+    ("visible", "result", "words"),
+    [(1, "broken", "no cron daemon"), (77, "warning", "cannot tell")],
+)
+def test_doctor_says_that_cron_is_not_running_only_if_it_can_see(
+    setup, monkeypatch, visible, result, words
+):
     setup.cli("install", "--scheduler", "cron")
-    monkeypatch.setattr("psutil.process_iter", lambda *arguments: [])
-    assert "no cron daemon" in setup.examine()[1]["scheduler"]["detail"]
+    process = SimpleNamespace(pid=visible, name=lambda: "other", cmdline=list)
+    monkeypatch.setattr("psutil.process_iter", lambda: [process])
+    found = setup.examine()[1]["scheduler"]
+    assert (found["result"], words in found["detail"]) == (result, True)

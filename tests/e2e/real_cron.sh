@@ -10,31 +10,7 @@ for folder in /var/spool/cron/crontabs /etc/cron.d /run; do
 done
 mount --bind /dev/null /etc/crontab
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-home="$scratch/it's 50% \\& \"中文\""
-mkdir -p "$home/bin"
-export HOME=$scratch PATH="$home/bin:$PWD/.venv/bin:/usr/sbin:/usr/bin:/bin"
-
-# Only the PATH that the entry carries can find this. It goes on until it is told to stop.
-cat >"$home/bin/agent" <<'AGENT'
-#!/bin/sh
-echo $$ >started
-while [ ! -e stop ]; do sleep 0.1; done
-echo "outlived the tick"
-AGENT
-chmod +x "$home/bin/agent"
-echo '- {name: inbox, run: [agent]}' >"$home/tasks.yml"
-
-tick() { emrg-tick --home "$home" "$@"; }
-within() {
-    for _ in $(seq "$1"); do
-        if eval "$2"; then return; fi
-        sleep 1
-    done
-    echo "not within $1 seconds: $2" >&2
-    exit 1
-}
+source tests/e2e/held_agent.sh
 
 printf 'HOME=%s\nMAILTO=""\n# mine\n0 0 1 1 * true\n' "$scratch" | crontab -
 crontab -l >"$scratch/before"
@@ -45,12 +21,7 @@ tick install --scheduler cron
 tick install --scheduler cron >/dev/null
 test "$(crontab -l | grep -c emrg_tick)" = 1
 
-within 130 'test -s "$home/started" && test -e "$home/wake-state/_idle"'
-within 10 '! grep -qs -- "--[q]uiet" /proc/[0-9]*/cmdline'
-kill -0 "$(cat "$home/started")"
-tick doctor
-touch "$home/stop"
-within 10 'tick logs inbox | grep "outlived the tick"'
+see_the_run_outlive_its_tick tick doctor
 
 tick uninstall
 crontab -l | cmp - "$scratch/before"

@@ -111,25 +111,12 @@ def test_a_hung_lark_cli_holds_up_no_run_and_does_not_pile_up(real):
         child = account.with_suffix(".json.child")
         pid = int(until(lambda: child.exists() and child.read_text()))
         real.settle()
-        assert [len(real.agent_runs(name)) for name in ("inbox", "other")] == [1, 1]
+        assert [len(real.agent_runs(name)) for name in ("inbox", "other")] == [0, 1]
         assert real.tick(60)["other"]["trigger"] == "delivered"
-        assert (real.lark_calls, is_alive(pid)) == ([], True)
+        assert (real.lark_calls, is_alive(pid), len(until(real.agent_runs))) == ([], True, 1)
         report = json.loads(first.stdout.read())
-    assert "lark-cli timed out" in report["problems"][0]
+    assert "lark-cli timed out" in " ".join(report["problems"])
     assert (first.returncode, is_alive(pid)) == (0, False)
-
-
-@programs.posix_only
-def test_a_tick_that_is_told_to_stop_ends_its_hung_check(rig):
-    rig.task("when: {feishu: 60}, run: x")
-    rig.tick()
-    rig.now += 60
-    rig.account["hang"] = True
-    child = rig.install_lark().with_suffix(".json.child")
-    with subprocess.Popen([programs.command(), *rig.argv()]) as tick:
-        pid = int(until(lambda: child.exists() and child.read_text()))
-        tick.terminate()
-    assert not is_alive(pid)
 
 
 def test_a_silent_daemon_holds_up_no_other_run_in_this_tick_or_the_next(

@@ -38,7 +38,7 @@ def switch(rig):
     """A dead-man's switch on loopback: the paths that it was asked for."""
 
     class Pings(list):
-        status = 200
+        status, body, login = 200, b"OK", None
 
     pings = Pings()
 
@@ -47,6 +47,8 @@ def switch(rig):
             pings.append(self.path)
             self.send_response(pings.status)
             self.end_headers()
+            pings.login = self.headers["Authorization"]
+            self.wfile.write(pings.body)
 
         def log_message(self, *arguments):
             pass
@@ -187,3 +189,58 @@ def test_a_dry_run_tells_nobody(rig, cli, switch):
     rig.task(BAD)
     cli("--dry-run", "--on-problem", NOTIFIER)
     assert (switch, list(rig.home.iterdir())) == ([], [rig.file])
+
+
+def test_a_switch_that_has_no_such_check_is_a_problem_for_the_tick_and_for_doctor(rig, cli, switch):
+    rig.task(GOOD)
+    switch.body = b"OK (not found)"
+    assert "no such check" in cli().err
+    checks = {check["link"]: check for check in cli("doctor", "--json").json["checks"]}
+    assert checks["ping"]["result"] == "broken"
+
+
+def test_a_problem_that_lasts_one_tick_is_owed_to_the_switch_until_it_is_delivered(
+    rig, cli, switch
+):
+    for seconds, fields, status in [
+        (0, GOOD, 200),
+        (60, BAD, 200),
+        (240, GOOD, 500),
+        (300, GOOD, 200),
+        (300, GOOD, 200),
+    ]:
+        rig.now += seconds
+        rig.task(fields)
+        switch.status = status
+        cli()
+    assert ["/fail" in path for path in switch] == [False, True, True, False]
+
+
+def test_a_ping_can_have_a_password_and_be_for_uptime_kuma(rig, cli, switch):
+    rig.task(BAD)
+    host = rig.options.pop().split("/")[2]
+    rig.options.append(f"http://me:p%40ss@{host}/api/push/token?status=up&msg=OK")
+    cli()
+    assert (switch, switch.login) == (
+        ["/api/push/token?status=down&msg=problem"],
+        "Basic bWU6cEBzcw==",
+    )
+
+
+def test_a_problem_that_comes_and_goes_is_told_of_three_times_until_it_stays_away(rig, told):
+    rig.task("interval: 900000, when: {rant: 60}, run: x")
+    rig.tick()
+    rig.tick(60)
+    notes = []
+    for turn in range(26):
+        (rig.home / "rants.jsonl").write_text("?" if turn % 2 == 0 and turn < 12 else "")
+        notes += [(turn, line.split()[1]) for line in told(300).splitlines()]
+    assert notes == [(0, "problem:"), (1, "cleared:"), (2, "problem:"), (23, "cleared:")]
+
+
+def test_a_tasks_problems_stand_while_a_typo_makes_it_invalid(rig, told):
+    rig.task("when: {rant: 60}, run: [no-such-agent]")
+    (rig.home / "rants.jsonl").write_text("?")
+    assert told(0).count("problem:") == 2
+    rig.task("intervall: 600, when: {rant: 60}, run: [no-such-agent]")
+    assert [line.split()[1] for line in told(60).splitlines()] == ["problem:"]

@@ -85,3 +85,59 @@ def test_a_stamp_a_moment_ahead_is_not_a_clock_change(rig):
     stored = TaskStore(rig.memory, "inbox")
     stored.save(replace(stored.state, last_run=rig.now + 2))
     assert rig.tick().problems == []
+
+
+MORNINGS = "timezone: UTC, schedule: [{from: '09:00', to: '09:30', interval: 3600}], run: x"
+
+
+@pytest.mark.parametrize(
+    ("interval", "last_run", "message", "runs"),
+    [
+        (86400, "09:00", "32:38", ["32:40", "33:00", "57:00"]),
+        # Here the wake moves a later cadence run to just before the window.
+        (14400, "25:30", "28:38", ["28:40", "32:40", "33:00"]),
+        # Without the wake it would have run at 08:50, and not in the window either.
+        (14400, "28:50", "32:38", ["32:40", "36:40", "40:40"]),
+    ],
+)
+def test_a_wake_does_not_cost_a_faster_window_its_run(rig, interval, last_run, message, runs):
+    def minute(text):
+        hours, minutes = text.split(":")
+        return int(hours) * 60 + int(minutes)
+
+    rig.task(f"interval: {interval}, when: {{feishu: 300}}, {MORNINGS}")
+    rig.keep_in_memory()
+    rig.tick(minute(last_run) * 60)
+    for now in range(minute(last_run) + 10, minute(runs[-1]) + 1, 10):
+        if now - 10 < minute(message) <= now:
+            rig.message("om_1")
+        rig.tick(600)
+    assert rig.starts()[1:] == [minute(run) * 60 for run in runs]
+
+
+def test_a_clock_that_is_set_back_for_one_tick_costs_nothing(rig):
+    rig.task("interval: 14400, when: {feishu: 60}, max_wakes_per_day: 1, run: x")
+    rig.tick()
+    for id in ("om_1", "om_2"):
+        rig.message(id)
+        rig.tick(60)
+    wakes = rig.state().wakes
+    assert "a stamp lay in the future" in rig.tick(-2 * 86400).said
+    result = rig.tick(2 * 86400 + 60)
+    assert (rig.starts(), rig.state().wakes, result.problems) == ([0, 60], wakes, [])
+    assert result["inbox"]["next_run"] == "2026-10-26T04:01:00+00:00"
+
+
+@pytest.mark.parametrize(("delay", "next_run"), [(15, 300), (80, 420)])
+def test_a_run_is_stamped_as_it_starts_and_a_short_delay_keeps_the_cadence(rig, delay, next_run):
+    rig.write("- {name: slow, run: x}\n- {name: inbox, interval: 300, run: x}")
+
+    def start_slowly(name, number):
+        rig.now += delay if name == "slow" else 0
+        return 30, None
+
+    rig.scripted.script = start_slowly
+    rig.tick()
+    rig.tick(120 - delay)
+    rig.minutes(5)
+    assert rig.starts() == [delay, next_run]

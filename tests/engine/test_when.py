@@ -80,7 +80,7 @@ def test_a_waiting_rant_is_read_again_and_withdrawn_if_it_was_completed(rig):
 @pytest.mark.parametrize(
     "edited",
     [
-        "[]",
+        "- {name: other, run: x}",
         "- {name: inbox, enabled: false, when: {feishu: 300}, run: x}",
         "- {name: inbox, interval: 9000, run: x}",
     ],
@@ -139,14 +139,6 @@ def test_a_check_that_raises_holds_up_nothing(rig):
     result = rig.tick(60)
     assert result["inbox"]["conditions"]["feishu"]["verdict"] == "unknown"
     assert (rig.starts(), result.status) == ([0, 60], 0)
-
-
-def test_runs_that_need_no_poll_are_handed_over_before_it(rig):
-    rig.task("when: {feishu: 60}, run: x")
-    seen = []
-    rig.during_poll = lambda argv: seen.append(rig.starts())
-    rig.tick()
-    assert seen[0] == [0]
 
 
 def test_a_slow_poll_neither_moves_its_clock_nor_backdates_the_run(rig):

@@ -25,6 +25,9 @@ class Handler:
     started: float | None = None
     doomed: bool = False
     recorded: float | None = None
+    # What a newer daemon says of a round that it does not record.
+    status: str | None = None
+    type: str = "feishu"
     rounds: list = field(default_factory=list)
 
 
@@ -64,16 +67,29 @@ class Daemon:
         task.started, task.timer, task.doomed = at or self.rig.now, None, task.failing
         task.rounds.append(task.started)
 
+    def stop_cleanly(self):
+        """As the older daemon does, which records a round that it cuts short."""
+        for name, task in self.tasks.items():
+            if task.started:
+                task.recorded = task.started
+                self.log(f"{name}.jsonl", {"work": "", "tool_count": 0}, self.rig.now)
+        (self.rig.home / "emrgd.token").unlink()
+
+    def log(self, file, row, at):
+        path = self.rig.home / "logs" / "task-runs" / file
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(row) + "\n")
+        os.utime(path, (at, at))
+
     def catch_up(self):
         for name, task in self.tasks.items():
             while task.enabled:
                 if task.started and (end := task.started + task.seconds) <= self.rig.now:
                     if not task.doomed:
                         task.recorded = task.started
-                        log = self.rig.home / "logs" / "task-runs" / f"{name}.jsonl"
-                        log.parent.mkdir(parents=True, exist_ok=True)
-                        log.touch()
-                        os.utime(log, (end, end))
+                        self.log(f"{name}.jsonl", {"work": "done", "tool_count": 3}, end)
+                    elif task.status:
+                        self.log(f"{name}.heartbeat.json", {"status": task.status}, end)
                     task.started, task.timer = None, end + task.interval * (8 if task.slowed else 1)
                 elif task.timer and task.timer <= self.rig.now and not task.stalled:
                     self.begin(name, task.timer)
@@ -94,7 +110,9 @@ class Daemon:
         }
         if self.newer:
             row |= {"next_run_at": timer, "effective_interval": task.interval, "agent": name}
-            row |= {"enabled": task.enabled} | ({} if task.enabled else {"saturation": {}})
+            row |= {"enabled": task.enabled, "type": task.type} | (
+                {} if task.enabled else {"saturation": {}}
+            )
         return row
 
     def reply(self, request):
@@ -120,5 +138,5 @@ class Daemon:
                 self.requests.append(request := json.loads(frame))
                 if not self.silent:
                     reply = self.meddle(request) or self.reply(request)
-                    socket.send(json.dumps({"type": "model_set", "model": "any"}))
+                    socket.send(json.dumps({"type": "model_set", "temperature": float("nan")}))
                     socket.send(json.dumps(reply))

@@ -66,3 +66,8 @@ def snapshot(folder):
     """Every name, byte and modification time below a folder."""
     paths = [folder, *folder.rglob("*")]
     return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in paths}
+
+
+def supervisor_of(pid):
+    parents = psutil.Process(pid).parents()
+    return next(p for p in parents if any(w.endswith(".supervisor") for w in p.cmdline()))

@@ -1,8 +1,10 @@
 """A home, a clock that the test moves, a Feishu account, and ways to tick."""
 
 import json
+import os
 import sys
 import textwrap
+import time
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +17,6 @@ from emrg_tick.engine.settings import resolve
 from emrg_tick.engine.tick import tick
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.instants import iso
-from emrg_tick.model.run import Run
 from emrg_tick.model.runner import RunnerStatus, Started
 from emrg_tick.runners.base import Runner
 from emrg_tick.state.directory import Overlay, StateDir
@@ -56,11 +57,11 @@ class Scripted(Runner):
             return RunnerStatus((replace(runs[-1], ended=None, failure=None),), busy=True)
         return RunnerStatus((runs[-1],))
 
-    def start(self, task, trigger_id, now):
+    def start(self, task, run):
         runs = self.runs.setdefault(task.name, [])
         seconds, failure = self.script(task.name, len(runs))
-        runs.append(Run(trigger_id, now, now + seconds, failure))
-        return Started(Run(trigger_id, now))
+        runs.append(replace(run, ended=run.started + seconds, failure=failure))
+        return Started(run)
 
 
 class Result(dict):
@@ -88,6 +89,8 @@ class Rig:
 
     def write(self, text):
         self.file.write_text(textwrap.dedent(text).replace("AGENT", AGENT), encoding="utf-8")
+        # A tick would wait for a file that has just been written to settle.
+        os.utime(self.file, (0, time.time() - 10))
 
     def task(self, fields, name="inbox"):
         self.write(f"- {{name: {name}, {fields}}}")

@@ -117,6 +117,8 @@ class Week:
 
     def steer(self, line):
         self.say(f"$ {line} -> {self.call(*line.split())[0]}")
+        # A tick would wait for a file that has just been written to settle.
+        os.utime(self.home / "tasks.yml", (0, 0))
 
     def tick(self):
         (self.home / "account.json").write_text(json.dumps(self.account))

@@ -2,7 +2,6 @@ import json
 import os
 import sys
 
-import psutil
 import pytest
 
 from emrg_tick import options
@@ -11,7 +10,7 @@ from emrg_tick.model.runner import Busy
 from emrg_tick.runners.command import runner as command
 from emrg_tick.state.directory import StateDir
 from emrg_tick.system import processes
-from tests.fakes.programs import WINDOWS, is_alive, posix_only, stand_in, until
+from tests.fakes.programs import WINDOWS, is_alive, posix_only, stand_in, supervisor_of, until
 
 # Starts a process that leaves the family, then waits.
 ESCAPIST = """
@@ -125,8 +124,7 @@ def test_a_killed_supervisor_gives_neither_two_copies_nor_a_blocked_task(real):
     real.message("om_1")
     real.tick(60)
     orphan, _ = until(lambda: real.agent_runs()[1:])[0]
-    parents = psutil.Process(orphan).parents()
-    next(parent for parent in parents if "supervisor" in parent.cmdline()[-1]).kill()
+    supervisor_of(orphan).kill()
     real.settle()
     real.tick(60, "--dry-run")
     assert is_alive(orphan)
@@ -159,7 +157,7 @@ def test_a_supervisor_that_arrives_after_its_trigger_was_served_starts_nothing(r
     run, _ = finished(real)
     settings = resolve(options.split(real.options)[0])
     runner = command.CommandRunner(settings, StateDir(real.state_dir))
-    assert runner.start(real.records()[0].task, run.id, real.now) == Busy()
+    assert runner.start(real.records()[0].task, run) == Busy()
     assert len(real.agent_runs()) == 1
 
 
@@ -173,7 +171,7 @@ def test_a_supervisor_that_cannot_work_starts_nothing_and_the_trigger_waits(
     elif fault == "interpreter":
         monkeypatch.setattr(sys, "executable", str(real.home / "gone"))
     else:
-        monkeypatch.setattr(command, "_SUPERVISOR", ("-c", "input()"))
+        monkeypatch.setattr(command, "_MODULE", "emrg_tick.model")
     result = real.tick()
     assert (result.status, result["inbox"]["trigger"], real.agent_runs()) == (1, "queued", [])
     assert "its supervisor did not start" in result.said

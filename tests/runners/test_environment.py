@@ -11,7 +11,7 @@ import pytest
 from emrg_tick.model.problems import Failure
 from emrg_tick.runners.command.environment import read_env_file
 from tests.fakes import programs
-from tests.fakes.programs import posix_only, until
+from tests.fakes.programs import posix_only, supervisor_of, until
 
 SECRET = "sk-made-up-0123456789"
 DUMP = (
@@ -99,7 +99,7 @@ def test_no_value_of_env_file_is_in_the_state_an_alert_or_an_argv(real, cli):
     real.tick()
     ((pid, _),) = until(real.agent_runs)
     command = psutil.Process(pid)
-    (supervisor, *_) = (p for p in command.parents() if "supervisor" in p.cmdline()[-1])
+    supervisor = supervisor_of(pid)
     assert command.environ()["KEY"] == SECRET
     assert SECRET not in str([command.cmdline(), supervisor.cmdline(), supervisor.environ()])
     (real.home / "hold").unlink()

@@ -214,7 +214,7 @@ def test_the_history_is_bounded_and_quiet_ticks_do_not_grow_it(rig, monkeypatch)
 
 
 def test_a_run_that_could_not_be_recorded_does_not_swallow_a_later_message(warm, monkeypatch):
-    warm.task(FIELDS.replace("9000", "120"))
+    warm.task("interval: 60, when: {feishu: 90}, run: x")
     start, fsync = warm.scripted.start, os.fsync
 
     def start_and_fill_the_disk(*arguments):
@@ -222,10 +222,10 @@ def test_a_run_that_could_not_be_recorded_does_not_swallow_a_later_message(warm,
         return start(*arguments)
 
     warm.scripted.start = start_and_fill_the_disk
-    warm.during_poll = lambda argv: monkeypatch.setattr(os, "fsync", fsync)
-    warm.message("om_late")
     assert warm.tick(60).status == 1
+    monkeypatch.setattr(os, "fsync", fsync)
     warm.scripted.start = start
+    warm.message("om_late")
     warm.tick(60)
     assert (warm.starts(), warm.state().run.items["feishu"]) == ([0, 120, 180], ("om_late",))
 

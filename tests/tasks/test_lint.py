@@ -63,3 +63,50 @@ def test_check_exits_2_on_errors(rig, cli, text):
     rig.write(text)
     said = cli("check")
     assert (said.status, said.out.startswith("error: tasks.yml:")) == (2, True)
+
+
+def warnings_of(rig, cli, text):
+    rig.write(f"- name: inbox\n{text}")
+    return cli("check", "--json").json["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("run", "line", "words"),
+    [
+        ("\n    - agent\n    - 请 close every ticket except #41", 4, 'takes "#41" for a comment'),
+        (" agent -p close #41", 2, "for a comment"),
+        (" [agent, -p, Tidy up, but send nothing]", 2, '"Tidy up" and "but send nothing"'),
+        (" [agent, --tools, Read,Write]", 2, '"Read" and "Write"'),
+        (" [agent -p hello]", 2, "one program's name"),
+        (" ! grep -q x file", 2, 'drops the "!"'),
+        (' "C:\\temp\\agent.exe"', 2, "an escape"),
+    ],
+)
+def test_check_warns_where_yaml_reads_run_otherwise_than_its_writer(rig, cli, run, line, words):
+    (warning,) = warnings_of(rig, cli, f"  run:{run}")
+    assert (warning.startswith(f"tasks.yml:{line}: "), words in warning) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "[agent, -p, 'Tidy up, but not #41', now]  # nightly",
+        "agent -p go  # nightly",
+        "[agent, -p, Tidy up, --model, big]",
+        "[git,pull,origin,main]",
+        "[/opt/my tools/agent]",
+        '"echo a\\nb"',
+    ],
+)
+def test_check_is_silent_about_a_run_that_means_what_it_says(rig, cli, run):
+    assert warnings_of(rig, cli, f"  run: {run}") == []
+
+
+def test_the_dry_run_shows_the_argv(rig, cli):
+    rig.task("run: [agent, Tidy up, but send nothing]")
+    assert '["agent", "Tidy up", "but send nothing"]' in cli("--dry-run").words
+
+
+def test_check_warns_of_polls_that_are_further_apart_than_they_reach(rig, cli):
+    (warning,) = warnings_of(rig, cli, "  run: x\n  interval: 900000\n  when: {feishu: 172800}")
+    assert "each misses some messages" in warning

@@ -245,3 +245,29 @@ def test_an_empty_file_is_a_warning(rig):
     rig.write("# nothing yet\n")
     result = rig.tick()
     assert (result.status, result.problems) == (0, ["the task file holds no tasks"])
+
+
+@pytest.mark.parametrize("anchor", ["", "&a "], ids=["one task", "anchors"])
+def test_too_many_values_are_refused_before_they_are_built(monkeypatch, anchor):
+    monkeypatch.setattr("emrg_tick.tasks.nodes.MAX_NODES", 1000)
+
+    def tasks(values):
+        return "".join(f"- {{name: t{n}, x-a: {anchor}[{'a,' * values}]}}\n" for n in range(3))
+
+    assert len(parse(tasks(300 if anchor else 900))) == 3
+    with pytest.raises(ConfigError, match="more than 1,000 values"):
+        parse(tasks(900 if anchor else 1100))
+
+
+def test_an_emoji_as_json_writes_it_is_refused_with_the_cure():
+    with pytest.raises(ConfigError, match="write 📬 itself"):
+        parse(json.dumps([{"name": "inbox", "description": "📬"}]))
+
+
+def test_a_zone_on_a_machine_with_no_zone_data_names_that_cause(monkeypatch):
+    def missing(name):
+        raise KeyError(name)
+
+    monkeypatch.setattr("zoneinfo.ZoneInfo", missing)
+    monkeypatch.setattr("zoneinfo.available_timezones", set)
+    assert "install tzdata" in parse("- {name: a, timezone: Asia/Shanghai}")[0].errors[0].text

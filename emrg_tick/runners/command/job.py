@@ -1,21 +1,21 @@
 """What the tick tells a supervisor, and the supervisor's one reply. Each is a line of JSON.
 
-They go through pipes, so that nothing of a task shows in the supervisor's argv. The standard
-library's JSON carries them, because orjson refuses a path that the locale could not read.
+They go through pipes, so that nothing but a task's name shows in the supervisor's argv. The
+standard library's JSON carries them, because orjson refuses a path that the locale could not read.
 """
 
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-
-from emrg_tick.model.instants import Instant
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Job:
     task: str
     trigger_id: str
-    started: Instant
+    # The run as a receipt has it.
+    record: dict[str, Any]
     state_dir: str
     # The options that lead an `emrg-tick` inside the run to the run's own task file.
     options: dict[str, str]

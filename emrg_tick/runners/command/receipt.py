@@ -1,10 +1,13 @@
 """What a supervisor leaves in the state directory, and the tick reads."""
 
+import os
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 
 from emrg_tick.model.run import Run
 from emrg_tick.state import codec
-from emrg_tick.state.codec import AMOUNT, COUNT, optional, record
+from emrg_tick.state.codec import AMOUNT, COUNT, TEXT, optional, record
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import own_file
@@ -18,14 +21,33 @@ LOG = ".log"
 @dataclass(frozen=True)
 class Receipt:
     run: Run
-    # The command's process, and its creation time to tell it from a later one with that id.
+    # The command's process, and what tells it from a later one with that id.
     pid: int | None = None
+    birth: str | None = None
+    # What release 0.1 has in place of that: the time of the process's creation.
     born: float = 0.0
+    # The inode of the lock file that its supervisor holds.
+    lock: int | None = None
 
 
 RECEIPT_CODEC = record(
-    Receipt, {"run": ("run", RUN), "pid": ("pid", optional(COUNT)), "born": ("born", AMOUNT)}
+    Receipt,
+    {
+        "run": ("run", RUN),
+        "pid": ("pid", optional(COUNT)),
+        "birth": ("birth", optional(TEXT)),
+        "born": ("born", AMOUNT),
+        "lock": ("lock", optional(COUNT)),
+    },
 )
+
+
+def lock_inode(directory: StateDir, task: str) -> int | None:
+    """None on Windows, where a file that is open cannot be deleted or replaced."""
+    with suppress(OSError):
+        if sys.platform != "win32":
+            return os.stat(directory.file(own_file(task, LOCK))).st_ino
+    return None
 
 
 def read_receipt(directory: StateDir, task: str) -> Receipt | None:
@@ -35,3 +57,15 @@ def read_receipt(directory: StateDir, task: str) -> Receipt | None:
         return None if data is None else RECEIPT_CODEC.loads(data)
     except codec.DAMAGE:
         return None
+
+
+def give_sign_of_life(directory: StateDir, task: str) -> None:
+    with suppress(OSError):
+        os.utime(directory.file(own_file(task, RECEIPT)))
+
+
+def last_sign_of_life(directory: StateDir, task: str) -> str:
+    """It is only ever compared with an earlier one, so no two clocks need to agree."""
+    with suppress(OSError):
+        return str(os.stat(directory.file(own_file(task, RECEIPT))).st_mtime_ns)
+    return ""

@@ -4,30 +4,42 @@ import json
 import os
 import sys
 import time
+import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from pathlib import Path
 
 from emrg_tick.model.diagnosis import Diagnosis, diagnose
-from emrg_tick.model.instants import Instant
-from emrg_tick.model.problems import Severity, task_problem
+from emrg_tick.model.instants import Instant, reached
+from emrg_tick.model.problems import Failure, Severity, task_problem
 from emrg_tick.model.run import Run
 from emrg_tick.model.runner import Busy, RunnerStatus, Started, StartResult, Unavailable
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
-from emrg_tick.model.words import cause
+from emrg_tick.model.words import cause, duration
 from emrg_tick.runners.base import Runner
 from emrg_tick.runners.command import environment
 from emrg_tick.runners.command.job import Job, Reply, as_line
-from emrg_tick.runners.command.receipt import LOCK, LOG, Receipt, read_receipt
+from emrg_tick.runners.command.receipt import (
+    LOCK,
+    LOG,
+    Receipt,
+    last_sign_of_life,
+    lock_inode,
+    read_receipt,
+)
 from emrg_tick.state.directory import StateDir
+from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import own_file
-from emrg_tick.system import locks, threads
+from emrg_tick.system import files, locks, threads
 
-_SUPERVISOR = ("-P", "-X", "utf8", "-m", "emrg_tick.runners.command.supervisor")
+_MODULE = "emrg_tick.runners.command.supervisor"
 _START_SECONDS = 30
+# How long past its time-out a run may be, and then how long its supervisor may give no sign.
+_STUCK_AFTER = 120
 
 
 class CommandRunner(Runner):
@@ -39,25 +51,48 @@ class CommandRunner(Runner):
             # A supervisor only ever starts for a saved trigger.
             return RunnerStatus()
         # The lock first: once it is free, the receipt is final.
-        supervised = self._is_supervised(task)
+        is_supervised = self._holds_lock(task)
         receipt = read_receipt(self._directory, task.name)
-        runs = [receipt.run] if receipt else []
-        if supervised:
+        run = receipt.run if receipt and _is_news(receipt.run, state) else None
+        if is_supervised:
             # A receipt with an end is the last run's, or this one's as it closes.
-            return RunnerStatus(tuple(runs), busy=True)
-        if state.open_run and (not receipt or receipt.run.id != state.open_run.id):
-            receipt = Receipt(state.open_run)
-        if not receipt or receipt.run.ended is not None:
-            return RunnerStatus(tuple(runs))
-        if state.run and state.run.id == receipt.run.id and not state.open_run:
+            return self._while_supervised(task, state, run, now)
+        if self._has_stray_supervisor(task, receipt):
+            return RunnerStatus(busy=True)
+        if state.open_run and (not run or run.id != state.open_run.id):
+            run = state.open_run
+        if not run or run.ended is not None:
+            return RunnerStatus((run,) if run else ())
+        if state.run and state.run.id == run.id and not state.open_run:
             # Its loss has been dealt with.
             return RunnerStatus()
-        lost = replace(receipt.run, ended=now, failure="it lost its supervisor")
+        lost = replace(run, ended=now, failure="it lost its supervisor")
         return RunnerStatus((lost,), abandoned=lost)
 
-    def start(self, task: Task, trigger_id: str, now: Instant) -> StartResult:
+    def _while_supervised(
+        self, task: Task, state: State, run: Run | None, now: Instant
+    ) -> RunnerStatus:
+        """A sleep makes a run overdue too, but then its supervisor still gives signs of life."""
+        status = RunnerStatus((run,) if run else (), busy=True)
+        if not state.open_run or now < state.open_run.started + task.timeout + _STUCK_AFTER:
+            return status
+        sign, memory = last_sign_of_life(self._directory, task.name), state.runner_memory or {}
+        if memory.get("sign") != sign or not isinstance(memory.get("since"), int | float):
+            return replace(status, memory={"sign": sign, "since": now})
+        if not reached(memory["since"] + _STUCK_AFTER, now):
+            return status
+        overdue = duration(now - state.open_run.started - task.timeout)
+        text = (
+            f"its run is {overdue} past its time-out, "
+            "and its supervisor is stopped or stuck; continue or end that process"
+        )
+        return replace(status, problem=task_problem(task.name, "overdue", text))
+
+    def start(self, task: Task, run: Run) -> StartResult:
+        if self._has_stray_supervisor(task, read_receipt(self._directory, task.name)):
+            return Busy()
         try:
-            reply = _launch(self._job(task, trigger_id, now), self._environment)
+            reply = _launch(self._job(task, run), self._tag(task), self._environment)
         except OSError as error:
             reply = Reply(error=cause(error))
         if reply.error:
@@ -65,22 +100,22 @@ class CommandRunner(Runner):
             return Unavailable(why, task_problem(task.name, "supervisor", why, Severity.FAILURE))
         if reply.busy:
             return Busy()
-        return Started(Run(trigger_id, now, now if reply.failure else None, reply.failure))
+        if reply.failure:
+            return Started(replace(run, ended=run.started, failure=reply.failure, launched=False))
+        return Started(run)
 
     def stop(self, task: Task, run: Run) -> bool:
-        import psutil
-
-        from emrg_tick.system import processes
+        from emrg_tick.system import trees
 
         receipt, pid = read_receipt(self._directory, task.name), None
         if receipt and receipt.pid and receipt.run.id == run.id:
-            with suppress(psutil.Error):
-                if abs(psutil.Process(receipt.pid).create_time() - receipt.born) < 1:
-                    pid = receipt.pid
-        return processes.end_tree(pid, (environment.TRIGGER_VARIABLE, run.id), grace=1)
+            is_same = receipt.birth and receipt.birth == trees.birth(receipt.pid)
+            if is_same or trees.was_created_at(receipt.pid, receipt.born):
+                pid = receipt.pid
+        return trees.end_tree(pid, (environment.TRIGGER_VARIABLE, run.id), grace=1)
 
     def wait_for(self, task: Task, run: Run) -> bool:
-        while self._is_supervised(task):
+        while self._holds_lock(task):
             receipt = read_receipt(self._directory, task.name)
             if receipt and receipt.run.id != run.id:
                 # Another tick has recorded its end, and started the next run.
@@ -103,13 +138,13 @@ class CommandRunner(Runner):
             os.close(environment.open_stdin(task.stdin))
         return programs.check(task.run, task.cwd, self._settings.environment | secrets | task.env)
 
-    def _job(self, task: Task, trigger_id: str, now: Instant) -> Job:
+    def _job(self, task: Task, run: Run) -> Job:
         assert task.run
         settings = self._settings
         return Job(
             task=task.name,
-            trigger_id=trigger_id,
-            started=now,
+            trigger_id=run.id,
+            record=RUN.encode(run),
             state_dir=str(self._directory.path),
             options={
                 "home": str(settings.home),
@@ -137,24 +172,50 @@ class CommandRunner(Runner):
             installed["PATH"] = os.pathsep.join(dict.fromkeys(folders))
         return env | installed | self._settings.env
 
-    def _is_supervised(self, task: Task) -> bool:
+    def _holds_lock(self, task: Task) -> bool:
+        """Whether a supervisor does. Raises Failure if that cannot be told."""
+        path = self._directory.file(own_file(task.name, LOCK))
         try:
-            with locks.lock(self._directory.file(own_file(task.name, LOCK)), wait=0, create=False):
-                return False
-        except locks.Contended:
-            return True
-        except OSError:
-            # With no lock file there is no supervisor. Any other fault stops the next one.
-            return False
+            return locks.is_held(path)
+        except OSError as error:
+            cure = files.ownership_cure(Path(path), self._directory.path, error)
+            raise Failure(f"cannot tell if it is running: {path}: {cause(error)}{cure}") from None
+
+    def _has_stray_supervisor(self, task: Task, receipt: Receipt | None) -> bool:
+        """If the directory was deleted or restored during a run, its lock is on a file that has
+        gone, and only the list of processes knows of it."""
+        is_same_file = (
+            receipt and receipt.lock and receipt.lock == lock_inode(self._directory, task.name)
+        )
+        return sys.platform != "win32" and not is_same_file and self._tag(task) in self._live_tags
+
+    @cached_property
+    def _live_tags(self) -> set[str]:
+        from emrg_tick.system import trees
+
+        return {argv[-1] for argv in trees.busy_parents(_MODULE)}
+
+    def _tag(self, task: Task) -> str:
+        """The last word of a supervisor's argv, which says whose it is."""
+        place = zlib.crc32(os.fsencode(os.path.realpath(self._directory.path)))
+        return f"{task.name.lower()}@{place:08x}"
 
 
-def _launch(job: Job, env: dict[str, str]) -> Reply:
+def _is_news(run: Run, state: State) -> bool:
+    """A receipt counts for its own run alone, so one from before the last run is passed over."""
+    known = state.run
+    if not known or run.id == known.id or (state.trigger and run.id == state.trigger.id):
+        return True
+    return run.started > known.started
+
+
+def _launch(job: Job, tag: str, env: dict[str, str]) -> Reply:
     """Start a supervisor, and wait for its one line about the command."""
     from subprocess import DEVNULL, PIPE
 
     from emrg_tick.system import processes
 
-    argv = [sys.executable, *_SUPERVISOR]
+    argv = [sys.executable, "-P", "-X", "utf8", "-m", _MODULE, tag]
     process = processes.spawn(argv, env, detach=True, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
     threads.background(process.wait)
     assert process.stdin and process.stdout

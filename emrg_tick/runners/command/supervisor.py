@@ -3,19 +3,20 @@
 It reads its job on stdin, and replies on stdout once the command has started, or could not.
 """
 
+import errno
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from threading import Lock
 
-import psutil
-
-from emrg_tick.model.instants import iso_seconds
+from emrg_tick.model.instants import DAY, iso_seconds
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.run import Run
 from emrg_tick.model.words import cause, decoded, duration
@@ -29,23 +30,34 @@ from emrg_tick.runners.command.receipt import (
     RECEIPT,
     RECEIPT_CODEC,
     Receipt,
+    give_sign_of_life,
+    lock_inode,
     read_receipt,
 )
 from emrg_tick.state.directory import LOG_BYTES, StateDir
+from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import TaskStore, own_file
-from emrg_tick.system import files, locks, processes, threads
+from emrg_tick.system import files, locks, processes, programs, threads, trees
 
 # Seconds that a timed-out command gets to end by itself.
 _GRACE = 5
 # Two pipes keep no order between them. Within so many seconds, stderr counts as the later.
 _SAME_MOMENT = 0.1
+# Seconds between two signs of life.
+_PULSE = 5
+# How often, a second apart, a result that cannot be written is tried again.
+_MOST_TRIES = 7 * DAY
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Supervisor:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.directory = StateDir(Path(job.state_dir))
-        self.run = Run(job.trigger_id, job.started)
+        self.run = RUN.decode(job.record)
+        # What ends the wait: the signal that told it to stop, or None once the command has exited.
+        self.endings: SimpleQueue[int | None] = SimpleQueue()
+        self.lock: int | None = None
         self.secrets: dict[str, str] = {}
         self.logging = Lock()
         self.agent = result.AgentReader()
@@ -57,17 +69,22 @@ class Supervisor:
         return self.directory.file(own_file(self.job.task, ending))
 
     def supervise(self) -> None:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, lambda number, _: self.endings.put(number))
         try:
             # A tick that is only looking holds this lock for an instant.
             with locks.lock(self.file(LOCK), wait=1):
                 if not self.is_wanted():
                     raise locks.Contended
+                self.lock = lock_inode(self.directory, self.job.task)
                 self.write(Receipt(self.run))
                 self.attend()
         except locks.Contended:
             _send(Reply(busy=True))
         except (OSError, Failure) as error:
             _send(Reply(error=f"cannot record the run in {self.directory.path}: {cause(error)}"))
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
         # The run is over, and the task is free. What it left in the background may still print.
         for output in self.outputs:
             output.drain()
@@ -80,19 +97,20 @@ class Supervisor:
         return trigger is not None and trigger.id == self.run.id and not done
 
     def attend(self) -> None:
-        began = time.monotonic()
+        began, began_by_the_clock = time.monotonic(), time.time()
         self.log(f"--- {iso_seconds(self.run.started)} started\n".encode())
         try:
             process = self.start_command()
         except Failure as failure:
-            self.finish(replace(self.run, failure=str(failure)), seconds=0)
+            self.finish(replace(self.run, failure=str(failure), launched=False), seconds=0)
             _send(Reply(failure=str(failure)))
             return
         _send(Reply())
-        with suppress(OSError, psutil.Error):
-            self.write(Receipt(self.run, process.pid, psutil.Process(process.pid).create_time()))
+        with suppress(OSError):
+            self.write(Receipt(self.run, process.pid, trees.birth(process.pid)))
         bad_end = self.wait(process)
-        seconds = time.monotonic() - began
+        # The monotonic clock leaves out a suspend, and the other may have been set back.
+        seconds = max(time.monotonic() - began, time.time() - began_by_the_clock)
         self.finish(self.judge(bad_end), seconds)
 
     def start_command(self) -> subprocess.Popen[bytes]:
@@ -107,10 +125,11 @@ class Supervisor:
             if job.stdin:
                 stdin = environment.open_stdin(job.stdin)
                 opened.callback(os.close, stdin)
+            env = environment.for_command(job, self.secrets)
             try:
                 return processes.spawn(
                     job.run,
-                    environment.for_command(job, self.secrets),
+                    env,
                     cwd=job.cwd,
                     stdin=stdin,
                     stdout=self.stdout.write_end,
@@ -118,19 +137,42 @@ class Supervisor:
                 )
             except (OSError, ValueError) as error:
                 program = job.run if isinstance(job.run, str) else job.run[0]
-                raise Failure(f"cannot start {program}: {cause(error)}") from None
+                why = programs.script_fault(program, job.cwd, env) or cause(error)
+                raise Failure(f"cannot start {program}: {why}") from None
 
     def wait(self, process: subprocess.Popen[bytes]) -> str | None:
         """Why the process failed, if it did."""
-        try:
-            # Not Popen's own time-out, which polls. Threads cannot wait for longer than this.
-            status = threads.within(min(self.job.timeout, 4_000_000), process.wait)
-        except TimeoutError:
-            processes.end_tree(process.pid, (environment.TRIGGER_VARIABLE, self.run.id), _GRACE)
-            return f"timed out after {duration(self.job.timeout)}"
+
+        def await_exit() -> None:
+            process.wait()
+            self.endings.put(None)
+
+        threads.background(await_exit)
+        if why := self.reason_to_stop():
+            trees.end_tree(process.pid, (environment.TRIGGER_VARIABLE, self.run.id), _GRACE)
+            return why
+        status = process.returncode
         if status < 0:
             return f"killed by signal {-status}"
         return f"exit status {status}" if status else None
+
+    def reason_to_stop(self) -> str | None:
+        """Returns None once the command has exited by itself."""
+        deadline = time.monotonic() + self.job.timeout
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                # At a shutdown the command is told too, and may be the quicker of the two.
+                told = self.endings.get(timeout=min(left, _PULSE))
+                told = told or (None if self.endings.empty() else self.endings.get())
+            except Empty:
+                give_sign_of_life(self.directory, self.job.task)
+                continue
+            return f"it was stopped by {signal.Signals(told).name}" if told else None
+        # A command may have ended in good time while this process was stopped.
+        with suppress(Empty):
+            if self.endings.get(timeout=_SAME_MOMENT) is None:
+                return None
+        return f"timed out after {duration(self.job.timeout)}"
 
     def judge(self, bad_end: str | None) -> Run:
         self.outputs = [self.stdout, self.stderr]
@@ -146,10 +188,20 @@ class Supervisor:
 
     def finish(self, run: Run, seconds: float) -> None:
         self.log(decoded(f"--- {run.failure or 'exit status 0'} ({duration(seconds)})\n").encode())
-        self.write(Receipt(replace(run, ended=round(run.started + seconds, 3))))
+        receipt = Receipt(replace(run, ended=round(run.started + seconds, 3)))
+        # Leaving with the result unwritten would have the round repeated, so it waits for room.
+        for _ in range(_MOST_TRIES):
+            try:
+                return self.write(receipt)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                time.sleep(1)
+        return None
 
     def write(self, receipt: Receipt) -> None:
-        files.replace(self.file(RECEIPT), RECEIPT_CODEC.dumps(receipt), self.file(".run.tmp"))
+        data = RECEIPT_CODEC.dumps(replace(receipt, lock=self.lock))
+        files.replace(self.file(RECEIPT), data, self.file(".run.tmp"))
         files.sync_folder(self.directory.path)
 
     def log(self, data: bytes) -> None:

@@ -1,14 +1,13 @@
 """emrgd's WebSocket protocol: authenticate, list the tasks, trigger one."""
 
+import json
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
-
-import orjson
 
 from emrg_tick.model.problems import Severity
 from emrg_tick.model.words import cause, shorten
@@ -98,9 +97,12 @@ class Client:
 
     def _ask(self, request: dict[str, str], kind: str) -> dict[str, Any]:
         """There are no request ids, and broadcasts come at any time: match the reply by type."""
-        self._socket.send(orjson.dumps(request).decode())
+        self._socket.send(json.dumps(request))
         while True:
-            frame = orjson.loads(self._socket.recv(self._left()))
+            data, frame = self._socket.recv(self._left()), None
+            # The daemon writes NaN and lone surrogates, which orjson refuses.
+            with suppress(ValueError, RecursionError):
+                frame = json.loads(data)
             if not isinstance(frame, dict):
                 continue
             if frame.get("type") == kind and frame.get("name") in (None, request.get("name")):

@@ -1,7 +1,7 @@
 """Working out the daemon's rounds from what it says now and what it said last time. Pure.
 
 The daemon has no log of rounds to ask for. It tells when the present round started, when the
-last good one did, and when its timer fires; a failed round leaves no trace but a new timer.
+last good one did, and when its timer fires; a failed round shows there only as a new timer.
 """
 
 from dataclasses import replace
@@ -9,12 +9,16 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from emrg_tick.model import instants
-from emrg_tick.model.instants import SLACK, Instant
+from emrg_tick.model.instants import NEVER, SLACK, Instant
 from emrg_tick.model.run import Run
 from emrg_tick.model.state import State
 from emrg_tick.runners.emrgd.snapshot import DaemonSnapshot, remembered
+from emrg_tick.runners.emrgd.traces import Traces
 
 _UNRECORDED = "emrgd did not record the round"
+_CUT_SHORT = "emrgd was stopped during the round"
+# A newer daemon takes a trigger during a poll of its own, and starts the round when that ends.
+_LONGEST_POLL = 420
 # A round that starts this soon after a trigger is that trigger's.
 _SAME_ROUND = 60
 # The timer is given in whole seconds from now, so it wobbles.
@@ -34,10 +38,7 @@ def serves(row: dict[str, Any]) -> bool:
     return row.get("enabled") is not False and bool(row.get("saturation"))
 
 
-def follow(
-    row: dict[str, Any], daemon: str, log_time: Instant | None, state: State, now: Instant
-) -> Rounds:
-    """`log_time` is when the daemon last wrote the task's log: the end of the last good round."""
+def follow(row: dict[str, Any], daemon: str, traces: Traces, state: State, now: Instant) -> Rounds:
     before = remembered(state)
     running, started = bool(row.get("running")), _number(row.get("started_at"))
     snapshot = DaemonSnapshot(
@@ -48,39 +49,75 @@ def follow(
         slowed=isinstance(slow := row.get("saturation"), dict)
         and bool(slow.get("heartbeat_active")),
     )
-    log_time = log_time if log_time and log_time <= now + SLACK else None
+    log_time = traces.recorded_at if (traces.recorded_at or NEVER) <= now + SLACK else None
     recorded = (
         _start(snapshot.recorded, log_time or now) if snapshot.recorded != before.recorded else None
     )
+    # An older daemon that is stopped records the round that it cuts short as an empty one.
+    cut_short = _CUT_SHORT if traces.was_empty and before.daemon not in ("", daemon) else None
     runs = []
 
     def end_of(start: Instant, otherwise: Instant) -> Instant:
         return log_time if log_time and log_time >= start else otherwise
 
     if run := state.open_run:
+        patience = _time_to_start(row, before, snapshot, _status_since(traces, run.started), now)
         # While the same daemon lives, any new record is this round's or a later one's, whatever
         # its clock and zone say.
         if recorded and (daemon == before.daemon or recorded >= run.started - SLACK):
-            runs.append(replace(run, ended=end_of(run.started, now)))
-            if not run.started + _SAME_ROUND < recorded <= now:
-                recorded = None
+            is_the_record = not run.started + _SAME_ROUND < recorded <= now
+            failure = cut_short if is_the_record else None
+            runs.append(replace(run, ended=end_of(run.started, now), failure=failure))
+            recorded = None if is_the_record else recorded
         elif running and before.started in ("", snapshot.started):
             return Rounds((), busy=True, snapshot=snapshot)
-        elif not before.started and now - run.started < SLACK:
-            # Triggered a moment ago, and about to start.
+        elif not before.started and now < run.started + patience:
             return Rounds((), busy=True, snapshot=before)
         else:
-            runs.append(replace(run, ended=now, failure=_UNRECORDED))
-    elif not recorded and not running and (missed := _fired_in_vain(before, snapshot, now)):
-        runs.append(_round(missed, now, _UNRECORDED))
+            runs.append(replace(run, ended=now, failure=_why_unrecorded(row, traces, run.started)))
+    elif not recorded and not running:
+        missed = _fired_in_vain(before, snapshot, now) or _left_a_status(traces, before, state, now)
+        if missed:
+            runs.append(_round(missed, now, _why_unrecorded(row, traces, missed)))
     if recorded:
-        runs.append(_round(recorded, end_of(recorded, recorded)))
+        runs.append(_round(recorded, end_of(recorded, recorded), cut_short))
     # A round is recorded a moment before it stops running.
     closing = started and abs((_start(snapshot.recorded, now) or 0) - started) < 1
     if running and not closing:
         # With no start given, take the earliest possible, so that it satisfies nothing new.
         runs.append(_round(started or state.last_run or now - instants.DAY))
     return Rounds(tuple(runs), busy=running, snapshot=snapshot)
+
+
+def _time_to_start(
+    row: dict[str, Any], before: DaemonSnapshot, snapshot: DaemonSnapshot, status: str, now: Instant
+) -> int:
+    """How long a round that was triggered, and has not been seen to run, may take to begin."""
+    is_newer = "effective_interval" in row
+    has_new_timer = snapshot.timer != before.timer and (snapshot.timer or 0) > now
+    may_be_polling = is_newer and before.daemon == snapshot.daemon and not has_new_timer
+    return _LONGEST_POLL if may_be_polling and not status else SLACK
+
+
+def _why_unrecorded(row: dict[str, Any], traces: Traces, started: Instant) -> str | None:
+    """None if that is no failure: it was merged into a busy session, or skipped on purpose."""
+    if status := _status_since(traces, started):
+        return None if status == "queued" else f"{_UNRECORDED}; its status is {status}"
+    return None if row.get("type") == "life-review" else _UNRECORDED
+
+
+def _status_since(traces: Traces, started: Instant) -> str:
+    return traces.status if (traces.status_at or 0) >= started - SLACK else ""
+
+
+def _left_a_status(
+    traces: Traces, before: DaemonSnapshot, state: State, now: Instant
+) -> Instant | None:
+    """The time of a round of the daemon's own that came and went between two ticks."""
+    known_until = (state.run and state.run.ended) or state.last_run or 0
+    if before.daemon and traces.status and known_until + SLACK < (traces.status_at or 0) <= now:
+        return traces.status_at
+    return None
 
 
 def _round(started: Instant, ended: Instant | None = None, failure: str | None = None) -> Run:
@@ -117,6 +154,6 @@ def _start(text: str, latest: Instant) -> Instant | None:
 
 
 def _number(value: object) -> float | None:
-    if isinstance(value, int | float) and value >= 0:
+    if isinstance(value, int | float) and 0 <= value < NEVER:
         return round(float(value), 6)
     return None

@@ -1,6 +1,5 @@
 """The runner for tasks without `run`: the EMRG daemon's manual trigger."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -18,10 +17,16 @@ from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count
 from emrg_tick.runners.base import Runner
-from emrg_tick.runners.emrgd import rounds, timer
+from emrg_tick.runners.emrgd import rounds, timer, traces
 from emrg_tick.runners.emrgd.client import Away, Client
-from emrg_tick.runners.emrgd.snapshot import SNAPSHOT
+from emrg_tick.runners.emrgd.snapshot import SNAPSHOT, remembered
 from emrg_tick.state.directory import StateDir
+
+_OR_GIVE_RUN = "; to start a command instead, give the task `run`"
+_IF_UNKNOWN = (
+    "run `emrg-tick check`, see that its `type` is built in or has a prompt in task-templates/, "
+    "and restart emrgd"
+)
 
 
 class EmrgdRunner(Runner):
@@ -45,18 +50,27 @@ class EmrgdRunner(Runner):
             yield
 
     def look(self, task: Task, state: State, now: Instant) -> RunnerStatus:
-        corrected, _ = stamps.pull_back(state, now)
-        checks = timer.own_checks(corrected)
+        corrected, _ = stamps.correct(state, now)
+        checks, before = timer.own_checks(corrected), remembered(state)
         if refusal := self._refusal(task):
-            return RunnerStatus(unavailable=refusal.reason, problem=refusal.problem, checks=checks)
-        row = self._rows[task.name]
-        seen = rounds.follow(row, self._client.identity, self._log_time(task), state, now)
+            has_met_no_daemon = not before.daemon and not refusal.problem
+            return RunnerStatus(
+                unavailable=refusal.reason + (_OR_GIVE_RUN if has_met_no_daemon else ""),
+                problem=refusal.problem,
+                is_unsure=state.open_run is not None or before.slowed,
+                checks=checks,
+            )
+        if corrected is not state:
+            # The time of the daemon's timer was worked out by another clock.
+            state = replace(state, runner_memory=SNAPSHOT.encode(replace(before, timer=None)))
+        left = traces.read(self._settings.home, task.name)
+        seen = rounds.follow(self._rows[task.name], self._client.identity, left, state, now)
         memory = SNAPSHOT.encode(seen.snapshot)
         after, _ = apply_runs(task.name, replace(corrected, runner_memory=memory), seen.runs, now)
         turn = timer.turn(task, after, seen.snapshot, now)
         return RunnerStatus(seen.runs, seen.busy, memory=memory, turn=turn, checks=checks)
 
-    def start(self, task: Task, trigger_id: str, now: Instant) -> StartResult:
+    def start(self, task: Task, run: Run) -> StartResult:
         if self._away:
             return _unavailable(self._away)
         try:
@@ -68,7 +82,7 @@ class EmrgdRunner(Runner):
             self._away = away
             return _unavailable(away)
         if answer == "triggered":
-            return Started(Run(trigger_id, now))
+            return Started(run)
         return _refused(task, f"emrgd refused its trigger: {answer}")
 
     def diagnose(self, tasks: Sequence[Task]) -> Iterable[Diagnosis]:
@@ -77,10 +91,10 @@ class EmrgdRunner(Runner):
     def _try_daemon(self, tasks: Sequence[Task]) -> str:
         with self.session():
             if away := self._away:
-                advice = "; start or restart it, and check --daemon-url and --home"
+                advice = "; start or restart it, and check --daemon-url and --home" + _OR_GIVE_RUN
                 raise Failure(str(away) if away.severity else f"{away}{advice}")
         if unknown := ", ".join(task.name for task in tasks if self._refusal(task)):
-            raise Failure(f"it does not know {unknown}; run `emrg-tick check`, or restart it")
+            raise Failure(f"it does not know {unknown}; {_IF_UNKNOWN}")
         return f"it accepts the token and knows {count(len(tasks), 'task')}"
 
     def _refusal(self, task: Task) -> Unavailable | None:
@@ -88,14 +102,7 @@ class EmrgdRunner(Runner):
             return _unavailable(self._away)
         if rounds.serves(self._rows.get(task.name, {})):
             return None
-        return _refused(task, "emrgd does not know it; run `emrg-tick check`, or restart emrgd")
-
-    def _log_time(self, task: Task) -> Instant | None:
-        log = os.path.join(self._settings.home, "logs", "task-runs", f"{task.name}.jsonl")
-        try:
-            return round(os.stat(log).st_mtime, 3)
-        except OSError:
-            return None
+        return _refused(task, f"emrgd does not know it; {_IF_UNKNOWN}")
 
 
 def _unavailable(away: Away) -> Unavailable:

@@ -1,5 +1,7 @@
 """The daemon has a timer of its own, and a newer one polls too. The tick yields to both. Pure."""
 
+from dataclasses import replace
+
 from emrg_tick.decide import cadence
 from emrg_tick.model.inbox import LastCheck, Verdict
 from emrg_tick.model.instants import SLACK, Instant
@@ -23,6 +25,9 @@ def turn(task: Task, state: State, snapshot: DaemonSnapshot, now: Instant) -> Tu
         return Turn(False, "emrgd is serving its first wait", timer, timer)
     end = max(state.last_run, (state.run and state.run.ended) or 0)
     lost = cadence.next_due(task, end + _GRACE + SLACK, now)
+    owed = cadence.owed_turn(task, state, min(lost, timer), now)
+    if owed and timer - owed.next_run > _GRACE:
+        return replace(owed, timer=snapshot.timer)
     # After a sleep, an older daemon says "in 0 seconds" for as long as it slept.
     if abs(timer - lost) <= _GRACE or now - _GRACE <= timer < lost:
         return Turn(False, f"emrgd's timer fires in {duration(timer - now)}", timer, timer)

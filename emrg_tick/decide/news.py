@@ -1,0 +1,60 @@
+"""Which problems are worth telling of: those that are new, a day old, or have cleared."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from emrg_tick.model.instants import DAY, Instant, reached
+from emrg_tick.model.problems import Problem, SentAlert
+
+# A problem that comes back within this time is flapping, and has cleared only when it has
+# stayed away for as long.
+_SETTLED_AFTER = 3600
+
+
+class News(NamedTuple):
+    problems: list[Problem]
+    # The texts of those that have cleared.
+    cleared: list[str]
+    # What to remember once they have been sent.
+    sent: dict[str, SentAlert]
+
+
+def news(
+    sent: dict[str, SentAlert], problems: Collection[Problem], unseen: Collection[str], now: Instant
+) -> News:
+    """`unseen` are the keys of alerts whose problems were not looked for, and so stand."""
+    found = News([], [], {})
+    for problem in problems:
+        before = sent.get(problem.key)
+        has_returned = before is not None and _was_told_to_have_cleared(before)
+        if before is None or has_returned or has_passed(DAY, before.at, now):
+            found.problems.append(problem)
+            is_flapping = before is not None and (has_returned or before.gone_since is not None)
+            text = "" if problem.one_off else problem.text
+            found.sent[problem.key] = SentAlert(now, text, problem.task, None, is_flapping)
+        else:
+            found.sent[problem.key] = replace(before, gone_since=None)
+    for key, alert in sent.items():
+        if key in unseen:
+            found.sent.setdefault(key, alert)
+        elif key not in found.sent and alert.text:
+            _note_absence(found, key, alert, now)
+    return found
+
+
+def _note_absence(found: News, key: str, alert: SentAlert, now: Instant) -> None:
+    has_settled = has_passed(_SETTLED_AFTER, alert.gone_since or now, now)
+    if has_settled if alert.is_flapping else alert.gone_since is None:
+        found.cleared.append(alert.text)
+    if not has_settled:
+        found.sent[key] = replace(alert, gone_since=alert.gone_since or now)
+
+
+def _was_told_to_have_cleared(alert: SentAlert) -> bool:
+    return alert.gone_since is not None and not alert.is_flapping
+
+
+def has_passed(seconds: int, since: Instant, now: Instant) -> bool:
+    """Also true if the clock has been set back."""
+    return reached(since + seconds, now) or since > now + seconds

@@ -1,0 +1,69 @@
+"""Tasks that the state directory knows and the task file does not."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from emrg_tick.engine.journal import Journal
+from emrg_tick.engine.starting import serve
+from emrg_tick.model.decision import Action, Decision
+from emrg_tick.model.event import Event, EventKind
+from emrg_tick.model.problems import Failure, Problem, task_problem
+from emrg_tick.model.task import Task
+from emrg_tick.state import task_files
+from emrg_tick.state.store import TaskStore, known_tasks
+from emrg_tick.tasks.load import Record
+
+
+def follow_removed(journal: Journal, records: Sequence[Record]) -> list[Decision]:
+    """Withdraw their triggers and see their runs to the end. Returns those that still run.
+
+    The rest of their state is kept, so that putting a task back replays nothing.
+    """
+    world, running = journal.world, []
+    # An empty file may be half-written, and another file's tasks are not removed at all.
+    may_withdraw = not _is_shared(journal) and bool(records)
+    for name in sorted(known_tasks(world.directory) - {record.name.lower() for record in records}):
+        try:
+            state = TaskStore(world.directory, name).state
+            if state.trigger and may_withdraw:
+                _withdraw(journal, name)
+            if state.open_run and (may_withdraw or not state.trigger):
+                running += _follow_run(journal, name)
+        except Failure as failure:
+            journal.problems.append(task_problem(name, "state", str(failure)))
+    return running
+
+
+def _is_shared(journal: Journal) -> bool:
+    """Whether another task file has used the directory. If it still does, that is a problem."""
+    world, now = journal.world, journal.inputs.began
+    others = task_files.others(world.directory, world.settings.tasks, now)
+    for path, last_use in others.items():
+        if now - last_use < task_files.IN_USE_FOR:
+            text = (
+                f"{world.directory.path} is also the state directory of {path}, so tasks with one "
+                "name share their runs; give each file a --state-dir of its own"
+            )
+            journal.problems.append(Problem("shared directory", text))
+    return bool(others)
+
+
+def _withdraw(journal: Journal, name: str) -> None:
+    with journal.writing():
+        store = TaskStore(journal.world.directory, name)
+        causes, why = tuple(store.state.causes), "the task was removed"
+        store.save(replace(store.state, trigger=None))
+        journal.note(Event(journal.world.clock(), name, EventKind.WITHDRAWN, why, causes))
+
+
+def _follow_run(journal: Journal, name: str) -> list[Decision]:
+    """As a disabled task's would be. Only a command can be asked about without its record."""
+    task = Task(name, agent=name, enabled=False, run="")
+    if not journal.world.runners[task.runner].log(name):
+        return []
+    serve(journal, [task], start=False)
+    decision = journal.decisions.pop(name, None)
+    if not decision or not decision.state.open_run:
+        return []
+    reason = "it is no longer in the task file, and its run goes on"
+    return [replace(decision, action=Action.BUSY, reason=reason)]
