@@ -217,6 +217,7 @@ class Bench:
             "20,001 tasks": "".join(records),
             "20,001 tasks in flow style": f"[{flow}]",
             "A million levels": "- " + "[" * 10**6,
+            "3,000,000 values in a task": "- x-list: [" + "1," * 3 * 10**6 + "]",
             "Aliases that expand past 16 MB": "- k0: &k0 x\n" + aliases,
         }
         cases = {}

@@ -90,8 +90,8 @@ BREAKS = {
     ),
     "a run claims later messages too": (
         "decide/inboxes.py",
-        "left = {id: found for id, found in inbox.waiting.items() if found > started}",
-        "left, taken = {}, tuple(inbox.waiting)",
+        " if found <= started",
+        "",
         "decide/test_inboxes.py::test_a_run_claims_only_what_was_found_before_it",
     ),
     "confirm is ignored": (

@@ -53,7 +53,8 @@ class Week:
             self.options += ["--daemon-url", self.daemon.url]
             for name, fields in TASKS.items():
                 self.daemon.add(name, int(re.search(r"\d+", fields)[0]))
-        run = "" if self.daemon else f", run: '{COMMAND}'"
+        # The week passes in seconds, so a held run must not seem to be past its time-out.
+        run = "" if self.daemon else f", timeout: 9999999, run: '{COMMAND}'"
         records = (f"- {{name: {name}, {fields}{run}}}\n" for name, fields in TASKS.items())
         (home / "tasks.yml").write_text("".join(records))
         programs.stand_in(home, "lark", "lark_cli.py", home / "account.json")
