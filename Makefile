@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Many tests wait for other processes, so there are more workers than cores.
+WORKERS ?= 4
 # The package alone, and the package with the tools that check it.
 INSTALLED := .venv/.installed
 READY := .venv/.ready
@@ -13,11 +15,11 @@ demo: $(INSTALLED)
 test: $(READY)
 ifdef COVERAGE
 	$(BIN)/coverage erase
-	$(BIN)/coverage run -m pytest -q -n auto
+	$(BIN)/coverage run -m pytest -q -n $(WORKERS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 else
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n $(WORKERS)
 endif
 
 lint: $(READY)

@@ -3,7 +3,6 @@
 import os
 import random
 import sys
-from dataclasses import replace
 
 import pytest
 
@@ -171,7 +170,7 @@ def test_hours_of_ticks_end_the_same_with_the_note_and_without(tmp_path, monkeyp
         make = command.real_world
         with monkeypatch.context() as patch:
             scripted = {"command": rig.scripted}
-            patch.setattr(command, "real_world", lambda s: replace(make(s), runners=scripted))
+            patch.setattr(command, "real_world", lambda s: make(s)._replace(runners=scripted))
             for minute in range(300):
                 rig.now = START + minute * 60 + chance.randrange(4)
                 if chance.random() < 0.1:

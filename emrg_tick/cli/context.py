@@ -1,7 +1,6 @@
 """Settings that come from around a command: the installed entry, and the run that it is inside."""
 
 import os
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -25,8 +24,8 @@ def with_entry(settings: Settings, is_a_tick: bool) -> Settings:
         from emrg_tick.schedulers import entry
 
         if theirs := entry.options_of(argv()).get("state-dir"):
-            settings = replace(settings, state_dir=Path(theirs[-1]))
-    return replace(settings, entry_env=lambda: _entry_env(argv()))
+            settings = settings._replace(state_dir=Path(theirs[-1]))
+    return settings._replace(entry_env=lambda: _entry_env(argv()))
 
 
 def _entry_argv(settings: Settings) -> list[str]:

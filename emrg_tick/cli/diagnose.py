@@ -1,7 +1,5 @@
 """`check` and `doctor`."""
 
-from dataclasses import asdict
-
 from emrg_tick.cli import output, screen
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.diagnosis import Health
@@ -50,7 +48,7 @@ def doctor(settings: Settings) -> int:
     checks = examine(settings)
     broken = sum(check.result is Health.BROKEN for check in checks)
     if settings.json:
-        output.emit_json({"ok": not broken, "checks": [asdict(check) for check in checks]})
+        output.emit_json({"ok": not broken, "checks": [check._asdict() for check in checks]})
     else:
         rows = [(screen.state(check.result), check.link, check.detail) for check in checks]
         verdict = f"{count(broken, 'link')} to mend." if broken else "Every link works."

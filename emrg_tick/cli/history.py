@@ -1,7 +1,6 @@
 """`history` and `logs`."""
 
 import time
-from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
@@ -79,7 +78,7 @@ def _as_json(event: Event) -> dict[str, Any]:
     }
     if not event.ends_a_run:
         return row
-    return row | {"seconds": event.seconds} | asdict(event.usage or Usage())
+    return row | {"seconds": event.seconds} | (event.usage or Usage())._asdict()
 
 
 def _detail(event: Event) -> str:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Failure
@@ -12,8 +12,7 @@ from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """The tasks that a source is read for. A condition never sees their state."""
 
     tasks: Sequence[Task]

@@ -4,7 +4,6 @@ import json
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
@@ -52,8 +51,7 @@ class SearchResult(NamedTuple):
     has_more: bool
 
 
-@dataclass(frozen=True)
-class Login:
+class Login(NamedTuple):
     host: str
     scopes: list[str]
     # When it can no longer be refreshed, in ISO 8601; empty if lark-cli does not say.

@@ -4,7 +4,6 @@ import codecs
 import json
 import zlib
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -25,19 +24,19 @@ _MOST_OTHERS = 1000
 _MAX_SECONDS = 20
 
 
-@dataclass
 class Tally:
     """All that is kept of the file, however long it is."""
 
-    open: dict[str, int]
-    digests: dict[str, int]
-    rows: int = 0
-    bad: int = 0
-    first_bad: str = ""
-    # The agents of other open rants, each with its first line.
-    others: dict[str, int] = field(default_factory=dict)
-    # The first line of an open rant whose agent's name is in an unknown encoding.
-    misread: int = 0
+    def __init__(self, agents: Collection[str]) -> None:
+        self.open = dict.fromkeys(agents, 0)
+        self.digests = dict.fromkeys(agents, 0)
+        self.rows = 0
+        self.bad = 0
+        self.first_bad = ""
+        # The agents of other open rants, each with its first line.
+        self.others: dict[str, int] = {}
+        # The first line of an open rant whose agent's name is in an unknown encoding.
+        self.misread = 0
 
     @property
     def skipped(self) -> str:
@@ -61,7 +60,7 @@ def scan(path: Path, agents: Collection[str], seconds: float) -> Tally | None:
 
 
 def _tally(path: Path, agents: Collection[str]) -> Tally:
-    tally = Tally(dict.fromkeys(agents, 0), dict.fromkeys(agents, 0))
+    tally = Tally(agents)
     opened, digests, others = tally.open, tally.digests, tally.others
     for number, line in enumerate(chain.from_iterable(_lines(path)), 1):
         try:

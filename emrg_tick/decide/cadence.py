@@ -1,6 +1,5 @@
 """Windows, the interval in force, and when a task is next due."""
 
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from emrg_tick.model.instants import SLACK, Instant
@@ -74,10 +73,10 @@ def follow_unwoken(task: Task, state: State) -> State:
     if not task.schedule or at is None or last_run is None:
         return state
     if last_run - at > task.interval + WEEK * 60:
-        return replace(state, unwoken=None)
+        return state._replace(unwoken=None)
     while (following := next_due(task, at, at)) <= last_run + SLACK:
         at = following
-    return state if at == state.unwoken else replace(state, unwoken=at)
+    return state if at == state.unwoken else state._replace(unwoken=at)
 
 
 def is_due(task: Task, last_run: Instant | None, now: Instant) -> bool:

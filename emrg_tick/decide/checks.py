@@ -1,7 +1,5 @@
 """When a condition is checked, and what its reading does to a task's state."""
 
-from dataclasses import replace
-
 from emrg_tick.decide import inboxes, queue
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
@@ -86,9 +84,9 @@ def _check(
     # A newer daemon skips its own check after ours, so ours must be one that it can rely on.
     is_stranded = finding.verdict is Verdict.HOLDS and situation.runner.unavailable
     if finding.verdict is Verdict.UNKNOWN or is_stranded:
-        check = replace(check, is_shared=False, since=inbox.since)
+        check = check._replace(is_shared=False, since=inbox.since)
     else:
-        inbox = replace(inbox, checked=max(asked, inbox.checked or 0), since=check.since)
+        inbox = inbox._replace(checked=max(asked, inbox.checked or 0), since=check.since)
     if isinstance(reading, Items) and before.seen is None:
         draft = _report_late_warm_up(draft, situation, name, reading)
     else:
@@ -107,8 +105,7 @@ def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) 
     before = inbox.last_check or check
     if finding.verdict is Verdict.UNKNOWN:
         # What the last good check knew is carried along.
-        return replace(
-            check,
+        return check._replace(
             last_good=before.last_good,
             unknown_since=before.unknown_since or asked,
             digest=before.digest,
@@ -116,12 +113,11 @@ def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) 
             calls=before.calls,
         )
     holds_since = (before.holds_since or asked) if finding.verdict is Verdict.HOLDS else None
-    check = replace(check, last_good=asked, holds_since=holds_since)
+    check = check._replace(last_good=asked, holds_since=holds_since)
     if isinstance(reading, Items):
-        return replace(check, since=reading.since or inbox.since, calls=reading.calls)
+        return check._replace(since=reading.since or inbox.since, calls=reading.calls)
     assert isinstance(reading, Level)
-    return replace(
-        check,
+    return check._replace(
         digest=reading.digest,
         wakes=before.wakes if reading.digest and reading.digest == before.digest else 0,
         has_source=reading.has_source,
@@ -138,7 +134,7 @@ def _keep_check(draft: Draft, situation: Situation, name: str, check: LastCheck)
     if was_unknown != (check.verdict is Verdict.UNKNOWN):
         kind = EventKind.RECOVERED if was_unknown else EventKind.UNKNOWN
         draft = draft.with_events(situation.event(kind, check.reason, [name]))
-    return draft.with_state(draft.state.with_inbox(name, replace(inbox, last_check=check)))
+    return draft.with_state(draft.state.with_inbox(name, inbox._replace(last_check=check)))
 
 
 def _report_gap(
@@ -151,7 +147,7 @@ def _report_gap(
         return draft, check
     if (gap := round(check.at - last_good)) <= reach + SLACK:
         return draft, check
-    check = replace(check, gap=gap)
+    check = check._replace(gap=gap)
     event = situation.event(EventKind.PROBLEM, describe_gap(situation, name, check), [name])
     return draft.with_events(event), check
 

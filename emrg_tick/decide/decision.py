@@ -1,7 +1,5 @@
 """A task's situation and its state go in; a decision with its reason comes out."""
 
-from dataclasses import replace
-
 from emrg_tick.decide import cadence, checks, gates, inboxes, queue, runs, stamps
 from emrg_tick.decide.gates import NotUntil
 from emrg_tick.decide.situation import Draft, Situation
@@ -53,7 +51,7 @@ def _correct_for_the_clock(draft: Draft, situation: Situation) -> Draft:
 def _follow_the_runner(draft: Draft, situation: Situation) -> Draft:
     task, state, runner = situation.task, draft.state, situation.runner
     if runner.memory and runner.memory != state.runner_memory:
-        state = replace(state, runner_memory=runner.memory)
+        state = state._replace(runner_memory=runner.memory)
     is_paused = situation.pause is not None
     state, events = runs.apply_runs(task.name, state, runner.runs, situation.now, is_paused)
     state = cadence.follow_unwoken(task, state)
@@ -112,8 +110,8 @@ def _when_idle(draft: Draft, situation: Situation) -> Decision:
         return _due(draft, situation, reason)
     if not state.trigger.put_off:
         draft = draft.with_events(situation.event(EventKind.DEFERRED, gate.because, state.causes))
-    trigger = replace(state.trigger, put_off=True, blocked_since=None)
-    draft = draft.with_state(replace(state, trigger=trigger))
+    trigger = state.trigger._replace(put_off=True, blocked_since=None)
+    draft = draft.with_state(state._replace(trigger=trigger))
     reason += f"; the wake is {gate.because}"
     next_run = min(gate.at, turn.next_run)
     return _conclude(draft, situation, Action.WAIT, reason, next_run, min(gate.at, quiet_until))
@@ -151,8 +149,8 @@ def _due(draft: Draft, situation: Situation, reason: str) -> Decision:
     blocked_since = (trigger.blocked_since or now) if unavailable else None
     if unavailable and not trigger.blocked_since:
         draft = draft.with_events(situation.event(EventKind.DEFERRED, unavailable, trigger.causes))
-    trigger = replace(trigger, blocked_since=blocked_since)
-    draft = draft.with_state(replace(draft.state, trigger=trigger))
+    trigger = trigger._replace(blocked_since=blocked_since)
+    draft = draft.with_state(draft.state._replace(trigger=trigger))
     if blocked_since:
         reason += f"; its trigger waits, because {unavailable}"
         if reached(blocked_since + _BLOCKED_TOO_LONG, now):

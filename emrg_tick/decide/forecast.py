@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from emrg_tick.decide import checks
 from emrg_tick.decide.decision import decide
@@ -20,8 +20,7 @@ MONTH = 30 * DAY
 _HOLDS = Level(holds=True, reason="")
 
 
-@dataclass(frozen=True)
-class Outlook:
+class Outlook(NamedTuple):
     task: Task
     runs: list[Instant]
     # Runs in 24 hours: on the quietest day with no wake, and on the busiest with every wake.
@@ -57,7 +56,7 @@ def _coming_runs(
     task: Task, state: State, start: Instant, end: Instant, always_holds: bool
 ) -> Iterator[Instant]:
     """When runs would start, with a tick on every minute and runs that end before the next."""
-    state = replace(state, last_run=state.cadence_start, run=None, failures=0)
+    state = state._replace(last_run=state.cadence_start, run=None, failures=0)
     now = _next_minute(start)
     while now < end:
         # With nothing holding, a check cannot change anything, so only what waits is read.
@@ -72,7 +71,7 @@ def _coming_runs(
         if decision.action is Action.RUN and state.trigger:
             yield now
             done = Run(state.trigger.id, now, now)
-            state, _ = apply_runs(task.name, replace(state, run=None), [done], now)
+            state, _ = apply_runs(task.name, state._replace(run=None), [done], now)
             now += 60
         else:
             until = decision.quiet_until if always_holds else decision.next_run or now

@@ -1,7 +1,6 @@
 """The life of an item, for every condition: warm-up, one wake an id, claiming and giving back."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from itertools import islice
 
 from emrg_tick.model.inbox import Finding, Inbox, Verdict
@@ -19,7 +18,7 @@ def receive(inbox: Inbox, items: Items, noun: str, now: Instant) -> tuple[Inbox,
         return _warm_up(inbox, items, noun)
     known = {*inbox.seen, *inbox.waiting}
     new = {id: now for id in items.ids if id not in known}
-    inbox = _trimmed(inbox.seen, replace(inbox, waiting=inbox.waiting | new), set(items.ids))
+    inbox = _trimmed(inbox.seen, inbox._replace(waiting=inbox.waiting | new), set(items.ids))
     if inbox.waiting:
         return inbox, Finding(Verdict.HOLDS, describe_waiting(inbox, noun))
     if items.cut_off:
@@ -37,7 +36,7 @@ def _warm_up(inbox: Inbox, items: Items, noun: str) -> tuple[Inbox, Finding]:
     reason = f"warm-up: {count(len(items.ids), f'earlier {noun}')} recorded as seen"
     if items.cut_off:
         reason += "; the answer was cut off, so others may still wake it"
-    return replace(inbox, seen=tuple(dict.fromkeys(items.ids))), Finding(Verdict.ABSENT, reason)
+    return inbox._replace(seen=tuple(dict.fromkeys(items.ids))), Finding(Verdict.ABSENT, reason)
 
 
 def claim(
@@ -52,21 +51,21 @@ def claim(
     left = {id: found for id, found in inbox.waiting.items() if id not in taken}
     seen = None if inbox.seen is None else tuple(dict.fromkeys((*inbox.seen, *taken)))
     adopted = tuple(id for id in inbox.adopted if id not in taken)
-    return replace(inbox, seen=seen, waiting=left, adopted=adopted), tuple(taken)
+    return inbox._replace(seen=seen, waiting=left, adopted=adopted), tuple(taken)
 
 
 def give_back(inbox: Inbox, ids: tuple[str, ...], found: Instant) -> Inbox:
     """A failed run's ids wait again. Forgetting them is not enough: a check may not reach them."""
     returned = set(ids)
     seen = None if inbox.seen is None else tuple(id for id in inbox.seen if id not in returned)
-    return replace(inbox, seen=seen, waiting=dict.fromkeys(ids, found) | inbox.waiting)
+    return inbox._replace(seen=seen, waiting=dict.fromkeys(ids, found) | inbox.waiting)
 
 
 def _trimmed(seen: tuple[str, ...], inbox: Inbox, returned: set[str]) -> Inbox:
     """Only a check knows which ids would come back, so it also makes the room in `seen` that
     the waiting ones will need."""
     waiting = {id: inbox.waiting[id] for id in _newest(inbox.waiting, MAX_IDS, returned)}
-    return replace(inbox, seen=_newest(seen, MAX_IDS - len(waiting), returned), waiting=waiting)
+    return inbox._replace(seen=_newest(seen, MAX_IDS - len(waiting), returned), waiting=waiting)
 
 
 def _newest(ids: Collection[str], most: int, spared: set[str]) -> tuple[str, ...]:

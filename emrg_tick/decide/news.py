@@ -1,7 +1,6 @@
 """Which problems are worth telling of: those that are new, a day old, or have cleared."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import NamedTuple
 
 from emrg_tick.model.instants import DAY, Instant, reached
@@ -34,7 +33,7 @@ def news(
             text = "" if problem.one_off else problem.text
             found.sent[problem.key] = SentAlert(now, text, problem.task, None, is_flapping)
         else:
-            found.sent[problem.key] = replace(before, gone_since=None)
+            found.sent[problem.key] = before._replace(gone_since=None)
     for key, alert in sent.items():
         if key in unseen:
             found.sent.setdefault(key, alert)
@@ -48,7 +47,7 @@ def _note_absence(found: News, key: str, alert: SentAlert, now: Instant) -> None
     if has_settled if alert.is_flapping else alert.gone_since is None:
         found.cleared.append(alert.text)
     if not has_settled:
-        found.sent[key] = replace(alert, gone_since=alert.gone_since or now)
+        found.sent[key] = alert._replace(gone_since=alert.gone_since or now)
 
 
 def _was_told_to_have_cleared(alert: SentAlert) -> bool:

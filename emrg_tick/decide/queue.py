@@ -1,7 +1,6 @@
 """A task's one trigger: causes merge into it, and it goes when the last one does."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
@@ -14,14 +13,14 @@ def add(state: State, cause: str, found: Instant) -> State:
     if cause in state.causes:
         return state
     trigger = state.trigger or Trigger({cause: found})
-    return replace(state, trigger=replace(trigger, causes=trigger.causes | {cause: found}))
+    return state._replace(trigger=trigger._replace(causes=trigger.causes | {cause: found}))
 
 
 def drop(state: State, causes: Collection[str]) -> State:
     if not state.trigger or not any(cause in state.causes for cause in causes):
         return state
     left = {cause: found for cause, found in state.causes.items() if cause not in causes}
-    return replace(state, trigger=replace(state.trigger, causes=left) if left else None)
+    return state._replace(trigger=state.trigger._replace(causes=left) if left else None)
 
 
 def withdraw(draft: Draft, situation: Situation, causes: Collection[str], why: str) -> Draft:

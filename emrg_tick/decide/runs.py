@@ -1,7 +1,6 @@
 """What a run's start and end do to a task's state, whoever started it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from emrg_tick.decide import inboxes, queue
 from emrg_tick.model.event import Event, EventKind
@@ -40,8 +39,7 @@ def apply_runs(
             assert state.run
             events.append(Event(state.run.started, task, EventKind.STARTED, "", state.run.causes))
         if (current := state.open_run) and run.ended is not None:
-            run = replace(
-                run,
+            run = run._replace(
                 started=current.started,
                 causes=current.causes,
                 items=current.items,
@@ -51,7 +49,7 @@ def apply_runs(
             events.append(event)
     # A newer daemon's unlocked write can undo ours.
     if state.run and state.runner_memory and (state.last_run or 0) < state.run.started:
-        state = replace(state, last_run=state.run.started)
+        state = state._replace(last_run=state.run.started)
     return state, events
 
 
@@ -62,7 +60,7 @@ def _with_adopted(run: Run, state: State) -> Run:
         for name, inbox in state.inboxes.items()
         if inbox.adopted
     }
-    return replace(run, items=run.items | adopted) if adopted else run
+    return run._replace(items=run.items | adopted) if adopted else run
 
 
 def _begin(state: State, run: Run, now: Instant, is_paused: bool) -> State:
@@ -78,8 +76,7 @@ def _begin(state: State, run: Run, now: Instant, is_paused: bool) -> State:
     causes = tuple(served) if is_ours else run.causes
     is_wake = is_ours and CADENCE not in causes and MANUAL not in causes
     unwoken = (state.unwoken or state.cadence_start) if is_wake else state.unwoken
-    state = replace(
-        state,
+    state = state._replace(
         last_run=max(started, state.last_run or 0),
         run=Run(run.id, started, causes=causes, items=items, lead=run.lead),
         wakes=tuple(at for at in state.wakes if at > now - DAY),
@@ -113,24 +110,24 @@ def _count_wake(state: State, causes: tuple[str, ...], started: Instant) -> Stat
     for name in causes:
         inbox = state.inbox(name)
         if check := inbox.last_check:
-            check = replace(check, wakes=check.wakes + 1)
-            state = state.with_inbox(name, replace(inbox, last_check=check))
-    return replace(state, wakes=(*state.wakes, started))
+            check = check._replace(wakes=check.wakes + 1)
+            state = state.with_inbox(name, inbox._replace(last_check=check))
+    return state._replace(wakes=(*state.wakes, started))
 
 
 def _end(task: str, state: State, run: Run, now: Instant) -> tuple[State, Event]:
     seconds = round(max(0.0, (run.ended or 0) - run.started), 3)
     at = min(max(run.ended or 0, run.started), now)
-    ended = replace(run, ended=at, items={})
-    state = replace(state, run=ended, denied=run.denied)
+    ended = run._replace(ended=at, items={})
+    state = state._replace(run=ended, denied=run.denied)
     if run.failure:
         for name, ids in run.items.items():
             state = state.with_inbox(name, inboxes.give_back(state.inbox(name), ids, run.started))
             state = queue.add(state, name, run.started)
-        state = replace(state, failures=state.failures + 1, last_failed=ended).with_count("failed")
+        state = state._replace(failures=state.failures + 1, last_failed=ended).with_count("failed")
         kind, detail = EventKind.FAILED, run.failure
     else:
-        state = replace(state, failures=0, last_failed=None)
+        state = state._replace(failures=0, last_failed=None)
         kind, detail = EventKind.SUCCEEDED, f"took {duration(seconds)}"
         if run.denied:
             detail += f"; it was denied {', '.join(run.denied)}"

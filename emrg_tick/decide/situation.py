@@ -1,7 +1,6 @@
 """What one decision is given, and the draft that its steps pass along."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import NamedTuple
 
@@ -17,24 +16,22 @@ from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 
 
-@dataclass(frozen=True)
-class TickInputs:
+class TickInputs(NamedTuple):
     """What a tick brings to each of its decisions."""
 
     # When it began: checks are due, and are stamped, as of then.
     began: Instant
-    readings: Readings = field(default_factory=dict)
+    readings: Readings = {}
     manual: bool = False
     # The zone in which times are put into words. None is the machine's.
     zone: tzinfo | None = None
 
 
-@dataclass(frozen=True)
-class Situation:
+class Situation(NamedTuple):
     task: Task
     now: Instant
     inputs: TickInputs
-    runner: RunnerStatus = field(default_factory=RunnerStatus)
+    runner: RunnerStatus = RunnerStatus()
     pause: Pause | None = None
 
     def clock(self, at: Instant) -> str:

@@ -5,7 +5,6 @@ put right before then costs nothing.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from emrg_tick.model.inbox import Inbox
 from emrg_tick.model.instants import SLACK, Instant, reached
@@ -20,7 +19,7 @@ def correct(state: State, now: Instant) -> tuple[State, Instant | None]:
     """The state with no stamp after `now`; and the latest stamp, if any had to be pulled back."""
     if (originals := state.set_back) and reached(max(originals.values()), now):
         state = _moved(state, lambda name, at: max(at, originals.get(name, at)))
-        state = replace(state, set_back={})
+        state = state._replace(set_back={})
     latest = _latest(state)
     if latest <= now + SLACK:
         return state, None
@@ -31,7 +30,7 @@ def correct(state: State, now: Instant) -> tuple[State, Instant | None]:
             kept[name] = max(at, kept.get(name, at))
         return min(at, now)
 
-    return replace(_moved(state, pull_back), set_back=kept), latest
+    return _moved(state, pull_back)._replace(set_back=kept), latest
 
 
 def _latest(state: State) -> Instant:
@@ -47,8 +46,7 @@ def _latest(state: State) -> Instant:
 def _moved(state: State, move: Move) -> State:
     """A stamp records something that has happened. Amounts and times to come are no stamps."""
     inboxes = state.inboxes.items()
-    return replace(
-        state,
+    return state._replace(
         last_run=state.last_run and move("last_run", state.last_run),
         unwoken=state.unwoken and move("unwoken", state.unwoken),
         trigger=state.trigger and _moved_trigger(state.trigger, _within("trigger", move)),
@@ -64,8 +62,7 @@ def _within(part: str, move: Move) -> Move:
 
 
 def _moved_trigger(trigger: Trigger, move: Move) -> Trigger:
-    return replace(
-        trigger,
+    return trigger._replace(
         causes={cause: move(cause, found) for cause, found in trigger.causes.items()},
         blocked_since=trigger.blocked_since and move("blocked", trigger.blocked_since),
     )
@@ -73,20 +70,18 @@ def _moved_trigger(trigger: Trigger, move: Move) -> Trigger:
 
 def _moved_run(run: Run, move: Move) -> Run:
     ended = run.ended and move("ended", run.ended)
-    return replace(run, started=move("started", run.started), ended=ended)
+    return run._replace(started=move("started", run.started), ended=ended)
 
 
 def _moved_inbox(inbox: Inbox, move: Move) -> Inbox:
     if check := inbox.last_check:
-        check = replace(
-            check,
+        check = check._replace(
             at=move("at", check.at),
             last_good=check.last_good and move("good", check.last_good),
             unknown_since=check.unknown_since and move("unknown", check.unknown_since),
             holds_since=check.holds_since and move("holds", check.holds_since),
         )
-    return replace(
-        inbox,
+    return inbox._replace(
         checked=inbox.checked and move("checked", inbox.checked),
         last_check=check,
         waiting={id: move(f"waiting.{id}", found) for id, found in inbox.waiting.items()},

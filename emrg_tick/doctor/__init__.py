@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from emrg_tick import schedulers
 from emrg_tick.doctor import links
@@ -27,7 +26,7 @@ def examine(settings: Settings) -> list[Diagnosis]:
         return [Diagnosis("scheduler", Health.BROKEN, missing), *links.examine(settings)]
     environment = _scheduler_environment(settings.environment)
     installed = resolve(options_of(found.argv), environment)
-    installed = replace(installed, now=settings.now, dry_run=settings.dry_run)
+    installed = installed._replace(now=settings.now, dry_run=settings.dry_run)
     return [
         diagnose("scheduler", lambda: _try_scheduler(found.scheduler, found.id)),
         diagnose("entry", lambda: _try_entry(found.argv, environment)),

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from emrg_tick.decide.news import News, has_passed, news
@@ -51,11 +50,11 @@ def send_alerts(world: World, report: Report) -> Alerted:
             pass
         log = _ping(settings, report, _notify(settings, report, before))
         faults = [Problem(topic, fault.text) for topic, fault in log.faults.items()]
-        report = replace(report, problems=report.problems + faults)
+        report = report._replace(problems=report.problems + faults)
         to_print = report.problems
         if settings.quiet:
             found = _news(log.printed, report)
-            to_print, log = found.problems, replace(log, printed=found.sent)
+            to_print, log = found.problems, log._replace(printed=found.sent)
         if log != before:
             with suppress(Failure, Contended), directory.writing():
                 alert_log.write(directory, log)
@@ -81,13 +80,13 @@ def _notify(settings: Settings, report: Report, log: AlertLog) -> AlertLog:
     lines = [f"problem: {text}" for text in texts.values()]
     lines += [f"cleared: {text}" for text in found.cleared]
     one_offs = {problem.key: problem.text for problem in found.problems if problem.one_off}
-    log = replace(log, unsent=log.unsent | one_offs)
+    log = log._replace(unsent=log.unsent | one_offs)
     fault = log.faults.get("notifier")
     if fault and not has_passed(_RETRY_AFTER, fault.at, report.now):
         return log
     if lines and (why := run_notifier(settings, lines)):
         return _with_fault(log, "notifier", SentAlert(report.now, f"--on-problem failed: {why}"))
-    return _with_fault(replace(log, notified=found.sent, unsent={}), "notifier", None)
+    return _with_fault(log._replace(notified=found.sent, unsent={}), "notifier", None)
 
 
 def run_notifier(settings: Settings, lines: list[str]) -> str | None:
@@ -105,18 +104,18 @@ def run_notifier(settings: Settings, lines: list[str]) -> str | None:
 def _ping(settings: Settings, report: Report, log: AlertLog) -> AlertLog:
     if not settings.ping_url:
         return _with_fault(log, "ping", None)
-    log = replace(log, owes_failure=log.owes_failure or bool(report.problems))
+    log = log._replace(owes_failure=log.owes_failure or bool(report.problems))
     # A tick that only stood aside is no sign of life: the one in its way may be stuck.
     stood_aside = not report.complete and not report.problems
     if stood_aside or (log.pinged and not has_passed(_PING_EVERY, log.pinged, report.now)):
         return log
     why = ping.send(settings.ping_url, failing=log.owes_failure)
-    log = replace(log, pinged=report.now, pinged_failure=log.owes_failure)
+    log = log._replace(pinged=report.now, pinged_failure=log.owes_failure)
     if why:
         return _with_fault(log, "ping", SentAlert(report.now, why))
-    return _with_fault(replace(log, owes_failure=False), "ping", None)
+    return _with_fault(log._replace(owes_failure=False), "ping", None)
 
 
 def _with_fault(log: AlertLog, topic: str, fault: SentAlert | None) -> AlertLog:
     others = {name: alert for name, alert in log.faults.items() if name != topic}
-    return replace(log, faults=others | ({topic: fault} if fault else {}))
+    return log._replace(faults=others | ({topic: fault} if fault else {}))

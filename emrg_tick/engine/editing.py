@@ -2,7 +2,7 @@
 
 import difflib
 from contextlib import ExitStack
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from emrg_tick.engine.renaming import renaming
 from emrg_tick.engine.starting import wait_for_the_start_in_hand
@@ -10,8 +10,7 @@ from emrg_tick.engine.world import World
 from emrg_tick.tasks import edit, load, source
 
 
-@dataclass(frozen=True)
-class Edited:
+class Edited(NamedTuple):
     # The lines that went and came, marked with - and +.
     diff: list[str]
     notes: list[str]
@@ -20,7 +19,7 @@ class Edited:
 def change_fields(world: World, name: str, changes: list[edit.Change]) -> Edited:
     old = source.read(world.settings.tasks)
     new = edit.edit(old, name, changes, world.parse)
-    if new == old:
+    if new.text == old.text:
         return Edited([], [])
     before = load.find(records := world.parse(old), name)
     after = world.parse(new)[records.index(before)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 
 from emrg_tick import idle
 from emrg_tick.decide.situation import TickInputs
@@ -50,7 +49,7 @@ class Journal:
         return len(self.started) + len(self.awaiting_poll)
 
     def keep_readings(self, condition: str, readings: Mapping[str, Reading]) -> None:
-        self.inputs = replace(self.inputs, readings=self.inputs.readings | {condition: readings})
+        self.inputs = self.inputs._replace(readings=self.inputs.readings | {condition: readings})
 
     @contextmanager
     def guarding_directory(self) -> Iterator[None]:
@@ -114,12 +113,13 @@ class Journal:
         self._events += decision.events
         if earlier := self.decisions.get(decision.name):
             one_offs = tuple(problem for problem in earlier.problems if problem.one_off)
-            decision = replace(
-                earlier if earlier.delivery and not decision.delivery else decision,
+            decision = (
+                earlier if earlier.delivery and not decision.delivery else decision
+            )._replace(
                 findings=earlier.findings | decision.findings,
                 problems=one_offs + decision.problems,
             )
         if decision.state is not state:
-            decision = replace(decision, state=state)
+            decision = decision._replace(state=state)
         self.decisions[decision.name] = decision
         return decision

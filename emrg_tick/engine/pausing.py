@@ -1,6 +1,6 @@
 """Pausing and resuming tasks."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from emrg_tick.engine.starting import wait_for_the_start_in_hand
 from emrg_tick.engine.world import World
@@ -15,8 +15,7 @@ from emrg_tick.tasks import load
 _LONGEST = 3650 * DAY
 
 
-@dataclass(frozen=True)
-class Paused:
+class Paused(NamedTuple):
     # The task's name as its record has it, or None for every task.
     name: str | None
     pause: Pause

@@ -1,7 +1,6 @@
 """Deciding tasks and saving the decisions, so that a trigger is queued before it is handed over."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from emrg_tick.decide import admission
 from emrg_tick.decide.decision import decide
@@ -56,4 +55,4 @@ def look(journal: Journal, task: Task, state: State, now: Instant) -> RunnerStat
     if abandoned and not runner.stop(task, abandoned):
         text = "its run lost its supervisor and cannot be ended; end it by hand"
         return RunnerStatus(busy=True, problem=task_problem(task.name, "orphan", text))
-    return replace(status, busy=True) if isinstance(start, Busy) else status
+    return status._replace(busy=True) if isinstance(start, Busy) else status

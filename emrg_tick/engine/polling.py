@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 
 from emrg_tick.conditions.base import Request, read_safely
 from emrg_tick.decide import checks
@@ -87,11 +86,11 @@ class Poller:
         self, name: str, tasks: Sequence[Task], mark: str, began: float
     ) -> Iterator[list[Task]]:
         settings, condition = self._world.settings, self._world.conditions[name]
-        marked = replace(settings, environment=settings.environment | {_MARK_VARIABLE: mark})
+        marked = settings._replace(environment=settings.environment | {_MARK_VARIABLE: mark})
         seconds = began + settings.check_timeout - time.monotonic()
         request = Request(tasks, marked, self._journal.inputs.began, seconds)
         poll = Pending(lambda: read_safely(condition, request))
-        if not poll.ends_within(began + WAIT_SECONDS - time.monotonic()):
+        if not poll.ends_within(min(began + WAIT_SECONDS - time.monotonic(), seconds + _GRACE)):
             yield from self._stop_waiting()
         try:
             readings = poll.result(began + settings.check_timeout + _GRACE - time.monotonic())

@@ -1,7 +1,6 @@
 """Recording the runs that this tick started: their start, and under `--wait` their end."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from emrg_tick.decide import cadence, standing
 from emrg_tick.decide.runs import apply_runs
@@ -20,7 +19,7 @@ def record_start(journal: Journal, task: Task, delivery: Delivery) -> None:
     run = delivery.run
     after, _ = apply_runs(task.name, delivery.state_before, [run], run.started)
     next_run = cadence.turn(task, after, run.started).next_run
-    decision = replace(journal.decisions[task.name], delivery=delivery, next_run=next_run)
+    decision = journal.decisions[task.name]._replace(delivery=delivery, next_run=next_run)
     # Kept first, so that the report has the run even if saving it fails.
     journal.decisions[task.name] = decision
     if run.failure:
@@ -50,7 +49,7 @@ def _record_end(journal: Journal, task: Task) -> None:
     state = _save_runs(journal, situation, store, look(journal, task, store.state, now).runs)
     if state.last_failed:
         problem = standing.failed_run(situation, state.last_failed, state.failures)
-        journal.problems.append(replace(problem, severity=Severity.FAILURE))
+        journal.problems.append(problem._replace(severity=Severity.FAILURE))
 
 
 def _save_runs(
@@ -59,7 +58,7 @@ def _save_runs(
     name = situation.task.name
     state, events = apply_runs(name, store.state, runs, situation.now)
     problems = tuple(standing.standing_problems(situation, state))
-    decision = replace(
-        journal.decisions[name], state=state, events=tuple(events), problems=problems
+    decision = journal.decisions[name]._replace(
+        state=state, events=tuple(events), problems=problems
     )
     return journal.save(decision, store).state

@@ -1,7 +1,6 @@
 """Tasks that the state directory knows and the task file does not."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.starting import serve
@@ -52,7 +51,7 @@ def _withdraw(journal: Journal, name: str) -> None:
     with journal.writing():
         store = TaskStore(journal.world.directory, name)
         causes, why = tuple(store.state.causes), "the task was removed"
-        store.save(replace(store.state, trigger=None))
+        store.save(store.state._replace(trigger=None))
         journal.note(Event(journal.world.clock(), name, EventKind.WITHDRAWN, why, causes))
 
 
@@ -66,4 +65,4 @@ def _follow_run(journal: Journal, name: str) -> list[Decision]:
     if not decision or not decision.state.open_run:
         return []
     reason = "it is no longer in the task file, and its run goes on"
-    return [replace(decision, action=Action.BUSY, reason=reason)]
+    return [decision._replace(action=Action.BUSY, reason=reason)]

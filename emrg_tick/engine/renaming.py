@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 
 from emrg_tick.conditions.base import Request, read_safely
 from emrg_tick.engine.world import World
@@ -34,7 +33,7 @@ def renaming(world: World, old: Record, new: Record) -> Iterator[None]:
         held.enter_context(world.runners[task.runner].session())
         held.enter_context(directory.writing())
         for name in (old.name, new.name):
-            _refuse_while_running(world, replace(task, name=name))
+            _refuse_while_running(world, task._replace(name=name))
         _copy(world, old.name, new.name)
         try:
             yield

@@ -1,7 +1,7 @@
 """What a tick found: a decision for every record, and each problem once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.decision import Action, Decision
@@ -11,8 +11,7 @@ from emrg_tick.tasks import load
 from emrg_tick.tasks.load import Record
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(NamedTuple):
     now: Instant
     decisions: list[Decision]
     problems: list[Problem]

@@ -6,7 +6,6 @@ it, and never while waiting, so a daemon that hangs holds up no task but its own
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 
 from emrg_tick.decide import admission
 from emrg_tick.decide.runs import new_run
@@ -78,7 +77,7 @@ def _start_admitted(
 
 def _hold(journal: Journal, decision: Decision, why: str) -> None:
     reason = f"{decision.reason}; it waits, because {why}"
-    journal.decisions[decision.name] = replace(decision, reason=reason)
+    journal.decisions[decision.name] = decision._replace(reason=reason)
 
 
 def _hand_over(journal: Journal, task: Task, decision: Decision) -> None:
@@ -98,7 +97,7 @@ def _hand_over(journal: Journal, task: Task, decision: Decision) -> None:
         recording.record_start(journal, task, Delivery(result.run, decision.state))
     else:
         # It is decided again, now that there is more to know. A manual trigger is queued already.
-        journal.inputs = replace(journal.inputs, manual=False)
+        journal.inputs = journal.inputs._replace(manual=False)
         planning.plan(journal, [task])
 
 

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import closing, suppress
-from dataclasses import replace
 
 from emrg_tick import idle
 from emrg_tick.decide.situation import TickInputs
@@ -76,7 +75,7 @@ def survey(world: World) -> Report:
         serve(journal, load.valid(records), start=False)
         journal.problems += stuck_polls(world)
     report = gather(records, journal)
-    return replace(report, decisions=report.decisions + removed)
+    return report._replace(decisions=report.decisions + removed)
 
 
 def _new_journal(world: World, manual: bool = False) -> Journal:

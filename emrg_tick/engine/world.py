@@ -4,9 +4,9 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
+from typing import NamedTuple
 
 from emrg_tick.conditions import CONDITIONS, traits_of
 from emrg_tick.conditions.base import Condition
@@ -22,8 +22,7 @@ from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.source import Source
 
 
-@dataclass(frozen=True)
-class World:
+class World(NamedTuple):
     settings: Settings
     directory: StateDir
     conditions: Mapping[str, Condition]

@@ -1,7 +1,7 @@
 """What a tick decided for a task, and why."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from emrg_tick.model.event import Event
 from emrg_tick.model.inbox import Finding
@@ -21,20 +21,18 @@ class Action(StrEnum):
     INVALID = "invalid"
 
 
-@dataclass(frozen=True)
-class Delivery:
+class Delivery(NamedTuple):
     """A trigger that was handed over: the run that it began, and the state just before."""
 
     run: Run
     state_before: State
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
     name: str
     action: Action
     reason: str
-    state: State = field(default_factory=State)
+    state: State = State()
     task: Task | None = None
     causes: tuple[str, ...] = ()
     # Whether it is due and its runner can take it.
@@ -46,6 +44,6 @@ class Decision:
     # Until then, a tick has nothing to do for this task unless a file changes.
     quiet_until: Instant = 0
     # By condition, for those that this tick read.
-    findings: dict[str, Finding] = field(default_factory=dict)
+    findings: dict[str, Finding] = {}
     events: tuple[Event, ...] = ()
     problems: tuple[Problem, ...] = ()

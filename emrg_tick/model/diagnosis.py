@@ -1,8 +1,8 @@
 """What `doctor` finds when it tries one link."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from emrg_tick.model.problems import Failure
 
@@ -13,8 +13,7 @@ class Health(StrEnum):
     BROKEN = "broken"
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(NamedTuple):
     link: str
     result: Health
     detail: str

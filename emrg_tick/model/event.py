@@ -1,7 +1,7 @@
 """A row of the history."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.run import Usage
@@ -19,8 +19,7 @@ class EventKind(StrEnum):
     PROBLEM = "problem"
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     at: Instant
     task: str
     kind: EventKind

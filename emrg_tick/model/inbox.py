@@ -1,7 +1,7 @@
 """What a task remembers of one of its conditions."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
 
@@ -12,16 +12,14 @@ class Verdict(StrEnum):
     UNKNOWN = "unknown"
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """What one reading of a source means for one task."""
 
     verdict: Verdict
     reason: str
 
 
-@dataclass(frozen=True)
-class LastCheck:
+class LastCheck(NamedTuple):
     verdict: Verdict
     reason: str
     at: Instant
@@ -49,15 +47,14 @@ class LastCheck:
     flaw_stays: bool = False
 
 
-@dataclass(frozen=True)
-class Inbox:
+class Inbox(NamedTuple):
     # The last good check whose finding could be acted on, whoever made it.
     checked: Instant | None = None
     last_check: LastCheck | None = None
     # The ids that a run has started for, oldest first. None until the warm-up.
     seen: tuple[str, ...] | None = None
     # The ids that no run has started for, each with the time at which it was found.
-    waiting: dict[str, Instant] = field(default_factory=dict)
+    waiting: dict[str, Instant] = {}
     # The start of the period that was last searched. It is for readers, and never a cursor.
     since: str | None = None
     # The ids that a newer daemon has put in `seen`, and that no run is yet known to have taken.

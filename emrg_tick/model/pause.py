@@ -1,7 +1,7 @@
 """Which tasks are paused, and until when."""
 
-from dataclasses import dataclass
 from datetime import tzinfo
+from typing import NamedTuple
 
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.words import clock
@@ -9,8 +9,7 @@ from emrg_tick.model.words import clock
 EVERY_TASK = "*"
 
 
-@dataclass(frozen=True)
-class Pause:
+class Pause(NamedTuple):
     since: Instant
     until: Instant | None = None
 

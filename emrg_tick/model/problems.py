@@ -1,7 +1,7 @@
 """What can go wrong, and the exit status that it earns."""
 
-from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
 
@@ -14,8 +14,7 @@ class Severity(IntEnum):
     CONFIG = 2
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     # The topic stays the same while the problem stands, even if its text changes.
     topic: str
     text: str
@@ -36,11 +35,10 @@ def task_problem(
 
 
 def one_off_problem(task: str, topic: str, text: str) -> Problem:
-    return replace(task_problem(task, topic, text), one_off=True)
+    return task_problem(task, topic, text)._replace(one_off=True)
 
 
-@dataclass(frozen=True)
-class SentAlert:
+class SentAlert(NamedTuple):
     at: Instant
     # What to call it when it clears; empty if it never does.
     text: str

@@ -1,11 +1,10 @@
 """What a condition tells the rules: what it is like, and what its source holds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Traits:
+class Traits(NamedTuple):
     # What one of its items is called in a sentence.
     noun: str
     # A slow source is read after other runs have been handed over, under a lock of its own.
@@ -17,8 +16,7 @@ class Traits:
     known_to_daemons: bool = False
 
 
-@dataclass(frozen=True)
-class Items:
+class Items(NamedTuple):
     """The ids that the source holds. Each wakes a task once."""
 
     ids: tuple[str, ...]
@@ -29,8 +27,7 @@ class Items:
     calls: int = 0
 
 
-@dataclass(frozen=True)
-class Level:
+class Level(NamedTuple):
     """Something that holds until it is dealt with. A wake does not consume it."""
 
     holds: bool
@@ -45,8 +42,7 @@ class Level:
     flaw: str = ""
 
 
-@dataclass(frozen=True)
-class Unknown:
+class Unknown(NamedTuple):
     """Why the source cannot tell."""
 
     reason: str

@@ -1,6 +1,6 @@
 """A trigger, and the run that it leads to."""
 
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
 
@@ -9,8 +9,7 @@ CADENCE = "cadence"
 MANUAL = "manual"
 
 
-@dataclass(frozen=True)
-class Trigger:
+class Trigger(NamedTuple):
     """A task's place in the queue. There is at most one for each task."""
 
     # Each cause, with the time at which it was found.
@@ -22,17 +21,12 @@ class Trigger:
     # Whether the history already says that it was put off.
     put_off: bool = False
 
-    def __post_init__(self) -> None:
-        if not self.causes:
-            raise ValueError("a trigger with no cause")
-
     @property
     def since(self) -> Instant:
         return min(self.causes.values())
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(NamedTuple):
     """What a run's agent reported that it spent. None is unknown, which is not zero."""
 
     cost_usd: float | None = None
@@ -40,8 +34,7 @@ class Usage:
     output_tokens: int | None = None
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     # Its trigger's id, if the tick started it.
     id: str
     started: Instant
@@ -49,7 +42,7 @@ class Run:
     failure: str | None = None
     causes: tuple[str, ...] = ()
     # The ids that it took from each condition's inbox, to give back if it fails.
-    items: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    items: dict[str, tuple[str, ...]] = {}
     usage: Usage | None = None
     # The tools that its agent was not allowed to use.
     denied: tuple[str, ...] = ()

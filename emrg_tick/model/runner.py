@@ -1,7 +1,6 @@
 """What a runner answers when it is asked to look at a task, or to start one."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from emrg_tick.model.inbox import LastCheck
 from emrg_tick.model.instants import Instant
@@ -9,8 +8,7 @@ from emrg_tick.model.problems import Problem
 from emrg_tick.model.run import Run
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(NamedTuple):
     """Whether a task's cadence is due, why or why not, and when its next run is expected."""
 
     due: bool
@@ -20,8 +18,7 @@ class Turn:
     timer: Instant | None = None
 
 
-@dataclass(frozen=True)
-class RunnerStatus:
+class RunnerStatus(NamedTuple):
     # Runs that have started or ended since the state last knew, oldest first.
     runs: tuple[Run, ...] = ()
     busy: bool = False
@@ -36,23 +33,20 @@ class RunnerStatus:
     memory: dict[str, Any] | None = None
     # From a runner that keeps a timer, or checks conditions, by itself.
     turn: Turn | None = None
-    checks: dict[str, LastCheck] = field(default_factory=dict)
+    checks: dict[str, LastCheck] = {}
 
 
-@dataclass(frozen=True)
-class Started:
+class Started(NamedTuple):
     """The run has the trigger's id. It has already ended if its command could not start."""
 
     run: Run
 
 
-@dataclass(frozen=True)
 class Busy:
     """Another run of the task got there first."""
 
 
-@dataclass(frozen=True)
-class Unavailable:
+class Unavailable(NamedTuple):
     reason: str
     problem: Problem | None = None
 

@@ -1,14 +1,13 @@
 """The shared options, checked and typed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     # Each option that was given, with all of its values.
     given: dict[str, list[str]]
     home: Path

@@ -1,7 +1,6 @@
 """Everything that is remembered about a task."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from emrg_tick.model.inbox import Inbox
 from emrg_tick.model.instants import Instant
@@ -12,12 +11,11 @@ DAMAGED = "damaged"
 _EMPTY_INBOX = Inbox()
 
 
-@dataclass(frozen=True)
-class State:
+class State(NamedTuple):
     last_run: Instant | None = None
     trigger: Trigger | None = None
     # By the name of the condition.
-    inboxes: dict[str, Inbox] = field(default_factory=dict)
+    inboxes: dict[str, Inbox] = {}
     run: Run | None = None
     # Failures in a row, and the last of them. They stand until a run succeeds.
     failures: int = 0
@@ -29,10 +27,10 @@ class State:
     # When its last run would have been if it had never been woken. None if that is `last_run`.
     unwoken: Instant | None = None
     # What the stamps were before a clock that was set back made them count as now.
-    set_back: dict[str, Instant] = field(default_factory=dict)
+    set_back: dict[str, Instant] = {}
     # JSON that only the task's runner reads.
     runner_memory: dict[str, Any] | None = None
-    counts: dict[str, int] = field(default_factory=dict)
+    counts: dict[str, int] = {}
 
     @property
     def open_run(self) -> Run | None:
@@ -53,7 +51,7 @@ class State:
         return self.inboxes.get(condition, _EMPTY_INBOX)
 
     def with_inbox(self, condition: str, inbox: Inbox) -> "State":
-        return replace(self, inboxes=self.inboxes | {condition: inbox})
+        return self._replace(inboxes=self.inboxes | {condition: inbox})
 
     def with_count(self, what: str) -> "State":
-        return replace(self, counts=self.counts | {what: self.counts.get(what, 0) + 1})
+        return self._replace(counts=self.counts | {what: self.counts.get(what, 0) + 1})

@@ -1,15 +1,14 @@
 """A valid task."""
 
-from dataclasses import dataclass, field
 from datetime import tzinfo
+from typing import NamedTuple
 
 from emrg_tick.model.reading import Traits
 
 WEEK = 7 * 1440
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(NamedTuple):
     # Minutes since Monday 00:00 at which it opens, one for each of its days.
     starts: tuple[int, ...]
     length: int
@@ -17,8 +16,7 @@ class Window:
     label: str
 
 
-@dataclass(frozen=True)
-class When:
+class When(NamedTuple):
     """One entry of `when`."""
 
     # How often the condition is checked, and the floor between a run's start and a wake.
@@ -26,21 +24,20 @@ class When:
     traits: Traits
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
     name: str
     agent: str
     enabled: bool = True
     interval: int = 1800
     schedule: tuple[Window, ...] = ()
-    when: dict[str, When] = field(default_factory=dict)
+    when: dict[str, When] = {}
     # The zone of its windows. None is the machine's.
     timezone: tzinfo | None = None
     run: str | tuple[str, ...] | None = None
     cwd: str = ""
     timeout: int = 14400
     max_wakes_per_day: int | None = None
-    env: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = {}
     env_file: str | None = None
     stdin: str | None = None
     confirm: str | None = None

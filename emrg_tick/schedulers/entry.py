@@ -8,7 +8,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.settings import Settings
@@ -31,8 +31,7 @@ _CACHE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     id: str
     argv: tuple[str, ...]
 

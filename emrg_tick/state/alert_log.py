@@ -1,7 +1,7 @@
 """The file that remembers which alerts have been sent."""
 
 import re
-from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import SentAlert
@@ -11,19 +11,18 @@ from emrg_tick.state.directory import StateDir
 _FILE = "_alerts.json"
 
 
-@dataclass(frozen=True)
-class AlertLog:
+class AlertLog(NamedTuple):
     # Each of the mappings is by the problem's key.
-    printed: dict[str, SentAlert] = field(default_factory=dict)
-    notified: dict[str, SentAlert] = field(default_factory=dict)
+    printed: dict[str, SentAlert] = {}
+    notified: dict[str, SentAlert] = {}
     # One-off problems that the notifier has yet to take.
-    unsent: dict[str, str] = field(default_factory=dict)
+    unsent: dict[str, str] = {}
     pinged: Instant | None = None
     # Whether a problem has yet to reach the switch, and whether the last ping was a failure's.
     owes_failure: bool = False
     pinged_failure: bool = False
     # The last failure of the notifier or the ping, until it next works.
-    faults: dict[str, SentAlert] = field(default_factory=dict)
+    faults: dict[str, SentAlert] = {}
 
 
 _SENT = map_of(
@@ -55,7 +54,7 @@ _LOG = record(
 def read(directory: StateDir) -> AlertLog:
     """Raises Failure, or one of the codec's DAMAGE."""
     log = _LOG.loads(directory.read(_FILE) or b"{}")
-    return replace(log, printed=_with_tasks(log.printed), notified=_with_tasks(log.notified))
+    return log._replace(printed=_with_tasks(log.printed), notified=_with_tasks(log.notified))
 
 
 def write(directory: StateDir, log: AlertLog) -> None:
@@ -65,4 +64,4 @@ def write(directory: StateDir, log: AlertLog) -> None:
 def _with_tasks(sent: dict[str, SentAlert]) -> dict[str, SentAlert]:
     """Release 0.1 named an alert's task only in its text."""
     named = {key: re.match(r'task "([\w-]+)": ', alert.text) for key, alert in sent.items()}
-    return sent | {key: replace(sent[key], task=found[1]) for key, found in named.items() if found}
+    return sent | {key: sent[key]._replace(task=found[1]) for key, found in named.items() if found}

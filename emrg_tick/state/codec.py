@@ -76,6 +76,15 @@ def optional(codec: Codec[T]) -> Codec[T | None]:
     )
 
 
+def not_empty(codec: Codec[T]) -> Codec[T]:
+    def decode(raw: Any) -> T:
+        if not (value := codec.decode(raw)):
+            raise ValueError("expected something, found nothing")
+        return value
+
+    return Codec(decode, codec.encode)
+
+
 def list_of(codec: Codec[T]) -> Codec[tuple[T, ...]]:
     return Codec(
         lambda raw: tuple(map(codec.decode, _checked(list, raw))),
@@ -91,7 +100,7 @@ def map_of(codec: Codec[T]) -> Codec[dict[str, T]]:
 
 
 def record(kind: type[T], keys: dict[str, tuple[str, Codec[Any]]]) -> Codec[T]:
-    """For a dataclass. Each stored key is given with its attribute, so that renaming an attribute
+    """For a named tuple. Each stored key is given with its attribute, so that renaming an attribute
     cannot change what is on disk. A missing key takes the default, and an unknown one is passed
     over."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import Instant
@@ -37,7 +36,7 @@ def read(directory: StateDir) -> list[Event]:
     for event in _rows(directory):
         if event.kind is EventKind.RENAMED:
             old = event.detail.lower()
-            events = [replace(e, task=event.task) if e.task.lower() == old else e for e in events]
+            events = [e._replace(task=event.task) if e.task.lower() == old else e for e in events]
         events.append(event)
     return events
 
@@ -52,5 +51,5 @@ def _rows(directory: StateDir) -> Iterator[Event]:
                 starts[event.task] = event.at
             elif event.ends_a_run and event.seconds is None and event.task in starts:
                 # A row of release 0.1 lacks its length, which the row of its start gives.
-                event = replace(event, seconds=round(event.at - starts[event.task], 3))
+                event = event._replace(seconds=round(event.at - starts[event.task], 3))
             yield event

@@ -3,7 +3,6 @@
 No key here may be renamed, and a new one needs a default.
 """
 
-from dataclasses import replace
 from typing import Any
 
 from emrg_tick.model.inbox import Inbox, LastCheck, Verdict
@@ -20,6 +19,7 @@ from emrg_tick.state.codec import (
     choice,
     list_of,
     map_of,
+    not_empty,
     optional,
     record,
 )
@@ -40,7 +40,7 @@ USAGE = record(
 _TRIGGER = record(
     Trigger,
     {
-        "causes": ("causes", map_of(INSTANT)),
+        "causes": ("causes", not_empty(map_of(INSTANT))),
         "id": ("id", TEXT),
         "blocked": ("blocked_since", optional(INSTANT)),
         "put_off": ("put_off", FLAG),
@@ -95,7 +95,7 @@ _RUN = record(
 def _decode_run(raw: Any) -> Run:
     run = _RUN.decode(raw)
     ids = TEXTS.decode(raw.get("ids", []))
-    return replace(run, items=run.items | {SHARED_CONDITION: ids}) if ids else run
+    return run._replace(items=run.items | {SHARED_CONDITION: ids}) if ids else run
 
 
 def _encode_run(run: Run) -> Any:
@@ -182,7 +182,7 @@ def from_keys(values: dict[str, Any]) -> State:
         items[SHARED_CONDITION] = Inbox(seen=seen, waiting=waiting, since=since, adopted=adopted)
     inboxes = {name: Inbox(checked.get(name), checks.get(name)) for name in checked | checks}
     for name, inbox in items.items():
-        inboxes[name] = replace(inbox, checked=checked.get(name), last_check=checks.get(name))
+        inboxes[name] = inbox._replace(checked=checked.get(name), last_check=checks.get(name))
     attributes = {_ATTRIBUTES[key]: value for key, value in values.items() if key in _ATTRIBUTES}
     attributes["last_run"] = values.get("last_run") or values.get("own_last_run")
     return State(inboxes=inboxes, **attributes)

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -128,7 +127,7 @@ class TaskStore:
         if state is self.state and not force_write:
             return state
         if state.trigger and not state.trigger.id:
-            state = replace(state, trigger=replace(state.trigger, id=os.urandom(12).hex()))
+            state = state._replace(trigger=state.trigger._replace(id=os.urandom(12).hex()))
         old, new = _DEFAULTS | self._values, layout.by_key(state)
         # A crash can come between the two files, so whichever lets the next tick redo the step
         # goes last. A run is noticed again until the ledger has it; a check is made again until

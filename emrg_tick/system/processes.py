@@ -8,8 +8,7 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from emrg_tick.model.words import cause
 from emrg_tick.system.threads import background
@@ -20,8 +19,7 @@ MAX_OUTPUT = 64 * 2**20
 _CMD_VARIABLES = {"CD", "CMDCMDLINE", "DATE", "ERRORLEVEL", "RANDOM", "TIME"}
 
 
-@dataclass(frozen=True)
-class Done:
+class Done(NamedTuple):
     status: int
     out: bytes
     err: bytes

@@ -1,7 +1,7 @@
 """Bytes as text, in the encodings that editors really save."""
 
 import codecs
-from dataclasses import dataclass
+from typing import NamedTuple
 
 # What Windows calls "ANSI", in China and in the West.
 _GUESSED = ("gb18030", "cp1252")
@@ -16,8 +16,7 @@ _BY_MARK = {
 }
 
 
-@dataclass(frozen=True)
-class Decoded:
+class Decoded(NamedTuple):
     text: str
     encoding: str = "utf_8"
     # The byte-order mark that the file began with.

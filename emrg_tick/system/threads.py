@@ -1,5 +1,6 @@
 """Waiting for something that may never come."""
 
+import time
 from collections.abc import Callable
 from threading import Thread
 from typing import Generic, TypeVar
@@ -29,7 +30,10 @@ class Pending(Generic[T]):
             self._errors.append(error)
 
     def ends_within(self, seconds: float) -> bool:
-        self._thread.join(max(0, seconds))
+        deadline = time.monotonic() + seconds
+        # In short waits, since a signal that lands on another thread does not end one.
+        while self._thread.is_alive() and (left := deadline - time.monotonic()) > 0:
+            self._thread.join(min(left, 0.5))
         return not self._thread.is_alive()
 
     def result(self, seconds: float) -> T:

@@ -6,7 +6,6 @@ import re
 import shutil
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any
 
 import yaml
@@ -89,7 +88,7 @@ def _change(source: Source, index: int, path: list[str], typed: str | None) -> S
     else:
         text = splicer.remove(parent, key) if parent.items or key in (parent.keys or {}) else ""
 
-    result = replace(source, text=text)
+    result = Source(source.path, text, source.saved, source.digest)
     try:
         if [node.data() for node, _ in nodes.records(result)] == expected:
             return result

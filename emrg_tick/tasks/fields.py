@@ -1,10 +1,9 @@
 """The one table of a task's fields. It serves the validator, the near-miss check and the editor."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from emrg_tick.model.task import When
 from emrg_tick.tasks import command_fields, values, windows
@@ -25,8 +24,7 @@ class Scope(Enum):
     ONCE_FREE = auto()
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(NamedTuple):
     read: ReadField
     takes: Kind
     scope: Scope = Scope.ANY_TASK

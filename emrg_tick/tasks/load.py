@@ -1,8 +1,8 @@
 """The whole task file: its valid tasks, and a problem for every error in the others."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from datetime import tzinfo
+from typing import NamedTuple
 
 from emrg_tick.model.problems import ConfigError, Problem, Severity
 from emrg_tick.model.reading import Traits
@@ -14,8 +14,7 @@ from emrg_tick.tasks.source import Source
 from emrg_tick.tasks.validate import read_task
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     name: str
     line: int
     # None if there are errors.

@@ -2,7 +2,6 @@
 
 import re
 import time
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,14 +20,15 @@ _MOST_READS = 4
 LINE_END = "\r\n|[\r\n\x85\u2028\u2029]"
 
 
-@dataclass(frozen=True)
 class Source:
-    path: Path
-    text: str
-    # The file as it was read, which knows its encoding.
-    saved: Decoded = field(default_factory=lambda: Decoded(""))
-    # A hash of its bytes.
-    digest: int = 0
+    def __init__(
+        self, path: Path, text: str, saved: Decoded | None = None, digest: int = 0
+    ) -> None:
+        self.path = path
+        self.text = text
+        # The file as it was read, which knows its encoding; and a hash of its bytes.
+        self.saved = saved or Decoded(text)
+        self.digest = digest
 
     @cached_property
     def line_starts(self) -> list[int]:

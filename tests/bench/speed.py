@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from emrg_tick.model.inbox import Inbox, LastCheck, Verdict
 from emrg_tick.model.instants import iso
@@ -97,7 +97,7 @@ class Bench:
         with directory.writing():
             for number in range(tasks):
                 run = Run(os.urandom(12).hex(), now, now, causes=("cadence",))
-                TaskStore(directory, f"t{number}").save(replace(state, run=run))
+                TaskStore(directory, f"t{number}").save(state._replace(run=run))
         return rig
 
     def idle(self, tasks):

@@ -1,7 +1,6 @@
 """One decision at a time: values in, and values out."""
 
 import re
-from dataclasses import replace
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
@@ -64,7 +63,7 @@ def test_times_are_put_into_words_in_the_zone_that_is_given():
 def test_only_stamps_are_pulled_back():
     run = Run("id", 200.0, 300.0, usage=Usage(cost_usd=500.0))
     state, ahead = stamps.correct(State(last_run=200.0, run=run), now=100.0)
-    assert (ahead, state.last_run, state.run) == (300, 100, replace(run, started=100, ended=100))
+    assert (ahead, state.last_run, state.run) == (300, 100, run._replace(started=100, ended=100))
 
 
 def test_the_rules_name_no_condition_and_no_runner():

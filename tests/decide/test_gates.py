@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import UTC
 
 import pytest
@@ -40,4 +39,4 @@ def test_a_wake_waits_for_the_gate_that_opens_last(state, after, because):
     ],
 )
 def test_a_pause_is_a_gate(pause, gate):
-    assert gates.pause(replace(SITUATION, pause=pause)) == gate
+    assert gates.pause(SITUATION._replace(pause=pause)) == gate

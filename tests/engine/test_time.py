@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -83,7 +82,7 @@ def test_a_stamp_a_moment_ahead_is_not_a_clock_change(rig):
     rig.task("run: x")
     rig.keep_in_memory()
     stored = TaskStore(rig.memory, "inbox")
-    stored.save(replace(stored.state, last_run=rig.now + 2))
+    stored.save(stored.state._replace(last_run=rig.now + 2))
     assert rig.tick().problems == []
 
 

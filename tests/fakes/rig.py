@@ -5,7 +5,6 @@ import os
 import sys
 import textwrap
 import time
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -54,13 +53,13 @@ class Scripted(Runner):
         if not (runs := self.runs.get(task.name)):
             return RunnerStatus()
         if runs[-1].started <= now < runs[-1].ended:
-            return RunnerStatus((replace(runs[-1], ended=None, failure=None),), busy=True)
+            return RunnerStatus((runs[-1]._replace(ended=None, failure=None),), busy=True)
         return RunnerStatus((runs[-1],))
 
     def start(self, task, run):
         runs = self.runs.setdefault(task.name, [])
         seconds, failure = self.script(task.name, len(runs))
-        runs.append(replace(run, ended=run.started + seconds, failure=failure))
+        runs.append(run._replace(ended=run.started + seconds, failure=failure))
         return Started(run)
 
 
@@ -133,8 +132,7 @@ class Rig:
 
     def world(self, *more):
         world = real_world(resolve(options.split([*self.options, *more])[0]))
-        return replace(
-            world,
+        return world._replace(
             directory=self.memory or world.directory,
             conditions={**world.conditions, "feishu": Feishu(self.run_lark)},
             runners={**world.runners, "command": self.scripted or world.runners["command"]},

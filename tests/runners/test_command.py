@@ -157,7 +157,7 @@ def test_a_supervisor_that_arrives_after_its_trigger_was_served_starts_nothing(r
     run, _ = finished(real)
     settings = resolve(options.split(real.options)[0])
     runner = command.CommandRunner(settings, StateDir(real.state_dir))
-    assert runner.start(real.records()[0].task, run) == Busy()
+    assert isinstance(runner.start(real.records()[0].task, run), Busy)
     assert len(real.agent_runs()) == 1
 
 

@@ -1,18 +1,16 @@
 """What an agent's own output format says about its run."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from emrg_tick.model.run import Usage
 
 
-@dataclass(frozen=True)
-class AgentReport:
+class AgentReport(NamedTuple):
     # The agent's final text.
     answer: str
     error: str | None = None
-    usage: Usage = field(default_factory=Usage)
+    usage: Usage = Usage()
     # The tools that it was not allowed to use.
     denied: tuple[str, ...] = ()
 

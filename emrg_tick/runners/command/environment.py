@@ -3,8 +3,8 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
 from io import StringIO
+from typing import NamedTuple
 
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.words import cause
@@ -18,8 +18,7 @@ _ORIGIN_VARIABLE = "EMRG_TICK_ORIGIN"
 _MAX_ENV_FILE = 2**20
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """What an `emrg-tick` that runs inside a run knows of that run."""
 
     options: dict[str, str]
@@ -41,7 +40,7 @@ def for_command(job: Job, secrets: dict[str, str]) -> dict[str, str]:
         # Windows ignores the case of names, and `os.environ` holds them in capitals.
         own = {name.upper(): value for name, value in own.items()}
     this_run = Origin(job.options, {name: os.environ.get(name) for name in own})
-    return {**os.environ, **own, _ORIGIN_VARIABLE: json.dumps(asdict(this_run))}
+    return {**os.environ, **own, _ORIGIN_VARIABLE: json.dumps(this_run._asdict())}
 
 
 def outside_any_run(env: Mapping[str, str]) -> dict[str, str]:

@@ -6,12 +6,10 @@ standard library's JSON carries them, because orjson refuses a path that the loc
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     task: str
     trigger_id: str
     # The run as a receipt has it.
@@ -28,8 +26,7 @@ class Job:
     confirm: str | None
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(NamedTuple):
     """With nothing set, the command has started."""
 
     # Another supervisor has the task, or has already served this trigger.
@@ -41,4 +38,4 @@ class Reply:
 
 
 def as_line(message: Job | Reply) -> bytes:
-    return json.dumps(asdict(message)).encode() + b"\n"
+    return json.dumps(message._asdict()).encode() + b"\n"

@@ -3,7 +3,7 @@
 import os
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from emrg_tick.model.run import Run
 from emrg_tick.state import codec
@@ -18,8 +18,7 @@ RECEIPT = ".run.json"
 LOG = ".log"
 
 
-@dataclass(frozen=True)
-class Receipt:
+class Receipt(NamedTuple):
     run: Run
     # The command's process, and what tells it from a later one with that id.
     pid: int | None = None

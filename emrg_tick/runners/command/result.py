@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Collection
-from dataclasses import replace
 from urllib.parse import quote
 
 import orjson
@@ -63,7 +62,7 @@ def judge(
     denied = tuple(_quoted(tool, secrets) for tool in report.denied[:_MAX_DENIED])
     if failure and denied:
         failure += f"; it was denied {', '.join(denied)}"
-    return replace(run, failure=failure, usage=report.usage, denied=denied)
+    return run._replace(failure=failure, usage=report.usage, denied=denied)
 
 
 def last_line(text: str) -> str:

@@ -7,7 +7,6 @@ import time
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -66,7 +65,7 @@ class CommandRunner(Runner):
         if state.run and state.run.id == run.id and not state.open_run:
             # Its loss has been dealt with.
             return RunnerStatus()
-        lost = replace(run, ended=now, failure="it lost its supervisor")
+        lost = run._replace(ended=now, failure="it lost its supervisor")
         return RunnerStatus((lost,), abandoned=lost)
 
     def _while_supervised(
@@ -78,7 +77,7 @@ class CommandRunner(Runner):
             return status
         sign, memory = last_sign_of_life(self._directory, task.name), state.runner_memory or {}
         if memory.get("sign") != sign or not isinstance(memory.get("since"), int | float):
-            return replace(status, memory={"sign": sign, "since": now})
+            return status._replace(memory={"sign": sign, "since": now})
         if not reached(memory["since"] + _STUCK_AFTER, now):
             return status
         overdue = duration(now - state.open_run.started - task.timeout)
@@ -86,7 +85,7 @@ class CommandRunner(Runner):
             f"its run is {overdue} past its time-out, "
             "and its supervisor is stopped or stuck; continue or end that process"
         )
-        return replace(status, problem=task_problem(task.name, "overdue", text))
+        return status._replace(problem=task_problem(task.name, "overdue", text))
 
     def start(self, task: Task, run: Run) -> StartResult:
         if self._has_stray_supervisor(task, read_receipt(self._directory, task.name)):
@@ -101,7 +100,7 @@ class CommandRunner(Runner):
         if reply.busy:
             return Busy()
         if reply.failure:
-            return Started(replace(run, ended=run.started, failure=reply.failure, launched=False))
+            return Started(run._replace(ended=run.started, failure=reply.failure, launched=False))
         return Started(run)
 
     def stop(self, task: Task, run: Run) -> bool:

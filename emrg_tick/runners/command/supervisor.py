@@ -11,7 +11,6 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Lock
@@ -102,7 +101,7 @@ class Supervisor:
         try:
             process = self.start_command()
         except Failure as failure:
-            self.finish(replace(self.run, failure=str(failure), launched=False), seconds=0)
+            self.finish(self.run._replace(failure=str(failure), launched=False), seconds=0)
             _send(Reply(failure=str(failure)))
             return
         _send(Reply())
@@ -188,7 +187,7 @@ class Supervisor:
 
     def finish(self, run: Run, seconds: float) -> None:
         self.log(decoded(f"--- {run.failure or 'exit status 0'} ({duration(seconds)})\n").encode())
-        receipt = Receipt(replace(run, ended=round(run.started + seconds, 3)))
+        receipt = Receipt(run._replace(ended=round(run.started + seconds, 3)))
         # Leaving with the result unwritten would have the round repeated, so it waits for room.
         for _ in range(_MOST_TRIES):
             try:
@@ -200,7 +199,7 @@ class Supervisor:
         return None
 
     def write(self, receipt: Receipt) -> None:
-        data = RECEIPT_CODEC.dumps(replace(receipt, lock=self.lock))
+        data = RECEIPT_CODEC.dumps(receipt._replace(lock=self.lock))
         files.replace(self.file(RECEIPT), data, self.file(".run.tmp"))
         files.sync_folder(self.directory.path)
 

@@ -4,7 +4,6 @@ The daemon has no log of rounds to ask for. It tells when the present round star
 last good one did, and when its timer fires; a failed round shows there only as a new timer.
 """
 
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -67,14 +66,14 @@ def follow(row: dict[str, Any], daemon: str, traces: Traces, state: State, now: 
         if recorded and (daemon == before.daemon or recorded >= run.started - SLACK):
             is_the_record = not run.started + _SAME_ROUND < recorded <= now
             failure = cut_short if is_the_record else None
-            runs.append(replace(run, ended=end_of(run.started, now), failure=failure))
+            runs.append(run._replace(ended=end_of(run.started, now), failure=failure))
             recorded = None if is_the_record else recorded
         elif running and before.started in ("", snapshot.started):
             return Rounds((), busy=True, snapshot=snapshot)
         elif not before.started and now < run.started + patience:
             return Rounds((), busy=True, snapshot=before)
         else:
-            runs.append(replace(run, ended=now, failure=_why_unrecorded(row, traces, run.started)))
+            runs.append(run._replace(ended=now, failure=_why_unrecorded(row, traces, run.started)))
     elif not recorded and not running:
         missed = _fired_in_vain(before, snapshot, now) or _left_a_status(traces, before, state, now)
         if missed:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from typing import Any
 
 from emrg_tick.decide import stamps
@@ -62,11 +61,11 @@ class EmrgdRunner(Runner):
             )
         if corrected is not state:
             # The time of the daemon's timer was worked out by another clock.
-            state = replace(state, runner_memory=SNAPSHOT.encode(replace(before, timer=None)))
+            state = state._replace(runner_memory=SNAPSHOT.encode(before._replace(timer=None)))
         left = traces.read(self._settings.home, task.name)
         seen = rounds.follow(self._rows[task.name], self._client.identity, left, state, now)
         memory = SNAPSHOT.encode(seen.snapshot)
-        after, _ = apply_runs(task.name, replace(corrected, runner_memory=memory), seen.runs, now)
+        after, _ = apply_runs(task.name, corrected._replace(runner_memory=memory), seen.runs, now)
         turn = timer.turn(task, after, seen.snapshot, now)
         return RunnerStatus(seen.runs, seen.busy, memory=memory, turn=turn, checks=checks)
 

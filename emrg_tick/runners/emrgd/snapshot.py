@@ -1,14 +1,13 @@
 """What emrgd last said about a task, which is all that this runner remembers."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.state import State
 from emrg_tick.state.codec import DAMAGE, FLAG, INSTANT, TEXT, optional, record
 
 
-@dataclass(frozen=True)
-class DaemonSnapshot:
+class DaemonSnapshot(NamedTuple):
     # A digest of the token, which tells one start of the daemon from the next.
     daemon: str = ""
     # `last_run_at` and `started_at`, verbatim: they are compared, not interpreted.

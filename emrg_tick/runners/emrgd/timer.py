@@ -1,7 +1,5 @@
 """The daemon has a timer of its own, and a newer one polls too. The tick yields to both. Pure."""
 
-from dataclasses import replace
-
 from emrg_tick.decide import cadence
 from emrg_tick.model.inbox import LastCheck, Verdict
 from emrg_tick.model.instants import SLACK, Instant
@@ -27,7 +25,7 @@ def turn(task: Task, state: State, snapshot: DaemonSnapshot, now: Instant) -> Tu
     lost = cadence.next_due(task, end + _GRACE + SLACK, now)
     owed = cadence.owed_turn(task, state, min(lost, timer), now)
     if owed and timer - owed.next_run > _GRACE:
-        return replace(owed, timer=snapshot.timer)
+        return owed._replace(timer=snapshot.timer)
     # After a sleep, an older daemon says "in 0 seconds" for as long as it slept.
     if abs(timer - lost) <= _GRACE or now - _GRACE <= timer < lost:
         return Turn(False, f"emrgd's timer fires in {duration(timer - now)}", timer, timer)
