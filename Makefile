@@ -6,7 +6,7 @@ WORKERS ?= 4
 INSTALLED := .venv/.installed
 READY := .venv/.ready
 
-.PHONY: demo test lint mutate test-windows test-cron test-systemd test-agents test-release test-package bench
+.PHONY: demo test lint mutate test-windows test-cron test-systemd test-agents test-release test-simulate test-package bench
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/demo/demo.py
@@ -51,6 +51,9 @@ test-agents: $(READY)
 # Needs the git history.
 test-release: $(READY)
 	$(BIN)/python -m pytest -q -n auto tests/release/against_release.py
+
+test-simulate: $(READY)
+	SEEDS=12 $(BIN)/python -m pytest -q -n $(WORKERS) tests/simulation/test_agreement.py
 
 test-package: $(READY)
 	bash tests/e2e/package.sh

@@ -15,6 +15,8 @@ from emrg_tick.options import Given, locate
 FILE = "_idle"
 # No mistake in a note can silence the tick for longer.
 _LIFETIME = 600
+# More seconds than this between two ticks are a gap, which a full tick must put in the history.
+GAP = 305
 _FLAGS = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
@@ -39,7 +41,7 @@ def nothing_due(given: Given, now: float) -> bool:
         finally:
             os.close(descriptor)
         start, until = map(float, note.split()[:2])
-        if not max(start, last_tick - 1) <= now < min(until, start + _LIFETIME):
+        if not max(start, last_tick - 1) <= now < min(until, start + _LIFETIME, last_tick + GAP):
             return False
         if note != _note(start, until, fingerprint(given, now), state_dir):
             return False

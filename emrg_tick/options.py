@@ -8,7 +8,7 @@ import os
 # Name: (placeholder, or None for a flag; help). A name with a placeholder can also be set
 # by its variable, unless it is in NO_VARIABLE.
 OPTIONS: dict[str, tuple[str | None, str]] = {
-    "home": ("DIR", "Folder of rants.jsonl and emrgd.token. Default: EMRG's."),
+    "home": ("DIR", "Folder of rants.jsonl and emrgd.token. Default: EMRG's, else ~/.emrg-tick."),
     "tasks": ("FILE", "The task file. Default: tasks.yml in the home."),
     "state-dir": ("DIR", "Where state is kept. Default: wake-state beside the task file."),
     "daemon-url": ("URL", "Where emrgd listens. Default: ws://127.0.0.1:56031."),
@@ -72,11 +72,27 @@ def locate(given: Given) -> tuple[str, str, str]:
     def path(name: str) -> str:
         return os.path.abspath(os.path.expanduser(given[name][-1])) if name in given else ""
 
-    # A newer emrgd moves its files into global/ as it starts, so this is asked on every tick.
-    older = os.path.join(os.path.expanduser("~"), ".emrg")
-    newer = os.path.join(older, "global")
-    home = path("home") or (newer if os.path.exists(os.path.join(newer, "tasks.yml")) else older)
+    home = path("home") or _default_home(path("tasks"))
     tasks = path("tasks") or os.path.join(home, "tasks.yml")
     folder, file = os.path.split(tasks)
     suffix = "" if file == "tasks.yml" else "-" + os.path.splitext(file)[0]
     return home, tasks, path("state-dir") or os.path.join(folder, "wake-state" + suffix)
+
+
+def emrg_folder() -> str:
+    return os.path.join(os.path.expanduser("~"), ".emrg")
+
+
+def own_home() -> str:
+    """Where `init` writes, for those who do not use EMRG."""
+    return os.path.join(os.path.expanduser("~"), ".emrg-tick")
+
+
+def _default_home(tasks: str) -> str:
+    """A newer emrgd moves its files into global/ as it starts, so this is asked on every tick."""
+    older = emrg_folder()
+    homes = [os.path.join(older, "global"), older]
+    # A crontab line that names its task file must go on finding EMRG's rants after an `init`.
+    if not tasks or os.path.dirname(tasks) == own_home() or not os.path.exists(older):
+        homes.append(own_home())
+    return next((home for home in homes if os.path.exists(os.path.join(home, "tasks.yml"))), older)

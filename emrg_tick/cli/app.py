@@ -8,19 +8,35 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from emrg_tick import options
-from emrg_tick.cli import context, control, diagnose, editing, forecast, history, install, status
+from emrg_tick.cli import (
+    context,
+    control,
+    diagnose,
+    editing,
+    forecast,
+    history,
+    init,
+    install,
+    logs,
+    simulate,
+    status,
+    why,
+)
 from emrg_tick.engine.settings import export
 from emrg_tick.model.settings import Settings
 
 # Each takes the settings, then its own arguments, and returns the exit status.
 _COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
+    ("Set up", "init", init.init),
     ("Set up", "install", install.install),
     ("Set up", "uninstall", install.uninstall),
     ("Set up", "check", diagnose.check),
+    ("Set up", "simulate", simulate.simulate),
     ("Set up", "doctor", diagnose.doctor),
     ("Look", "status", status.status),
+    ("Look", "why", why.why),
     ("Look", "history", history.history),
-    ("Look", "logs", history.logs),
+    ("Look", "logs", logs.logs),
     ("Look", "forecast", forecast.forecast),
     ("Steer", "trigger", control.trigger),
     ("Steer", "pause", control.pause),

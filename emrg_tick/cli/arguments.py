@@ -1,4 +1,4 @@
-"""The TASK argument, which the shell can complete."""
+"""Arguments that several commands take. The shell can complete TASK."""
 
 from pathlib import Path
 from typing import Annotated
@@ -35,4 +35,8 @@ TaskName = Annotated[
 AnyTask = Annotated[
     str | None,
     typer.Argument(metavar="TASK", help="A task's name. Default: all.", autocompletion=_task_names),
+]
+Lines = Annotated[
+    int | None,
+    typer.Option("--lines", "-n", min=0, metavar="N", help="How many of the last; 0 for all."),
 ]

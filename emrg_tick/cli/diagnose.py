@@ -1,5 +1,9 @@
 """`check` and `doctor`."""
 
+from typing import Annotated
+
+import typer
+
 from emrg_tick.cli import output, screen
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.diagnosis import Health
@@ -35,7 +39,12 @@ def check(settings: Settings) -> int:
     return int(Severity.CONFIG) if errors else 0
 
 
-def doctor(settings: Settings) -> int:
+def doctor(
+    settings: Settings,
+    notify: Annotated[
+        bool, typer.Option("--notify", help="Send a test alert through --on-problem.")
+    ] = False,
+) -> int:
     """Try every link for real, and say how to mend what fails.
 
     It works in the environment of the installed entry, and triggers nothing. Exits 1 if
@@ -45,7 +54,7 @@ def doctor(settings: Settings) -> int:
     """
     from emrg_tick.doctor import examine
 
-    checks = examine(settings)
+    checks = examine(settings, notify)
     broken = sum(check.result is Health.BROKEN for check in checks)
     if settings.json:
         output.emit_json({"ok": not broken, "checks": [check._asdict() for check in checks]})

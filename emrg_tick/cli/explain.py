@@ -16,27 +16,32 @@ from emrg_tick.model.problems import Problem, Severity
 from emrg_tick.model.run import Run
 from emrg_tick.model.words import clock, duration
 
-_WIDTH = 80
 _PAST = {Verdict.HOLDS: "held", Verdict.ABSENT: "found nothing", Verdict.UNKNOWN: "could not tell"}
 _VERBS = {Action.WAIT: "waits", Action.RUN: "is due"}
 
 
 def show(report: Report, dry_run: bool) -> None:
-    moment = time.strftime("%a %Y-%m-%d %H:%M %z", time.localtime(report.now))
+    moment = moment_of(report.now)
     title = f"Dry run at {moment}. Nothing is changed." if dry_run else f"Tick at {moment}."
     parts: list[screen.Part] = [screen.text(title, "dim")]
     for decision in report.decisions:
-        verb = _VERBS.get(decision.action, f"is {decision.action}")
-        if decision.delivery and not decision.delivery.run.launched:
-            verb = "could not start"
-        elif decision.delivery:
-            verb = "would run now" if dry_run else "runs now"
-        name = screen.text(decision.name, "bold")
-        rows = [("why", decision.reason), *_details(decision, report.now)]
-        labelled = [(screen.text(label.ljust(8), "dim"), words) for label, words in rows]
-        heading = Text.assemble(name, " ", screen.state(decision.action, verb))
-        parts += ["", heading, screen.Listing(labelled, indent=2)]
-    screen.show(*parts, width=_WIDTH)
+        rows = [*details(decision, report.now), *_outlook(decision, report.now)]
+        parts += ["", heading(decision, dry_run), screen.labelled(rows)]
+    screen.show(*parts, width=screen.WIDTH)
+
+
+def moment_of(at: Instant) -> str:
+    return time.strftime("%a %Y-%m-%d %H:%M %z", time.localtime(at))
+
+
+def heading(decision: Decision, dry_run: bool) -> Text:
+    verb = _VERBS.get(decision.action, f"is {decision.action}")
+    if decision.delivery and not decision.delivery.run.launched:
+        verb = "could not start"
+    elif decision.delivery:
+        verb = "would run now" if dry_run else "runs now"
+    name = screen.text(decision.name, "bold")
+    return Text.assemble(name, " ", screen.state(decision.action, verb))
 
 
 def show_problems(problems: list[Problem]) -> None:
@@ -45,7 +50,7 @@ def show_problems(problems: list[Problem]) -> None:
         for problem in problems
     ]
     if rows:
-        screen.show("", screen.Listing(rows), width=_WIDTH, errors=True)
+        screen.show("", screen.Listing(rows), width=screen.WIDTH, errors=True)
 
 
 def last_run(decision: Decision, now: Instant, with_age: bool = True) -> str:
@@ -66,20 +71,23 @@ def result(run: Run, doubt: str | None) -> str:
     return "result unknown" if doubt and run.ended is None else run.result
 
 
-def _details(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
+def details(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
+    rows: list[tuple[str, str | Text]] = [("why", decision.reason)]
     if not (task := decision.task):
-        return []
+        return rows
+    if task.run:
+        # As JSON, which shows where each word of an argv begins and ends.
+        rows.append(("command", json.dumps(task.run, ensure_ascii=False)))
     interval, window = cadence.in_force(task, now)
     why = f"in the window {window.label}" if window else "the task's own"
     if task.schedule and not window:
         why += ", as no window is open"
-    rows: list[tuple[str, str | Text]] = [
-        ("interval", f"{duration(interval)}, {why}"),
-        ("last run", last_run(decision, now)),
-    ]
-    if task.run:
-        # As JSON, which shows where each word of an argv begins and ends.
-        rows.insert(0, ("command", json.dumps(task.run, ensure_ascii=False)))
+    rows.append(("interval", f"{duration(interval)}, {why}"))
+    return [*rows, ("last run", last_run(decision, now))]
+
+
+def _outlook(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
+    rows: list[tuple[str, str | Text]] = []
     if decision.next_run and (decision.delivery or decision.action is not Action.RUN):
         wait = duration(decision.next_run - now)
         rows.append(("next run", f"{clock(decision.next_run, now)}, in {wait}"))

@@ -68,7 +68,8 @@ def forecast(
     scale = "".join(_label(now + seconds * cell / cells, hours) for cell in range(0, cells, 12))
     notes = [
         f"Each mark counts the runs in {duration(seconds / cells)}.",
-        "Runs a day go from the fewest, with no wake, to the most, with every wake.",
+        "Runs a day are counted in each 24 hours of the week that begins this time tomorrow: "
+        "the fewest with no wake, and the most with every wake.",
     ]
     if any(outlook.task.run is None for outlook in found):
         notes.append("~ An estimate: emrgd counts from a run's end, and slows idle tasks down.")
@@ -76,7 +77,7 @@ def forecast(
         notes += ["", _feishu_note(polls, calls_a_poll)]
     title = screen.text(f"Cadence runs in the {count(hours, 'hour')} from {clock(now, now)}", "dim")
     table = screen.table(rows, ("task", scale.rstrip(), "runs", "a day"))
-    screen.show(title, "", table, "", *notes, width=80)
+    screen.show(title, "", table, "", *notes, width=screen.WIDTH)
     explain.show_problems(report.problems)
     return report.status
 

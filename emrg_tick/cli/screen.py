@@ -14,14 +14,16 @@ from rich.text import Text
 
 from emrg_tick.model.words import plain
 
+# Sentences are hard to read in longer lines, however wide the terminal is.
+WIDTH = 80
 # Chinese has no spaces, so a line may break before any of its characters.
 _WORD = r"(?:`[^`]*`|\S)(?:`[^`]*`|[^\s\u2e80-\ud7ff])*"
 _STYLES = {
-    "green": ("run", "holds", "ok", "succeeded", "recovered"),
+    "green": ("run", "holds", "ok", "succeeded", "resumed", "enabled"),
     "cyan": ("busy", "running", "started", "due"),
-    "yellow": ("paused", "unknown", "warning", "deferred", "queued"),
+    "yellow": ("paused", "unknown", "warning", "deferred", "queued", "gap"),
     "red": ("invalid", "failed", "problem", "broken", "error"),
-    "dim": ("disabled", "skipped", "withdrawn"),
+    "dim": ("disabled", "skipped", "withdrawn", "removed"),
 }
 
 
@@ -71,6 +73,11 @@ class Listing:
             for part in sentence.divide(_breaks(sentence.plain, width - margin)):
                 yield Text.assemble(start, part)
                 start = Text(" " * margin)
+
+
+def labelled(rows: Iterable[tuple[str, str | Text]]) -> Listing:
+    """The facts that stand under a heading."""
+    return Listing(((text(label.ljust(8), "dim"), words) for label, words in rows), indent=2)
 
 
 def _breaks(sentence: str, width: int) -> Iterator[int]:

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from emrg_tick import idle
 from emrg_tick.cli import explain, output, screen
+from emrg_tick.cli.arguments import AnyTask
 from emrg_tick.engine.tick import survey
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.decision import Action, Decision
@@ -20,14 +21,14 @@ from emrg_tick.state.store import TaskStore
 _STATES = {Action.RUN: "due", Action.WAIT: "waiting", Action.BUSY: "running"}
 
 
-def status(settings: Settings) -> int:
+def status(settings: Settings, task: AnyTask = None) -> int:
     """Show each task's state, last run, next run and conditions.
 
     Also shows waiting triggers, and when the last tick happened. It checks no condition.
 
-    Example: emrg-tick status --json
+    Example: emrg-tick status inbox --json
     """
-    report = survey(real_world(settings, read_only=True))
+    report = survey(real_world(settings, read_only=True), task)
     now, last = report.now, idle.last_tick(str(settings.state_dir))
     stopped = last is None or idle.have_stopped(last, now)
     # The survey also holds the triggers that the next tick would queue.

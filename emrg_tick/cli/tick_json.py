@@ -14,11 +14,11 @@ def as_json(report: Report, dry_run: bool) -> dict[str, Any]:
         "now": iso_seconds(report.now),
         "dry_run": dry_run,
         "problems": [problem.text for problem in report.problems],
-        "tasks": [_task_json(decision, report.now) for decision in report.decisions],
+        "tasks": [task_json(decision, report.now) for decision in report.decisions],
     }
 
 
-def _task_json(decision: Decision, now: Instant) -> dict[str, Any]:
+def task_json(decision: Decision, now: Instant) -> dict[str, Any]:
     waiting = "queued" if decision.state.trigger else None
     return {
         "name": decision.name,

@@ -57,13 +57,13 @@ def _search(lark: Lark, host: str, now: Instant) -> Items:
     mentions = lark.search(since, ["--at-chatter-ids", host])
     direct = lark.search(since, ["--chat-type", "p2p"])
     # Mentions are not tested again, because an @all has none.
-    ids = (
-        message.id
-        for message in mentions.messages + direct.messages
-        if message.sender_type != "app" and message.sender != host
-    )
+    messages = {message.id: message for message in mentions.messages + direct.messages}
+    from_apps = tuple(id for id, message in messages.items() if message.sender_type == "app")
+    from_people = [message for message in messages.values() if message.sender_type != "app"]
+    own = tuple(message.id for message in from_people if message.sender == host)
     return Items(
-        tuple(dict.fromkeys(ids)),
+        tuple(message.id for message in from_people if message.sender != host),
+        left_out={"from an app": from_apps, "your own": own},
         cut_off="lark-cli's answer was cut off" if mentions.has_more or direct.has_more else None,
         since=since,
         calls=api_calls(len(mentions.messages)) + api_calls(len(direct.messages)),

@@ -15,7 +15,7 @@ _MOST_COMPARED = 20
 
 
 class Rant(Condition):
-    traits = Traits("rant", slow=False, known_to_daemons=True)
+    traits = Traits("rant", slow=False, known_to_daemons=True, is_level=True)
     link = "rants"
 
     def read(self, request: Request) -> Mapping[str, Reading]:
@@ -57,7 +57,11 @@ def _level(tally: Tally, agent: str, near_miss: str | None) -> Level:
     elif tally.misread and not agent.isascii():
         warning = f"line {tally.misread} of {FILE} names an agent in an unknown encoding; use UTF-8"
     digest = f"{tally.digests[agent]:08x}" if number else ""
-    return Level(bool(number), reason, digest, warning=warning, flaw=flaw)
+    completed = tally.completed[agent]
+    left_out = {"completed": completed, "for another agent": tally.rows - completed - number}
+    places = tuple(f"line {line}" for line in tally.first_lines[agent])
+    level = Level(bool(number), reason, digest, warning=warning, flaw=flaw)
+    return level._replace(number=number, places=places, left_out=left_out)
 
 
 def _near_misses(tally: Tally, agents: set[str], all_agents: set[str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from emrg_tick.model.event import MOST_IDS
 from emrg_tick.model.lookalikes import lookalike
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.words import cause, count
@@ -29,6 +30,9 @@ class Tally:
 
     def __init__(self, agents: Collection[str]) -> None:
         self.open = dict.fromkeys(agents, 0)
+        self.completed = dict.fromkeys(agents, 0)
+        # The lines of each agent's first open rants.
+        self.first_lines: dict[str, list[int]] = {agent: [] for agent in agents}
         self.digests = dict.fromkeys(agents, 0)
         self.rows = 0
         self.bad = 0
@@ -77,8 +81,12 @@ def _tally(path: Path, agents: Collection[str]) -> Tally:
             tally.rows += 1
             if agent in digests:
                 digests[agent] = zlib.crc32(line.rstrip(), digests[agent])
-                if status != "completed":
+                if status == "completed":
+                    tally.completed[agent] += 1
+                else:
                     opened[agent] += 1
+                    if opened[agent] <= MOST_IDS:
+                        tally.first_lines[agent].append(number)
             elif status != "completed" and len(others) < _MOST_OTHERS:
                 others.setdefault(agent[:200], number)
     return tally

@@ -1,12 +1,14 @@
 """When a condition is checked, and what its reading does to a task's state."""
 
+from functools import partial
+
 from emrg_tick.decide import inboxes, queue
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Finding, Inbox, LastCheck, Verdict
-from emrg_tick.model.instants import SLACK, Instant, reached
+from emrg_tick.model.instants import NEVER, SLACK, Instant, reached
 from emrg_tick.model.problems import one_off_problem
-from emrg_tick.model.reading import Items, Level, Reading
+from emrg_tick.model.reading import Items, Level, Reading, Unknown
 from emrg_tick.model.run import CADENCE, MANUAL
 from emrg_tick.model.state import DAMAGED, State
 from emrg_tick.model.task import Task
@@ -17,6 +19,10 @@ def next_check(task: Task, state: State, name: str, now: Instant) -> Instant:
     """Each condition has its own clock, which nothing else moves."""
     checked = state.inbox(name).clock
     return now if checked is None else checked + task.when[name].seconds
+
+
+def next_of_any(task: Task, state: State, now: Instant) -> Instant:
+    return min((next_check(task, state, name, now) for name in task.when), default=NEVER)
 
 
 def is_due(task: Task, state: State, name: str, now: Instant) -> bool:
@@ -38,7 +44,7 @@ def apply_checks(draft: Draft, situation: Situation) -> Draft:
     for name in task.when:
         if theirs := situation.runner.checks.get(name):
             draft, theirs = _report_gap(draft, situation, name, theirs)
-            draft = _keep_check(draft, situation, name, theirs)
+            draft = _keep_check(draft, situation, name, draft.state.inbox(name), theirs)
         if reading := situation.inputs.readings.get(name, {}).get(task.name):
             draft = _apply_reading(draft, situation, name, reading)
     return draft
@@ -62,7 +68,7 @@ def _apply_reading(draft: Draft, situation: Situation, name: str, reading: Readi
     return draft.with_finding(name, finding)
 
 
-def _judge(inbox: Inbox, reading: Reading, noun: str, now: Instant) -> tuple[Inbox, Finding]:
+def judge(inbox: Inbox, reading: Reading, noun: str, now: Instant) -> tuple[Inbox, Finding]:
     if isinstance(reading, Items):
         return inboxes.receive(inbox, reading, noun, now)
     if not isinstance(reading, Level):
@@ -79,7 +85,7 @@ def _check(
 ) -> tuple[Draft, Finding]:
     """The clock moves to `asked`, so that a slow answer does not delay the next check."""
     before, now = draft.state.inbox(name), situation.now
-    inbox, finding = _judge(before, reading, situation.task.when[name].traits.noun, now)
+    inbox, finding = judge(before, reading, situation.task.when[name].traits.noun, now)
     check = _as_check(before, reading, finding, asked)
     # A newer daemon skips its own check after ours, so ours must be one that it can rely on.
     is_stranded = finding.verdict is Verdict.HOLDS and situation.runner.unavailable
@@ -91,9 +97,7 @@ def _check(
         draft = _report_late_warm_up(draft, situation, name, reading)
     else:
         draft, check = _report_gap(draft, situation, name, check, before.checked)
-    draft = _keep_check(
-        draft.with_state(draft.state.with_inbox(name, inbox)), situation, name, check
-    )
+    draft = _keep_check(draft, situation, name, inbox, check)
     state = draft.state.with_count(f"check.{name}.{finding.verdict}")
     if finding.verdict is Verdict.HOLDS and not situation.runner.busy:
         state = queue.add(state, name, now)
@@ -101,23 +105,27 @@ def _check(
 
 
 def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) -> LastCheck:
-    check = LastCheck(finding.verdict, finding.reason, asked, since=inbox.since)
-    before = inbox.last_check or check
-    if finding.verdict is Verdict.UNKNOWN:
+    verdict, reason = finding
+    before = inbox.last_check or LastCheck(verdict, reason, asked)
+    holds_since = (before.holds_since or asked) if verdict is Verdict.HOLDS else None
+    if isinstance(reading, Unknown) or verdict is Verdict.UNKNOWN:
         # What the last good check knew is carried along.
-        return check._replace(
+        return LastCheck(
+            verdict,
+            reason,
+            asked,
             last_good=before.last_good,
             unknown_since=before.unknown_since or asked,
+            since=inbox.since,
             digest=before.digest,
             wakes=before.wakes,
             calls=before.calls,
         )
-    holds_since = (before.holds_since or asked) if finding.verdict is Verdict.HOLDS else None
-    check = check._replace(last_good=asked, holds_since=holds_since)
+    good = partial(LastCheck, verdict, reason, asked, last_good=asked, holds_since=holds_since)
     if isinstance(reading, Items):
-        return check._replace(since=reading.since or inbox.since, calls=reading.calls)
-    assert isinstance(reading, Level)
-    return check._replace(
+        return good(since=reading.since or inbox.since, calls=reading.calls)
+    return good(
+        since=inbox.since,
         digest=reading.digest,
         wakes=before.wakes if reading.digest and reading.digest == before.digest else 0,
         has_source=reading.has_source,
@@ -127,13 +135,14 @@ def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) 
     )
 
 
-def _keep_check(draft: Draft, situation: Situation, name: str, check: LastCheck) -> Draft:
-    """Make it the last check. The history is told when checks stop working, and start again."""
-    inbox = draft.state.inbox(name)
-    was_unknown = inbox.last_check is not None and inbox.last_check.verdict is Verdict.UNKNOWN
-    if was_unknown != (check.verdict is Verdict.UNKNOWN):
-        kind = EventKind.RECOVERED if was_unknown else EventKind.UNKNOWN
-        draft = draft.with_events(situation.event(kind, check.reason, [name]))
+def _keep_check(
+    draft: Draft, situation: Situation, name: str, inbox: Inbox, check: LastCheck
+) -> Draft:
+    """Keep the inbox, with this as its last check. The history is told if the verdict changed."""
+    was = str(inbox.last_check.verdict) if inbox.last_check else ""
+    if was != check.verdict:
+        event = situation.event(EventKind(check.verdict), check.reason, [name])
+        draft = draft.with_events(event._replace(was=was))
     return draft.with_state(draft.state.with_inbox(name, inbox._replace(last_check=check)))
 
 
@@ -173,9 +182,7 @@ def _read_again(
 ) -> tuple[Draft, Finding]:
     """Just before a late hand-over. It is no check, so it moves no clock and is not kept."""
     task = situation.task
-    _, finding = _judge(
-        draft.state.inbox(name), reading, task.when[name].traits.noun, situation.now
-    )
+    _, finding = judge(draft.state.inbox(name), reading, task.when[name].traits.noun, situation.now)
     if finding.verdict is Verdict.UNKNOWN:
         text = f"{name} is unknown, so its trigger stands: {finding.reason}"
         draft = draft.with_problems(one_off_problem(task.name, f"again:{name}", text))

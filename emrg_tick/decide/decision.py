@@ -76,7 +76,8 @@ def _while_running(draft: Draft, situation: Situation) -> Decision:
     )
     next_run = max(now, min([cadence.turn(task, state, now).next_run, *soonest]))
     draft = draft.with_problems(*hung_round(situation, state))
-    return _conclude(draft, situation, Action.BUSY, reason, next_run, now)
+    quiet_until = checks.next_of_any(task, state, now)
+    return _conclude(draft, situation, Action.BUSY, reason, next_run, quiet_until)
 
 
 def _with_remembered_items(task: Task, state: State) -> State:
@@ -89,12 +90,14 @@ def _with_remembered_items(task: Task, state: State) -> State:
 
 def _when_idle(draft: Draft, situation: Situation) -> Decision:
     task, now = situation.task, situation.now
-    state = _with_remembered_items(task, draft.state)
-    turn = situation.runner.turn or cadence.turn(task, state, now)
-    state = queue.add(state, CADENCE, now) if turn.due else queue.drop(state, [CADENCE])
-    draft = draft.with_state(state)
-    next_checks = (checks.next_check(task, state, name, now) for name in task.when)
-    quiet_until = min(turn.next_run, turn.timer or NEVER, *next_checks)
+    draft = draft.with_state(_with_remembered_items(task, draft.state))
+    turn = situation.runner.turn or cadence.turn(task, draft.state, now)
+    if turn.due:
+        draft = draft.with_state(queue.add(draft.state, CADENCE, now))
+    elif CADENCE in draft.state.causes:
+        draft = queue.withdraw(draft, situation, [CADENCE], turn.reason)
+    state = draft.state
+    quiet_until = min(turn.next_run, turn.timer or NEVER, checks.next_of_any(task, state, now))
     if not state.trigger:
         return _conclude(draft, situation, Action.WAIT, turn.reason, turn.next_run, quiet_until)
 
@@ -177,8 +180,7 @@ def _conclude(
         ready=action is Action.RUN and not situation.runner.unavailable,
         doubt=situation.runner.unavailable if situation.runner.is_unsure else None,
         next_run=next_run,
-        # A run can end, or lose its supervisor, with no file changing.
-        quiet_until=situation.now if draft.state.open_run else quiet_until,
+        quiet_until=quiet_until,
         findings=dict(draft.findings),
         events=draft.events,
         problems=draft.problems,

@@ -57,7 +57,7 @@ def _coming_runs(
 ) -> Iterator[Instant]:
     """When runs would start, with a tick on every minute and runs that end before the next."""
     state = state._replace(last_run=state.cadence_start, run=None, failures=0)
-    now = _next_minute(start)
+    now = next_minute(start)
     while now < end:
         # With nothing holding, a check cannot change anything, so only what waits is read.
         holding = (
@@ -75,7 +75,7 @@ def _coming_runs(
             now += 60
         else:
             until = decision.quiet_until if always_holds else decision.next_run or now
-            now = max(now + 60, _next_minute(until - SLACK))
+            now = max(now + 60, next_minute(until - SLACK))
 
 
 def calls_of_last_poll(decisions: Sequence[Decision], condition: str) -> int:
@@ -94,18 +94,18 @@ def polls_a_month(decisions: Sequence[Decision], condition: str, now: Instant) -
             firsts[seconds] = min(first, firsts.get(seconds, first))
     polls: set[int] = set()
     for seconds, first in firsts.items():
-        step = int(_next_minute(seconds - SLACK))
-        polls.update(range(int(_next_minute(max(now, first) - SLACK)) % step, MONTH, step))
+        step = int(next_minute(seconds - SLACK))
+        polls.update(range(int(next_minute(max(now, first) - SLACK)) % step, MONTH, step))
     return len(polls)
 
 
 def _runs_each_day(task: Task, now: Instant, always_holds: bool) -> list[int]:
     """For a week. The day before it only lets the rhythm settle."""
-    start, days = _next_minute(now), [0] * 8
+    start, days = next_minute(now), [0] * 8
     for at in _coming_runs(task, State(), start, start + len(days) * DAY, always_holds):
         days[int(at - start) // DAY] += 1
     return days[1:]
 
 
-def _next_minute(at: Instant) -> Instant:
+def next_minute(at: Instant) -> Instant:
     return math.ceil(at / 60) * 60.0

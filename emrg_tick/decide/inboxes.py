@@ -18,7 +18,8 @@ def receive(inbox: Inbox, items: Items, noun: str, now: Instant) -> tuple[Inbox,
         return _warm_up(inbox, items, noun)
     known = {*inbox.seen, *inbox.waiting}
     new = {id: now for id in items.ids if id not in known}
-    inbox = _trimmed(inbox.seen, inbox._replace(waiting=inbox.waiting | new), set(items.ids))
+    if new or len(known) > MAX_IDS:
+        inbox = _trimmed(inbox.seen, inbox._replace(waiting=inbox.waiting | new), set(items.ids))
     if inbox.waiting:
         return inbox, Finding(Verdict.HOLDS, describe_waiting(inbox, noun))
     if items.cut_off:

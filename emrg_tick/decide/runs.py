@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from emrg_tick.decide import inboxes, queue
-from emrg_tick.model.event import Event, EventKind
+from emrg_tick.model.event import MOST_IDS, Event, EventKind
 from emrg_tick.model.instants import DAY, SLACK, Instant
-from emrg_tick.model.run import CADENCE, MANUAL, Run
+from emrg_tick.model.run import CADENCE, MANUAL, Run, causes_key
 from emrg_tick.model.state import State
 from emrg_tick.model.words import duration
 
@@ -35,9 +35,9 @@ def apply_runs(
     for run in runs:
         if not state.run or run.id != state.run.id:
             taking = _with_adopted(run, state) if run is runs[-1] else run
-            state = _begin(state, taking, now, is_paused)
+            before, state = state, _begin(state, taking, now, is_paused)
             assert state.run
-            events.append(Event(state.run.started, task, EventKind.STARTED, "", state.run.causes))
+            events.append(_start_event(task, before, state.run))
         if (current := state.open_run) and run.ended is not None:
             run = run._replace(
                 started=current.started,
@@ -51,6 +51,19 @@ def apply_runs(
     if state.run and state.runner_memory and (state.last_run or 0) < state.run.started:
         state = state._replace(last_run=state.run.started)
     return state, events
+
+
+def _start_event(task: str, before: State, run: Run) -> Event:
+    ids = [id for taken in run.items.values() for id in taken]
+    found = [
+        before.inbox(name).waiting.get(id) for name, taken in run.items.items() for id in taken
+    ]
+    # A level has no ids, and waits from when it became a cause.
+    levels = (name for name in run.causes if name in before.inboxes and name not in run.items)
+    found += [before.causes.get(name) for name in levels]
+    waits = tuple(round(max(0, run.started - at), 3) for at in found[:MOST_IDS] if at)
+    event = Event(run.started, task, EventKind.STARTED, causes=run.causes)
+    return event._replace(ids=tuple(ids[:MOST_IDS]), id_count=len(ids), waits=waits)
 
 
 def _with_adopted(run: Run, state: State) -> Run:
@@ -85,7 +98,7 @@ def _begin(state: State, run: Run, now: Instant, is_paused: bool) -> State:
     )
     if is_wake and run.launched:
         state = _count_wake(state, causes, started)
-    return state.with_count("run." + ("+".join(sorted(causes)) or "unknown"))
+    return state.with_count(f"run.{causes_key(causes)}")
 
 
 def _claim_items(

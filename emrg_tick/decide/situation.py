@@ -50,10 +50,10 @@ class Draft(NamedTuple):
     problems: tuple[Problem, ...] = ()
 
     def with_state(self, state: State) -> "Draft":
-        return self._replace(state=state)
+        return Draft(state, self.findings, self.events, self.problems)
 
     def with_finding(self, condition: str, finding: Finding) -> "Draft":
-        return self._replace(findings=(*self.findings, (condition, finding)))
+        return Draft(self.state, (*self.findings, (condition, finding)), self.events, self.problems)
 
     def with_events(self, *events: Event) -> "Draft":
         return self._replace(events=self.events + events)

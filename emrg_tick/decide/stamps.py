@@ -39,7 +39,7 @@ def _latest(state: State) -> Instant:
     if state.run:
         stamps.append(state.run.ended or state.run.started)
     for inbox in state.inboxes.values():
-        stamps += [inbox.checked or 0, inbox.last_check.at if inbox.last_check else 0]
+        stamps += (inbox.checked or 0, inbox.last_check.at if inbox.last_check else 0)
     return max(stamps)
 
 

@@ -18,19 +18,22 @@ _BARE = {"PATH": "/usr/bin:/bin", "SHELL": "/bin/sh"}
 _KEPT = ("HOME", "LOGNAME", "USER")
 
 
-def examine(settings: Settings) -> list[Diagnosis]:
+def examine(settings: Settings, notify: bool) -> list[Diagnosis]:
     """Triggers nothing, and leaves nothing behind."""
     found = next(iter(schedulers.entries_for(settings)), None)
     if not found or not found.argv:
         missing = f"no usable entry for {settings.tasks}; run `emrg-tick install`"
-        return [Diagnosis("scheduler", Health.BROKEN, missing), *links.examine(settings)]
+        return [Diagnosis("scheduler", Health.BROKEN, missing), *links.examine(settings, notify)]
     environment = _scheduler_environment(settings.environment)
     installed = resolve(options_of(found.argv), environment)
     installed = installed._replace(now=settings.now, dry_run=settings.dry_run)
+    if notify and settings.on_problem:
+        # So that a notifier can be tried before it is installed.
+        installed = installed._replace(on_problem=settings.on_problem)
     return [
         diagnose("scheduler", lambda: _try_scheduler(found.scheduler, found.id)),
         diagnose("entry", lambda: _try_entry(found.argv, environment)),
-        *links.examine(installed),
+        *links.examine(installed, notify),
     ]
 
 

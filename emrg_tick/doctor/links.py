@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from emrg_tick import idle
 from emrg_tick.conditions.base import Request
 from emrg_tick.engine import ping
+from emrg_tick.engine.alerts import run_notifier
 from emrg_tick.engine.world import World, real_world
 from emrg_tick.model.diagnosis import Diagnosis, Doubt, diagnose
 from emrg_tick.model.pause import EVERY_TASK
@@ -23,7 +24,7 @@ from emrg_tick.system import files, programs
 from emrg_tick.tasks import lint, load
 
 
-def examine(settings: Settings) -> Iterator[Diagnosis]:
+def examine(settings: Settings, notify: bool) -> Iterator[Diagnosis]:
     """Only the links that the enabled tasks need."""
     world, tasks = real_world(settings, read_only=True), []
     with suppress(Failure):
@@ -38,11 +39,24 @@ def examine(settings: Settings) -> Iterator[Diagnosis]:
     for kind, runner in world.runners.items():
         if own := [task for task in tasks if task.runner == kind]:
             yield from runner.diagnose(own)
-    if notifier := settings.on_problem:
+    if notify:
+        yield diagnose("notifier", partial(_send_test_alert, settings))
+    elif notifier := settings.on_problem:
         folder = str(settings.tasks.parent)
         yield diagnose("notifier", lambda: programs.check(notifier, folder, settings.environment))
     if settings.ping_url and not settings.dry_run:
         yield diagnose("ping", partial(_try_ping, world, settings.ping_url))
+
+
+def _send_test_alert(settings: Settings) -> str:
+    if not settings.on_problem:
+        raise Failure("there is none to test; install with --on-problem COMMAND")
+    if settings.dry_run:
+        raise Doubt("a dry run sends no test alert")
+    line = "test: `doctor --notify` sent this, and problems will reach you in the same way"
+    if why := run_notifier(settings, [line]):
+        raise Failure(f"--on-problem failed: {why}")
+    return "it took a test alert; see that it has reached you"
 
 
 def _try_ping(world: World, url: str) -> str:
@@ -66,7 +80,7 @@ def _try_task_file(world: World) -> str:
 
 def _try_last_tick(world: World) -> str:
     now = world.clock()
-    if (last := idle.last_tick(str(world.directory.path))) is None:
+    if (last := world.directory.last_tick()) is None:
         raise Failure("no tick has finished yet; the first comes within a minute of `install`")
     words = f"{clock(last, now)}, {duration(now - last)} ago"
     if idle.have_stopped(last, now):

@@ -11,7 +11,6 @@ from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Reading
 from emrg_tick.model.task import Task
 from emrg_tick.state import pauses
-from emrg_tick.state.store import TaskStore
 
 
 def read_quick_sources(journal: Journal, tasks: Sequence[Task], all_tasks: Sequence[Task]) -> None:
@@ -37,11 +36,11 @@ def active(journal: Journal, tasks: Iterable[Task]) -> Iterator[Task]:
 
 def asking(journal: Journal, name: str, tasks: Iterable[Task]) -> Iterator[Task]:
     """The tasks that need this condition's source read, by their state on disk."""
-    directory, now = journal.world.directory, journal.world.clock()
+    now = journal.world.clock()
     for task in active(journal, tasks):
         # A task whose state cannot be read is reported when it is planned.
         with suppress(Failure):
-            state, _ = stamps.correct(TaskStore(directory, task.name).state, now)
+            state, _ = stamps.correct(journal.world.store(task.name).state, now)
             again = checks.needs_reading_again(task, state, name, now)
             if again or checks.is_due(task, state, name, journal.inputs.began):
                 yield task

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from emrg_tick import idle
 from emrg_tick.decide.situation import TickInputs
 from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Action, Decision
@@ -24,16 +23,18 @@ _STUCK_AFTER = 900
 
 
 class Journal:
-    def __init__(self, world: World, inputs: TickInputs) -> None:
+    def __init__(self, world: World, manual: bool = False) -> None:
         self.world = world
         # The task file as this tick read it. Nothing starts once that has changed.
         self.source: Source | None = None
-        self.inputs = inputs
+        self.inputs = TickInputs(world.clock(), manual=manual, zone=world.zone)
         self.decisions: dict[str, Decision] = {}
         # How each hand-over of this tick went.
         self.starts: dict[str, StartResult] = {}
         # The tasks that have a place to start in, and first wait for a poll of their own.
         self.awaiting_poll: dict[str, Task] = {}
+        # The tasks that the history has been told must wait their turn.
+        self.held: set[str] = set()
         self.problems: list[Problem] = []
         # Why any task was left undecided.
         self.stopped: str | None = None
@@ -64,7 +65,7 @@ class Journal:
             self.problems.append(Problem("state", str(failure), failure.severity))
 
     def _report_stuck_tick(self) -> None:
-        last, now = idle.last_tick(str(self.world.directory.path)), self.world.clock()
+        last, now = self.world.directory.last_tick(), self.world.clock()
         if last and now - last > _STUCK_AFTER:
             text = (
                 f"no tick has finished for {duration(now - last)}, and another emrg-tick keeps "
@@ -96,12 +97,12 @@ class Journal:
             except Failure as failure:
                 self.problems.append(Problem("history", str(failure), Severity.FAILURE))
 
-    def note(self, event: Event) -> None:
-        self._events.append(event)
+    def note(self, *events: Event) -> None:
+        self._events += events
 
     def load(self, name: str) -> TaskStore:
         """Only within `writing`, as is `save`."""
-        store = TaskStore(self.world.directory, name)
+        store = self.world.store(name)
         for problem in store.tidy():
             self.problems.append(problem)
             self.note(Event(self.world.clock(), name, EventKind.PROBLEM, problem.text))

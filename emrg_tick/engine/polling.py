@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import groupby
 
 from emrg_tick.conditions.base import Request, read_safely
 from emrg_tick.decide import checks
@@ -76,11 +77,19 @@ class Poller:
 
     def _served_by_a_poll(self, name: str) -> list[Task]:
         """Those that ask, and all with the same seconds, so that their clocks join."""
+
+        def seconds_of(task: Task) -> int:
+            return task.when[name].seconds
+
         decisions = self._journal.decisions.values()
         having = [task for decision in decisions if (task := decision.task) and name in task.when]
-        rhythms = {task.when[name].seconds for task in checking.asking(self._journal, name, having)}
+        rhythms = {
+            seconds
+            for seconds, alike in groupby(sorted(having, key=seconds_of), seconds_of)
+            if any(checking.asking(self._journal, name, alike))
+        }
         active = checking.active(self._journal, having)
-        return [task for task in active if task.when[name].seconds in rhythms]
+        return [task for task in active if seconds_of(task) in rhythms]
 
     def _poll(
         self, name: str, tasks: Sequence[Task], mark: str, began: float

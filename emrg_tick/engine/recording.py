@@ -7,7 +7,8 @@ from emrg_tick.decide.runs import apply_runs
 from emrg_tick.decide.situation import Situation
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.planning import look
-from emrg_tick.model.decision import Delivery
+from emrg_tick.model.decision import Decision, Delivery
+from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.problems import Severity, task_problem
 from emrg_tick.model.run import Run
 from emrg_tick.model.state import State
@@ -28,6 +29,19 @@ def record_start(journal: Journal, task: Task, delivery: Delivery) -> None:
     with journal.guarding_task(task.name), journal.writing():
         store = journal.load(task.name)
         _save_runs(journal, Situation(task, run.started, journal.inputs), store, [run])
+
+
+def record_holds(journal: Journal, held: Sequence[tuple[Decision, str]]) -> None:
+    """The history is told once, by the tick in which a task first has to wait its turn."""
+    new = [
+        Event(journal.inputs.began, one.name, EventKind.DEFERRED, why, one.causes)
+        for one, why in held
+        if min(one.state.causes.values()) >= journal.inputs.began and one.name not in journal.held
+    ]
+    journal.held.update(event.task for event in new)
+    if new:
+        with journal.writing():
+            journal.note(*new)
 
 
 def wait_for_runs(journal: Journal) -> None:

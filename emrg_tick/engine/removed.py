@@ -1,6 +1,7 @@
 """Tasks that the state directory knows and the task file does not."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.starting import serve
@@ -13,15 +14,24 @@ from emrg_tick.state.store import TaskStore, known_tasks
 from emrg_tick.tasks.load import Record
 
 
-def follow_removed(journal: Journal, records: Sequence[Record]) -> list[Decision]:
-    """Withdraw their triggers and see their runs to the end. Returns those that still run.
+class Removed(NamedTuple):
+    # In lower case. There are none where it cannot be told that a task was removed.
+    names: list[str]
+    running: list[Decision]
+
+
+def follow_removed(journal: Journal, records: Sequence[Record]) -> Removed:
+    """Withdraw their triggers and see their runs to the end.
 
     The rest of their state is kept, so that putting a task back replays nothing.
     """
     world, running = journal.world, []
+    if not records:
+        journal.problems.append(Problem("tasks", "the task file holds no tasks"))
     # An empty file may be half-written, and another file's tasks are not removed at all.
     may_withdraw = not _is_shared(journal) and bool(records)
-    for name in sorted(known_tasks(world.directory) - {record.name.lower() for record in records}):
+    names = sorted(known_tasks(world.directory) - {record.name.lower() for record in records})
+    for name in names:
         try:
             state = TaskStore(world.directory, name).state
             if state.trigger and may_withdraw:
@@ -30,7 +40,7 @@ def follow_removed(journal: Journal, records: Sequence[Record]) -> list[Decision
                 running += _follow_run(journal, name)
         except Failure as failure:
             journal.problems.append(task_problem(name, "state", str(failure)))
-    return running
+    return Removed(names if may_withdraw else [], running)
 
 
 def _is_shared(journal: Journal) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.decision import Action, Decision
-from emrg_tick.model.instants import Instant
+from emrg_tick.model.instants import NEVER, SLACK, Instant
 from emrg_tick.model.problems import Problem
 from emrg_tick.tasks import load
 from emrg_tick.tasks.load import Record
@@ -22,12 +22,19 @@ class Report(NamedTuple):
     def status(self) -> int:
         return int(max((problem.severity for problem in self.problems), default=0))
 
+    @property
+    def quiet_until(self) -> Instant:
+        """Until then a tick has nothing to do, unless a file changes or a run ends."""
+        return min((decision.quiet_until for decision in self.decisions), default=NEVER) - SLACK
+
+    @property
+    def has_open_run(self) -> bool:
+        return any(one.state.open_run or one.action is Action.BUSY for one in self.decisions)
+
 
 def gather(records: Sequence[Record], journal: Journal) -> Report:
     problems = load.errors(records)
     problems += [warning for record in records for warning in record.warnings]
-    if not records:
-        problems.append(Problem("tasks", "the task file holds no tasks"))
     decisions = [_decision_for(record, journal) for record in records]
     problems += [problem for decision in decisions for problem in decision.problems]
     distinct = {problem.key: problem for problem in problems + journal.problems}

@@ -73,6 +73,7 @@ def _start_admitted(
         ready = [decision for decision, _ in held]
     for decision, why in held:
         _hold(journal, decision, why)
+    recording.record_holds(journal, held)
 
 
 def _hold(journal: Journal, decision: Decision, why: str) -> None:

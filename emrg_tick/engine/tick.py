@@ -1,11 +1,12 @@
 """One tick, as its steps: read, check, plan, start, record, alert."""
 
 import os
+from collections.abc import Sequence
 from contextlib import closing, suppress
 
 from emrg_tick import idle
-from emrg_tick.decide.situation import TickInputs
 from emrg_tick.engine import alerts
+from emrg_tick.engine.changes import record_changes
 from emrg_tick.engine.checking import read_quick_sources
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.polling import Poller, stuck_polls
@@ -14,6 +15,7 @@ from emrg_tick.engine.removed import follow_removed
 from emrg_tick.engine.report import Report, gather
 from emrg_tick.engine.starting import serve
 from emrg_tick.engine.world import World
+from emrg_tick.model.decision import Decision
 from emrg_tick.model.instants import SLACK
 from emrg_tick.model.problems import Failure, Problem
 from emrg_tick.model.words import decoded
@@ -25,16 +27,21 @@ from emrg_tick.tasks.load import Record
 
 
 def tick(world: World) -> Report:
-    journal = _new_journal(world)
+    journal = Journal(world)
     try:
         records = _read_task_file(journal)
     except Failure as failure:
         problem = Problem(decoded(f"tasks:{failure}"), str(failure), failure.severity)
         return Report(journal.inputs.began, [], [problem], complete=False)
+    return tick_records(journal, records)
 
+
+def tick_records(journal: Journal, records: Sequence[Record]) -> Report:
+    """All of a tick that comes after the task file has been read."""
     tasks, poller = load.valid(records), Poller(journal)
     with journal.guarding_directory():
-        follow_removed(journal, records)
+        removed = follow_removed(journal, records)
+        record_changes(journal, records, removed.names)
         read_quick_sources(journal, tasks, tasks)
         # Every run that needs no slow source is handed over before any is polled.
         serve(journal, tasks, must_wait=poller.is_awaited_by)
@@ -42,7 +49,7 @@ def tick(world: World) -> Report:
             for polled in polls:
                 read_quick_sources(journal, polled, tasks)
                 serve(journal, polled, must_wait=poller.is_awaited_by)
-    if world.settings.wait:
+    if journal.world.settings.wait:
         wait_for_runs(journal)
     return gather(records, journal)
 
@@ -57,7 +64,7 @@ def tick_and_alert(world: World, fingerprint: str) -> alerts.Alerted:
 
 def trigger(world: World, name: str) -> Report:
     """A tick for one task, with the cause `manual` and no checks."""
-    journal = _new_journal(world, manual=True)
+    journal = Journal(world, manual=True)
     record = load.find(_read_task_file(journal), name)
     with journal.guarding_directory():
         serve(journal, load.valid([record]))
@@ -66,20 +73,20 @@ def trigger(world: World, name: str) -> Report:
     return gather([record], journal)
 
 
-def survey(world: World) -> Report:
+def survey(world: World, name: str | None = None) -> Report:
     """Where the tasks stand: decisions with no checks and no starts. Give it a read-only world."""
-    records, journal = world.records(), _new_journal(world)
-    removed = []
+    records, journal = world.records(), Journal(world)
+    running: list[Decision] = []
     with journal.guarding_directory():
-        removed = follow_removed(journal, records)
+        running = follow_removed(journal, records).running
+    if name is not None:
+        running = [decision for decision in running if decision.name == name.lower()]
+        records = [] if running else [load.find(records, name)]
+    with journal.guarding_directory():
         serve(journal, load.valid(records), start=False)
         journal.problems += stuck_polls(world)
     report = gather(records, journal)
-    return report._replace(decisions=report.decisions + removed)
-
-
-def _new_journal(world: World, manual: bool = False) -> Journal:
-    return Journal(world, TickInputs(world.clock(), manual=manual, zone=world.zone))
+    return report._replace(decisions=report.decisions + running)
 
 
 def _read_task_file(journal: Journal) -> list[Record]:
@@ -93,10 +100,12 @@ def _read_task_file(journal: Journal) -> list[Record]:
 def _leave_notes(world: World, alerted: alerts.Alerted, fingerprint: str) -> None:
     """Which task file the directory serves, and until when there is nothing to do."""
     directory, report = world.directory, alerted.report
-    until = min([alerted.next_alert, *(decision.quiet_until for decision in report.decisions)])
+    # A run can end, or lose its supervisor, with no file changing.
+    is_calm = not report.problems and not report.has_open_run
     # Without a note the next tick is a full one, which is never wrong.
     with suppress(OSError, Failure, Contended), directory.writing():
         task_files.note_use(directory, world.settings.tasks, report.now)
-        until = until - SLACK if directory.undisturbed() and not report.problems else 0
+        until = min(alerted.next_alert - SLACK, report.quiet_until)
+        until = until if is_calm and directory.undisturbed() else 0
         note = files.open_regular(directory.file(idle.FILE), os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
         idle.leave(str(directory.path), note, report.now, until, fingerprint)

@@ -16,7 +16,7 @@ from emrg_tick.model.settings import Settings
 from emrg_tick.runners import RUNNERS
 from emrg_tick.runners.base import Runner
 from emrg_tick.state.directory import Overlay, StateDir
-from emrg_tick.state.store import known_tasks
+from emrg_tick.state.store import TaskStore, known_tasks
 from emrg_tick.tasks import load, source
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.source import Source
@@ -30,6 +30,10 @@ class World(NamedTuple):
     clock: Callable[[], Instant]
     # The zone of windows that name none, and of times in words. None is the machine's.
     zone: tzinfo | None = None
+    read_store: Callable[[StateDir, str], TaskStore] = TaskStore
+
+    def store(self, task: str) -> TaskStore:
+        return self.read_store(self.directory, task)
 
     def parse(self, text: Source) -> list[Record]:
         with suppress(MemoryError):

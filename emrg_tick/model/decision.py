@@ -41,7 +41,7 @@ class Decision(NamedTuple):
     # Why it cannot be told whether the task is running, or when it next runs.
     doubt: str | None = None
     next_run: Instant | None = None
-    # Until then, a tick has nothing to do for this task unless a file changes.
+    # Until then, a tick has nothing to do for this task unless a file changes or a run ends.
     quiet_until: Instant = 0
     # By condition, for those that this tick read.
     findings: dict[str, Finding] = {}

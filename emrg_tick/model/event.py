@@ -3,7 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from emrg_tick.model.instants import Instant
+from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.model.pause import EVERY_TASK
 from emrg_tick.model.run import Usage
 
 
@@ -13,22 +14,59 @@ class EventKind(StrEnum):
     FAILED = "failed"
     DEFERRED = "deferred"
     WITHDRAWN = "withdrawn"
+    # A condition's verdict, when it changes.
+    HOLDS = "holds"
+    ABSENT = "absent"
     UNKNOWN = "unknown"
-    RECOVERED = "recovered"
+    PAUSED = "paused"
+    RESUMED = "resumed"
+    # What the task file says of a task, when that changes.
+    ENABLED = "enabled"
+    DISABLED = "disabled"
+    INVALID = "invalid"
+    REMOVED = "removed"
     RENAMED = "renamed"
+    # A time in which no tick ran.
+    GAP = "gap"
     PROBLEM = "problem"
+
+
+VERDICTS = (EventKind.HOLDS, EventKind.ABSENT, EventKind.UNKNOWN)
+LISTINGS = (EventKind.ENABLED, EventKind.DISABLED, EventKind.INVALID, EventKind.REMOVED)
+# How many of a run's ids and waits its row keeps.
+MOST_IDS = 20
 
 
 class Event(NamedTuple):
     at: Instant
+    # A name, or EVERY_TASK.
     task: str
     kind: EventKind
     detail: str = ""
     causes: tuple[str, ...] = ()
-    # For the end of a run: how long it took, and what its agent reported.
+    # How long a run took, a gap lasted or a pause is to last.
     seconds: float | None = None
+    # For the end of a run: what its agent reported.
     usage: Usage | None = None
+    # For its start: the items that it took on, and the seconds since each was found.
+    ids: tuple[str, ...] = ()
+    id_count: int = 0
+    waits: tuple[float, ...] = ()
+    # For a change: the kind before it, since the row of that may have been dropped.
+    was: str = ""
+
+    def concerns(self, task: str) -> bool:
+        return self.task.lower() in (task.lower(), EVERY_TASK)
 
     @property
     def ends_a_run(self) -> bool:
         return self.kind in (EventKind.SUCCEEDED, EventKind.FAILED)
+
+
+class History(NamedTuple):
+    # Oldest first, with each task under its latest name.
+    events: list[Event]
+    # The time of its first row; and of the first that is not release 0.1's, which recorded no
+    # gap, pause or good check.
+    begins: Instant = NEVER
+    full_from: Instant = NEVER

@@ -14,6 +14,8 @@ class Traits(NamedTuple):
     reach: int | None = None
     # Whether a task without `run` may use it. Its daemon reads the same record, and must know it.
     known_to_daemons: bool = False
+    # Whether it answers with a Level, and not with Items.
+    is_level: bool = False
 
 
 class Items(NamedTuple):
@@ -25,6 +27,8 @@ class Items(NamedTuple):
     # The start of the period that was searched, and the API calls that it cost.
     since: str | None = None
     calls: int = 0
+    # The ids that the source returned and that do not count, by the reason: "from an app".
+    left_out: dict[str, tuple[str, ...]] = {}
 
 
 class Level(NamedTuple):
@@ -40,6 +44,11 @@ class Level(NamedTuple):
     warning: str = ""
     # A part that cannot be read. It may be half-written, so it is a problem only if it stays.
     flaw: str = ""
+    # What the source holds, for a person who asks: how many count, where the first few of them
+    # are to be found, and how many do not count, by the reason.
+    number: int = 0
+    places: tuple[str, ...] = ()
+    left_out: dict[str, int] = {}
 
 
 class Unknown(NamedTuple):

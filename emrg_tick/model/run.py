@@ -1,5 +1,6 @@
 """A trigger, and the run that it leads to."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
@@ -7,6 +8,11 @@ from emrg_tick.model.instants import Instant
 # Causes, beside the names of conditions.
 CADENCE = "cadence"
 MANUAL = "manual"
+
+
+def causes_key(causes: Iterable[str]) -> str:
+    """What runs with these causes are counted under."""
+    return "+".join(sorted(causes)) or "unknown"
 
 
 class Trigger(NamedTuple):

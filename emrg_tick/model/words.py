@@ -1,22 +1,36 @@
 """Times, amounts and other people's text, put into words that are safe to print."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 from emrg_tick.model.instants import DAY, Instant
 
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _UNITS = {"d": DAY, "h": 3600, "m": 60, "s": 1}
 
 
 def duration(seconds: float) -> str:
     """The two largest units: `45s`, `4h`, `1d 2h`."""
-    left = max(0, round(seconds))
-    parts: list[str] = []
+    minutes, seconds = divmod(max(0, round(seconds)), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days}d {hours}h" if hours else f"{days}d"
+    if hours:
+        return f"{hours}h {minutes}m" if minutes else f"{hours}h"
+    if minutes:
+        return f"{minutes}m {seconds}s" if seconds else f"{minutes}m"
+    return f"{seconds}s"
+
+
+def exact_duration(seconds: float) -> str:
+    """Every unit, so that it can be read back: `1d2h5m`."""
+    left, words = round(seconds), ""
     for unit, size in _UNITS.items():
-        if parts or left >= size:
-            parts.append(f"{left // size}{unit}" if left >= size else "")
-            left %= size
-    return " ".join(parts[:2]).strip() or "0s"
+        number, left = divmod(left, size)
+        words += f"{number}{unit}" if number else ""
+    return words or "0m"
 
 
 def parse_duration(text: str) -> int | None:
@@ -37,6 +51,22 @@ def clock(at: Instant, now: Instant, zone: tzinfo | None = None) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}"
+
+
+def some_of(names: Sequence[str], number: int, most: int) -> str:
+    """The first few of so many: `a, b and 3 more`."""
+    shown = names[:most]
+    more = f" and {number - len(shown):,} more" if shown and number > len(shown) else ""
+    return ", ".join(shown) + more
+
+
+def put_off(why: str) -> str:
+    """A gate's reason has these words already, with its time."""
+    return why if why.startswith("put off") else f"put off: {why}"
 
 
 def shorten(text: str, most: int = 300) -> str:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import decoded
-from emrg_tick.options import OPTIONS, Given, locate, split, variable
+from emrg_tick.options import OPTIONS, Given, locate, own_home, split, variable
 
 # -P keeps the scheduler's working folder off the import path.
 LAUNCH = ("-P", "-m", "emrg_tick")
@@ -39,7 +39,8 @@ class Entry(NamedTuple):
 def entry_id(settings: Settings) -> str:
     """One for each task file. EMRG's own keeps its id when a newer daemon moves it."""
     path = os.path.normcase(os.path.realpath(settings.tasks))
-    if path == os.path.normcase(os.path.realpath(locate({})[1])):
+    home, default, _ = locate({})
+    if home != own_home() and path == os.path.normcase(os.path.realpath(default)):
         return "emrg-tick"
     stem = re.sub(r"[^a-z0-9]+", "-", settings.tasks.stem.lower())[:20]
     return re.sub("-+", "-", f"emrg-tick-{stem}-{zlib.crc32(os.fsencode(path)):08x}")
@@ -85,8 +86,11 @@ def options_of(argv: Sequence[str]) -> Given:
 
 
 def build(settings: Settings) -> tuple[str, ...]:
-    """The argv. It has only the options that were given, so each tick finds a default home anew."""
-    lark = settings.lark_cli
+    """The argv. EMRG's default home is left out, so that each tick finds it anew. The tick's own
+    is named, so that installing EMRG later does not change what the entry means."""
+    lark, named = settings.lark_cli, set(settings.given)
+    if str(settings.home) == own_home():
+        named.add("home")
     absolute = {
         "home": str(settings.home),
         "tasks": str(settings.tasks),
@@ -95,8 +99,8 @@ def build(settings: Settings) -> tuple[str, ...]:
     }
     argv = [sys.executable, *LAUNCH, "--quiet"]
     for name in OPTIONS:
-        if name in settings.given and variable(name):
-            argv += [f"--{name}", absolute.get(name, settings.given[name][-1])]
+        if name in named and variable(name):
+            argv += [f"--{name}", absolute.get(name) or settings.given[name][-1]]
     shell = settings.environment
     env = {
         name: value

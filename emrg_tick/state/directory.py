@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from emrg_tick import idle
+from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.words import cause
 from emrg_tick.system import files, locks
@@ -41,6 +43,10 @@ class StateDir:
             return None
         except OSError as error:
             raise self._failure("read", name, error) from None
+
+    def last_tick(self) -> Instant | None:
+        """When a tick last finished its work."""
+        return idle.last_tick(str(self.path))
 
     def read_log(self, name: str) -> bytes:
         return (self.read(name + ".1") or b"") + (self.read(name) or b"")

@@ -1,11 +1,23 @@
-"""A size-bounded log of what happened: runs, results, wakes put off and failed checks."""
+"""A size-bounded log of what happened: runs, and each change in what kept them from starting."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from emrg_tick.model.event import Event, EventKind
-from emrg_tick.model.instants import Instant
-from emrg_tick.state.codec import AMOUNT, DAMAGE, INSTANT, TEXT, choice, optional, record
+import orjson
+
+from emrg_tick.model.event import Event, EventKind, History
+from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.state.codec import (
+    AMOUNT,
+    COUNT,
+    DAMAGE,
+    INSTANT,
+    TEXT,
+    choice,
+    list_of,
+    optional,
+    record,
+)
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.layout import TEXTS, USAGE
 
@@ -20,6 +32,10 @@ _EVENT = record(
         "causes": ("causes", TEXTS),
         "seconds": ("seconds", optional(AMOUNT)),
         "usage": ("usage", optional(USAGE)),
+        "ids": ("ids", TEXTS),
+        "id_count": ("id_count", COUNT),
+        "waits": ("waits", list_of(AMOUNT)),
+        "was": ("was", TEXT),
     },
 )
 
@@ -30,26 +46,30 @@ def append(directory: StateDir, events: Sequence[Event]) -> None:
         directory.append(_FILE, b"".join(map(_EVENT.dumps, events[start : start + 100])))
 
 
-def read(directory: StateDir) -> list[Event]:
-    """Oldest first, with each task under its latest name."""
+def read(directory: StateDir) -> History:
     events: list[Event] = []
-    for event in _rows(directory):
+    full_from = NEVER
+    for event, is_full in _rows(directory):
         if event.kind is EventKind.RENAMED:
             old = event.detail.lower()
             events = [e._replace(task=event.task) if e.task.lower() == old else e for e in events]
+        if is_full and full_from == NEVER:
+            full_from = event.at
         events.append(event)
-    return events
+    begins = events[0].at if events else NEVER
+    return History(sorted(events, key=lambda event: event.at), begins, full_from)
 
 
-def _rows(directory: StateDir) -> Iterator[Event]:
-    """A line that a power cut tore is passed over."""
+def _rows(directory: StateDir) -> Iterator[tuple[Event, bool]]:
+    """Each with whether it is from after release 0.1. A line that is torn is passed over."""
     starts: dict[str, Instant] = {}
     for line in directory.read_log(_FILE).splitlines():
         with suppress(*DAMAGE):
-            event = _EVENT.loads(line)
+            raw = orjson.loads(line)
+            event = _EVENT.decode(raw)
             if event.kind is EventKind.STARTED:
                 starts[event.task] = event.at
             elif event.ends_a_run and event.seconds is None and event.task in starts:
                 # A row of release 0.1 lacks its length, which the row of its start gives.
                 event = event._replace(seconds=round(event.at - starts[event.task], 3))
-            yield event
+            yield event, "was" in raw

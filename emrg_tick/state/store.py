@@ -126,8 +126,7 @@ class TaskStore:
         """Write the files that changed. Returns the state as saved: a new trigger gains its id."""
         if state is self.state and not force_write:
             return state
-        if state.trigger and not state.trigger.id:
-            state = state._replace(trigger=state.trigger._replace(id=os.urandom(12).hex()))
+        state = with_trigger_id(state)
         old, new = _DEFAULTS | self._values, layout.by_key(state)
         # A crash can come between the two files, so whichever lets the next tick redo the step
         # goes last. A run is noticed again until the ledger has it; a check is made again until
@@ -143,6 +142,12 @@ class TaskStore:
                 self._raw[file] = raw
         self.state, self._values = state, new
         return state
+
+
+def with_trigger_id(state: State) -> State:
+    if state.trigger and not state.trigger.id:
+        return state._replace(trigger=state.trigger._replace(id=os.urandom(12).hex()))
+    return state
 
 
 def _loads(data: bytes) -> Any:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from emrg_tick.model.task import WEEK, Task
-from emrg_tick.options import locate
+from emrg_tick.options import locate, own_home
 from emrg_tick.tasks import nodes
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
@@ -30,7 +30,8 @@ _ONLY_OURS = {
 def warnings(source: Source, records: list[Record], home: Path) -> Iterator[str]:
     daemon_file = source.path.resolve() == (home / "tasks.yml").resolve()
     daemon_tasks = any(record.task and record.task.run is None for record in records)
-    daemon_home = str(home) == locate({})[0] or os.path.exists(home / "emrgd.token")
+    is_emrgs_default = str(home) == locate({})[0] and str(home) != own_home()
+    daemon_home = is_emrgs_default or os.path.exists(home / "emrgd.token")
     daemon_reads = daemon_tasks or (daemon_file and daemon_home)
     if daemon_tasks and not daemon_file:
         yield f"{source.path.name}: tasks without run are emrgd's, which reads {home / 'tasks.yml'}"

@@ -7,6 +7,7 @@ Scalars stay text, and each field interprets its own. That is what defuses YAML'
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from typing import Any
 
@@ -72,13 +73,28 @@ class Node:
 
 def records(source: Source) -> Iterator[tuple[Node, list[Node]]]:
     """Each item of the root list, with the keys that it repeats. Raises ConfigError."""
-    # Text pasted from a chat has no-break spaces for spaces. One for one, so positions hold.
-    text = source.text.replace("\xa0", " ")
-    try:
+    with _parsing(source) as text:
         if _is_too_long(text):
             raise ConfigError(f"{source.path.name}: {_TOO_MANY}")
         _refuse_too_many_nodes(source, text)
         yield from _Composer(source, text).records()
+
+
+def document(source: Source) -> tuple[Node | None, list[Node]]:
+    """The whole of a small file, with the keys that it repeats. Raises ConfigError."""
+    with _parsing(source) as text:
+        composer = _Composer(source, text)
+        roots = [composer.node(event, 1) for event in composer.roots()]
+        return next(iter(roots), None), composer.repeated
+
+
+@contextmanager
+def _parsing(source: Source) -> Iterator[str]:
+    """Gives the text to parse, and puts the parser's errors into words."""
+    # Text pasted from a chat has no-break spaces for spaces. One for one, so positions hold.
+    text = source.text.replace("\xa0", " ")
+    try:
+        yield text
     except yaml.MarkedYAMLError as error:
         lines = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
         hint = source.hint(*range(lines[-1], max(lines[0], lines[-1] - 3, 2) - 2, -1))
@@ -153,13 +169,19 @@ class _Composer:
         line = event.start_mark.line + 1
         return ConfigError(f"{self.source.where(line)}: {why}{self.source.hint(line)}")
 
-    def records(self) -> Iterator[tuple[Node, list[Node]]]:
-        number = -1
+    def roots(self) -> Iterator[Any]:
+        """The event that begins the one document, if there is one."""
+        is_first = True
         while not isinstance(event := self.next(), yaml.StreamEndEvent):
             if not isinstance(event, yaml.NodeEvent) or getattr(event, "value", None) in _NULLS:
                 continue
-            if number >= 0:
+            if not is_first:
                 raise self.refuse(event, "a second YAML document; remove the --- above it")
+            is_first = False
+            yield event
+
+    def records(self) -> Iterator[tuple[Node, list[Node]]]:
+        for event in self.roots():
             if not isinstance(event, yaml.SequenceStartEvent):
                 raise self.refuse(event, 'not a list of tasks; begin each with "- name: ..."')
             number = 0

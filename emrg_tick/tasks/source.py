@@ -1,4 +1,4 @@
-"""The task file's bytes as text, and the way back."""
+"""A YAML file's bytes as text, and the way back."""
 
 import re
 import time
@@ -16,6 +16,7 @@ MAX_BYTES = 16 * 2**20
 MOMENT = 0.5
 _FRESH_FOR = 2
 _MOST_READS = 4
+_IF_MISSING = "create it with `emrg-tick init`, or name yours with --tasks"
 # What YAML counts as the end of a line.
 LINE_END = "\r\n|[\r\n\x85\u2028\u2029]"
 
@@ -53,8 +54,8 @@ class Source:
         return ""
 
 
-def read(path: Path) -> Source:
-    return _decoded(path, _read_bytes(path))
+def read(path: Path, limit: int = MAX_BYTES, if_missing: str = _IF_MISSING) -> Source:
+    return _decoded(path, _read_bytes(path, limit, if_missing))
 
 
 def read_settled(path: Path) -> Source:
@@ -76,11 +77,11 @@ def _is_fresh(path: Path) -> bool:
         return True
 
 
-def _read_bytes(path: Path) -> bytes:
+def _read_bytes(path: Path, limit: int = MAX_BYTES, if_missing: str = _IF_MISSING) -> bytes:
     try:
-        return files.read(path, MAX_BYTES)
+        return files.read(path, limit)
     except FileNotFoundError:
-        raise ConfigError(f"{path}: no such file; create it, or name yours with --tasks") from None
+        raise ConfigError(f"{path}: no such file; {if_missing}") from None
     except OSError as error:
         raise ConfigError(
             f"{path}: {cause(error)}{files.ownership_cure(path, path, error)}"

@@ -8,14 +8,13 @@ from typing import Any
 import yaml
 
 from emrg_tick.model.instants import DAY
-from emrg_tick.model.words import bare_words, parse_duration, shorten
+from emrg_tick.model.words import WEEKDAYS, bare_words, parse_duration, shorten
 from emrg_tick.tasks.nodes import Node
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,31}")
 _NUMBER = re.compile(r"[-+]?[0-9][0-9_]{0,30}")
 _MOST = 3650 * DAY
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 class Kind(StrEnum):
@@ -144,7 +143,7 @@ def days(node: Node) -> tuple[int, ...]:
 
 
 def _day(word: str) -> int:
-    for number, day in enumerate(_DAYS):
+    for number, day in enumerate(WEEKDAYS):
         if word in (day, day[:3]):
             return number
     raise Invalid("write days such as mon, mon-fri or mon,wed")

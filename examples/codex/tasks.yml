@@ -1,5 +1,4 @@
-# Codex answers your Feishu inbox. Run `codex login`, and from the project's folder:
-#   mkdir -p ~/agents && cp -r examples/codex/* examples/feishu_prompt.md ~/agents
+# Codex answers your Feishu inbox. `emrg-tick init codex` writes this. Run `codex login` first.
 # Its sandbox has no network, and lets it write in work/ but not in this file. --trust makes it
 # read work/.codex/rules/, which lets a few lark-cli commands out. It can still read your files.
 - name: inbox

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,8 +11,6 @@ from pathlib import Path
 
 
 def main(home):
-    for name in ("tasks.yml", "helper.py"):
-        shutil.copy(Path(__file__).with_name(name), home)
     env = {name: value for name, value in os.environ.items() if not name.startswith("EMRG_TICK_")}
 
     def emrg_tick(at, *words, **options):
@@ -26,13 +23,14 @@ def main(home):
         while b'"running"' in emrg_tick(at, "status", "--json", capture_output=True).stdout:
             time.sleep(0.1)
 
+    emrg_tick("09:00", "init", capture_output=True)
     step("The task has never run, so the first tick starts it.", "09:00")
     step("Now it sleeps for four hours.", "09:10", "--dry-run")
     rant = {"agent": "helper", "status": "pending", "message": "The nightly report is missing."}
     Path(home, "rants.jsonl").write_text(json.dumps(rant) + "\n")
     step("A rant has arrived, and the next tick wakes the task early.", "09:11")
     step("This is what its command printed.", "09:11", "logs", "helper")
-    step("The rant is completed, so the task sleeps again.", "09:12", "--dry-run")
+    step("The rant is completed, so the task sleeps again.", "09:12", "why", "helper")
 
 
 if __name__ == "__main__":

@@ -2,17 +2,29 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
+
+def answered(line):
+    """The line, with its rant completed if that is this task's. Any other line is kept."""
+    try:
+        rant = json.loads(line)
+        if rant["agent"] != os.environ["EMRG_TICK_TASK"] or rant.get("status") == "completed":
+            return line
+    except (ValueError, KeyError, TypeError):
+        return line
+    print(f"Dealing with: {rant.get('message')}")
+    return json.dumps(rant | {"status": "completed"})
+
+
+sys.stdout.reconfigure(encoding="utf-8")
+print(f"The prompt has {len(sys.stdin.buffer.read().split())} words.")
 file = Path("rants.jsonl")
-lines = file.read_text("utf-8").splitlines() if file.exists() else []
-rants = [json.loads(line) for line in lines if line.strip()]
-mine = [rant for rant in rants if rant.get("agent") == os.environ["EMRG_TICK_TASK"]]
-waiting = [rant for rant in mine if rant.get("status") != "completed"]
-for rant in waiting:
-    print(f"Dealing with: {rant['message']}")
-    rant["status"] = "completed"
-if waiting:
-    file.write_text("".join(json.dumps(rant) + "\n" for rant in rants), "utf-8")
+before = file.read_text("utf-8-sig").split("\n") if file.exists() else []
+after = list(map(answered, before))
+if after != before:
+    file.write_text("\n".join(after), "utf-8")
 else:
     print("Nothing is waiting.")
+print("ROUND DONE")

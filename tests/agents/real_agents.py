@@ -1,4 +1,4 @@
-"""The examples, copied as they say to, with the real agents. Only `run.sh` may run these."""
+"""The examples, written as they say, with the real agents. Only `run.sh` may run these."""
 
 import json
 import os
@@ -28,10 +28,10 @@ stream_max_retries = 0
 
 
 class Desk(Rig):
-    """A user's home with an example in ~/agents, a Feishu account and a model."""
+    """A user's home with an example in it, a Feishu account and a model."""
 
     def __init__(self, user):
-        super().__init__(user / "agents")
+        super().__init__(user / ".emrg-tick")
         self.user, self.model = user, Model(self.home)
         self.now = time.time() - 3600
         self.options += ["--on-problem", "cat >> ~/told"]
@@ -50,8 +50,8 @@ class Desk(Rig):
         (user / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=self.model.url, key=KEY))
 
     def copy(self, page):
-        line = re.search(r"mkdir -p ~/agents && .*", (ROOT / page).read_text("utf-8"))[0]
-        subprocess.run(line, shell=True, cwd=ROOT, check=True)
+        line = re.search(r"emrg-tick init [a-z]+", (ROOT / page).read_text("utf-8"))[0]
+        subprocess.run(line, shell=True, check=True)
 
     def start(self, example):
         """The first run, which finds nothing, and the warm-up."""
@@ -101,7 +101,7 @@ def test_the_readmes_task_answers_a_message_under_a_real_cron(desk):
     # The warm-up is dated back, so that the next poll is due at cron's first minute.
     assert desk.after(0).returncode == 0
     desk.arrives("om_1")
-    emrg_tick = [programs.command(), "--home", desk.home]
+    emrg_tick = [programs.command()]
     subprocess.run(["crontab", "-"], input=f'HOME={desk.user}\nMAILTO=""\n'.encode(), check=True)
     assert programs.run(*emrg_tick, "install", "--scheduler", "cron").returncode == 0
     with subprocess.Popen(["cron", "-f"]) as cron:

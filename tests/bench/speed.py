@@ -158,6 +158,24 @@ class Bench:
         assert program, "the benchmark needs anacron"
         return Case([program, "-d", "-q", "-t", self.scratch / "anacrontab", "-S", self.scratch])
 
+    def simulation(self):
+        """Every task has both conditions, and a message and a rant arrive every two hours."""
+        rig = self.home(0)
+        both = "feishu: 300\n    rant: 600"
+        rig.write("".join(RECORD.format(number, both) for number in range(10)))
+        events = "".join(
+            f"- {{after: {hour}h, arrives: feishu}}\n"
+            f"- {{after: {hour}h50m, arrives: rant, task: t{hour // 2 % 10}}}\n"
+            for hour in range(1, 168, 2)
+        )
+        start = "start: 2026-10-26T00:00:00+08:00\nlength: 7d\nrun_time: 3m\n"
+        (rig.home / "scenario.yml").write_text(f"{start}events:\n{events}")
+
+        def has_played(done):
+            assert "feishu was polled 2,016 times" in done.stdout
+
+        return Case([self.command, "simulate", *rig.options], after=has_played)
+
     def lark_calls(self):
         rig = self.home(50, 50, "feishu: 60")
         calls = rig.install_lark().with_suffix(".json.calls")
@@ -171,7 +189,9 @@ class Bench:
         thousand, many = (self.working(self.home(tasks, 10), 10) for tasks in (1000, 10_000))
         rants, more_rants = self.rants(100_000), self.rants(400_000)
         resident = Case([sys.executable, "-c", RESIDENT])
-        measure([bare, compiled, idle, idle_many, ten, daemon, thousand, many, rants], self.rounds)
+        week = self.simulation()
+        timed = [bare, compiled, idle, idle_many, ten, daemon, thousand, many, rants, week]
+        measure(timed, self.rounds)
         measure([resident, more_rants], 0)
         calls = self.lark_calls()
 
@@ -204,6 +224,7 @@ class Bench:
                 "3",
                 "yes" if calls == 3 else "**no**",
             ],
+            row("`simulate`, a week of 10 tasks", week, bare, "bare", 400, float("inf")),
             plain("anacron with nothing to do", compiled),
             plain("APScheduler, resident, 10 jobs", resident),
         ]

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from emrg_tick.model.instants import iso
+from emrg_tick.model.run import Usage
 from tests.fakes.programs import snapshot
 from tests.fakes.rig import START
 
@@ -65,8 +66,11 @@ def test_history_lists_runs_results_deferred_wakes_and_failed_checks(lived, cli)
         log.write('{"torn')
     events = cli("history", "inbox", "--json").json["events"]
     assert [(event["kind"], event["causes"]) for event in events] == [
+        ("absent", ["rant"]),
+        ("absent", ["feishu"]),
         ("started", ["cadence"]),
         ("succeeded", ["cadence"]),
+        ("holds", ["feishu"]),
         ("started", ["feishu"]),
         ("failed", ["feishu"]),
         ("deferred", ["feishu"]),
@@ -87,9 +91,56 @@ def test_stats_account_for_every_check_and_run_even_of_a_removed_task(lived, cli
                 "feishu": {"holds": 1, "absent": 1, "unknown": 1},
                 "rant": {"holds": 0, "absent": 2, "unknown": 0},
             },
+            "seconds": 60,
+            "cost_usd": None,
+            "runs_without_cost": 2,
+            "median_wait": 0,
+            "longest_wait": 0,
+            "runs_by_day": {"2026-10-26": 2},
         }
     ]
-    assert "inbox 2 1 cadence 1, feishu 1" in cli("history", "inbox", "--stats").words
+    words = cli("history", "inbox", "--stats").words
+    assert "inbox runs 2: cadence 1, feishu 1 failed 1 time 1m cost no run reported one" in words
+
+
+def test_since_narrows_the_log_and_the_statistics(rig, cli):
+    rig.task("interval: 86400, when: {feishu: 600}, run: x")
+    for day, messages in enumerate([1, 0, 3]):
+        rig.now = START + day * 86400
+        rig.tick()
+        for number in range(messages):
+            rig.message(f"om_{day}_{number}")
+            rig.minutes(20)
+    events = cli("history", "--since", "2026-10-28", "--json").json["events"]
+    assert [event["ids"] for event in events if "ids" in event] == [
+        [],
+        ["om_2_0"],
+        ["om_2_1"],
+        ["om_2_2"],
+    ]
+    (task,) = cli("history", "--stats", "--since", "2026-10-27", "--json").json["tasks"]
+    assert (task["runs"], task["seconds"]) == ({"cadence": 1, "feishu": 3}, 120)
+    assert task["runs_by_day"] == {"2026-10-27": 0, "2026-10-28": 4}
+    assert "by day ▄·█ from Mon 10-26; at most 4 runs" in cli("history", "--stats").words
+    assert "reaches back only to Mon 00:00" in cli("history", "--since", "7d").words
+
+
+def test_statistics_sum_costs_and_give_the_wait_behind_a_run(rig, cli):
+    rig.task("interval: 86400, when: {feishu: 60}, run: x")
+    rig.scripted.script = lambda name, number: (590, None)
+    rig.tick()
+    rig.scripted.runs["inbox"][0] = rig.scripted.runs["inbox"][0]._replace(usage=Usage(1.25))
+    rig.message("om_1")
+    rig.minutes(21)
+    words = cli("history", "--stats", "--since", "1h").words
+    assert "cost $1.25, without the 1 run that reported none wait median 9m, longest 9m" in words
+
+
+def test_status_takes_a_task(rig, cli):
+    rig.write("- {name: a, run: x}\n- {name: b, interval: 5}")
+    said = cli("status", "A", "--json")
+    assert (said.status, [task["name"] for task in said.json["tasks"]]) == (0, ["a"])
+    assert 'no task is named "c"' in cli("status", "c").err
 
 
 def test_logs_shows_a_commands_output_as_text(real, cli):

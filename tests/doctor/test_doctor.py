@@ -8,7 +8,7 @@ import pytest
 
 from emrg_tick.schedulers import SCHEDULERS
 from emrg_tick.schedulers.entry import LAUNCH, Entry
-from tests.fakes import lark_cli
+from tests.fakes import lark_cli, programs
 from tests.fakes.programs import posix_only, snapshot, stand_in
 
 
@@ -210,3 +210,22 @@ def test_doctor_says_that_cron_is_not_running_only_if_it_can_see(
     monkeypatch.setattr("psutil.process_iter", lambda: [process])
     found = setup.examine()[1]["scheduler"]
     assert (found["result"], words in found["detail"]) == (result, True)
+
+
+@programs.posix_only
+@pytest.mark.parametrize(
+    ("options", "result", "told"),
+    [
+        (["--on-problem", "cat >told"], "ok", True),
+        (["--on-problem", "cat >told", "--dry-run"], "warning", False),
+        (["--on-problem", "exit 3"], "broken", False),
+        ([], "broken", False),
+    ],
+)
+def test_notify_sends_a_test_alert(rig, cli, options, result, told):
+    rig.task("run: echo")
+    cli("install", "--scheduler", "cron", *options[:2])
+    checks = cli("doctor", "--notify", "--json", *options[2:]).json["checks"]
+    assert [check["result"] for check in checks if check["link"] == "notifier"] == [result]
+    sent = rig.home / "told"
+    assert (sent.exists() and sent.read_text().startswith("emrg-tick test: ")) is told

@@ -21,13 +21,12 @@ for source in "$(echo "$scratch"/dist/*.whl)" "git+file://$root"; do
             UV_TOOL_DIR=$place/tools UV_TOOL_BIN_DIR=$place/bin PATH=$place/bin:$PATH \
                 "$bin/uv" tool install --quiet --python "$bin/python" "$source"
         fi
-        echo '- {name: inbox, run: echo it ran}' >"$place/tasks.yml"
-        "$place/bin/emrg-tick" --home "$place" | grep '^inbox: started'
-        for _ in $(seq 100); do
-            grep -qs 'exit status' "$place/wake-state/_inbox.log" && break
-            sleep 0.1
-        done
-        "$place/bin/emrg-tick" --home "$place" logs inbox | grep -x 'it ran' >/dev/null
+        tick() { HOME=$place "$place/bin/emrg-tick" "$@"; }
+        tick init >/dev/null
+        tick --wait | grep '^helper: started'
+        tick logs helper | grep -x 'ROUND DONE' >/dev/null
+        tick init codex --home "$place/codex" >/dev/null
+        test -f "$place/codex/work/.codex/rules/feishu.rules"
         echo "works: $installer, from ${source##*/}"
     done
 done

@@ -13,7 +13,7 @@ from emrg_tick.cli.tick_json import as_json
 from emrg_tick.conditions import traits_of
 from emrg_tick.conditions.feishu import Feishu
 from emrg_tick.engine.settings import resolve
-from emrg_tick.engine.tick import tick
+from emrg_tick.engine.tick import tick, tick_and_alert
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.instants import iso
 from emrg_tick.model.runner import RunnerStatus, Started
@@ -149,6 +149,10 @@ class Rig:
         self.report = tick(world)
         return Result(as_json(self.report, world.settings.dry_run), self.report.status)
 
+    def whole_tick(self, *more):
+        """With the alerts and the notes that a scheduled tick leaves."""
+        return tick_and_alert(self.world(*more), fingerprint="")
+
     def minutes(self, number, *more):
         return [self.tick(60, *more) for _ in range(number)]
 
@@ -168,9 +172,9 @@ class Rig:
         lines = path.read_text().splitlines() if path.exists() else []
         return [(int(pid), trigger) for pid, trigger in map(str.split, lines)]
 
-    def settle(self):
+    def settle(self, task="*"):
         """Wait until no supervisor is left."""
-        for lock in self.state_dir.glob("*.run.lock"):
+        for lock in self.state_dir.glob(f"_{task}.run.lock"):
             with locks.lock(lock, wait=60):
                 pass
 

@@ -27,8 +27,8 @@ BREAKS = {
     ),
     "the rant condition is always true": (
         "conditions/rant_file.py",
-        'if status != "completed":',
-        "if True:",
+        'if status == "completed":',
+        "if False:",
         "engine/test_when.py::test_a_condition_that_does_not_hold_leaves_the_task_on_its_interval",
     ),
     "the minimum check is gone": (
@@ -73,7 +73,7 @@ BREAKS = {
     "the warm-up is dropped": (
         "decide/inboxes.py",
         "return _warm_up(inbox, items, noun)",
-        "inbox = replace(inbox, seen=())",
+        "inbox = inbox._replace(seen=())",
         "conditions/test_feishu.py::test_the_first_poll_is_a_warm_up",
     ),
     "the lock is gone": (

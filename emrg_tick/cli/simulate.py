@@ -1,0 +1,186 @@
+"""`simulate`."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from emrg_tick.cli import output, screen
+from emrg_tick.cli.statistics import waits_as_json
+from emrg_tick.cli.timeline import timeline
+from emrg_tick.conditions import traits_of
+from emrg_tick.engine.world import real_world
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.problems import Severity
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import count, duration, exact_duration
+from emrg_tick.simulation import outcome, reading
+from emrg_tick.simulation.outcome import Difference, Round, Tally
+from emrg_tick.simulation.play import Played, play
+from emrg_tick.simulation.scenario import Expected
+from emrg_tick.tasks import load, source
+
+_FILE = "scenario.yml"
+_MOST_DIFFERENCES = 40
+
+
+def simulate(
+    settings: Settings,
+    scenario: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="SCENARIO",
+            help="A scenario or its folder. Default: scenario.yml beside the task file.",
+        ),
+    ] = None,
+) -> int:
+    """Play the task file against a scripted stretch of time.
+
+    It uses the real rules, in memory: it starts no command, reads no source and touches no state.
+    Without --tasks or --home, a tasks.yml beside the scenario is played. Exits 1 if the runs
+    differ from its `expect`.
+
+    Example: emrg-tick simulate ~/.emrg-tick/scenario.yml
+    """
+    path, tasks_path = _paths(settings, scenario)
+    world, text = real_world(settings, read_only=True), source.read(tasks_path)
+    records = world.parse(text)
+    errors = [problem.text for problem in load.errors(records)]
+    try:
+        script = reading.read(path, [one.name for one in records], traits_of(world.conditions))
+    except reading.BadScenario as bad:
+        return _refuse(settings, errors + bad.errors)
+    if errors:
+        return _refuse(settings, errors)
+
+    played = play(world, world._replace(zone=script.zone).parse(text), script)
+    rounds = outcome.rounds(played)
+    differences = [] if script.expected is None else [*outcome.differences(script.expected, rounds)]
+    if settings.json:
+        output.emit_json(_as_json(played, rounds, differences))
+    else:
+        _show(settings, played, tasks_path)
+        _show_verdict(played, differences, path)
+    return int(Severity.FAILURE) if differences else 0
+
+
+def _paths(settings: Settings, scenario: str | None) -> tuple[Path, Path]:
+    """The scenario's, and the task file's."""
+    path = Path(os.path.abspath(os.path.expanduser(scenario or settings.tasks.parent)))
+    if not scenario or os.path.isdir(path):
+        path /= _FILE
+    beside = path.with_name("tasks.yml")
+    is_named = "tasks" in settings.given or "home" in settings.given
+    return path, beside if not is_named and os.path.exists(beside) else settings.tasks
+
+
+def _refuse(settings: Settings, errors: list[str]) -> int:
+    for error in errors:
+        output.complain(error)
+    if settings.json:
+        output.emit_json({"problems": errors})
+    return int(Severity.CONFIG)
+
+
+def _as_json(played: Played, rounds: list[Round], differences: list[Difference]) -> dict[str, Any]:
+    def iso(at: Instant) -> str:
+        return datetime.fromtimestamp(at, played.scenario.zone).isoformat()
+
+    def run(one: Round) -> dict[str, Any]:
+        return {"task": one.task, "at": iso(one.at), "causes": one.causes, "result": one.result}
+
+    def expected(one: Expected) -> dict[str, Any]:
+        return one._asdict() | {"at": iso(one.at)}
+
+    return {
+        "start": iso(played.scenario.start),
+        "end": iso(played.scenario.end),
+        "runs": list(map(run, rounds)),
+        "tasks": [_tally_as_json(outcome.tally(played, task.name)) for task in played.tasks],
+        "polls": _polls(played),
+        "differences": [
+            {"expected": wanted and expected(wanted), "run": found and run(found)}
+            for wanted, found in differences
+        ],
+        "problems": list(dict.fromkeys(problem.text for _, problem in played.problems)),
+        "notes": _notes(played),
+    }
+
+
+def _tally_as_json(tally: Tally) -> dict[str, Any]:
+    counts = {key: getattr(tally, key) for key in ("rounds", "failed", "empty", "unserved")}
+    return {"name": tally.task, **counts, **waits_as_json(tally.waits)}
+
+
+def _polls(played: Played) -> dict[str, int]:
+    return {name: source.reads for name, source in played.sources.items() if source.reads}
+
+
+def _notes(played: Played) -> list[str]:
+    if all(task.run for task in played.tasks):
+        return []
+    return [
+        "emrgd's tasks are played as if the tick ran them. The daemon's own timer counts from a "
+        "round's end, and slows idle tasks down."
+    ]
+
+
+def _show(settings: Settings, played: Played, tasks: Path) -> None:
+    length = duration(played.scenario.end - played.scenario.start)
+    title = f"{length} of {tasks}, simulated. Nothing is started or changed."
+    parts: list[screen.Part] = [screen.text(title, "dim")]
+    if not settings.quiet:
+        parts += timeline(played)
+    tallies = [outcome.tally(played, task.name) for task in played.tasks]
+    headers = ("task", "rounds", "empty", "failed", "median wait", "longest wait")
+    parts += ["", screen.table(map(_tally_row, tallies), headers), ""]
+    parts.append("An empty round had nothing new. A wait is from an item's arrival to its run.")
+    parts += [
+        screen.state(
+            "warning", f"{one.task} had not dealt with {count(one.unserved, 'item')} by the end."
+        )
+        for one in tallies
+        if one.unserved
+    ]
+    parts += [f"{name} was polled {count(n, 'time')}." for name, n in _polls(played).items()]
+    screen.show(*parts, *_notes(played), width=screen.WIDTH)
+
+
+def _tally_row(tally: Tally) -> list[str]:
+    waits = map(duration, tally.waits) if tally.waits else ("-", "-")
+    return [tally.task, *(f"{n:,}" for n in (tally.rounds, tally.empty, tally.failed)), *waits]
+
+
+def _show_verdict(played: Played, differences: list[Difference], path: Path) -> None:
+    expected, start = played.scenario.expected, played.scenario.start
+    if expected is None:
+        return
+    if not differences:
+        screen.show("", screen.state("ok", f"The runs are the {len(expected):,} that it expects."))
+        return
+    rows = []
+    for wanted, found in differences[:_MOST_DIFFERENCES]:
+        if wanted:
+            line = _as_yaml(wanted.task, wanted.at - start, wanted.causes, wanted.result)
+            rows.append((screen.state("failed", f"line {wanted.line} expects"), line))
+        if found:
+            result = "failed" if found.result == "failed" else None
+            line = _as_yaml(found.task, found.at - start, found.causes, result)
+            rows.append((screen.state("warning", "but it ran" if wanted else "it also ran"), line))
+    title = f"The runs differ from {path.name} in {count(len(differences), 'place')}"
+    title += (
+        f"; these are the first {_MOST_DIFFERENCES}:" if differences[_MOST_DIFFERENCES:] else ":"
+    )
+    screen.show("", screen.state("failed", title), screen.Listing(rows, 2), width=screen.WIDTH)
+
+
+def _as_yaml(task: str, after: float, causes: tuple[str, ...], result: str | None) -> str:
+    """As `expect` would have it, for pasting there."""
+    fields = [f"task: {task}", f"after: {exact_duration(after)}"]
+    if causes:
+        fields.append(f"cause: {causes[0] if len(causes) == 1 else '[' + ', '.join(causes) + ']'}")
+    if result:
+        fields.append(f"result: {result}")
+    return "{" + ", ".join(fields) + "}"

@@ -1,0 +1,96 @@
+"""What happened in a simulation, a day at a time."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import groupby
+from typing import NamedTuple
+
+from emrg_tick.cli import screen
+from emrg_tick.model.event import VERDICTS, Event, EventKind
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.words import clock, count, exact_duration, put_off
+from emrg_tick.simulation.play import Played
+from emrg_tick.simulation.scenario import TICKS
+
+
+class Line(NamedTuple):
+    at: Instant
+    who: str
+    # The word whose colour it takes.
+    mood: str
+    words: str
+
+
+def timeline(played: Played) -> Iterator[screen.Part]:
+    scenario = played.scenario
+    lines = [*_of_script(played), *_of_history(played), *_of_problems(played)]
+    lines.sort(key=lambda line: line.at)
+
+    def moment(line: Line) -> datetime:
+        return datetime.fromtimestamp(line.at, scenario.zone)
+
+    for day, of_day in groupby(lines, lambda line: moment(line).strftime("%a %Y-%m-%d %z")):
+        rows = (
+            (
+                f"{moment(line):%H:%M}",
+                screen.text(f"+{exact_duration(line.at - scenario.start)}", "dim"),
+                line.who,
+                screen.state(line.mood, line.words),
+            )
+            for line in of_day
+        )
+        yield from ("", screen.text(day, "bold"), screen.Listing(rows, indent=2))
+
+
+def _of_script(played: Played) -> Iterator[Line]:
+    for arrival in played.scenario.arrivals:
+        noun = played.sources[arrival.condition].traits.noun
+        words = f"{count(arrival.number, noun)} {'arrives' if arrival.number == 1 else 'arrive'}"
+        words += f" for {arrival.task}" if arrival.task else ""
+        yield Line(arrival.at, arrival.condition, "", words)
+    for outage in played.scenario.outages:
+        until = clock(outage.until, outage.at, played.scenario.zone)
+        words = f"stop until {until}" if outage.what == TICKS else f"is down until {until}"
+        yield Line(outage.at, outage.what, "warning", words)
+
+
+def _of_history(played: Played) -> Iterator[Line]:
+    for event in played.events:
+        if words := _describe(played, event):
+            yield Line(
+                event.at, event.task, "run" if words.startswith("runs") else event.kind, words
+            )
+
+
+def _describe(played: Played, event: Event) -> str | None:
+    """None for what would only repeat another line."""
+    causes = ", ".join(event.causes)
+    match event.kind:
+        case EventKind.STARTED:
+            return f"runs ({causes})"
+        case EventKind.FAILED:
+            return f"has failed: {event.detail}"
+        case EventKind.DEFERRED:
+            return f"is {put_off(event.detail)}"
+        case EventKind.WITHDRAWN:
+            return f"no longer waits to run ({causes}): {event.detail}"
+        case EventKind.UNKNOWN:
+            return f"finds {causes} unknown"
+        case EventKind.DISABLED:
+            return "is disabled"
+        case EventKind.PROBLEM:
+            return f"has a problem: {event.detail}"
+    if event.kind in VERDICTS and event.was == EventKind.UNKNOWN:
+        return f"can check {causes} again"
+    is_first_check = event.kind is EventKind.ABSENT and not event.was
+    if is_first_check and played.sources[causes].arrived(event.task, 0, event.at):
+        return f"finds {causes} absent; {event.detail}"
+    return None
+
+
+def _of_problems(played: Played) -> Iterator[Line]:
+    """Failed runs, unknown checks and one-off problems are in the history already."""
+    for at, problem in played.problems:
+        if not problem.one_off and problem.topic not in ("run", *played.sources):
+            text = problem.text.removeprefix(f'task "{problem.task}": ')
+            yield Line(at, problem.task or "tick", "problem", f"has a problem: {text}")

@@ -1,0 +1,224 @@
+"""Why a task did or did not run in a minute of the past, worked out from the history."""
+
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+from enum import StrEnum
+from typing import NamedTuple
+
+from emrg_tick.decide import cadence
+from emrg_tick.model import words
+from emrg_tick.model.event import LISTINGS, VERDICTS, Event, EventKind, History
+from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.model.pause import EVERY_TASK, Pause, Pauses, pause_of
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import duration
+
+
+class Answer(StrEnum):
+    """Where several are true, the first of these comes first."""
+
+    OUT_OF_REACH = "out_of_reach"
+    RAN = "ran"
+    RUNNING = "running"
+    NO_TICK = "no_tick"
+    REMOVED = "removed"
+    INVALID = "invalid"
+    DISABLED = "disabled"
+    PAUSED = "paused"
+    PUT_OFF = "put_off"
+    UNKNOWN = "unknown"
+    UNEXPLAINED = "unexplained"
+    FOUND_NOTHING = "found_nothing"
+    NOT_DUE = "not_due"
+
+
+class Fact(NamedTuple):
+    answer: Answer
+    sentence: str
+
+
+class PastRun(NamedTuple):
+    start: Event
+    end: Event | None = None
+
+
+class Present(NamedTuple):
+    """What holds today. It held at any time since which the history has no change."""
+
+    # None if it has no valid record.
+    task: Task | None
+    state: State
+    pauses: Pauses
+    listing: EventKind
+    # The last tick, if ticks have stopped since.
+    stopped_at: Instant | None
+    zone: tzinfo | None = None
+
+
+class Hindsight(NamedTuple):
+    # The answer first. There is always one.
+    facts: list[Fact]
+    # The last run to start by the end of that minute, and the first after it.
+    run: PastRun | None = None
+    next_run: PastRun | None = None
+
+
+def look_back(name: str, at: Instant, history: History, present: Present) -> Hindsight:
+    minute = _Minute(at // 60 * 60, [e for e in history.events if e.concerns(name)], present)
+    if minute.end <= history.begins:
+        reach = "There is no history yet"
+        if history.events:
+            reach = f"The history reaches back only to {minute.clock(history.begins)}"
+        return Hindsight([Fact(Answer.OUT_OF_REACH, f"{reach}, so it cannot tell.")])
+
+    runs = _runs(minute.events)
+    run = next((run for run in reversed(runs) if run.start.at < minute.end), None)
+    next_run = next((run for run in runs if run.start.at >= minute.end), None)
+    facts = list(_of_run(minute, run, next_run))
+    if minute.end <= history.full_from:
+        why = "Release 0.1 wrote that part of the history, and recorded only runs and failures"
+        facts = facts or [Fact(Answer.OUT_OF_REACH, f"No run started. {why}.")]
+    elif not facts:
+        facts = [*_of_ticks(minute), *_of_listing(minute), *_of_pause(minute, name)]
+        facts = facts or [*_of_trigger(minute), *_of_checks(minute)]
+        if all(fact.answer in (Answer.UNKNOWN, Answer.FOUND_NOTHING) for fact in facts):
+            facts.append(_of_cadence(minute, run, history.begins))
+    return Hindsight(sorted(facts, key=lambda fact: list(Answer).index(fact.answer)), run, next_run)
+
+
+class _Minute(NamedTuple):
+    start: Instant
+    # All that concern the task, earlier and later.
+    events: Sequence[Event]
+    present: Present
+
+    @property
+    def end(self) -> Instant:
+        return self.start + 60
+
+    def clock(self, at: Instant) -> str:
+        return words.clock(at, self.start, self.present.zone)
+
+    def so_far(self, *kinds: EventKind) -> list[Event]:
+        return [event for event in self.events if event.kind in kinds and event.at < self.end]
+
+    def standing(self, changes: Sequence[Event], today: str) -> tuple[str, str]:
+        """What held, by the rows of its changes; and a clause with since when, if that is known."""
+        if earlier := [event for event in changes if event.at < self.end]:
+            detail = f" ({earlier[-1].detail})" if earlier[-1].detail else ""
+            return earlier[-1].kind, f" since {self.clock(earlier[-1].at)}{detail}"
+        return changes[0].was if changes else today, ""
+
+
+def _runs(events: Sequence[Event]) -> list[PastRun]:
+    runs: list[PastRun] = []
+    for event in events:
+        if event.kind is EventKind.STARTED:
+            runs.append(PastRun(event))
+        elif event.ends_a_run and runs and not runs[-1].end:
+            runs[-1] = PastRun(runs[-1].start, event)
+        elif event.ends_a_run:
+            # The row of its start has been dropped.
+            start = event._replace(at=event.at - (event.seconds or 0), kind=EventKind.STARTED)
+            runs.append(PastRun(start, event))
+    return runs
+
+
+def _of_run(minute: _Minute, run: PastRun | None, next_run: PastRun | None) -> Iterator[Fact]:
+    if not run:
+        return
+    causes = f" ({', '.join(run.start.causes)})" if run.start.causes else ""
+    # With no end in the history, it is known to have run only while ticks were there to look.
+    unrecorded_end = run.start.at if next_run else minute.present.stopped_at or NEVER
+    if run.start.at >= minute.start:
+        yield Fact(Answer.RAN, f"It ran{causes}.")
+    elif minute.start < (run.end.at if run.end else unrecorded_end):
+        since = minute.clock(run.start.at)
+        yield Fact(Answer.RUNNING, f"It was running, since {since}{causes}.")
+
+
+def _of_ticks(minute: _Minute) -> Iterator[Fact]:
+    caveat = "The machine was off or asleep, or ticks could not read the task file"
+    stopped_at = minute.present.stopped_at
+    if stopped_at and stopped_at < minute.start:
+        yield Fact(Answer.NO_TICK, f"No tick ran after {minute.clock(stopped_at)}. {caveat}.")
+        return
+    for gap in minute.so_far(EventKind.GAP):
+        if gap.at < minute.start and minute.end <= (end := gap.at + (gap.seconds or 0)):
+            between = f"between {minute.clock(gap.at)} and {minute.clock(end)}"
+            yield Fact(Answer.NO_TICK, f"No tick ran {between}. {caveat}.")
+
+
+def _of_listing(minute: _Minute) -> Iterator[Fact]:
+    changes = [event for event in minute.events if event.kind in LISTINGS]
+    listing, since = minute.standing(changes, minute.present.listing)
+    if listing == EventKind.REMOVED:
+        yield Fact(Answer.REMOVED, f"It had been out of the task file{since}.")
+    elif listing == EventKind.INVALID:
+        yield Fact(Answer.INVALID, f"Its record had been invalid{since}.")
+    elif listing == EventKind.DISABLED:
+        yield Fact(Answer.DISABLED, f"It had been disabled{since}.")
+
+
+def _of_pause(minute: _Minute, name: str) -> Iterator[Fact]:
+    pauses = {key: one for key, one in minute.present.pauses.items() if one.since < minute.end}
+    for event in minute.so_far(EventKind.PAUSED, EventKind.RESUMED):
+        if event.kind is EventKind.PAUSED:
+            pauses[event.task.lower()] = Pause(event.at, event.seconds and event.at + event.seconds)
+        elif event.at <= minute.start and event.task == EVERY_TASK:
+            pauses.clear()
+        elif event.at <= minute.start:
+            pauses.pop(event.task.lower(), None)
+    if (pause := pause_of(pauses, name)) and pause.holds(minute.start):
+        until = f", until {minute.clock(pause.until)}" if pause.until else ""
+        yield Fact(Answer.PAUSED, f"It had been paused since {minute.clock(pause.since)}{until}.")
+
+
+def _of_trigger(minute: _Minute) -> Iterator[Fact]:
+    waiting, causes = None, set[str]()
+    for event in minute.so_far(EventKind.DEFERRED, EventKind.WITHDRAWN, EventKind.STARTED):
+        if event.kind is EventKind.DEFERRED:
+            waiting, causes = event, set(event.causes)
+        else:
+            causes = set() if event.kind is EventKind.STARTED else causes - set(event.causes)
+    if waiting and causes:
+        found = f"at {minute.clock(waiting.at)} ({', '.join(sorted(causes))})"
+        why = words.put_off(waiting.detail)
+        yield Fact(Answer.PUT_OFF, f"A run was called for {found}, and was {why}.")
+
+
+def _of_checks(minute: _Minute) -> Iterator[Fact]:
+    task, state = minute.present.task, minute.present.state
+    # A condition that has been taken out of `when` has not been checked since its last check.
+    for name, inbox in state.inboxes.items():
+        last = inbox.last_check
+        if not last or (last.at < minute.start and not (task and name in task.when)):
+            continue
+        changes = [e for e in minute.events if e.kind in VERDICTS and e.causes == (name,)]
+        verdict, since = minute.standing(changes, last.verdict)
+        if verdict == EventKind.UNKNOWN:
+            yield Fact(Answer.UNKNOWN, f"The check of {name} had been unknown{since}.")
+        elif verdict == EventKind.ABSENT:
+            yield Fact(Answer.FOUND_NOTHING, f"The check of {name} had found nothing{since}.")
+
+
+def _of_cadence(minute: _Minute, run: PastRun | None, begins: Instant) -> Fact:
+    """The history does not keep the task file, so this goes by today's."""
+    task = minute.present.task
+    if not task:
+        return Fact(Answer.UNEXPLAINED, "It has no valid record now to tell its cadence by.")
+    if task.run is None:
+        return Fact(Answer.NOT_DUE, "emrgd's own timer had not started a round.")
+    due = cadence.next_due(task, run.start.at if run else begins, minute.start)
+    if due <= minute.start:
+        why = "The file has changed since, or ticks were missed for under five minutes"
+        return Fact(Answer.UNEXPLAINED, f"By today's task file it was due. {why}.")
+    if not run:
+        return Fact(Answer.NOT_DUE, "It was not due, as far as the history can tell.")
+    since = duration(minute.start - run.start.at)
+    return Fact(
+        Answer.NOT_DUE,
+        f"It had last run {since} before, and by today's task file was not due until "
+        f"{minute.clock(due)}.",
+    )

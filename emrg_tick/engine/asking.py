@@ -1,0 +1,83 @@
+"""Asking about one task: what its sources hold now, and what happened at a time in the past.
+
+Give these a read-only world.
+"""
+
+import time
+from typing import NamedTuple
+
+from emrg_tick import idle
+from emrg_tick.conditions.base import Request, read_safely
+from emrg_tick.decide import checks
+from emrg_tick.decide.hindsight import Hindsight, Present, look_back
+from emrg_tick.decide.inquiry import Coming, Sifted, coming_run, sift
+from emrg_tick.decide.situation import Situation
+from emrg_tick.engine.journal import Journal
+from emrg_tick.engine.report import Report, gather
+from emrg_tick.engine.starting import serve
+from emrg_tick.engine.world import World
+from emrg_tick.model.event import EventKind
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.pause import pause_of
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
+from emrg_tick.state import history, noted, pauses
+from emrg_tick.state.store import known_tasks
+from emrg_tick.tasks import load
+
+
+class Inquiry(NamedTuple):
+    # What a tick would decide now, which takes in only the checks that are due.
+    report: Report
+    # By condition, whether or not its check is due.
+    found: dict[str, Sifted]
+    coming: Coming | None
+
+
+def ask_now(world: World, name: str) -> Inquiry:
+    records, journal = world.records(), Journal(world)
+    record, found, coming = load.find(records, name), {}, None
+    if task := record.task:
+        with journal.guarding_directory():
+            # First with no readings, so that a run that has failed has given its items back.
+            serve(journal, [task], start=False)
+            found = _check_every_condition(journal, task, load.valid(records))
+            serve(journal, [task], start=False)
+            now = world.clock()
+            pause = pause_of(pauses.read(world.directory, now), task.name)
+            if (decision := journal.decisions.get(task.name)) and decision.task:
+                situation = Situation(task, now, journal.inputs, pause=pause)
+                coming = coming_run(situation, decision, found)
+    return Inquiry(gather([record], journal), found, coming)
+
+
+def _check_every_condition(journal: Journal, task: Task, tasks: list[Task]) -> dict[str, Sifted]:
+    world, now, found = journal.world, journal.inputs.began, {}
+    state = world.store(task.name).state
+    deadline = time.monotonic() + world.settings.check_timeout
+    for name in sorted(task.when, key=lambda name: task.when[name].traits.slow):
+        traits = task.when[name].traits
+        request = Request([task], world.settings, now, deadline - time.monotonic(), tasks)
+        readings = read_safely(world.conditions[name], request)
+        found[name] = sift(state.inbox(name), readings[task.name], traits.noun, now)
+        if not traits.slow or checks.is_due(task, state, name, now):
+            journal.keep_readings(name, readings)
+    return {name: found[name] for name in task.when}
+
+
+def ask_about(world: World, name: str, at: Instant) -> tuple[str, Hindsight]:
+    """With the name as the task's record has it. A task that has gone still has a history."""
+    directory, now, records = world.directory, world.clock(), world.records_if_readable()
+    record = next((one for one in records or () if one.name.lower() == name.lower()), None)
+    if record or name.lower() not in known_tasks(directory):
+        name = world.name_of(name, records)
+    last_tick = directory.last_tick()
+    present = Present(
+        task=record.task if record else None,
+        state=world.store(name).state if name.lower() in known_tasks(directory) else State(),
+        pauses=pauses.read(directory, now),
+        listing=noted.read(directory).off.get(name.lower(), EventKind.ENABLED),
+        stopped_at=last_tick if last_tick and idle.have_stopped(last_tick, now) else None,
+        zone=world.zone,
+    )
+    return name, look_back(name, at, history.read(directory), present)

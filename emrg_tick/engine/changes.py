@@ -1,0 +1,67 @@
+"""Telling the history of what no task's decision shows: gaps in the ticks, and tasks turned off."""
+
+from collections.abc import Iterator, Sequence
+
+from emrg_tick import idle
+from emrg_tick.engine.journal import Journal
+from emrg_tick.model.event import Event, EventKind
+from emrg_tick.model.instants import SLACK, Instant
+from emrg_tick.model.pause import EVERY_TASK
+from emrg_tick.model.problems import Failure, Problem, Severity
+from emrg_tick.model.words import shorten
+from emrg_tick.state import noted
+from emrg_tick.state.noted import Noted
+from emrg_tick.tasks.load import Record
+
+
+def record_changes(journal: Journal, records: Sequence[Record], removed: Sequence[str]) -> None:
+    """A failure here is reported, and holds up no run."""
+    directory = journal.world.directory
+    with journal.writing():
+        try:
+            before = noted.read(directory)
+            after = Noted(
+                _note_tasks(journal, before, records, removed), _note_gap(journal, before)
+            )
+            if after != before:
+                noted.write(directory, after)
+        except Failure as failure:
+            journal.problems.append(Problem("history", str(failure), Severity.FAILURE))
+
+
+def _note_gap(journal: Journal, before: Noted) -> Instant | None:
+    """Returns the tick to remember."""
+    now = journal.inputs.began
+    known = [at for at in (journal.world.directory.last_tick(), before.tick) if at]
+    last = max((at for at in known if at <= now + SLACK), default=now)
+    if now - last > idle.GAP:
+        journal.note(Event(last, EVERY_TASK, EventKind.GAP, seconds=round(now - last, 3)))
+        return max(now, *known)
+    # If the right time returns, a clock that was set back must not have left a gap.
+    return max(known) if known and max(known) > now + SLACK else before.tick
+
+
+def _note_tasks(
+    journal: Journal, before: Noted, records: Sequence[Record], removed: Sequence[str]
+) -> dict[str, EventKind]:
+    """Returns the tasks that are off."""
+    off, now = dict(before.off), journal.inputs.began
+    for name, kind, detail in _listings(records, removed):
+        was = off.pop(name.lower(), EventKind.ENABLED)
+        if kind is not was:
+            journal.note(Event(now, name, kind, detail, was=was))
+        if kind is not EventKind.ENABLED:
+            off[name.lower()] = kind
+    return off
+
+
+def _listings(
+    records: Sequence[Record], removed: Sequence[str]
+) -> Iterator[tuple[str, EventKind, str]]:
+    # Of two records with one name, the first is the task.
+    for record in {record.name.lower(): record for record in reversed(records)}.values():
+        if record.task:
+            yield record.name, EventKind.ENABLED if record.task.enabled else EventKind.DISABLED, ""
+        elif record.name != EVERY_TASK:
+            yield record.name, EventKind.INVALID, shorten(record.errors[0].text)
+    yield from ((name, EventKind.REMOVED, "") for name in removed)

@@ -1,0 +1,53 @@
+"""A state directory, and each task's state, that never touch the disk."""
+
+from pathlib import Path
+
+from emrg_tick.model.problems import Problem
+from emrg_tick.model.state import State
+from emrg_tick.state.directory import Overlay, StateDir
+from emrg_tick.state.store import TaskStore, with_trigger_id
+
+
+class MemoryDir(Overlay):
+    """Unlike a dry run's, it begins empty, keeps its history, and lets runs start."""
+
+    dry = False
+
+    def __init__(self) -> None:
+        self.path = Path("memory")
+        self._files = {}
+        self._logs: dict[str, bytearray] = {}
+
+    def names(self) -> list[str]:
+        return [name for name, data in self._files.items() if data is not None]
+
+    def read(self, name: str) -> bytes | None:
+        return self._files.get(name)
+
+    def append(self, name: str, data: bytes) -> None:
+        self._logs.setdefault(name, bytearray()).extend(data)
+
+    def read_log(self, name: str) -> bytes:
+        return bytes(self._logs.get(name, b""))
+
+    def last_tick(self) -> None:
+        """Ticks with nothing to do are skipped, and must not look like gaps."""
+
+
+class MemoryStore(TaskStore):
+    """It keeps the value itself. Going through JSON would be most of a simulation's time."""
+
+    def __init__(self) -> None:
+        self.state = State()
+
+    def tidy(self) -> list[Problem]:
+        return []
+
+    def save(self, state: State, force_write: bool = False) -> State:
+        self.state = with_trigger_id(state)
+        return self.state
+
+
+class MemoryStores(dict[str, MemoryStore]):
+    def read(self, directory: StateDir, task: str) -> MemoryStore:
+        return self.get(task) or self.setdefault(task, MemoryStore())

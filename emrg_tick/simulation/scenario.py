@@ -1,0 +1,53 @@
+"""What a scenario holds."""
+
+from datetime import tzinfo
+from typing import NamedTuple
+
+from emrg_tick.model.instants import Instant
+
+# What `down` names for a machine that is off or asleep.
+TICKS = "ticks"
+
+
+class Arrival(NamedTuple):
+    at: Instant
+    condition: str
+    # None for every task that has the condition.
+    task: str | None
+    number: int
+
+
+class Outage(NamedTuple):
+    at: Instant
+    # A condition, or TICKS.
+    what: str
+    until: Instant
+
+
+class Failing(NamedTuple):
+    at: Instant
+    task: str
+    # How many of its next runs fail.
+    number: int
+
+
+class Expected(NamedTuple):
+    at: Instant
+    task: str
+    # Each of these must be among the run's causes.
+    causes: tuple[str, ...]
+    result: str | None
+    line: int
+
+
+class Scenario(NamedTuple):
+    start: Instant
+    end: Instant
+    zone: tzinfo
+    run_time: int
+    # Each in order of time.
+    arrivals: list[Arrival]
+    outages: list[Outage]
+    failings: list[Failing]
+    # None if the scenario expects nothing in particular.
+    expected: list[Expected] | None

@@ -1,0 +1,3 @@
+- name: report
+  interval: 7200
+  run: ./agent
