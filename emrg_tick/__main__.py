@@ -15,26 +15,26 @@ def main(argv: list[str]) -> int:
     given, rest = options.split(argv)
     if "_EMRG_TICK_COMPLETE" in os.environ:
         rest = ["--"]
-    if not rest and _is_idle(given):
-        return 0
+    if not rest and (status := _status_if_idle(given)) is not None:
+        return status
     from emrg_tick.cli import start
 
     return start.start(given, rest)
 
 
-def _is_idle(given: options.Given) -> bool:
+def _status_if_idle(given: options.Given) -> int | None:
     if any(name in given for name in _TALKATIVE):
-        return False
+        return None
     if "quiet" not in given and sys.stdout and sys.stdout.isatty():
-        return False
+        return None
     if "now" not in given:
-        return idle.nothing_due(given, time.time())
+        return idle.status_if_nothing_due(given, time.time())
     from emrg_tick.model import instants
 
     try:
-        return idle.nothing_due(given, instants.parse(given["now"][-1]))
+        return idle.status_if_nothing_due(given, instants.parse(given["now"][-1]))
     except ValueError:
-        return False
+        return None
 
 
 def run() -> None:

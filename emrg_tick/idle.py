@@ -30,8 +30,8 @@ def fingerprint(given: Given, now: float) -> str:
     return ascii((__version__, options, home, tasks, state_dir, zone, stamps, _digest(tasks)))
 
 
-def nothing_due(given: Given, now: float) -> bool:
-    """If so, the tick is recorded as having happened."""
+def status_if_nothing_due(given: Given, now: float) -> int | None:
+    """The exit status of an idle tick, which is recorded as having happened. Else None."""
     state_dir = locate(given)[2]
     path = os.path.join(state_dir, FILE)
     try:
@@ -41,17 +41,20 @@ def nothing_due(given: Given, now: float) -> bool:
         finally:
             os.close(descriptor)
         start, until = map(float, note.split()[:2])
+        status = int(note.split()[2])
         if not max(start, last_tick - 1) <= now < min(until, start + _LIFETIME, last_tick + GAP):
-            return False
-        if note != _note(start, until, fingerprint(given, now), state_dir):
-            return False
+            return None
+        if note != _note(start, until, status, fingerprint(given, now), state_dir):
+            return None
         os.utime(path, (now, now))
-    except (OSError, ValueError):
-        return False
-    return True
+    except (OSError, ValueError, IndexError):
+        return None
+    return status
 
 
-def leave(state_dir: str, descriptor: int, now: float, until: float, fingerprint: str) -> None:
+def leave(
+    state_dir: str, descriptor: int, now: float, until: float, status: int, fingerprint: str
+) -> None:
     """Record a full tick, and that nothing is due before `until`. Raises OSError.
 
     The descriptor is the note's, emptied. It is written in place, because a rename would change
@@ -63,7 +66,7 @@ def leave(state_dir: str, descriptor: int, now: float, until: float, fingerprint
             found = os.stat(state_dir)
             if time.time() - found.st_mtime < 4:
                 os.utime(state_dir, (found.st_atime, found.st_mtime - 4))
-            file.write(_note(now, min(until, now + _LIFETIME), fingerprint, state_dir))
+            file.write(_note(now, min(until, now + _LIFETIME), status, fingerprint, state_dir))
     os.utime(os.path.join(state_dir, FILE), (now, now))
 
 
@@ -79,8 +82,8 @@ def have_stopped(last: float, now: float) -> bool:
     return now - last > 300
 
 
-def _note(start: float, until: float, fingerprint: str, state_dir: str) -> bytes:
-    times = f"{start:.3f} {until:.3f}"
+def _note(start: float, until: float, status: int, fingerprint: str, state_dir: str) -> bytes:
+    times = f"{start:.3f} {until:.3f} {status}"
     rest = f"{times} {fingerprint} {_stamp(state_dir)} {sys.version}".encode()
     return f"{times} {zlib.crc32(rest):08x}{zlib.adler32(rest):08x}\n".encode()
 

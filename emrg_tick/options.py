@@ -15,6 +15,8 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "lark-cli": ("PATH", "Feishu's CLI. Default: lark-cli on PATH."),
     "check-timeout": ("SECONDS", "Limit for all of a tick's checks together. Default: 120."),
     "max-starts": ("N", "Start at most N runs a tick, longest-waiting first."),
+    "max-running": ("N", "Let at most N runs go on at once, longest-waiting first."),
+    "max-cost-per-day": ("USD", "Start nothing once runs have reported this much in 24 hours."),
     "on-problem": ("COMMAND", "Shell command that is given problems on its stdin."),
     "ping-url": ("URL", "Dead-man's switch to ping, at most every five minutes."),
     "env": ("NAME=VALUE", "Set a variable for the tick and what it starts. Repeatable."),

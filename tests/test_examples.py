@@ -108,3 +108,10 @@ def test_the_manuals_scenario_prints_what_the_manual_shows(rig, cli):
     said = cli("simulate")
     assert said.status == 0
     assert re.search(r"(?s)\$ emrg-tick simulate\n(.*?)```", page)[1] in said.out
+
+
+def test_the_manuals_timing_example_loads_with_no_warning(rig, cli):
+    page = (ROOT / "docs" / "timing.md").read_text("utf-8")
+    rig.write(re.search(r"(?s)```yaml\n(.*?)```", page)[1])
+    report = cli("check", "--json").json
+    assert report == {"tasks": ["inbox", "standup"], "errors": [], "warnings": []}

@@ -3,6 +3,8 @@
 import os
 import random
 import sys
+import zlib
+from base64 import b64decode, b64encode
 
 import pytest
 
@@ -18,7 +20,8 @@ WINDOW = "timezone: UTC, schedule: [{from: '00:08', to: '01:00', interval: 120}]
 
 
 def is_skipped(rig, *more):
-    return idle.nothing_due(options.split(rig.argv("--quiet", *more))[0], rig.now)
+    given, _ = options.split(rig.argv("--quiet", *more))
+    return idle.status_if_nothing_due(given, rig.now) is not None
 
 
 @pytest.fixture
@@ -114,7 +117,9 @@ def test_a_note_expires_after_ten_minutes(rig, cli):
     rig.task("enabled: false")
     for _ in range(2):
         cli("--quiet")
-    rig.now += 599
+    rig.now += 300
+    assert is_skipped(rig)
+    rig.now += 299
     assert is_skipped(rig)
     rig.now += 1
     assert not is_skipped(rig)
@@ -142,9 +147,60 @@ def test_a_pause_running_out_leads_to_a_full_tick(quiet, cli):
     assert not is_skipped(quiet)
 
 
-def test_a_problem_is_never_skipped(quiet, cli):
-    quiet.task("interval: 1")
-    assert [cli("--quiet").status for _ in range(3)] == [2, 2, 2]
+def test_a_standing_problem_keeps_its_exit_status_and_its_daily_reminder(rig, cli):
+    rig.task("interval: 1")
+    told, skipped = [], 0
+    for minute in range(0, 1450, 4):
+        rig.now = START + minute * 60
+        skipped += is_skipped(rig)
+        said = cli("--quiet")
+        assert said.status == 2
+        told += [minute] if said.err else []
+    assert (told, skipped > 200) == ([0, 1440], True)
+
+
+def test_without_quiet_a_problem_is_printed_by_every_tick(rig, cli):
+    rig.task("interval: 1")
+    assert all("the least is 60" in cli().err for _ in range(3))
+
+
+def test_a_tick_with_nothing_to_start_needs_no_parser_and_no_calendar(real):
+    real.task(
+        "cron: '0 9 * * *', calendar: CN, hours: [{days: workdays}], run: AGENT, env: {A: bcd}"
+    )
+    argv = [sys.executable, "-X", "importtime", "-m", "emrg_tick", "--json"]
+    ticks = []
+    for seconds in (0, 60, 9 * 3600):
+        real.now = START + seconds
+        ticks.append(programs.run(*argv, *real.argv()).stderr)
+    for library in ("yaml", "charset_normalizer", "holidays", "cronsim"):
+        assert [f" {library}" in tick for tick in ticks] == [True, False, True]
+    kept = b64decode((real.state_dir / "_parsed").read_bytes().split()[-1])
+    assert b"National Day" in kept
+    assert (b"agent.py" in kept, b"bcd" in kept, len(programs.until(real.agent_runs))) == (
+        False,
+        False,
+        1,
+    )
+
+
+def test_what_was_parsed_is_not_trusted_if_it_is_damaged_or_names_other_code(rig):
+    rig.task("interval: 600, run: x")
+    rig.tick()
+    path, marker = rig.state_dir / "_parsed", rig.home / "made"
+    good = path.read_bytes()
+    evil = b64encode(b"cos\nmkdir\n(V%s\ntR." % marker.as_posix().encode())
+    head, body = good.split(b"\n", 1)
+    slower = b64encode(b64decode(body).replace(b"MX\x02", b"MY\x02"))
+    assert slower != body.strip()
+    for data in (
+        good[:-9],
+        head + b"\n" + slower,
+        b"%s %08x\n%s" % (good.split()[0], zlib.crc32(evil), evil),
+    ):
+        path.write_bytes(data)
+        assert rig.tick(60)["inbox"]["interval"] == 600
+    assert not marker.exists()
 
 
 def test_a_change_during_the_tick_leaves_no_note(quiet, cli, monkeypatch):

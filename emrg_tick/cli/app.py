@@ -39,6 +39,7 @@ _COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
     ("Look", "logs", logs.logs),
     ("Look", "forecast", forecast.forecast),
     ("Steer", "trigger", control.trigger),
+    ("Steer", "stop", control.stop),
     ("Steer", "pause", control.pause),
     ("Steer", "resume", control.resume),
     ("Steer", "set", editing.set_fields),

@@ -8,7 +8,7 @@ import typer
 from emrg_tick import options
 from emrg_tick.conditions import traits_of
 from emrg_tick.model.problems import Failure
-from emrg_tick.tasks import load, source, values
+from emrg_tick.tasks import parsing, source, values
 
 
 def _task_names(context: typer.Context, incomplete: str) -> list[str]:
@@ -19,7 +19,7 @@ def _task_names(context: typer.Context, incomplete: str) -> list[str]:
         if (value := level.params.get(name))
     ]
     try:
-        records = load.parse(
+        records = parsing.parse(
             source.read(Path(options.locate(options.split(typed)[0])[1])), traits_of()
         )
     except Failure:

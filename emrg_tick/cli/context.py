@@ -2,7 +2,6 @@
 
 import os
 from functools import cache, partial
-from pathlib import Path
 
 from emrg_tick import idle
 from emrg_tick.engine.settings import resolve
@@ -12,19 +11,29 @@ from emrg_tick.model.settings import Settings
 from emrg_tick.runners.command import environment
 from emrg_tick.tasks import load
 
+_FROM_THE_ENTRY = ("state-dir", "max-starts", "max-running", "max-cost-per-day")
+
 
 def with_entry(settings: Settings, is_a_tick: bool) -> Settings:
-    """With the installed entry's state directory, unless one is given, and its variables."""
+    """With the installed entry's variables; and its state directory and limits, unless given."""
     # Every entry carries PATH, and its own tick has no need to look it up.
     if settings.quiet and "PATH" in settings.env:
         return settings
     argv = cache(partial(_entry_argv, settings))
-    is_at_home = is_a_tick and idle.last_tick(str(settings.state_dir)) is not None
-    if "state-dir" not in settings.given and not is_at_home:
+    # Looking it up is slow, so a tick does so only before it begins a new state directory.
+    is_at_home = "state-dir" in settings.given or idle.last_tick(str(settings.state_dir))
+    if not (is_a_tick and is_at_home):
         from emrg_tick.schedulers import entry
 
-        if theirs := entry.options_of(argv()).get("state-dir"):
-            settings = settings._replace(state_dir=Path(theirs[-1]))
+        options = entry.options_of(argv())
+        theirs = resolve({name: options[name] for name in _FROM_THE_ENTRY if name in options})
+        if "state-dir" not in settings.given and "state-dir" in options:
+            settings = settings._replace(state_dir=theirs.state_dir)
+        settings = settings._replace(
+            max_starts=settings.max_starts or theirs.max_starts,
+            max_running=settings.max_running or theirs.max_running,
+            max_cost_per_day=settings.max_cost_per_day or theirs.max_cost_per_day,
+        )
     return settings._replace(entry_env=lambda: _entry_env(argv()))
 
 

@@ -1,4 +1,4 @@
-"""`trigger`, `pause` and `resume`."""
+"""`trigger`, `stop`, `pause` and `resume`."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from emrg_tick import idle
 from emrg_tick.cli import output
 from emrg_tick.cli import tick as tick_output
 from emrg_tick.cli.arguments import AnyTask, TaskName
-from emrg_tick.engine import pausing, tick
+from emrg_tick.engine import pausing, stopping, tick
 from emrg_tick.engine.world import read_clock, real_world
 from emrg_tick.model.decision import Action
 from emrg_tick.model.instants import iso_seconds
@@ -16,12 +16,13 @@ from emrg_tick.model.pause import EVERY_TASK
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.run import MANUAL
 from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import clock, count
 
 
 def trigger(settings: Settings, task: TaskName) -> int:
-    """Run a task now, past floors and caps.
+    """Run a task now, past floors, caps, hours and budgets.
 
-    If it is running, the trigger waits for that run to end.
+    If it or another of its group is running, the trigger waits for that run to end.
 
     Example: emrg-tick trigger inbox
     """
@@ -41,6 +42,27 @@ def trigger(settings: Settings, task: TaskName) -> int:
     for note in () if settings.json or settings.quiet else _if_never_ticked(settings):
         output.say(note)
     return report.status
+
+
+def stop(settings: Settings, task: TaskName) -> int:
+    """End a task's run, as a time-out would.
+
+    Its items stay waiting, and it is not retried.
+
+    Example: emrg-tick stop inbox
+    """
+    name, run = stopping.stop(real_world(settings), task)
+    text = f"{name} is not running."
+    if run:
+        verb = "Would stop" if settings.dry_run else "Stopped"
+        text = f"{verb} the run of {name} that began at {clock(run.started, read_clock(settings))}."
+        if items := sum(map(len, run.items.values())):
+            text += f"\nIts {count(items, 'item')} will wake it again."
+        text += (
+            f"\nTo keep it from starting again, run `{output.command(settings, f'pause {name}')}`."
+        )
+    output.result(settings, {"name": name, "stopped": run is not None}, text)
+    return 0
 
 
 def pause(

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from emrg_tick.cli import screen
 from emrg_tick.cli.tick_json import conditions
-from emrg_tick.decide import cadence
+from emrg_tick.cli.timing import timing_rows
 from emrg_tick.engine.report import Report
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.inbox import Verdict
@@ -78,12 +78,7 @@ def details(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
     if task.run:
         # As JSON, which shows where each word of an argv begins and ends.
         rows.append(("command", json.dumps(task.run, ensure_ascii=False)))
-    interval, window = cadence.in_force(task, now)
-    why = f"in the window {window.label}" if window else "the task's own"
-    if task.schedule and not window:
-        why += ", as no window is open"
-    rows.append(("interval", f"{duration(interval)}, {why}"))
-    return [*rows, ("last run", last_run(decision, now))]
+    return [*rows, *timing_rows(task, decision.state, now), ("last run", last_run(decision, now))]
 
 
 def _outlook(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:

@@ -15,6 +15,8 @@ from emrg_tick.decide.forecast import (
     outlooks,
     polls_a_month,
 )
+from emrg_tick.decide.situation import TickInputs
+from emrg_tick.engine.limits import limits_of
 from emrg_tick.engine.tick import survey
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.instants import Instant, iso_seconds
@@ -29,14 +31,15 @@ def forecast(
     settings: Settings,
     hours: Annotated[int, typer.Option("--hours", min=1, max=744, help="How far ahead.")] = 24,
 ) -> int:
-    """Show the coming cadence runs, and what each task can cost.
+    """Show the coming scheduled runs, and what each task can cost.
 
     Example: emrg-tick forecast --hours 48
     """
     world = real_world(settings, read_only=True)
     report = survey(world)
     now, seconds = report.now, hours * 3600
-    found = list(outlooks(report.decisions, pauses.read(world.directory, now), now, seconds))
+    inputs, paused = TickInputs(now, overrun=report.overrun), pauses.read(world.directory, now)
+    found = list(outlooks(report.decisions, paused, inputs, seconds, limits_of(settings)))
     polls = polls_a_month(report.decisions, "feishu", now)
     calls_a_poll = max(feishu.SEARCHES, calls_of_last_poll(report.decisions, "feishu"))
     if settings.json:
@@ -75,7 +78,9 @@ def forecast(
         notes.append("~ An estimate: emrgd counts from a run's end, and slows idle tasks down.")
     if polls:
         notes += ["", _feishu_note(polls, calls_a_poll)]
-    title = screen.text(f"Cadence runs in the {count(hours, 'hour')} from {clock(now, now)}", "dim")
+    title = screen.text(
+        f"Scheduled runs in the {count(hours, 'hour')} from {clock(now, now)}", "dim"
+    )
     table = screen.table(rows, ("task", scale.rstrip(), "runs", "a day"))
     screen.show(title, "", table, "", *notes, width=screen.WIDTH)
     explain.show_problems(report.problems)

@@ -107,7 +107,9 @@ def describe(event: Event) -> str:
     until = event.seconds and clock(event.at + event.seconds, event.at)
     usage = event.usage or Usage()
     if event.kind is EventKind.STARTED:
-        return some_of(event.ids, event.id_count, most=2)
+        # A long id would be broken across lines. `why --at` shows it whole.
+        are_short = all(len(id) <= 16 for id in event.ids)
+        return some_of(event.ids, event.id_count, 2) if are_short else count(event.id_count, "item")
     if event.kind is EventKind.GAP:
         return f"no tick ran until {until}"
     if event.kind is EventKind.PAUSED:

@@ -1,26 +1,71 @@
 """`logs`."""
 
+import codecs
+import sys
+import time
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
 from emrg_tick.cli import output
 from emrg_tick.cli.arguments import Lines, TaskName
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.settings import Settings
+from emrg_tick.model.task import unlisted_task
+from emrg_tick.model.words import plain
+from emrg_tick.runners.base import Runner
 from emrg_tick.tasks import load, values
 
+_PAUSE = 0.2
 
-def logs(settings: Settings, task: TaskName, lines: Lines = 100) -> int:
+
+def logs(
+    settings: Settings,
+    task: TaskName,
+    lines: Lines = 100,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Go on showing new output, until Ctrl-C.")
+    ] = False,
+) -> int:
     """Show the output of a task's command.
 
-    Example: emrg-tick logs inbox -n 20
+    Example: emrg-tick logs inbox -n 20 -f
     """
-    world = real_world(settings, read_only=True)
-    # A task that has been removed still has its log.
-    kept = (runner.log(task) for runner in world.runners.values() if values.NAME.fullmatch(task))
-    data = next(filter(None, kept), b"")
-    if not data and (found := load.find(world.records(), task).task) and not found.run:
-        raise ConfigError(f'task "{found.name}" is emrgd\'s, and emrgd keeps its output')
-    shown = data.decode("utf-8", "replace").replace("\r\n", "\n").removesuffix("\n").split("\n")
+    if follow and settings.json:
+        raise ConfigError("--follow never ends, and --json prints one object; give one of them")
+    runner, data = _runner_of(settings, task)
+    log = runner.follow_log(task)
+    decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+    if follow:
+        *whole, partial = decode(next(log)).split("\n")
+        _write("".join(f"{line}\n" for line in whole[-(lines or 0) :]) + partial)
+        _follow(map(decode, log))
+        return 0
+    shown = decode(data, True).replace("\r\n", "\n").removesuffix("\n").split("\n")
     shown = shown[-(lines or 0) :] if data else []
     text = "\n".join(shown) if data else f"{task} has not run yet."
     output.result(settings, {"name": task, "lines": shown}, text)
     return 0
+
+
+def _runner_of(settings: Settings, task: str) -> tuple[Runner, bytes]:
+    """With the log so far. A task that has been removed still has one."""
+    world = real_world(settings, read_only=True)
+    runner = world.runners[unlisted_task(task).runner]
+    data = runner.log(task) if values.NAME.fullmatch(task) else None
+    if not data and (found := load.find(world.records(), task).task) and not found.run:
+        raise ConfigError(f'task "{found.name}" is emrgd\'s, and emrgd keeps its output')
+    return runner, data or b""
+
+
+def _follow(additions: Iterator[str]) -> None:
+    for text in additions:
+        _write(text)
+        time.sleep(_PAUSE)
+
+
+def _write(text: str) -> None:
+    if text and sys.stdout:
+        print(plain(text.replace("\r\n", "\n"), keep="\n\t"), end="", flush=True)

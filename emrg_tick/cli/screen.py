@@ -16,12 +16,13 @@ from emrg_tick.model.words import plain
 
 # Sentences are hard to read in longer lines, however wide the terminal is.
 WIDTH = 80
+_LONGEST_NAME = 32
 # Chinese has no spaces, so a line may break before any of its characters.
 _WORD = r"(?:`[^`]*`|\S)(?:`[^`]*`|[^\s\u2e80-\ud7ff])*"
 _STYLES = {
     "green": ("run", "holds", "ok", "succeeded", "resumed", "enabled"),
     "cyan": ("busy", "running", "started", "due"),
-    "yellow": ("paused", "unknown", "warning", "deferred", "queued", "gap"),
+    "yellow": ("paused", "unknown", "warning", "deferred", "queued", "gap", "missed"),
     "red": ("invalid", "failed", "problem", "broken", "error"),
     "dim": ("disabled", "skipped", "withdrawn", "removed"),
 }
@@ -44,7 +45,7 @@ def table(
     cells = [[text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
     for number, header in enumerate(headers or [""] * len(cells[0] if cells else "")):
         # Short columns keep their lines whole, and the long ones wrap.
-        short = all(row[number].cell_len <= 18 for row in cells)
+        short = all(row[number].cell_len <= (18 if number else _LONGEST_NAME) for row in cells)
         grid.add_column(header, overflow="fold", no_wrap=short)
     for row in cells:
         grid.add_row(*row)

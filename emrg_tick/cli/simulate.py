@@ -32,7 +32,7 @@ def simulate(
         str | None,
         typer.Argument(
             metavar="SCENARIO",
-            help="A scenario or its folder. Default: scenario.yml beside the task file.",
+            help="A scenario or its folder. Default: scenario.yml here, or beside the task file.",
         ),
     ] = None,
 ) -> int:
@@ -55,7 +55,9 @@ def simulate(
     if errors:
         return _refuse(settings, errors)
 
-    played = play(world, world._replace(zone=script.zone).parse(text), script)
+    # It is read again, for the scenario's zone and the calendars of its year.
+    then = world._replace(zone=script.zone, clock=lambda: script.start)
+    played = play(world, then.parse(text), script)
     rounds = outcome.rounds(played)
     differences = [] if script.expected is None else [*outcome.differences(script.expected, rounds)]
     if settings.json:
@@ -71,8 +73,10 @@ def _paths(settings: Settings, scenario: str | None) -> tuple[Path, Path]:
     path = Path(os.path.abspath(os.path.expanduser(scenario or settings.tasks.parent)))
     if not scenario or os.path.isdir(path):
         path /= _FILE
-    beside = path.with_name("tasks.yml")
     is_named = "tasks" in settings.given or "home" in settings.given
+    if not scenario and not is_named and os.path.exists(_FILE):
+        path = Path(os.path.abspath(_FILE))
+    beside = path.with_name("tasks.yml")
     return path, beside if not is_named and os.path.exists(beside) else settings.tasks
 
 

@@ -95,7 +95,8 @@ def _rows(found: Totals) -> list[tuple[str, str | Text]]:
     if found.waits:
         median, longest = map(duration, found.waits)
         rows.append(("wait", f"median {median}, longest {longest}, from being found to a run"))
-    return [*rows, ("by day", _bars(found.days))]
+    is_recent = any(list(found.days.values())[-_MOST_DAYS:])
+    return [*rows, ("by day", _bars(found.days))] if is_recent else rows
 
 
 def _bars(days: dict[date, int]) -> Text:

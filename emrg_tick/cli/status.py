@@ -7,6 +7,7 @@ from rich.text import Text
 from emrg_tick import idle
 from emrg_tick.cli import explain, output, screen
 from emrg_tick.cli.arguments import AnyTask
+from emrg_tick.cli.timing import timing_rows
 from emrg_tick.engine.tick import survey
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.decision import Action, Decision
@@ -59,6 +60,8 @@ def status(settings: Settings, task: AnyTask = None) -> int:
     ]
     if queue:
         parts += ["", screen.text("Waiting triggers", "bold"), screen.Listing(queue)]
+    if timed := [row for decision in report.decisions for row in _clock_rows(decision, now)]:
+        parts += ["", screen.Listing(timed)]
     for doubt in dict.fromkeys(filter(None, (d.doubt for d in report.decisions))):
         parts += ["", f"It cannot tell if a round goes on, or when the next is, because {doubt}."]
     words = "No tick has run yet."
@@ -70,6 +73,12 @@ def status(settings: Settings, task: AnyTask = None) -> int:
     screen.show(*parts, "", screen.state("broken" if stopped else "", words))
     explain.show_problems(report.problems)
     return report.status
+
+
+def _clock_rows(decision: Decision, now: Instant) -> list[tuple[str, str, str]]:
+    """What the next run's time does not show by itself."""
+    rows = timing_rows(decision.task, decision.state, now) if decision.task else ()
+    return [(decision.name, *row) for row in rows if row[0] in ("cron", "hours", "budget")]
 
 
 def _is_in_doubt(decision: Decision) -> bool:
@@ -90,13 +99,17 @@ def _row(decision: Decision, now: Instant) -> tuple[str | Text, ...]:
         next_run = "cannot tell"
     elif decision.action is Action.RUN:
         next_run = "now"
+    elif decision.is_in_line:
+        next_run = "in its turn"
+    elif decision.task and not decision.next_run and decision.action is not Action.DISABLED:
+        next_run = "when woken"
     lines = [
         screen.text(f"{name}: ") + _describe_check(decision.state.inbox(name).last_check, now)
         for name in (decision.task.when if decision.task else ())
     ]
     return (
         decision.name,
-        screen.state(_state(decision)),
+        screen.state(_state(decision)) + (f"\npid {decision.pid}" if decision.pid else ""),
         explain.last_run(decision, now, with_age=False) if decision.task else "-",
         next_run,
         Text("\n").join(lines) if lines else "-",
@@ -120,6 +133,7 @@ def _as_json(decision: Decision, trigger: Trigger | None, now: Instant) -> dict[
         "name": decision.name,
         "state": _state(decision),
         "reason": decision.reason,
+        "pid": decision.pid,
         "last_run": iso_seconds(state.last_run),
         "last_causes": run.causes if run else [],
         "last_result": run and explain.result(run, decision.doubt),

@@ -5,7 +5,7 @@ from typing import Any
 from emrg_tick.decide import cadence, checks
 from emrg_tick.engine.report import Report
 from emrg_tick.model.decision import Action, Decision
-from emrg_tick.model.instants import Instant, iso_seconds
+from emrg_tick.model.instants import NEVER, Instant, iso_seconds
 from emrg_tick.model.words import clock
 
 
@@ -19,6 +19,7 @@ def as_json(report: Report, dry_run: bool) -> dict[str, Any]:
 
 
 def task_json(decision: Decision, now: Instant) -> dict[str, Any]:
+    interval = cadence.in_force(decision.task, now)[0] if decision.task else NEVER
     waiting = "queued" if decision.state.trigger else None
     return {
         "name": decision.name,
@@ -26,7 +27,7 @@ def task_json(decision: Decision, now: Instant) -> dict[str, Any]:
         "causes": list(decision.causes),
         "trigger": "delivered" if decision.delivery else waiting,
         "reason": decision.reason,
-        "interval": cadence.in_force(decision.task, now)[0] if decision.task else None,
+        "interval": None if interval == NEVER else interval,
         "next_run": iso_seconds(decision.next_run),
         "conditions": {
             name: {"verdict": verdict, "reason": reason}

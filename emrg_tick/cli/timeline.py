@@ -74,6 +74,8 @@ def _describe(played: Played, event: Event) -> str | None:
             return f"is {put_off(event.detail)}"
         case EventKind.WITHDRAWN:
             return f"no longer waits to run ({causes}): {event.detail}"
+        case EventKind.MISSED:
+            return f"misses its slot: {event.detail}"
         case EventKind.UNKNOWN:
             return f"finds {causes} unknown"
         case EventKind.DISABLED:

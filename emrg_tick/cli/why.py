@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 from rich.text import Text
 
+from emrg_tick import idle
 from emrg_tick.cli import explain, output, screen
 from emrg_tick.cli.arguments import TaskName
 from emrg_tick.cli.history import describe
@@ -15,7 +16,7 @@ from emrg_tick.decide.inquiry import Coming, Pile, Sifted
 from emrg_tick.engine.asking import ask_about, ask_now
 from emrg_tick.engine.world import World, real_world
 from emrg_tick.model.decision import Action, Decision
-from emrg_tick.model.event import MOST_IDS
+from emrg_tick.model.event import MOST_IDS, EventKind
 from emrg_tick.model.instants import Instant, iso_seconds
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.times import parse_past
@@ -55,8 +56,10 @@ def why(
 def _why_now(world: World, name: str) -> int:
     report, found, coming = ask_now(world, name)
     (decision,), now = report.decisions, report.now
+    stopped = _if_ticks_have_stopped(world, now)
     if world.settings.json:
         answer = as_json(report, dry_run=True)
+        answer["ticks_stopped"] = stopped is not None
         (own,) = answer["tasks"]
         own["conditions"] = {name: _sifted_as_json(one) for name, one in found.items()}
         own["next_run"] = iso_seconds(coming.at if coming else None)
@@ -72,9 +75,23 @@ def _why_now(world: World, name: str) -> int:
         screen.labelled(rows),
         width=screen.WIDTH,
     )
-    explain.show_problems(report.problems)
-    screen.show("", _when_it_runs(world.settings, decision, coming, now), width=screen.WIDTH)
+    if decision.task:
+        explain.show_problems(report.problems)
+    verdict = _when_it_runs(world.settings, decision, coming, now)
+    if stopped:
+        verdict = f"{stopped} What follows holds only if ticks come. {verdict}"
+    screen.show("", verdict, width=screen.WIDTH)
     return report.status
+
+
+def _if_ticks_have_stopped(world: World, now: Instant) -> str | None:
+    last = world.directory.last_tick()
+    if last is None:
+        return f"No tick has run yet; see `{output.command(world.settings, 'install')}`."
+    if idle.have_stopped(last, now):
+        doctor = output.command(world.settings, "doctor")
+        return f"Ticks stopped at {clock(last, now)}; run `{doctor}`."
+    return None
 
 
 def _sifted_as_json(sifted: Sifted) -> dict[str, Any]:
@@ -120,8 +137,12 @@ def _when_it_runs(
     if not coming and decision.action is Action.PAUSED:
         cure = output.command(settings, f"resume {decision.name}")
         return f"It will not run until you resume it: `{cure}`."
-    if not coming:
+    if not decision.task:
         return "It will not run until that is mended."
+    if not coming:
+        return "It will not run until something wakes it, or you trigger it."
+    if decision.is_in_line:
+        return f"It will run once it has the turn ({coming.cause})."
     if decision.doubt or (decision.action is Action.RUN and not decision.ready):
         return "It cannot be told when it will run, as its runner is out of reach."
     time = "at the next tick"
@@ -129,7 +150,7 @@ def _when_it_runs(
         time = f"at {clock(coming.at, now)}, in {duration(coming.at - now)}"
     if decision.action is Action.BUSY:
         time = "once this run has ended" + (
-            f", and no sooner than {time}" if coming.at > now else ""
+            f", and at the earliest {time}" if coming.at > now else ""
         )
     after = f": {coming.after}" if coming.after and coming.at > now else ""
     return f"It will run {time} ({coming.cause}){after}."
@@ -180,4 +201,7 @@ def _describe_run(run: PastRun, at: Instant) -> str:
     words = clock(start.at, at) + (f" ({', '.join(start.causes)})" if start.causes else "")
     if start.ids:
         words += f", for {some_of(start.ids, start.id_count, MOST_IDS)}"
-    return f"{words}; it {run.end.kind}: {describe(run.end)}" if run.end else words
+    if not run.end:
+        return words
+    joint = ":" if run.end.kind is EventKind.FAILED else ", and"
+    return f"{words}; it {run.end.kind}{joint} {describe(run.end)}"

@@ -28,6 +28,8 @@ class Condition(ABC):
     traits: Traits
     # What `doctor` calls the thing that it reads.
     link: str
+    # Whether a read needs a thread of its own to be timed out.
+    can_hang = True
 
     @abstractmethod
     def read(self, request: Request) -> Mapping[str, Reading]:

@@ -107,7 +107,9 @@ def _lines(path: Path) -> Iterator[list[bytes]]:
     """The file's lines, a block at a time, with UTF-16 and UTF-32 turned into UTF-8."""
     with open(files.open_regular(path, limit=MAX_BYTES), "rb") as file:
         # The first characters tell the width. Each line may have a code page of its own.
-        head = text.decode(file.peek(8)[:8])
+        # Without a NUL they are one byte wide, and the library need not be loaded to say so.
+        start = file.peek()
+        head = text.decode(start[:8]) if b"\0" in start else None
         blocks: Iterator[bytes] = iter(lambda: file.read(2**16), b"")
         if head and head.encoding.startswith(("utf_16", "utf_32")):
             blocks = map(str.encode, codecs.iterdecode(blocks, head.encoding, "replace"))

@@ -1,28 +1,74 @@
 """Which of the tasks that are ready start now, and in what order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from emrg_tick.model.decision import Decision
+from emrg_tick.model.instants import Instant
 from emrg_tick.model.run import MANUAL
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import some_of
+
+
+class Limits(NamedTuple):
+    max_starts: int | None = None
+    max_running: int | None = None
+
+
+class Held(NamedTuple):
+    decision: Decision
+    why: str
+    # Whether it waits for a run to end, and not only for the next tick.
+    waits_for_a_run: bool
 
 
 class Admission(NamedTuple):
     admitted: list[Decision]
-    # Each with the reason why it waits.
-    held: list[tuple[Decision, str]]
+    held: list[Held]
 
 
-def admit(ready: Iterable[Decision], started: int, max_starts: int | None) -> Admission:
-    """The longest-waiting go first. `started` is how many runs this tick has started already."""
-    admission = Admission([], [])
-    for decision in sorted(ready, key=lambda decision: min(decision.state.causes.values())):
-        if has_room(decision, started + len(admission.admitted), max_starts):
-            admission.admitted.append(decision)
+def admit(
+    ready: Iterable[Decision], started: int, running: Mapping[str, str], limits: Limits
+) -> Admission:
+    """The longest-waiting go first. `started` is how many runs this tick has started already, and
+    `running` has the group of each task that is running."""
+    admission, running = Admission([], []), dict(running)
+    holders = {group: name for name, group in running.items() if group}
+    for decision in sorted(ready, key=_place_in_line):
+        group = decision.task.group if decision.task else ""
+        if group in holders:
+            why = f'{holders[group]} has the turn in the group "{group}"'
+            admission.held.append(Held(decision, why, waits_for_a_run=True))
+        elif limits.max_running and len(running) >= limits.max_running:
+            names = some_of(list(islice(running, 3)), len(running), most=3)
+            why = f"--max-running is {limits.max_running}, which is taken up by {names}"
+            admission.held.append(Held(decision, why, waits_for_a_run=True))
+        elif not has_room(decision, started + len(admission.admitted), limits.max_starts):
+            why = f"--max-starts is {limits.max_starts}"
+            admission.held.append(Held(decision, why, waits_for_a_run=False))
         else:
-            admission.held.append((decision, f"--max-starts is {max_starts}"))
+            admission.admitted.append(decision)
+            running[decision.name] = group
+            holders |= {group: decision.name} if group else {}
     return admission
 
 
 def has_room(decision: Decision, started: int, max_starts: int | None) -> bool:
     return max_starts is None or started < max_starts or MANUAL in decision.causes
+
+
+def with_rivals(tasks: Sequence[Task], all_tasks: Sequence[Task], limits: Limits) -> list[Task]:
+    """These tasks and all that compete with them for a place, since one may have waited longer."""
+    names, groups = {task.name for task in tasks}, {task.group for task in tasks if task.group}
+    if not groups and not limits.max_running:
+        return list(tasks)
+    return [t for t in all_tasks if limits.max_running or t.name in names or t.group in groups]
+
+
+def _place_in_line(decision: Decision) -> tuple[Instant, Instant]:
+    """Items that a failed run gave back have waited only since then, or it would always be first.
+    Of two that have waited as long, the one that ran longer ago goes first."""
+    state = decision.state
+    last_end = (state.run and state.run.ended) or 0
+    return max(min(state.causes.values()), last_end), state.last_run or 0

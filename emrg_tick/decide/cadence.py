@@ -1,49 +1,40 @@
 """Windows, the interval in force, and when a task is next due."""
 
-from datetime import UTC, datetime
-
-from emrg_tick.model.instants import SLACK, Instant
+from emrg_tick.decide import wall_time
+from emrg_tick.model.instants import NEVER, SLACK, Instant
 from emrg_tick.model.runner import Turn
 from emrg_tick.model.state import State
 from emrg_tick.model.task import WEEK, Task, Window
 from emrg_tick.model.words import duration
 
-# Clocks change on a quarter of an hour, in every zone.
-_QUARTER = 900
 
-
-def in_force(task: Task, now: Instant) -> tuple[int, Window | None]:
-    """How often the task runs right now, and the window that says so."""
-    if task.schedule:
-        minute, _ = _wall_time(task, now)
-        for window in task.schedule:
-            if any((minute - start) % WEEK < window.length for start in window.starts):
-                return window.interval, window
-    return task.interval, None
+def in_force(task: Task, now: Instant) -> tuple[float, Window | None]:
+    """How often the task runs right now, which may be NEVER; and the window that says so."""
+    window = wall_time.open_window(task, task.schedule, now) if task.schedule else None
+    return window.interval if window else task.interval, window
 
 
 def next_due(task: Task, last_run: Instant | None, now: Instant) -> Instant:
     """The first instant from `now` on at which the interval then in force has passed."""
-    if last_run is None:
-        return now
+    last_run = last_run or 0
     if not task.schedule:
         return max(now, last_run + task.interval)
     shortest = min(task.interval, *(window.interval for window in task.schedule))
     at = max(now, last_run + shortest - SLACK)
     while True:
         due = max(at, last_run + in_force(task, at)[0])
-        edge = _next_edge(task, at)
+        edge = wall_time.next_edge(task, task.schedule, at)
         if due < edge:
             return due
         at = edge
 
 
 def turn(task: Task, state: State, now: Instant) -> Turn:
-    if state.last_run is None:
-        return Turn(True, "it has never run", now)
     if is_due(task, state.cadence_start, now):
-        return Turn(True, f"{duration(now - state.last_run)} since its last run", now)
-    due = next_due(task, state.cadence_start, now)
+        since = state.last_run and f"{duration(now - state.last_run)} since its last run"
+        return Turn(True, since or "it has never run", now)
+    if (due := next_due(task, state.cadence_start, now)) == NEVER:
+        return Turn(False, "it has no cadence, and nothing calls for a run", NEVER)
     return owed_turn(task, state, due, now) or Turn(
         False, f"not due for {duration(due - now)}", due
     )
@@ -58,8 +49,7 @@ def owed_turn(task: Task, state: State, due: Instant, now: Instant) -> Turn | No
         _, window = in_force(task, at)
         if not window or window.interval >= task.interval:
             continue
-        minute, _ = _wall_time(task, at)
-        opens = (at // 60 - min((minute - start) % WEEK for start in window.starts)) * 60
+        opens = wall_time.opened_at(task, window, at)
         if state.last_run < opens and now < opens + window.length * 60 <= due:
             if opens <= now:
                 return Turn(True, f"a wake would have cost the window {window.label} its run", now)
@@ -80,25 +70,4 @@ def follow_unwoken(task: Task, state: State) -> State:
 
 
 def is_due(task: Task, last_run: Instant | None, now: Instant) -> bool:
-    return last_run is None or now - last_run >= in_force(task, now)[0] - SLACK
-
-
-def _next_edge(task: Task, at: Instant) -> Instant:
-    """An instant up to which the interval in force cannot change."""
-    minute, offset = _wall_time(task, at)
-    ahead = min(
-        (edge - minute - 1) % WEEK + 1
-        for window in task.schedule
-        for start in window.starts
-        for edge in (start, start + window.length)
-    )
-    edge = at // 60 * 60 + ahead * 60
-    if _wall_time(task, edge)[1] != offset:
-        return min(edge, (at // _QUARTER + 1) * _QUARTER)
-    return edge
-
-
-def _wall_time(task: Task, at: Instant) -> tuple[int, object]:
-    """Minutes since Monday 00:00 in the task's zone, and that zone's offset."""
-    moment = datetime.fromtimestamp(at, UTC).astimezone(task.timezone)
-    return moment.weekday() * 1440 + moment.hour * 60 + moment.minute, moment.utcoffset()
+    return now - (last_run or 0) >= in_force(task, now)[0] - SLACK

@@ -2,27 +2,43 @@
 
 from functools import partial
 
-from emrg_tick.decide import inboxes, queue
+from emrg_tick.decide import inboxes, queue, wall_time
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Finding, Inbox, LastCheck, Verdict
 from emrg_tick.model.instants import NEVER, SLACK, Instant, reached
 from emrg_tick.model.problems import one_off_problem
 from emrg_tick.model.reading import Items, Level, Reading, Unknown
-from emrg_tick.model.run import CADENCE, MANUAL
+from emrg_tick.model.run import OWN_CAUSES
 from emrg_tick.model.state import DAMAGED, State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, duration
+
+_OUTSIDE_HOURS = 4 * 3600
 
 
 def next_check(task: Task, state: State, name: str, now: Instant) -> Instant:
     """Each condition has its own clock, which nothing else moves."""
     checked = state.inbox(name).clock
-    return now if checked is None else checked + task.when[name].seconds
+    return now if checked is None else check_after(task, name, checked)
+
+
+def check_after(task: Task, name: str, checked: Instant) -> Instant:
+    """Outside its hours a task polls only enough to keep items in reach, and as they open."""
+    when = task.when[name]
+    due = checked + when.seconds
+    if not task.hours or not when.traits.slow:
+        return due
+    was_open = wall_time.is_within_hours(task, checked)
+    if was_open and wall_time.is_within_hours(task, due):
+        return due
+    # The allowance is taken back, so that the poll does not come just before the opening.
+    opening = wall_time.next_opening(task, due if was_open else checked) + SLACK
+    return min(opening, max(due, checked + _OUTSIDE_HOURS))
 
 
 def next_of_any(task: Task, state: State, now: Instant) -> Instant:
-    return min((next_check(task, state, name, now) for name in task.when), default=NEVER)
+    return min([NEVER] + [next_check(task, state, name, now) for name in task.when])
 
 
 def is_due(task: Task, state: State, name: str, now: Instant) -> bool:
@@ -39,7 +55,7 @@ def needs_reading_again(task: Task, state: State, name: str, now: Instant) -> bo
 def apply_checks(draft: Draft, situation: Situation) -> Draft:
     """Take in the checks that the runner has made, then this tick's own readings."""
     task, state = situation.task, draft.state
-    gone = [name for name in state.causes if name not in (CADENCE, MANUAL, *task.when)]
+    gone = [name for name in state.causes if name not in (*OWN_CAUSES, *task.when)]
     draft = queue.withdraw(draft, situation, gone, "the condition is no longer in when")
     for name in task.when:
         if theirs := situation.runner.checks.get(name):

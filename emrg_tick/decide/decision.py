@@ -1,6 +1,6 @@
 """A task's situation and its state go in; a decision with its reason comes out."""
 
-from emrg_tick.decide import cadence, checks, gates, inboxes, queue, runs, stamps
+from emrg_tick.decide import cadence, checks, gates, inboxes, queue, runs, slots, stamps, timetable
 from emrg_tick.decide.gates import NotUntil
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.decide.standing import hung_round, standing_problems
@@ -9,7 +9,8 @@ from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Verdict
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds, reached
 from emrg_tick.model.problems import one_off_problem, task_problem
-from emrg_tick.model.run import CADENCE, MANUAL
+from emrg_tick.model.run import CADENCE, CRON, MANUAL
+from emrg_tick.model.runner import Turn
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, duration
@@ -20,6 +21,7 @@ _BLOCKED_TOO_LONG = 15 * 60
 def decide(situation: Situation, state: State) -> Decision:
     draft = _correct_for_the_clock(Draft(state), situation)
     draft = _follow_the_runner(draft, situation)
+    draft = draft.with_state(slots.follow(situation.task, draft.state, situation.now))
     if not situation.task.enabled:
         draft = queue.withdraw(draft, situation, draft.state.causes, "the task is disabled")
         return _conclude(draft, situation, Action.DISABLED, "enabled is false", None, NEVER)
@@ -27,7 +29,7 @@ def decide(situation: Situation, state: State) -> Decision:
         return _conclude(draft, situation, Action.PAUSED, paused.because, None, paused.at)
 
     draft = checks.apply_checks(draft, situation)
-    if situation.inputs.manual:
+    if situation.inputs.manual == situation.task.name:
         draft = draft.with_state(queue.add(draft.state, MANUAL, situation.now))
     if problems := standing_problems(situation, draft.state):
         draft = draft.with_problems(*problems)
@@ -70,11 +72,9 @@ def _while_running(draft: Draft, situation: Situation) -> Decision:
         reason += "; what has arrived wakes it afterwards"
     elif any(finding.verdict is Verdict.HOLDS for _, finding in draft.findings):
         reason += "; what holds is checked again afterwards"
-    soonest = (
-        gates.earliest_wake(situation, state, cause).at if cause in task.when else now
-        for cause in afterwards
-    )
-    next_run = max(now, min([cadence.turn(task, state, now).next_run, *soonest]))
+    closed = (gates.last_closed(situation, state, cause) for cause in afterwards)
+    soonest = (gate.at if gate else now for gate in closed)
+    next_run = max(now, min([timetable.next_run(situation, state)[0], *soonest]))
     draft = draft.with_problems(*hung_round(situation, state))
     quiet_until = checks.next_of_any(task, state, now)
     return _conclude(draft, situation, Action.BUSY, reason, next_run, quiet_until)
@@ -91,44 +91,68 @@ def _with_remembered_items(task: Task, state: State) -> State:
 def _when_idle(draft: Draft, situation: Situation) -> Decision:
     task, now = situation.task, situation.now
     draft = draft.with_state(_with_remembered_items(task, draft.state))
-    turn = situation.runner.turn or cadence.turn(task, draft.state, now)
-    if turn.due:
-        draft = draft.with_state(queue.add(draft.state, CADENCE, now))
-    elif CADENCE in draft.state.causes:
-        draft = queue.withdraw(draft, situation, [CADENCE], turn.reason)
+    draft = slots.drop_unserved(draft, situation)
+    turns = timetable.turns(situation, draft.state)
+    draft = _queue_what_is_due(draft, situation, turns)
     state = draft.state
-    quiet_until = min(turn.next_run, turn.timer or NEVER, checks.next_of_any(task, state, now))
+    next_run, first = timetable.first_through_gates(situation, state, turns)
+    coming = [turn.next_run for turn in turns.values() if not turn.due]
+    quiet_until = min(turns[CADENCE].timer or NEVER, checks.next_of_any(task, state, now), *coming)
     if not state.trigger:
-        return _conclude(draft, situation, Action.WAIT, turn.reason, turn.next_run, quiet_until)
+        reason = turns[first].reason
+        if closed := gates.hours(situation, now):
+            reason += f"; {closed.because}"
+        return _conclude(draft, situation, Action.WAIT, reason, next_run, quiet_until)
 
-    reasons = (
-        turn.reason if cause == CADENCE else _reason_for(cause, draft, situation)
+    reason = "; ".join(
+        turns[cause].reason if cause in turns else _reason_for(cause, draft, situation)
         for cause in state.causes
     )
-    reason = "; ".join(reasons)
-    if turn.due or MANUAL in state.causes:
+    gates_of = {cause: _gate_for(cause, draft, situation) for cause in state.causes}
+    if not all(gates_of.values()):
         return _due(draft, situation, reason)
-    gate = min(_gate_for(cause, draft, situation) for cause in state.causes)
-    if reached(gate.at, now):
-        return _due(draft, situation, reason)
-    if not state.trigger.put_off:
-        draft = draft.with_events(situation.event(EventKind.DEFERRED, gate.because, state.causes))
-    trigger = state.trigger._replace(put_off=True, blocked_since=None)
-    draft = draft.with_state(state._replace(trigger=trigger))
-    reason += f"; the wake is {gate.because}"
-    next_run = min(gate.at, turn.next_run)
-    return _conclude(draft, situation, Action.WAIT, reason, next_run, min(gate.at, quiet_until))
+    gate = min(filter(None, gates_of.values()))
+    wakes = [one.at for cause, one in gates_of.items() if one and cause not in turns]
+    quiet_until = min(gate.at, quiet_until)
+    if task.late and CRON in state.causes:
+        quiet_until = min(quiet_until, slots.unserved(task, state, now) + task.late)
+    draft, words = _put_off(draft, situation, gate)
+    reason += f"; the {'wake' if len(wakes) == len(gates_of) else 'run'} is {words}"
+    return _conclude(draft, situation, Action.WAIT, reason, min([next_run, *wakes]), quiet_until)
 
 
-def _gate_for(condition: str, draft: Draft, situation: Situation) -> NotUntil:
-    gate = gates.earliest_wake(situation, draft.state, condition)
-    if not reached(gate.at, situation.now):
-        return NotUntil(gate.at, f"put off until {situation.clock(gate.at)}: {gate.because}")
-    is_quick = not situation.task.when[condition].traits.slow
-    if is_quick and condition not in dict(draft.findings):
-        why = f"due at the next tick, which reads {condition} again first"
-        return NotUntil(situation.now + 60, why)
-    return gate
+def _queue_what_is_due(draft: Draft, situation: Situation, turns: dict[str, Turn]) -> Draft:
+    """These causes stand only while their turn does."""
+    for cause in timetable.CAUSES if draft.state.trigger else turns:
+        turn = turns.get(cause)
+        if turn and turn.due:
+            draft = draft.with_state(queue.add(draft.state, cause, situation.now))
+        elif cause in draft.state.causes:
+            why = turn.reason if turn else f"it has no {cause} to come"
+            draft = queue.withdraw(draft, situation, [cause], why)
+    return draft
+
+
+def _gate_for(cause: str, draft: Draft, situation: Situation) -> NotUntil | None:
+    if gate := gates.last_closed(situation, draft.state, cause):
+        return gate
+    when = situation.task.when.get(cause)
+    if when and not when.traits.slow and cause not in dict(draft.findings):
+        return NotUntil(situation.now + 60, f"the next tick reads {cause} again first")
+    return None
+
+
+def _put_off(draft: Draft, situation: Situation, gate: NotUntil) -> tuple[Draft, str]:
+    """The history is told once of each reason. Returns the words for it too."""
+    trigger, words = (
+        draft.state.trigger,
+        f"put off until {situation.clock(gate.at)}: {gate.because}",
+    )
+    assert trigger
+    if not trigger.is_put_off_for(gate.because):
+        draft = draft.with_events(situation.event(EventKind.DEFERRED, words, trigger.causes))
+    trigger = trigger.as_put_off_for(gate.because)
+    return draft.with_state(draft.state._replace(trigger=trigger)), words
 
 
 def _reason_for(cause: str, draft: Draft, situation: Situation) -> str:
@@ -179,7 +203,9 @@ def _conclude(
         causes=tuple(draft.state.causes),
         ready=action is Action.RUN and not situation.runner.unavailable,
         doubt=situation.runner.unavailable if situation.runner.is_unsure else None,
-        next_run=next_run,
+        next_run=None if next_run == NEVER else next_run,
+        is_running=situation.runner.busy,
+        pid=situation.runner.pid,
         quiet_until=quiet_until,
         findings=dict(draft.findings),
         events=draft.events,

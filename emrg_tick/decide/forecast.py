@@ -1,22 +1,34 @@
 """The runs and polls to come, found by making the tick's own decisions ahead of time."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from emrg_tick.decide import checks
+from emrg_tick.decide import checks, slots
+from emrg_tick.decide.admission import Limits, admit
 from emrg_tick.decide.decision import decide
 from emrg_tick.decide.runs import apply_runs
 from emrg_tick.decide.situation import Situation, TickInputs
 from emrg_tick.model.decision import Action, Decision
-from emrg_tick.model.instants import DAY, SLACK, Instant
+from emrg_tick.model.instants import DAY, NEVER, SLACK, Instant
 from emrg_tick.model.pause import Pauses, pause_of
-from emrg_tick.model.reading import Level
+from emrg_tick.model.reading import Level, Readings
 from emrg_tick.model.run import Run
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 
 MONTH = 30 * DAY
+_TIMING = (
+    "interval",
+    "schedule",
+    "when",
+    "timezone",
+    "max_wakes_per_day",
+    "cron",
+    "hours",
+    "calendar",
+)
 _HOLDS = Level(holds=True, reason="")
 
 
@@ -28,11 +40,42 @@ class Outlook(NamedTuple):
     most: int
 
 
+class _Player(NamedTuple):
+    task: Task
+    state: State
+    # The next tick at which it may have something to do.
+    next_tick: Instant
+
+
 def outlooks(
-    decisions: Sequence[Decision], paused: Pauses, now: Instant, seconds: float
+    decisions: Sequence[Decision],
+    paused: Pauses,
+    inputs: TickInputs,
+    seconds: float,
+    limits: Limits,
 ) -> Iterator[Outlook]:
+    now, players = inputs.began, list(_players(decisions, paused, inputs.began, seconds))
+    rivals: dict[str, list[_Player]] = defaultdict(list)
+    for player in players:
+        own_line = f"group {player.task.group}" if player.task.group else player.task.name
+        rivals["all" if any(limits) else own_line].append(player)
+    runs: dict[str, list[Instant]] = defaultdict(list)
+    for some in rivals.values():
+        for name, at in _coming_runs(some, inputs, now + seconds, limits, always_holds=False):
+            runs[name].append(at)
     # Working out a week takes a while, and many tasks are timed alike.
     runs_a_day: dict[str, tuple[int, int]] = {}
+    for task, _, _ in players:
+        timing = repr([getattr(task, field) for field in _TIMING])
+        if timing not in runs_a_day:
+            fewest = min(_runs_each_day(task, now, always_holds=False))
+            runs_a_day[timing] = fewest, max(_runs_each_day(task, now, always_holds=True))
+        yield Outlook(task, runs[task.name], *runs_a_day[timing])
+
+
+def _players(
+    decisions: Sequence[Decision], paused: Pauses, now: Instant, seconds: float
+) -> Iterator[_Player]:
     for decision in decisions:
         if not (task := decision.task) or not task.enabled:
             continue
@@ -42,40 +85,42 @@ def outlooks(
         elif task.run is None and decision.action is Action.WAIT and decision.next_run:
             # The daemon's timer sets the first run. After that it is taken to keep the cadence.
             state, start = State(), decision.next_run
-        timing = repr(
-            (task.interval, task.schedule, task.when, task.timezone, task.max_wakes_per_day)
-        )
-        if timing not in runs_a_day:
-            fewest = min(_runs_each_day(task, now, always_holds=False))
-            runs_a_day[timing] = fewest, max(_runs_each_day(task, now, always_holds=True))
-        runs = list(_coming_runs(task, state, start, now + seconds, always_holds=False))
-        yield Outlook(task, runs, *runs_a_day[timing])
+        state = slots.follow(task, state, now)._replace(last_run=state.cadence_start, failures=0)
+        run = state.run if state.run and state.run.failure else None
+        yield _Player(task, state._replace(run=run), next_minute(start))
 
 
 def _coming_runs(
-    task: Task, state: State, start: Instant, end: Instant, always_holds: bool
-) -> Iterator[Instant]:
+    players: Sequence[_Player], inputs: TickInputs, end: Instant, limits: Limits, always_holds: bool
+) -> Iterator[tuple[str, Instant]]:
     """When runs would start, with a tick on every minute and runs that end before the next."""
-    state = state._replace(last_run=state.cadence_start, run=None, failures=0)
-    now = next_minute(start)
-    while now < end:
-        # With nothing holding, a check cannot change anything, so only what waits is read.
-        holding = (
-            name
-            for name in task.when
-            if name in state.causes or (always_holds and checks.is_due(task, state, name, now))
-        )
-        inputs = TickInputs(now, {name: {task.name: _HOLDS} for name in holding})
-        decision = decide(Situation(task, now, inputs), state)
-        state = decision.state
-        if decision.action is Action.RUN and state.trigger:
-            yield now
-            done = Run(state.trigger.id, now, now)
-            state, _ = apply_runs(task.name, state._replace(run=None), [done], now)
-            now += 60
-        else:
-            until = decision.quiet_until if always_holds else decision.next_run or now
-            now = max(now + 60, next_minute(until - SLACK))
+    by_name = {player.task.name: player for player in players}
+    while (now := min(player.next_tick for player in by_name.values())) < end:
+        awake = [player for player in by_name.values() if player.next_tick <= now]
+        decisions = [_decide(player, inputs._replace(began=now), always_holds) for player in awake]
+        ready = (decision for decision in decisions if decision.ready)
+        admitted = {decision.name for decision in admit(ready, 0, {}, limits).admitted}
+        for (task, _, _), decision in zip(awake, decisions, strict=True):
+            state, until = decision.state, decision.next_run or NEVER
+            if task.name in admitted and state.trigger:
+                yield task.name, now
+                done = Run(state.trigger.id, now, now)
+                state, _ = apply_runs(task.name, state._replace(run=None), [done], now)
+            elif always_holds:
+                until = decision.quiet_until
+            next_tick = max(now + 60, next_minute(min(until, end + 60) - SLACK))
+            by_name[task.name] = _Player(task, state, next_tick)
+
+
+def _decide(player: _Player, inputs: TickInputs, always_holds: bool) -> Decision:
+    """With nothing holding, a check cannot change anything, so only what waits is read."""
+    task, state, now = player.task, player.state, inputs.began
+    readings: Readings = {
+        name: {task.name: _HOLDS}
+        for name in task.when
+        if name in state.causes or (always_holds and checks.is_due(task, state, name, now))
+    }
+    return decide(Situation(task, now, inputs._replace(readings=readings)), state)
 
 
 def calls_of_last_poll(decisions: Sequence[Decision], condition: str) -> int:
@@ -86,23 +131,29 @@ def calls_of_last_poll(decisions: Sequence[Decision], condition: str) -> int:
 
 def polls_a_month(decisions: Sequence[Decision], condition: str, now: Instant) -> int:
     """Tasks with the same seconds share their polls, and others do when their checks coincide."""
+    start, polls = next_minute(now), set[Instant]()
     firsts: dict[int, Instant] = {}
+    rhythms: dict[int, dict[str, Task]] = defaultdict(dict)
     for decision in decisions:
         if (task := decision.task) and task.enabled and condition in task.when:
             first = checks.next_check(task, decision.state, condition, now)
             seconds = task.when[condition].seconds
             firsts[seconds] = min(first, firsts.get(seconds, first))
-    polls: set[int] = set()
-    for seconds, first in firsts.items():
-        step = int(next_minute(seconds - SLACK))
-        polls.update(range(int(next_minute(max(now, first) - SLACK)) % step, MONTH, step))
+            rhythms[seconds][repr((task.hours, task.calendar, task.timezone))] = task
+    for seconds, at in firsts.items():
+        at = max(at, start)
+        end = next_minute(at - SLACK) + MONTH
+        while (at := next_minute(at - SLACK)) < end:
+            polls.add(at % MONTH)
+            at = min(checks.check_after(task, condition, at) for task in rhythms[seconds].values())
     return len(polls)
 
 
 def _runs_each_day(task: Task, now: Instant, always_holds: bool) -> list[int]:
     """For a week. The day before it only lets the rhythm settle."""
     start, days = next_minute(now), [0] * 8
-    for at in _coming_runs(task, State(), start, start + len(days) * DAY, always_holds):
+    alone, end = [_Player(task, State(), start)], start + len(days) * DAY
+    for _, at in _coming_runs(alone, TickInputs(now), end, Limits(), always_holds):
         days[int(at - start) // DAY] += 1
     return days[1:]
 

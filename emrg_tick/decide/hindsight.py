@@ -5,14 +5,13 @@ from datetime import tzinfo
 from enum import StrEnum
 from typing import NamedTuple
 
-from emrg_tick.decide import cadence
+from emrg_tick.decide import cadence, slots, wall_time
 from emrg_tick.model import words
 from emrg_tick.model.event import LISTINGS, VERDICTS, Event, EventKind, History
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.pause import EVERY_TASK, Pause, Pauses, pause_of
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
-from emrg_tick.model.words import duration
 
 
 class Answer(StrEnum):
@@ -26,7 +25,9 @@ class Answer(StrEnum):
     INVALID = "invalid"
     DISABLED = "disabled"
     PAUSED = "paused"
+    MISSED = "missed"
     PUT_OFF = "put_off"
+    OUTSIDE_HOURS = "outside_hours"
     UNKNOWN = "unknown"
     UNEXPLAINED = "unexplained"
     FOUND_NOTHING = "found_nothing"
@@ -84,6 +85,9 @@ def look_back(name: str, at: Instant, history: History, present: Present) -> Hin
         facts = facts or [*_of_trigger(minute), *_of_checks(minute)]
         if all(fact.answer in (Answer.UNKNOWN, Answer.FOUND_NOTHING) for fact in facts):
             facts.append(_of_cadence(minute, run, history.begins))
+    for missed in minute.so_far(EventKind.MISSED):
+        if missed.at >= minute.start:
+            facts.append(Fact(Answer.MISSED, f"Its slot was missed: {missed.detail}."))
     return Hindsight(sorted(facts, key=lambda fact: list(Answer).index(fact.answer)), run, next_run)
 
 
@@ -106,7 +110,7 @@ class _Minute(NamedTuple):
     def standing(self, changes: Sequence[Event], today: str) -> tuple[str, str]:
         """What held, by the rows of its changes; and a clause with since when, if that is known."""
         if earlier := [event for event in changes if event.at < self.end]:
-            detail = f" ({earlier[-1].detail})" if earlier[-1].detail else ""
+            detail = f" (at first: {earlier[-1].detail})" if earlier[-1].detail else ""
             return earlier[-1].kind, f" since {self.clock(earlier[-1].at)}{detail}"
         return changes[0].was if changes else today, ""
 
@@ -203,22 +207,33 @@ def _of_checks(minute: _Minute) -> Iterator[Fact]:
             yield Fact(Answer.FOUND_NOTHING, f"The check of {name} had found nothing{since}.")
 
 
+def _has_every_run(minute: _Minute) -> bool:
+    counts = minute.present.state.counts
+    runs = sum(number for key, number in counts.items() if key.startswith("run."))
+    return runs <= sum(event.kind is EventKind.STARTED for event in minute.events)
+
+
 def _of_cadence(minute: _Minute, run: PastRun | None, begins: Instant) -> Fact:
     """The history does not keep the task file, so this goes by today's."""
     task = minute.present.task
     if not task:
         return Fact(Answer.UNEXPLAINED, "It has no valid record now to tell its cadence by.")
     if task.run is None:
-        return Fact(Answer.NOT_DUE, "emrgd's own timer had not started a round.")
-    due = cadence.next_due(task, run.start.at if run else begins, minute.start)
+        return Fact(Answer.NOT_DUE, "Its daemon's own timer had not started a round.")
+    if not wall_time.is_within_hours(task, minute.start):
+        outside = wall_time.outside_hours(task, minute.start)
+        return Fact(Answer.OUTSIDE_HOURS, f"By today's task file it was {outside}.")
+    if not run and task.interval < NEVER and _has_every_run(minute):
+        return Fact(Answer.NO_TICK, "No tick had met it yet, since one would have run it at once.")
+    last_run = run.start.at if run else begins
+    # An older slot that had no run came before its expression did, or has a row that says why.
+    slot = slots.first_from(task, max(last_run + 1, minute.start - 300))
+    due = min(cadence.next_due(task, last_run, minute.start), slot)
     if due <= minute.start:
         why = "The file has changed since, or ticks were missed for under five minutes"
         return Fact(Answer.UNEXPLAINED, f"By today's task file it was due. {why}.")
-    if not run:
+    if due == NEVER:
+        return Fact(Answer.NOT_DUE, "By today's task file it has no cadence.")
+    if not run and due != slot:
         return Fact(Answer.NOT_DUE, "It was not due, as far as the history can tell.")
-    since = duration(minute.start - run.start.at)
-    return Fact(
-        Answer.NOT_DUE,
-        f"It had last run {since} before, and by today's task file was not due until "
-        f"{minute.clock(due)}.",
-    )
+    return Fact(Answer.NOT_DUE, f"By today's task file it was not due until {minute.clock(due)}.")

@@ -2,14 +2,15 @@
 
 from typing import NamedTuple
 
-from emrg_tick.decide import cadence, checks, gates
+from emrg_tick.decide import checks, gates, timetable
 from emrg_tick.decide.forecast import next_minute
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.inbox import Finding, Inbox, Verdict
 from emrg_tick.model.instants import NEVER, SLACK, Instant
 from emrg_tick.model.reading import Items, Level, Reading
-from emrg_tick.model.run import CADENCE
+from emrg_tick.model.run import CADENCE, MANUAL
+from emrg_tick.model.state import State
 
 
 class Pile(NamedTuple):
@@ -69,22 +70,27 @@ def coming_run(situation: Situation, decision: Decision, found: dict[str, Sifted
     pause = gates.pause(situation)
     if not task.enabled or (pause and pause.at == NEVER):
         return None
-    if decision.action is Action.RUN:
+    if decision.action is Action.RUN or decision.is_in_line:
         return Coming(now, ", ".join(decision.causes))
-    start = pause.at if pause else now
-    turn = decision.next_run if decision.action is Action.WAIT and not state.trigger else None
-    options = [Coming(turn or cadence.turn(task, state, start).next_run, CADENCE)]
-    options += [Coming(start, cause) for cause in state.causes if cause not in task.when]
-    for name, sifted in found.items():
-        gate = gates.earliest_wake(situation, state, name)
-        wake = Coming(gate.at, name, f"it is put off until then, as {gate.because}")
-        is_remembered = bool(state.inbox(name).waiting)
-        is_lapsed = sifted.finding.verdict is Verdict.ABSENT
-        if is_remembered or (name in state.causes and not is_lapsed):
-            options.append(max(Coming(start, name), wake))
-        elif sifted.finding.verdict is Verdict.HOLDS:
-            check = checks.next_check(task, state, name, now)
-            checked = Coming(check, name, f"that is when a tick next checks {name}")
-            options.append(max(Coming(start, name), checked, wake))
+    # From here on, the situation is that of the first tick that may start it.
+    later = situation._replace(now=pause.at if pause else now)
+    options = [Coming(*timetable.next_run(later, state))]
+    if task.run is None and decision.action is Action.WAIT and not state.trigger:
+        # Only the decision knows of its daemon's timer.
+        options = [Coming(decision.next_run or NEVER, CADENCE)]
+    if MANUAL in state.causes:
+        options.append(Coming(later.now, MANUAL))
+    options += filter(None, (_wake(later, state, name, one) for name, one in found.items()))
     first = min(options)
-    return first._replace(at=max(now, next_minute(first.at - SLACK)))
+    return None if first.at == NEVER else first._replace(at=max(now, next_minute(first.at - SLACK)))
+
+
+def _wake(situation: Situation, state: State, name: str, sifted: Sifted) -> Coming | None:
+    verdict, start = sifted.finding.verdict, Coming(situation.now, name)
+    if not state.inbox(name).waiting and (name not in state.causes or verdict is Verdict.ABSENT):
+        if verdict is not Verdict.HOLDS:
+            return None
+        check = checks.next_check(situation.task, state, name, situation.now)
+        start = max(start, Coming(check, name, f"that is when a tick next checks {name}"))
+    gate = gates.last_closed(situation._replace(now=start.at), state, name)
+    return Coming(gate.at, name, f"it is put off until then, as {gate.because}") if gate else start

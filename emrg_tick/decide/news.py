@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from emrg_tick.model.instants import DAY, Instant, reached
+from emrg_tick.model.instants import DAY, NEVER, Instant, reached
 from emrg_tick.model.problems import Problem, SentAlert
 
 # A problem that comes back within this time is flapping, and has cleared only when it has
@@ -40,6 +40,15 @@ def news(
         elif key not in found.sent and alert.text:
             _note_absence(found, key, alert, now)
     return found
+
+
+def next_news(sent: dict[str, SentAlert], now: Instant) -> Instant:
+    """When there is next something to tell, if the problems stay as they are."""
+    times = (
+        alert.gone_since + _SETTLED_AFTER if alert.gone_since else alert.at + DAY
+        for alert in sent.values()
+    )
+    return min((at for at in times if not reached(at, now)), default=NEVER)
 
 
 def _note_absence(found: News, key: str, alert: SentAlert, now: Instant) -> None:

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 
-from emrg_tick.decide import inboxes, queue
+from emrg_tick.decide import budgets, inboxes, queue
 from emrg_tick.model.event import MOST_IDS, Event, EventKind
 from emrg_tick.model.instants import DAY, SLACK, Instant
-from emrg_tick.model.run import CADENCE, MANUAL, Run, causes_key
-from emrg_tick.model.state import State
+from emrg_tick.model.run import CADENCE, CRON, MANUAL, OWN_CAUSES, RETRY, Run, causes_key
+from emrg_tick.model.state import Cost, State
+from emrg_tick.model.task import Task
 from emrg_tick.model.words import duration
 
 # The cadence counts from the beginning of a run's tick, if that was at most so many seconds
 # before. Otherwise a start that waited for a poll would put the next one off by a minute.
 _MOST_LEAD = 20
+_STOPPED = "it was stopped by hand"
 
 
-def new_run(state: State, now: Instant, tick_began: Instant) -> Run:
+def new_run(task: Task, state: State, now: Instant, tick_began: Instant) -> Run:
     """The run that handing the trigger over now would start."""
     assert state.trigger
     lead = round(now - tick_began, 3)
@@ -24,6 +26,7 @@ def new_run(state: State, now: Instant, tick_began: Instant) -> Run:
         causes=tuple(state.causes),
         items={name: tuple(one.waiting) for name, one in state.inboxes.items() if one.waiting},
         lead=lead if 0 <= lead <= _MOST_LEAD else 0.0,
+        group=task.group,
     )
 
 
@@ -44,6 +47,8 @@ def apply_runs(
                 causes=current.causes,
                 items=current.items,
                 lead=current.lead,
+                is_stopped=current.is_stopped,
+                failure=_STOPPED if current.is_stopped else run.failure,
             )
             state, event = _end(task, state, run, now)
             events.append(event)
@@ -87,11 +92,13 @@ def _begin(state: State, run: Run, now: Instant, is_paused: bool) -> State:
 
     started = min(run.started, now)
     causes = tuple(served) if is_ours else run.causes
-    is_wake = is_ours and CADENCE not in causes and MANUAL not in causes
+    is_wake = is_ours and not any(cause in OWN_CAUSES for cause in causes)
+    is_afresh = any(cause in (CADENCE, CRON, MANUAL) for cause in causes)
     unwoken = (state.unwoken or state.cadence_start) if is_wake else state.unwoken
     state = state._replace(
         last_run=max(started, state.last_run or 0),
-        run=Run(run.id, started, causes=causes, items=items, lead=run.lead),
+        run=Run(run.id, started, causes=causes, items=items, lead=run.lead, group=run.group),
+        retries=0 if is_afresh else state.retries + (RETRY in causes),
         wakes=tuple(at for at in state.wakes if at > now - DAY),
         unwoken=None if MANUAL in causes else unwoken,
         set_back={},
@@ -132,16 +139,28 @@ def _end(task: str, state: State, run: Run, now: Instant) -> tuple[State, Event]
     seconds = round(max(0.0, (run.ended or 0) - run.started), 3)
     at = min(max(run.ended or 0, run.started), now)
     ended = run._replace(ended=at, items={})
-    state = state._replace(run=ended, denied=run.denied)
+    state = _with_cost(state._replace(run=ended, denied=run.denied), ended, now)
     if run.failure:
         for name, ids in run.items.items():
             state = state.with_inbox(name, inboxes.give_back(state.inbox(name), ids, run.started))
             state = queue.add(state, name, run.started)
-        state = state._replace(failures=state.failures + 1, last_failed=ended).with_count("failed")
+        # Nobody needs to be alerted to a run that they stopped.
+        last_failed = state.last_failed if run.is_stopped else ended
+        state = state._replace(failures=state.failures + 1, last_failed=last_failed)
+        state = state.with_count("failed")
         kind, detail = EventKind.FAILED, run.failure
     else:
-        state = state._replace(failures=0, last_failed=None)
+        state = state._replace(failures=0, last_failed=None, retries=0)
         kind, detail = EventKind.SUCCEEDED, f"took {duration(seconds)}"
         if run.denied:
             detail += f"; it was denied {', '.join(run.denied)}"
     return state, Event(at, task, kind, detail, run.causes, seconds, run.usage)
+
+
+def _with_cost(state: State, run: Run, now: Instant) -> State:
+    if not run.launched:
+        return state
+    if not run.usage or run.usage.cost_usd is None:
+        return state._replace(is_cost_unknown=True)
+    costs = (*budgets.recent(state.costs, now), Cost(run.ended or now, run.usage.cost_usd))
+    return state._replace(costs=costs, is_cost_unknown=False)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import tzinfo
 from typing import NamedTuple
 
+from emrg_tick.decide.budgets import Overrun
 from emrg_tick.model import words
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.inbox import Finding
@@ -22,9 +23,13 @@ class TickInputs(NamedTuple):
     # When it began: checks are due, and are stamped, as of then.
     began: Instant
     readings: Readings = {}
-    manual: bool = False
+    # The task that is being triggered by hand.
+    manual: str | None = None
     # The zone in which times are put into words. None is the machine's.
     zone: tzinfo | None = None
+    # Whether there is a budget for all tasks together, and by how much it is passed.
+    has_budget: bool = False
+    overrun: Overrun | None = None
 
 
 class Situation(NamedTuple):
@@ -50,6 +55,8 @@ class Draft(NamedTuple):
     problems: tuple[Problem, ...] = ()
 
     def with_state(self, state: State) -> "Draft":
+        if state is self.state:
+            return self
         return Draft(state, self.findings, self.events, self.problems)
 
     def with_finding(self, condition: str, finding: Finding) -> "Draft":

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from emrg_tick.model.inbox import Inbox
 from emrg_tick.model.instants import SLACK, Instant, reached
 from emrg_tick.model.run import Run, Trigger
-from emrg_tick.model.state import State
+from emrg_tick.model.state import Cost, Slots, State
 
 # Is given a name that is the stamp's alone, and the stamp. Returns the new stamp.
 Move = Callable[[str, Instant], Instant]
@@ -36,6 +36,8 @@ def correct(state: State, now: Instant) -> tuple[State, Instant | None]:
 def _latest(state: State) -> Instant:
     """Each of the other stamps is no later than one of these."""
     stamps = [state.last_run or 0, *state.causes.values()]
+    if state.slots:
+        stamps.append(state.slots.since)
     if state.run:
         stamps.append(state.run.ended or state.run.started)
     for inbox in state.inboxes.values():
@@ -54,6 +56,8 @@ def _moved(state: State, move: Move) -> State:
         run=state.run and _moved_run(state.run, _within("run", move)),
         last_failed=state.last_failed and _moved_run(state.last_failed, _within("failed", move)),
         wakes=tuple(move(f"wake.{number}", at) for number, at in enumerate(state.wakes)),
+        slots=state.slots and _moved_slots(state.slots, move),
+        costs=state.costs and _moved_costs(state.costs, _within("cost", move)),
     )
 
 
@@ -66,6 +70,14 @@ def _moved_trigger(trigger: Trigger, move: Move) -> Trigger:
         causes={cause: move(cause, found) for cause, found in trigger.causes.items()},
         blocked_since=trigger.blocked_since and move("blocked", trigger.blocked_since),
     )
+
+
+def _moved_slots(slots: Slots, move: Move) -> Slots:
+    return slots._replace(since=move("slots", slots.since), next=None)
+
+
+def _moved_costs(costs: tuple[Cost, ...], move: Move) -> tuple[Cost, ...]:
+    return tuple(Cost(move(str(number), at), usd) for number, (at, usd) in enumerate(costs))
 
 
 def _moved_run(run: Run, move: Move) -> Run:

@@ -1,7 +1,9 @@
 """What a task's state says is wrong. Each problem stands until a check or a run mends it."""
 
 from collections.abc import Iterator
+from datetime import date, timedelta
 
+from emrg_tick.decide import budgets, wall_time
 from emrg_tick.decide.checks import describe_gap
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.inbox import LastCheck
@@ -12,6 +14,7 @@ from emrg_tick.model.state import State
 from emrg_tick.model.words import count, duration
 
 _STUCK_AFTER = 10
+_WARNING_TIME = timedelta(days=14)
 _LONGEST_WAIT = 4 * 3600
 
 
@@ -25,7 +28,45 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
     if state.denied:
         text = f"its agent was denied {', '.join(state.denied)}; allow what it needs, and no more"
         problems.append(task_problem(situation.task.name, "denied", text))
+    if situation.task.max_cost_per_day or situation.inputs.has_budget:
+        problems += _of_costs(situation, state)
+    if situation.task.calendar.country.doubtful_years:
+        problems += _of_calendar(situation)
     return problems
+
+
+def _of_costs(situation: Situation, state: State) -> Iterator[Problem]:
+    task = situation.task
+    if overrun := budgets.overrun(state.costs, task.max_cost_per_day, situation.now):
+        text = overrun.describe("its runs", "max_cost_per_day")
+        yield task_problem(
+            task.name, "budget", f"{text}; {held_until(situation.clock(overrun.until))}"
+        )
+    # The budget of all tasks may be meant for only some: those that have reported a cost.
+    is_counted = task.max_cost_per_day or state.costs is not None
+    if is_counted and state.is_cost_unknown:
+        text = (
+            "its last run reported no cost, so the budget may be passed unseen; only Claude Code's "
+            "`--output-format json` reports one"
+        )
+        yield task_problem(task.name, "no cost", text)
+
+
+def held_until(time: str) -> str:
+    return f"nothing starts until {time}, except by `trigger`"
+
+
+def _of_calendar(situation: Situation) -> Iterator[Problem]:
+    task, calendar = situation.task, situation.task.calendar
+    for year in calendar.country.doubtful_years:
+        today = wall_time.local(task, situation.now).date()
+        is_near = date(year, 1, 1) - _WARNING_TIME <= today <= date(year, 12, 31)
+        if is_near and not any(day.year == year for day in calendar.days_off | calendar.workdays):
+            text = (
+                f"the holidays library has no make-up workdays for {calendar.country.code} in "
+                f"{year}; upgrade it, or list that year's days_off and workdays in calendar"
+            )
+            yield task_problem(task.name, "calendar", text)
 
 
 def hung_round(situation: Situation, state: State) -> list[Problem]:

@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from emrg_tick.decide.news import News, has_passed, news
+from emrg_tick.decide.news import News, has_passed, news, next_news
 from emrg_tick.engine import ping
 from emrg_tick.engine.report import Report
 from emrg_tick.engine.world import World
@@ -58,9 +58,16 @@ def send_alerts(world: World, report: Report) -> Alerted:
         if log != before:
             with suppress(Failure, Contended), directory.writing():
                 alert_log.write(directory, log)
-    return Alerted(
-        report, to_print, (log.pinged or 0) + _PING_EVERY if settings.ping_url else NEVER
-    )
+    return Alerted(report, to_print, _next_alert(settings, log, report.now))
+
+
+def _next_alert(settings: Settings, log: AlertLog, now: Instant) -> Instant:
+    times = [next_news(log.printed, now), next_news(log.notified, now)]
+    if settings.ping_url:
+        times.append((log.pinged or 0) + _PING_EVERY)
+    if fault := log.faults.get("notifier"):
+        times.append(fault.at + _RETRY_AFTER)
+    return min(times)
 
 
 def _news(sent: dict[str, SentAlert], report: Report) -> News:

@@ -14,7 +14,7 @@ from emrg_tick.decide.inquiry import Coming, Sifted, coming_run, sift
 from emrg_tick.decide.situation import Situation
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.report import Report, gather
-from emrg_tick.engine.starting import serve
+from emrg_tick.engine.starting import serve, with_rivals
 from emrg_tick.engine.world import World
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.instants import Instant
@@ -37,13 +37,15 @@ class Inquiry(NamedTuple):
 def ask_now(world: World, name: str) -> Inquiry:
     records, journal = world.records(), Journal(world)
     record, found, coming = load.find(records, name), {}, None
+    journal.tasks = load.valid(records)
     if task := record.task:
         with journal.guarding_directory():
             # First with no readings, so that a run that has failed has given its items back.
             serve(journal, [task], start=False)
-            found = _check_every_condition(journal, task, load.valid(records))
-            serve(journal, [task], start=False)
-            now = world.clock()
+            found = _check_every_condition(journal, task)
+            rivals = journal.tasks if world.settings.max_starts else with_rivals(journal, [task])
+            serve(journal, rivals, start=False)
+            now = journal.inputs.began
             pause = pause_of(pauses.read(world.directory, now), task.name)
             if (decision := journal.decisions.get(task.name)) and decision.task:
                 situation = Situation(task, now, journal.inputs, pause=pause)
@@ -51,13 +53,13 @@ def ask_now(world: World, name: str) -> Inquiry:
     return Inquiry(gather([record], journal), found, coming)
 
 
-def _check_every_condition(journal: Journal, task: Task, tasks: list[Task]) -> dict[str, Sifted]:
+def _check_every_condition(journal: Journal, task: Task) -> dict[str, Sifted]:
     world, now, found = journal.world, journal.inputs.began, {}
     state = world.store(task.name).state
     deadline = time.monotonic() + world.settings.check_timeout
     for name in sorted(task.when, key=lambda name: task.when[name].traits.slow):
         traits = task.when[name].traits
-        request = Request([task], world.settings, now, deadline - time.monotonic(), tasks)
+        request = Request([task], world.settings, now, deadline - time.monotonic(), journal.tasks)
         readings = read_safely(world.conditions[name], request)
         found[name] = sift(state.inbox(name), readings[task.name], traits.noun, now)
         if not traits.slow or checks.is_due(task, state, name, now):

@@ -1,7 +1,6 @@
 """Reading the quick sources, and finding out which tasks need a source read."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 
 from emrg_tick.conditions.base import Request, read_safely
 from emrg_tick.decide import checks, stamps
@@ -13,7 +12,7 @@ from emrg_tick.model.task import Task
 from emrg_tick.state import pauses
 
 
-def read_quick_sources(journal: Journal, tasks: Sequence[Task], all_tasks: Sequence[Task]) -> None:
+def read_quick_sources(journal: Journal, tasks: Sequence[Task]) -> None:
     """Earlier readings of this tick are dropped, so that no start rests on a stale one."""
     world = journal.world
     for name, condition in world.conditions.items():
@@ -23,7 +22,7 @@ def read_quick_sources(journal: Journal, tasks: Sequence[Task], all_tasks: Seque
         readings: Mapping[str, Reading] = {}
         if any(asking(journal, name, having)):
             seconds = world.settings.check_timeout
-            request = Request(having, world.settings, journal.inputs.began, seconds, all_tasks)
+            request = Request(having, world.settings, journal.inputs.began, seconds, journal.tasks)
             readings = read_safely(condition, request)
         journal.keep_readings(name, readings)
 
@@ -38,9 +37,11 @@ def asking(journal: Journal, name: str, tasks: Iterable[Task]) -> Iterator[Task]
     """The tasks that need this condition's source read, by their state on disk."""
     now = journal.world.clock()
     for task in active(journal, tasks):
-        # A task whose state cannot be read is reported when it is planned.
-        with suppress(Failure):
+        try:
             state, _ = stamps.correct(journal.world.store(task.name).state, now)
-            again = checks.needs_reading_again(task, state, name, now)
-            if again or checks.is_due(task, state, name, journal.inputs.began):
-                yield task
+        except Failure:
+            # That is reported when the task is planned.
+            continue
+        again = checks.needs_reading_again(task, state, name, now)
+        if again or checks.is_due(task, state, name, journal.inputs.began):
+            yield task

@@ -36,11 +36,7 @@ def change_fields(world: World, name: str, changes: list[edit.Change]) -> Edited
     notes = []
     if before.task and before.task.run is None:
         notes.append("An older emrgd sees this only after a restart.")
-    if (
-        before.task
-        and after.task
-        and before.name != after.name
-        and before.task.agent != after.task.agent
-    ):
-        notes.append(f'Its rants are now those for "{after.task.agent}".')
+    old_agent = before.task and before.name != after.name and before.task.agent
+    if old_agent and after.task and after.task.agent != old_agent and "rant" in after.task.when:
+        notes.append(f'Under its new name it reads the rants for "{after.task.agent}".')
     return Edited(diff, notes)

@@ -1,9 +1,10 @@
 """One tick's record: what it has decided and started, what went wrong, and saving all that."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from emrg_tick.decide.situation import TickInputs
+from emrg_tick.engine.task_file import TaskFile
 from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
@@ -17,24 +18,23 @@ from emrg_tick.state import history
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system.faults import unexpected
 from emrg_tick.system.locks import Contended
-from emrg_tick.tasks.source import Source
 
 _STUCK_AFTER = 900
 
 
 class Journal:
-    def __init__(self, world: World, manual: bool = False) -> None:
+    def __init__(self, world: World) -> None:
         self.world = world
         # The task file as this tick read it. Nothing starts once that has changed.
-        self.source: Source | None = None
-        self.inputs = TickInputs(world.clock(), manual=manual, zone=world.zone)
+        self.task_file: TaskFile | None = None
+        # Every valid task in it.
+        self.tasks: Sequence[Task] = ()
+        self.inputs = TickInputs(world.clock(), zone=world.zone)
         self.decisions: dict[str, Decision] = {}
         # How each hand-over of this tick went.
         self.starts: dict[str, StartResult] = {}
         # The tasks that have a place to start in, and first wait for a poll of their own.
         self.awaiting_poll: dict[str, Task] = {}
-        # The tasks that the history has been told must wait their turn.
-        self.held: set[str] = set()
         self.problems: list[Problem] = []
         # Why any task was left undecided.
         self.stopped: str | None = None

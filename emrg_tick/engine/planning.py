@@ -52,7 +52,7 @@ def look(journal: Journal, task: Task, state: State, now: Instant) -> RunnerStat
     status = runner.look(task, state, now)
     # With its supervisor gone, nothing would log the command or ever time it out.
     abandoned = None if journal.world.directory.dry else status.abandoned
-    if abandoned and not runner.stop(task, abandoned):
+    if abandoned and not runner.stop(task, abandoned, grace=1):
         text = "its run lost its supervisor and cannot be ended; end it by hand"
         return RunnerStatus(busy=True, problem=task_problem(task.name, "orphan", text))
     return status._replace(busy=True) if isinstance(start, Busy) else status

@@ -2,11 +2,11 @@
 
 import os
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import groupby
 
-from emrg_tick.conditions.base import Request, read_safely
+from emrg_tick.conditions.base import Condition, Request, read_safely
 from emrg_tick.decide import checks
 from emrg_tick.engine import checking
 from emrg_tick.engine.journal import Journal
@@ -14,7 +14,7 @@ from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Decision
 from emrg_tick.model.instants import NEVER, reached
 from emrg_tick.model.problems import Failure, Problem
-from emrg_tick.model.reading import Unknown
+from emrg_tick.model.reading import Reading, Unknown
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import clock
 from emrg_tick.state import poll_notes
@@ -98,15 +98,26 @@ class Poller:
         marked = settings._replace(environment=settings.environment | {_MARK_VARIABLE: mark})
         seconds = began + settings.check_timeout - time.monotonic()
         request = Request(tasks, marked, self._journal.inputs.began, seconds)
-        poll = Pending(lambda: read_safely(condition, request))
-        if not poll.ends_within(min(began + WAIT_SECONDS - time.monotonic(), seconds + _GRACE)):
-            yield from self._stop_waiting()
-        try:
-            readings = poll.result(began + settings.check_timeout + _GRACE - time.monotonic())
-        except TimeoutError:
-            readings = {task.name: Unknown("it timed out; see --check-timeout") for task in tasks}
+        if condition.can_hang:
+            readings = yield from self._read_in_time(condition, request, began)
+        else:
+            readings = read_safely(condition, request)
         self._journal.keep_readings(name, readings)
         yield list(tasks)
+
+    def _read_in_time(
+        self, condition: Condition, request: Request, began: float
+    ) -> Generator[list[Task], None, Mapping[str, Reading]]:
+        """Meanwhile it yields the tasks that have waited long enough."""
+        deadline = began + self._world.settings.check_timeout + _GRACE
+        poll = Pending(lambda: read_safely(condition, request))
+        if not poll.ends_within(min(began + WAIT_SECONDS, deadline) - time.monotonic()):
+            yield from self._stop_waiting()
+        try:
+            return poll.result(deadline - time.monotonic())
+        except TimeoutError:
+            unknown = Unknown("it timed out; see --check-timeout")
+            return {task.name: unknown for task in request.tasks}
 
     @contextmanager
     def _noting(self, name: str) -> Iterator[str]:

@@ -1,14 +1,17 @@
 """Recording the runs that this tick started: their start, and under `--wait` their end."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
-from emrg_tick.decide import cadence, standing
+from emrg_tick.decide import slots, standing, timetable
+from emrg_tick.decide.admission import Held
 from emrg_tick.decide.runs import apply_runs
 from emrg_tick.decide.situation import Situation
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.planning import look
-from emrg_tick.model.decision import Decision, Delivery
+from emrg_tick.model.decision import Action, Delivery
 from emrg_tick.model.event import Event, EventKind
+from emrg_tick.model.instants import NEVER
 from emrg_tick.model.problems import Severity, task_problem
 from emrg_tick.model.run import Run
 from emrg_tick.model.state import State
@@ -19,8 +22,11 @@ from emrg_tick.state.store import TaskStore
 def record_start(journal: Journal, task: Task, delivery: Delivery) -> None:
     run = delivery.run
     after, _ = apply_runs(task.name, delivery.state_before, [run], run.started)
-    next_run = cadence.turn(task, after, run.started).next_run
-    decision = journal.decisions[task.name]._replace(delivery=delivery, next_run=next_run)
+    situation = Situation(task, run.started, journal.inputs)
+    next_run, _ = timetable.next_run(situation, slots.follow(task, after, run.started))
+    decision = journal.decisions[task.name]._replace(
+        delivery=delivery, next_run=None if next_run == NEVER else next_run
+    )
     # Kept first, so that the report has the run even if saving it fails.
     journal.decisions[task.name] = decision
     if run.failure:
@@ -28,20 +34,30 @@ def record_start(journal: Journal, task: Task, delivery: Delivery) -> None:
         journal.problems.append(task_problem(task.name, "run", run.failure, Severity.FAILURE))
     with journal.guarding_task(task.name), journal.writing():
         store = journal.load(task.name)
-        _save_runs(journal, Situation(task, run.started, journal.inputs), store, [run])
+        _save_runs(journal, situation, store, [run])
 
 
-def record_holds(journal: Journal, held: Sequence[tuple[Decision, str]]) -> None:
-    """The history is told once, by the tick in which a task first has to wait its turn."""
-    new = [
-        Event(journal.inputs.began, one.name, EventKind.DEFERRED, why, one.causes)
-        for one, why in held
-        if min(one.state.causes.values()) >= journal.inputs.began and one.name not in journal.held
-    ]
-    journal.held.update(event.task for event in new)
-    if new:
-        with journal.writing():
-            journal.note(*new)
+def record_holds(journal: Journal, held: Sequence[Held]) -> None:
+    """Say why each waits. The history is told once of each reason."""
+    for decision, why, waits_for_a_run in held:
+        decision = decision._replace(reason=f"{decision.reason}; it waits, because {why}")
+        if waits_for_a_run:
+            decision = decision._replace(action=Action.WAIT, next_run=None)
+        journal.decisions[decision.name] = decision._replace(is_in_line=True)
+    untold = [one for one in held if not _is_told(one)]
+    with journal.writing() if untold else nullcontext():
+        for decision, why, _ in untold:
+            with journal.guarding_task(decision.name):
+                store = journal.load(decision.name)
+                if trigger := store.state.trigger:
+                    store.save(store.state._replace(trigger=trigger.as_put_off_for(why)))
+                now = journal.inputs.began
+                journal.note(Event(now, decision.name, EventKind.DEFERRED, why, decision.causes))
+
+
+def _is_told(held: Held) -> bool:
+    trigger = held.decision.state.trigger
+    return trigger is not None and trigger.is_put_off_for(held.why)
 
 
 def wait_for_runs(journal: Journal) -> None:

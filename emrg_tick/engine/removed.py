@@ -8,7 +8,7 @@ from emrg_tick.engine.starting import serve
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.problems import Failure, Problem, task_problem
-from emrg_tick.model.task import Task
+from emrg_tick.model.task import unlisted_task
 from emrg_tick.state import task_files
 from emrg_tick.state.store import TaskStore, known_tasks
 from emrg_tick.tasks.load import Record
@@ -34,7 +34,7 @@ def follow_removed(journal: Journal, records: Sequence[Record]) -> Removed:
     for name in names:
         try:
             state = TaskStore(world.directory, name).state
-            if state.trigger and may_withdraw:
+            if (state.trigger or state.slots) and may_withdraw:
                 _withdraw(journal, name)
             if state.open_run and (may_withdraw or not state.trigger):
                 running += _follow_run(journal, name)
@@ -61,13 +61,14 @@ def _withdraw(journal: Journal, name: str) -> None:
     with journal.writing():
         store = TaskStore(journal.world.directory, name)
         causes, why = tuple(store.state.causes), "the task was removed"
-        store.save(store.state._replace(trigger=None))
-        journal.note(Event(journal.world.clock(), name, EventKind.WITHDRAWN, why, causes))
+        store.save(store.state._replace(trigger=None, slots=None))
+        if causes:
+            journal.note(Event(journal.world.clock(), name, EventKind.WITHDRAWN, why, causes))
 
 
 def _follow_run(journal: Journal, name: str) -> list[Decision]:
-    """As a disabled task's would be. Only a command can be asked about without its record."""
-    task = Task(name, agent=name, enabled=False, run="")
+    """As a disabled task's would be."""
+    task = unlisted_task(name)
     if not journal.world.runners[task.runner].log(name):
         return []
     serve(journal, [task], start=False)

@@ -8,7 +8,7 @@ from emrg_tick.engine.world import World
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.reading import Level
-from emrg_tick.model.task import Task
+from emrg_tick.model.task import Task, unlisted_task
 from emrg_tick.runners.command.receipt import LOG, RECEIPT
 from emrg_tick.state import history, pauses
 from emrg_tick.state.directory import StateDir
@@ -28,7 +28,7 @@ def renaming(world: World, old: Record, new: Record) -> Iterator[None]:
     directory = world.directory
     with ExitStack() as held:
         # A record with errors is taken for a command's, since no daemon would run it.
-        task = old.task or Task(old.name, old.name, run="")
+        task = old.task or unlisted_task(old.name)
         held.enter_context(directory.lock(task.runner))
         held.enter_context(world.runners[task.runner].session())
         held.enter_context(directory.writing())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from emrg_tick.decide.budgets import Overrun
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.instants import NEVER, SLACK, Instant
@@ -17,6 +18,8 @@ class Report(NamedTuple):
     problems: list[Problem]
     # False if it left work to another tick, or broke off.
     complete: bool
+    # How far the budget for all tasks is passed, if it is.
+    overrun: Overrun | None = None
 
     @property
     def status(self) -> int:
@@ -29,7 +32,7 @@ class Report(NamedTuple):
 
     @property
     def has_open_run(self) -> bool:
-        return any(one.state.open_run or one.action is Action.BUSY for one in self.decisions)
+        return any(one.state.open_run or one.is_running for one in self.decisions)
 
 
 def gather(records: Sequence[Record], journal: Journal) -> Report:
@@ -38,13 +41,14 @@ def gather(records: Sequence[Record], journal: Journal) -> Report:
     decisions = [_decision_for(record, journal) for record in records]
     problems += [problem for decision in decisions for problem in decision.problems]
     distinct = {problem.key: problem for problem in problems + journal.problems}
-    return Report(journal.inputs.began, decisions, list(distinct.values()), not journal.stopped)
+    inputs, is_complete = journal.inputs, not journal.stopped
+    return Report(inputs.began, decisions, list(distinct.values()), is_complete, inputs.overrun)
 
 
 def _decision_for(record: Record, journal: Journal) -> Decision:
     if not record.task:
         reason = "; ".join(error.text for error in record.errors)
-        return Decision(record.name, Action.INVALID, reason)
+        return Decision(record.name, Action.INVALID, reason, quiet_until=NEVER)
     if decision := journal.decisions.get(record.name):
         return decision
     return Decision(record.name, Action.WAIT, journal.stopped or "", task=record.task)

@@ -12,6 +12,7 @@ from emrg_tick.model import instants
 from emrg_tick.model.instants import DAY, Instant
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import DOLLARS_ADVICE, parse_dollars
 from emrg_tick.options import OPTIONS, Given, locate
 
 
@@ -24,7 +25,7 @@ def resolve(given: Given, environment: Mapping[str, str] = os.environ) -> Settin
     if "quiet" in given and "verbose" in given:
         raise ConfigError("--quiet and --verbose contradict each other; give one")
     home, tasks, state_dir = map(Path, locate(given))
-    starts, ping, now = last.get("max-starts"), last.get("ping-url"), last.get("now")
+    budget, ping, now = last.get("max-cost-per-day"), last.get("ping-url"), last.get("now")
     env = dict(map(_variable, given.get("env", ())))
     return Settings(
         given=given,
@@ -34,7 +35,9 @@ def resolve(given: Given, environment: Mapping[str, str] = os.environ) -> Settin
         daemon_url=_url("daemon-url", last.get("daemon-url", "ws://127.0.0.1:56031"), "ws"),
         lark_cli=os.path.expanduser(last.get("lark-cli", "lark-cli")),
         check_timeout=_timeout(last.get("check-timeout", "120")),
-        max_starts=_starts(starts) if starts else None,
+        max_starts=_number_of_runs("max-starts", last),
+        max_running=_number_of_runs("max-running", last),
+        max_cost_per_day=_dollars(budget) if budget else None,
         on_problem=last.get("on-problem"),
         ping_url=_url("ping-url", ping, "http") if ping else None,
         env=env,
@@ -61,10 +64,18 @@ def _timeout(text: str) -> float:
     raise ConfigError(f'--check-timeout is "{text}"; write seconds, above 0 and up to {DAY}')
 
 
-def _starts(text: str) -> int:
-    if re.fullmatch(r"[1-9][0-9]{0,8}", text):
-        return int(text)
-    raise ConfigError(f'--max-starts is "{text}"; write a whole number, at least 1')
+def _number_of_runs(option: str, given: dict[str, str]) -> int | None:
+    if option not in given:
+        return None
+    if re.fullmatch(r"[1-9][0-9]{0,8}", given[option]):
+        return int(given[option])
+    raise ConfigError(f'--{option} is "{given[option]}"; write a whole number, at least 1')
+
+
+def _dollars(text: str) -> float:
+    if amount := parse_dollars(text):
+        return amount
+    raise ConfigError(f'--max-cost-per-day is "{text}"; {DOLLARS_ADVICE}')
 
 
 def _url(option: str, text: str, scheme: str) -> str:

@@ -11,6 +11,7 @@ from emrg_tick.decide import admission
 from emrg_tick.decide.runs import new_run
 from emrg_tick.engine import planning, recording
 from emrg_tick.engine.journal import Journal
+from emrg_tick.engine.limits import count_spending, limits_of, listed_runs, unlisted_runs
 from emrg_tick.model.decision import Decision, Delivery
 from emrg_tick.model.pause import pause_of
 from emrg_tick.model.runner import Started
@@ -18,7 +19,6 @@ from emrg_tick.model.task import Task
 from emrg_tick.state import pauses
 from emrg_tick.state.directory import StateDir
 from emrg_tick.system.locks import Contended
-from emrg_tick.tasks import source
 
 _START_LOCK = "start"
 
@@ -29,20 +29,27 @@ def serve(
     start: bool = True,
     must_wait: Callable[[Decision], bool] = lambda decision: False,
 ) -> None:
-    """Plan each task, and start those that are due, unless they must wait for a poll."""
+    """Plan each task, and start those that are due, unless they must wait for a poll.
+
+    Where tasks compete for a place, give all of them: see `with_rivals`.
+    """
     for task in tasks:
         journal.awaiting_poll.pop(task.name, None)
     runners = list(journal.world.runners)
     # Under a cap, every runner is heard before any start, so that none is favoured.
-    is_capped = journal.world.settings.max_starts is not None
+    is_capped = any(limits_of(journal.world.settings))
     for kinds in [runners] if is_capped else [[kind] for kind in runners]:
         with ExitStack() as held:
             ready = []
             for kind in kinds:
                 if own := [task for task in tasks if task.runner == kind]:
                     ready += _plan_with_runner(journal, kind, own, held)
-            if start:
-                _start_admitted(journal, ready, must_wait)
+            if ready:
+                _start_admitted(journal, ready, must_wait if start else None)
+
+
+def with_rivals(journal: Journal, tasks: Sequence[Task]) -> list[Task]:
+    return admission.with_rivals(tasks, journal.tasks, limits_of(journal.world.settings))
 
 
 def _plan_with_runner(
@@ -51,18 +58,23 @@ def _plan_with_runner(
     with journal.guarding_directory():
         held.enter_context(journal.world.directory.lock(kind))
         held.enter_context(journal.world.runners[kind].session())
+        count_spending(journal)
         return planning.plan(journal, tasks)
     return []
 
 
 def _start_admitted(
-    journal: Journal, ready: list[Decision], must_wait: Callable[[Decision], bool]
+    journal: Journal, ready: list[Decision], must_wait: Callable[[Decision], bool] | None
 ) -> None:
-    """A start that does not come off leaves its place to the next in line."""
+    """A start that does not come off leaves its place to the next in line. With no `must_wait`
+    nothing starts, and it is only found out which tasks would be in line."""
+    limits = limits_of(journal.world.settings)
+    are_rivals = limits.max_running or any(one.task and one.task.group for one in ready)
+    unlisted = unlisted_runs(journal) if are_rivals else {}
     while True:
-        max_starts = journal.world.settings.max_starts
-        admitted, held = admission.admit(ready, journal.places_taken, max_starts)
-        if not admitted:
+        running = unlisted | listed_runs(journal) if are_rivals else {}
+        admitted, held = admission.admit(ready, journal.places_taken, running, limits)
+        if not admitted or not must_wait:
             break
         for decision in admitted:
             assert decision.task
@@ -70,35 +82,31 @@ def _start_admitted(
                 journal.awaiting_poll[decision.name] = decision.task
             else:
                 _hand_over(journal, decision.task, decision)
-        ready = [decision for decision, _ in held]
-    for decision, why in held:
-        _hold(journal, decision, why)
+        ready = [one.decision for one in held]
     recording.record_holds(journal, held)
-
-
-def _hold(journal: Journal, decision: Decision, why: str) -> None:
-    reason = f"{decision.reason}; it waits, because {why}"
-    journal.decisions[decision.name] = decision._replace(reason=reason)
 
 
 def _hand_over(journal: Journal, task: Task, decision: Decision) -> None:
     world = journal.world
     # The starts before this one took time, in which a pause or an edit may have come.
     with world.directory.lock(_START_LOCK):
-        if journal.source and not source.is_current(journal.source):
-            _hold(journal, decision, "the task file has just changed")
+        if not (whole := journal.task_file.whole(task) if journal.task_file else task):
+            reason = f"{decision.reason}; it waits, because the task file has just changed"
+            journal.decisions[task.name] = decision._replace(reason=reason)
             return
         now = world.clock()
         if not pause_of(pauses.read(world.directory, now), task.name):
-            run = new_run(decision.state, now, journal.inputs.began)
+            run = new_run(task, decision.state, now, journal.inputs.began)
             journal.starts[task.name] = (
-                Started(run) if world.directory.dry else world.runners[task.runner].start(task, run)
+                Started(run)
+                if world.directory.dry
+                else world.runners[task.runner].start(whole, run)
             )
     if isinstance(result := journal.starts.get(task.name), Started):
         recording.record_start(journal, task, Delivery(result.run, decision.state))
     else:
         # It is decided again, now that there is more to know. A manual trigger is queued already.
-        journal.inputs = journal.inputs._replace(manual=False)
+        journal.inputs = journal.inputs._replace(manual=None)
         planning.plan(journal, [task])
 
 

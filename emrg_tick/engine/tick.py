@@ -13,16 +13,18 @@ from emrg_tick.engine.polling import Poller, stuck_polls
 from emrg_tick.engine.recording import wait_for_runs
 from emrg_tick.engine.removed import follow_removed
 from emrg_tick.engine.report import Report, gather
-from emrg_tick.engine.starting import serve
+from emrg_tick.engine.starting import serve, with_rivals
+from emrg_tick.engine.task_file import TaskFile
 from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Decision
 from emrg_tick.model.instants import SLACK
-from emrg_tick.model.problems import Failure, Problem
+from emrg_tick.model.problems import Failure, Problem, Severity
+from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import decoded
 from emrg_tick.state import task_files
 from emrg_tick.system import files
 from emrg_tick.system.locks import Contended
-from emrg_tick.tasks import load, source
+from emrg_tick.tasks import load
 from emrg_tick.tasks.load import Record
 
 
@@ -38,17 +40,19 @@ def tick(world: World) -> Report:
 
 def tick_records(journal: Journal, records: Sequence[Record]) -> Report:
     """All of a tick that comes after the task file has been read."""
-    tasks, poller = load.valid(records), Poller(journal)
+    tasks = journal.tasks = load.valid(records)
+    poller = Poller(journal)
     with journal.guarding_directory():
         removed = follow_removed(journal, records)
         record_changes(journal, records, removed.names)
-        read_quick_sources(journal, tasks, tasks)
+        read_quick_sources(journal, tasks)
         # Every run that needs no slow source is handed over before any is polled.
         serve(journal, tasks, must_wait=poller.is_awaited_by)
         with closing(poller.polls()) as polls:
             for polled in polls:
-                read_quick_sources(journal, polled, tasks)
-                serve(journal, polled, must_wait=poller.is_awaited_by)
+                rivals = with_rivals(journal, polled)
+                read_quick_sources(journal, rivals)
+                serve(journal, rivals, must_wait=poller.is_awaited_by)
     if journal.world.settings.wait:
         wait_for_runs(journal)
     return gather(records, journal)
@@ -64,10 +68,14 @@ def tick_and_alert(world: World, fingerprint: str) -> alerts.Alerted:
 
 def trigger(world: World, name: str) -> Report:
     """A tick for one task, with the cause `manual` and no checks."""
-    journal = Journal(world, manual=True)
-    record = load.find(_read_task_file(journal), name)
+    journal = Journal(world)
+    records = _read_task_file(journal)
+    record, journal.tasks = load.find(records, name), load.valid(records)
+    journal.inputs = journal.inputs._replace(manual=record.name)
     with journal.guarding_directory():
-        serve(journal, load.valid([record]))
+        # A rival that has waited longer keeps its place, and the next tick starts it.
+        rivals = with_rivals(journal, load.valid([record]))
+        serve(journal, rivals, must_wait=lambda decision: decision.name != record.name)
     if world.settings.wait:
         wait_for_runs(journal)
     return gather([record], journal)
@@ -76,6 +84,7 @@ def trigger(world: World, name: str) -> Report:
 def survey(world: World, name: str | None = None) -> Report:
     """Where the tasks stand: decisions with no checks and no starts. Give it a read-only world."""
     records, journal = world.records(), Journal(world)
+    journal.tasks = load.valid(records)
     running: list[Decision] = []
     with journal.guarding_directory():
         running = follow_removed(journal, records).running
@@ -83,7 +92,7 @@ def survey(world: World, name: str | None = None) -> Report:
         running = [decision for decision in running if decision.name == name.lower()]
         records = [] if running else [load.find(records, name)]
     with journal.guarding_directory():
-        serve(journal, load.valid(records), start=False)
+        serve(journal, with_rivals(journal, load.valid(records)), start=False)
         journal.problems += stuck_polls(world)
     report = gather(records, journal)
     return report._replace(decisions=report.decisions + running)
@@ -91,21 +100,26 @@ def survey(world: World, name: str | None = None) -> Report:
 
 def _read_task_file(journal: Journal) -> list[Record]:
     """Raises Failure."""
-    world = journal.world
-    read = source.read if world.directory.dry else source.read_settled
-    journal.source = read(world.settings.tasks)
-    return world.parse(journal.source)
+    journal.task_file = TaskFile(journal.world)
+    return journal.task_file.records()
 
 
 def _leave_notes(world: World, alerted: alerts.Alerted, fingerprint: str) -> None:
     """Which task file the directory serves, and until when there is nothing to do."""
     directory, report = world.directory, alerted.report
     # A run can end, or lose its supervisor, with no file changing.
-    is_calm = not report.problems and not report.has_open_run
+    is_calm = not report.has_open_run and _can_rest_with(report.problems, world.settings)
     # Without a note the next tick is a full one, which is never wrong.
     with suppress(OSError, Failure, Contended), directory.writing():
         task_files.note_use(directory, world.settings.tasks, report.now)
         until = min(alerted.next_alert - SLACK, report.quiet_until)
         until = until if is_calm and directory.undisturbed() else 0
         note = files.open_regular(directory.file(idle.FILE), os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
-        idle.leave(str(directory.path), note, report.now, until, fingerprint)
+        idle.leave(str(directory.path), note, report.now, until, report.status, fingerprint)
+
+
+def _can_rest_with(problems: list[Problem], settings: Settings) -> bool:
+    """Only under --quiet does a tick say nothing of a problem that it has told of before. A
+    failure is tried again at once, and a one-off must not stay in the exit status."""
+    lasting = (not one.one_off and one.severity is not Severity.FAILURE for one in problems)
+    return not problems or (settings.quiet and all(lasting))

@@ -36,8 +36,11 @@ class World(NamedTuple):
         return self.read_store(self.directory, task)
 
     def parse(self, text: Source) -> list[Record]:
+        from emrg_tick.tasks import parsing
+
+        year = time.gmtime(self.clock()).tm_year
         with suppress(MemoryError):
-            return load.parse(text, traits_of(self.conditions), self.zone)
+            return parsing.parse(text, traits_of(self.conditions), self.zone, year)
         raise ConfigError(
             f"{text.path.name}: there is not enough memory to read it; make it smaller"
         )

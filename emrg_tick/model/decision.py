@@ -38,6 +38,11 @@ class Decision(NamedTuple):
     # Whether it is due and its runner can take it.
     ready: bool = False
     delivery: Delivery | None = None
+    # Whether a run of it goes on, whatever the action is; and that run's process, if it is known.
+    is_running: bool = False
+    pid: int | None = None
+    # Whether it is due, and waits for a place that other tasks have.
+    is_in_line: bool = False
     # Why it cannot be told whether the task is running, or when it next runs.
     doubt: str | None = None
     next_run: Instant | None = None

@@ -14,6 +14,8 @@ class EventKind(StrEnum):
     FAILED = "failed"
     DEFERRED = "deferred"
     WITHDRAWN = "withdrawn"
+    # A slot that was dropped for being too late.
+    MISSED = "missed"
     # A condition's verdict, when it changes.
     HOLDS = "holds"
     ABSENT = "absent"

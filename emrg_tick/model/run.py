@@ -5,9 +5,16 @@ from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
 
+# Seconds that a command which is timed out or stopped gets to end by itself.
+GRACE = 5
+
 # Causes, beside the names of conditions.
 CADENCE = "cadence"
+CRON = "cron"
+RETRY = "retry"
 MANUAL = "manual"
+# A run with none of these causes is a wake.
+OWN_CAUSES = (CADENCE, CRON, RETRY, MANUAL)
 
 
 def causes_key(causes: Iterable[str]) -> str:
@@ -24,8 +31,15 @@ class Trigger(NamedTuple):
     id: str = ""
     # Since when its runner has been out of reach.
     blocked_since: Instant | None = None
-    # Whether the history already says that it was put off.
+    # Whether the history says that it was put off, and why. Release 0.1 kept no reason.
     put_off: bool = False
+    put_off_for: str = ""
+
+    def is_put_off_for(self, why: str) -> bool:
+        return self.put_off and self.put_off_for in ("", why)
+
+    def as_put_off_for(self, why: str) -> "Trigger":
+        return self._replace(put_off=True, put_off_for=why, blocked_since=None)
 
     @property
     def since(self) -> Instant:
@@ -56,6 +70,10 @@ class Run(NamedTuple):
     lead: float = 0.0
     # False if its command could not start, so that it cost nothing.
     launched: bool = True
+    # Its task's group as it started, which it keeps whatever becomes of the record.
+    group: str = ""
+    # Whether the user has asked for it to be ended.
+    is_stopped: bool = False
 
     @property
     def result(self) -> str:

@@ -22,6 +22,8 @@ class RunnerStatus(NamedTuple):
     # Runs that have started or ended since the state last knew, oldest first.
     runs: tuple[Run, ...] = ()
     busy: bool = False
+    # The process of the run in progress, if the runner knows it.
+    pid: int | None = None
     # Why the runner cannot start the task, and the problem if that is one.
     unavailable: str | None = None
     problem: Problem | None = None

@@ -17,6 +17,8 @@ class Settings(NamedTuple):
     lark_cli: str
     check_timeout: float
     max_starts: int | None
+    max_running: int | None
+    max_cost_per_day: float | None
     on_problem: str | None
     ping_url: str | None
     # The values of `--env`; and the whole environment with them, for what the tick starts.

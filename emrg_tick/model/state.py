@@ -11,6 +11,24 @@ DAMAGED = "damaged"
 _EMPTY_INBOX = Inbox()
 
 
+class Slots(NamedTuple):
+    """Where a task stands among the times of its `cron`."""
+
+    expressions: tuple[str, ...]
+    # The slots up to this one have been served or dropped, or came before the expressions did.
+    since: Instant
+    # The first after that, and the zone that it was worked out for. It is kept so that a tick
+    # with no slot due need not load the library.
+    next: Instant | None = None
+    zone: str = ""
+
+
+class Cost(NamedTuple):
+    # The end of its run.
+    at: Instant
+    usd: float
+
+
 class State(NamedTuple):
     last_run: Instant | None = None
     trigger: Trigger | None = None
@@ -24,6 +42,13 @@ class State(NamedTuple):
     denied: tuple[str, ...] = ()
     # When the wakes of the last 24 hours started.
     wakes: tuple[Instant, ...] = ()
+    slots: Slots | None = None
+    # The retries since a run last succeeded, or began by its cadence, a slot or a hand.
+    retries: int = 0
+    # What runs have reported in the last 24 hours. None if no run has ever reported a cost.
+    costs: tuple[Cost, ...] | None = None
+    # Whether the last run to end reported none.
+    is_cost_unknown: bool = False
     # When its last run would have been if it had never been woken. None if that is `last_run`.
     unwoken: Instant | None = None
     # What the stamps were before a clock that was set back made them count as now.

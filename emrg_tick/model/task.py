@@ -3,6 +3,7 @@
 from datetime import tzinfo
 from typing import NamedTuple
 
+from emrg_tick.model.calendar import Calendar, DayKind
 from emrg_tick.model.reading import Traits
 
 WEEK = 7 * 1440
@@ -12,8 +13,11 @@ class Window(NamedTuple):
     # Minutes since Monday 00:00 at which it opens, one for each of its days.
     starts: tuple[int, ...]
     length: int
+    # Zero for one of `hours`.
     interval: int
     label: str
+    # If this is set, it opens only on such days of the task's calendar.
+    day_kind: DayKind | None = None
 
 
 class When(NamedTuple):
@@ -28,7 +32,8 @@ class Task(NamedTuple):
     name: str
     agent: str
     enabled: bool = True
-    interval: int = 1800
+    # NEVER for `interval: never`.
+    interval: float = 1800
     schedule: tuple[Window, ...] = ()
     when: dict[str, When] = {}
     # The zone of its windows. None is the machine's.
@@ -41,7 +46,19 @@ class Task(NamedTuple):
     env_file: str | None = None
     stdin: str | None = None
     confirm: str | None = None
+    cron: tuple[str, ...] = ()
+    late: int | None = None
+    hours: tuple[Window, ...] = ()
+    calendar: Calendar = Calendar()
+    retry: int = 0
+    group: str = ""
+    max_cost_per_day: float | None = None
 
     @property
     def runner(self) -> str:
         return "emrgd" if self.run is None else "command"
+
+
+def unlisted_task(name: str) -> Task:
+    """What stands in for a task with no valid record. Only a command can be asked about so."""
+    return Task(name, agent=name, enabled=False, run="")

@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 from emrg_tick.model.instants import DAY, Instant
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+DOLLARS_ADVICE = "write US dollars above 0, such as 5 or 2.50"
 _UNITS = {"d": DAY, "h": 3600, "m": 60, "s": 1}
 
 
@@ -54,7 +55,12 @@ def count(number: int, noun: str) -> str:
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.2f}"
+    """To the cent, unless that would show something as nothing."""
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def parse_dollars(text: str) -> float | None:
+    return float(text) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", text) else None
 
 
 def some_of(names: Sequence[str], number: int, most: int) -> str:
@@ -62,6 +68,14 @@ def some_of(names: Sequence[str], number: int, most: int) -> str:
     shown = names[:most]
     more = f" and {number - len(shown):,} more" if shown and number > len(shown) else ""
     return ", ".join(shown) + more
+
+
+def nearest_first(typed: str, names: Sequence[str]) -> str:
+    """A few of the names, for one who has typed none of them."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(typed[:64], names, n=1) if len(names) > 8 else []
+    return some_of(list(dict.fromkeys([*nearest, *names])), len(names), most=8)
 
 
 def put_off(why: str) -> str:

@@ -1,11 +1,11 @@
 """What the tick needs of a runner."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from emrg_tick.model.diagnosis import Diagnosis
-from emrg_tick.model.instants import Instant
+from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.run import Run
 from emrg_tick.model.runner import RunnerStatus, StartResult
 from emrg_tick.model.state import State
@@ -25,17 +25,22 @@ class Runner(ABC):
     def start(self, task: Task, run: Run) -> StartResult:
         """The run is as it should be recorded, if it starts."""
 
-    def stop(self, task: Task, run: Run) -> bool:
-        """End the processes of a run. True once none is left."""
+    def stop(self, task: Task, run: Run, grace: float) -> bool:
+        """End the processes of a run, which get so many seconds to end by themselves. True once
+        none is left."""
         return False
 
-    def wait_for(self, task: Task, run: Run) -> bool:
-        """Stay until a run that this process started is over. False if it does not need to."""
+    def wait_for(self, task: Task, run: Run, seconds: float = NEVER) -> bool:
+        """Stay until a run is over, or the seconds have passed. False if it does not need to."""
         return False
 
     def log(self, task: str) -> bytes | None:
         """The output of the task's runs, or None if this runner does not keep it."""
         return None
+
+    def follow_log(self, task: str) -> Iterator[bytes]:
+        """That output, and then each time it is asked whatever has been added since."""
+        return iter(())
 
     def diagnose(self, tasks: Sequence[Task]) -> Iterable[Diagnosis]:
         return ()

@@ -10,8 +10,8 @@ from typing import TypeVar
 from emrg_tick.model.instants import DAY, YEARS, Instant
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.reading import Traits
-from emrg_tick.model.run import CADENCE, MANUAL
-from emrg_tick.model.words import duration, parse_duration, shorten
+from emrg_tick.model.run import OWN_CAUSES
+from emrg_tick.model.words import duration, nearest_first, parse_duration, shorten
 from emrg_tick.simulation.scenario import TICKS, Arrival, Expected, Failing, Outage, Scenario
 from emrg_tick.tasks import nodes, source, values
 from emrg_tick.tasks.nodes import Node
@@ -26,7 +26,7 @@ MAX_BYTES = 2**20
 MAX_DAYS = 90
 MAX_EVENTS = 10_000
 _MOST_ERRORS = 20
-_KEYS = ("start", "length", "timezone", "run_time", "events", "expect")
+_KEYS = ("start", "length", "timezone", "run_time", "run_cost", "events", "expect")
 _EVENT_KEYS = {"arrives": ("task", "count"), "down": ("for",), "fails": ("count",)}
 _EXPECT_KEYS = ("task", "after", "cause", "result")
 _EXAMPLES = {
@@ -78,6 +78,7 @@ class _Reader(RecordReader):
         self._start = start.timestamp() if start else 0
         self._length = self._required(root, "length", _length) or self._length
         run_time = self._optional(root, "run_time", partial(_time, least=1)) or 30
+        run_cost = self._optional(root, "run_cost", values.dollars)
         events = sorted(filter(None, map(self._event, self._list("events"))), key=lambda e: e.at)
         expected = list(filter(None, map(self._expected, self._list("expect"))))
         arrivals = [event for event in events if isinstance(event, Arrival)]
@@ -90,6 +91,7 @@ class _Reader(RecordReader):
             self._start + self._length,
             zone or start.tzinfo,
             run_time,
+            run_cost,
             arrivals,
             [event for event in events if isinstance(event, Outage)],
             [event for event in events if isinstance(event, Failing)],
@@ -130,7 +132,7 @@ class _Reader(RecordReader):
             self.refuse_value("a run", node, "write {task: inbox, after: 75m, cause: feishu}")
             return None
         self._check_keys(node, _EXPECT_KEYS)
-        cause = partial(_one_of, {name: name for name in (CADENCE, MANUAL, *self.conditions)})
+        cause = partial(_one_of, {name: name for name in (*OWN_CAUSES, *self.conditions)})
         causes = self._optional(node, "cause", lambda n: tuple(map(cause, n.items or [n])))
         result = self._optional(node, "result", partial(_one_of, {"ok": "ok", "failed": "failed"}))
         task = self._required(node, "task", self._task)
@@ -163,14 +165,14 @@ class _Reader(RecordReader):
 def _one_of(choices: Mapping[str, str], node: Node) -> str:
     if found := choices.get(str(node.value).strip().lower()):
         return found
-    raise Invalid(f"write one of {shorten(', '.join(choices.values()))}")
+    raise Invalid(f"write one of {nearest_first(str(node.value), list(choices.values()))}")
 
 
 def _time(node: Node, least: int = 0) -> int:
     written = str(node.value).strip()
     seconds = 0 if written == "0" else parse_duration(written)
     if seconds is None and written.isdigit():
-        raise Invalid(f"write its unit too, as in {shorten(written, 20)}m")
+        raise Invalid(f"write its unit too, as in {written[:9]}s or {written[:9]}m")
     if seconds is None or not least <= seconds <= 3650 * DAY:
         raise Invalid("write a length of time such as 90s, 5m, 1h30m or 7d")
     return seconds

@@ -45,6 +45,8 @@ class Scenario(NamedTuple):
     end: Instant
     zone: tzinfo
     run_time: int
+    # What each run reports that it cost, in dollars.
+    run_cost: float | None
     # Each in order of time.
     arrivals: list[Arrival]
     outages: list[Outage]

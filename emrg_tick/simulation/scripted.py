@@ -10,7 +10,7 @@ from emrg_tick.conditions.base import Condition, Request
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Items, Level, Reading, Traits
-from emrg_tick.model.run import Run
+from emrg_tick.model.run import Run, Usage
 from emrg_tick.model.runner import RunnerStatus, Started
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
@@ -41,7 +41,7 @@ class Downtime:
 
 class ScriptedRunner(Runner):
     def __init__(self, scenario: Scenario) -> None:
-        self._run_time = scenario.run_time
+        self._run_time, self._usage = scenario.run_time, Usage(scenario.run_cost)
         self._failings = deque(scenario.failings)
         self._to_fail: dict[str, int] = defaultdict(int)
         # Each has its end and its result from the start, though the engine learns of them later.
@@ -63,7 +63,8 @@ class ScriptedRunner(Runner):
             failure = "the scenario makes it fail"
         if task.run and seconds > task.timeout:
             seconds, failure = task.timeout, f"timed out after {duration(task.timeout)}"
-        self.runs[task.name].append(run._replace(ended=run.started + seconds, failure=failure))
+        ended = run._replace(ended=run.started + seconds, failure=failure, usage=self._usage)
+        self.runs[task.name].append(ended)
         return Started(run)
 
     def next_end(self, now: Instant) -> Instant:
@@ -82,6 +83,7 @@ def has_ended(run: Run, now: Instant) -> bool:
 
 class ScriptedSource(Condition):
     link = "the scenario"
+    can_hang = False
 
     def __init__(
         self,

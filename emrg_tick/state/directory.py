@@ -51,6 +51,30 @@ class StateDir:
     def read_log(self, name: str) -> bytes:
         return (self.read(name + ".1") or b"") + (self.read(name) or b"")
 
+    def follow_log(self, name: str) -> Iterator[bytes]:
+        """The whole log, and then at each asking whatever has been added to it."""
+        older, shown = self._stamp_of(name + ".1"), 0
+        pending = self.read(name + ".1") or b""
+        while True:
+            stamps = self._stamp_of(name + ".1"), self._stamp_of(name)
+            if stamps[0] != older:
+                # The file that was being followed has filled up, and is now the older one.
+                pending += (self.read(name + ".1") or b"")[shown:]
+                older, shown = stamps[0], 0
+            if stamps[1] and stamps[1][1] != shown:
+                current = self.read(name) or b""
+                pending, shown = pending + current[shown:], len(current)
+            yield pending
+            pending = b""
+
+    def _stamp_of(self, name: str) -> tuple[int, int] | None:
+        """A file's modification time and size."""
+        try:
+            found = os.stat(self.file(name))
+        except OSError:
+            return None
+        return found.st_mtime_ns, found.st_size
+
     def write(self, name: str, data: bytes) -> None:
         """Only within `writing`, as are `append`, `rename` and `remove`."""
         with self._changing("write", name):

@@ -51,7 +51,9 @@ def read(directory: StateDir) -> History:
     full_from = NEVER
     for event, is_full in _rows(directory):
         if event.kind is EventKind.RENAMED:
-            old = event.detail.lower()
+            # The state of a removed task with the new name has gone, and so do its rows.
+            old, new = event.detail.lower(), event.task.lower()
+            events = [e for e in events if e.task.lower() != new]
             events = [e._replace(task=event.task) if e.task.lower() == old else e for e in events]
         if is_full and full_from == NEVER:
             full_from = event.at

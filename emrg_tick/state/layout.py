@@ -7,7 +7,7 @@ from typing import Any
 
 from emrg_tick.model.inbox import Inbox, LastCheck, Verdict
 from emrg_tick.model.run import Run, Trigger, Usage
-from emrg_tick.model.state import State
+from emrg_tick.model.state import Cost, Slots, State
 from emrg_tick.state.codec import (
     AMOUNT,
     COUNT,
@@ -44,6 +44,7 @@ _TRIGGER = record(
         "id": ("id", TEXT),
         "blocked": ("blocked_since", optional(INSTANT)),
         "put_off": ("put_off", FLAG),
+        "put_off_for": ("put_off_for", TEXT),
     },
 )
 _LAST_CHECK = record(
@@ -75,6 +76,16 @@ _ITEMS_OF_INBOX = record(
         "since": ("since", optional(TEXT)),
     },
 )
+_SLOTS = record(
+    Slots,
+    {
+        "expressions": ("expressions", TEXTS),
+        "since": ("since", INSTANT),
+        "next": ("next", optional(INSTANT)),
+        "zone": ("zone", TEXT),
+    },
+)
+_COST = record(Cost, {"at": ("at", INSTANT), "usd": ("usd", AMOUNT)})
 _RUN = record(
     Run,
     {
@@ -88,6 +99,8 @@ _RUN = record(
         "denied": ("denied", TEXTS),
         "lead": ("lead", AMOUNT),
         "launched": ("launched", FLAG),
+        "group": ("group", TEXT),
+        "stopped": ("is_stopped", FLAG),
     },
 )
 
@@ -128,6 +141,10 @@ LEDGER_KEYS: dict[str, Codec[Any]] = {
     "counts": map_of(COUNT),
     "unwoken": optional(INSTANT),
     "set_back": map_of(INSTANT),
+    "slots": optional(_SLOTS),
+    "retries": COUNT,
+    "costs": optional(list_of(_COST)),
+    "cost_unknown": FLAG,
     "own_seen": optional(TEXTS),
     "own_last_run": optional(INSTANT),
 }
@@ -146,6 +163,10 @@ _ATTRIBUTES = {
     "counts": "counts",
     "unwoken": "unwoken",
     "set_back": "set_back",
+    "slots": "slots",
+    "retries": "retries",
+    "costs": "costs",
+    "cost_unknown": "is_cost_unknown",
 }
 
 

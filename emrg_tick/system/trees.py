@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,12 +32,12 @@ def was_created_at(pid: int, when: float) -> bool:
     return False
 
 
-def busy_parents(word: str) -> Iterator[Sequence[str]]:
-    """The argv of each process that has this word in it, and a child."""
+def labels_of_busy_parents(word: str) -> Iterator[str]:
+    """The name and the last argument of each process with this word in its argv and a child."""
     for process in psutil.process_iter():
         with suppress(*_UNREADABLE):
             if word in (argv := process.cmdline()) and process.children():
-                yield argv
+                yield from (process.name(), argv[-1])
 
 
 def end_tree(pid: int | None, marker: tuple[str, str], grace: float) -> bool:

@@ -17,7 +17,7 @@ from emrg_tick.tasks import load, nodes
 from emrg_tick.tasks.fields import FIELDS, Scope
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.tasks.source import Source, is_current
+from emrg_tick.tasks.source import Source, still_holds
 from emrg_tick.tasks.splice import Splicer
 from emrg_tick.tasks.values import Kind
 
@@ -50,7 +50,7 @@ def save(old: Source, new: Source) -> None:
     def last_look() -> None:
         shutil.copymode(path, temporary)
         files.give_to_owner_of(path, temporary)
-        if not is_current(old):
+        if not still_holds(old.path, old.data):
             raise Failure(f"{old.path} changed meanwhile, so it was left alone; try again")
 
     try:
@@ -88,7 +88,7 @@ def _change(source: Source, index: int, path: list[str], typed: str | None) -> S
     else:
         text = splicer.remove(parent, key) if parent.items or key in (parent.keys or {}) else ""
 
-    result = Source(source.path, text, source.saved, source.digest)
+    result = Source(source.path, text, source.saved)
     try:
         if [node.data() for node, _ in nodes.records(result)] == expected:
             return result
@@ -143,7 +143,7 @@ def _changed(data: Any, path: list[str], value: Any) -> Any:
 def _takes_text(path: list[str]) -> bool:
     """Such a field would take a bare 404 or true for a value of another kind."""
     field = FIELDS.get(path[0]) if len(path) == 1 else None
-    return field is not None and field.takes is Kind.TEXT and field.scope is Scope.ONCE_FREE
+    return field is not None and field.takes[0] is Kind.TEXT and field.scope is Scope.ONCE_FREE
 
 
 def _as_yaml(typed: str, only_text: bool = False) -> str:

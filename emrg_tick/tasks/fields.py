@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from emrg_tick.model.task import When
-from emrg_tick.tasks import command_fields, values, windows
+from emrg_tick.tasks import calendars, clock_fields, command_fields, values, windows
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.reader import RecordReader
 from emrg_tick.tasks.values import Kind
@@ -26,7 +26,7 @@ class Scope(Enum):
 
 class Field(NamedTuple):
     read: ReadField
-    takes: Kind
+    takes: tuple[Kind, ...]
     scope: Scope = Scope.ANY_TASK
     # False where a null could as well mean on as off, or a command that was left out.
     may_be_null: bool = True
@@ -47,9 +47,9 @@ def _when(reader: RecordReader, key: str, node: Node) -> dict[str, When]:
         if not (traits := reader.conditions.get(name)):
             reader.refuse(node.key(name), f"when.{name} is not a condition; known: {known}")
         elif not reader.has_run and not traits.known_to_daemons:
-            why = "it works only with run, as emrgd reads this record too"
+            why = f"it works only with run, {values.DAEMON_READS}"
             reader.refuse(node.key(name), f"when.{name} is refused: {why}")
-        elif seconds := reader.read(f"when.{name}", value, values.seconds):
+        elif seconds := reader.read_length(f"when.{name}", value):
             found[name] = When(seconds, traits)
     return found
 
@@ -67,20 +67,32 @@ def _agent(reader: RecordReader, key: str, config: Node) -> str | None:
     return None
 
 
+def _group(node: Node) -> str:
+    """Two spellings that differ only in case are surely meant as one group."""
+    return values.text(node).strip().casefold()
+
+
 FIELDS = {
-    "name": Field(_value(values.name), Kind.TEXT, may_be_null=False),
-    "enabled": Field(_value(values.boolean), Kind.BOOLEAN, may_be_null=False),
-    "interval": Field(_value(values.seconds), Kind.NUMBER, may_be_null=False),
-    "schedule": Field(windows.read_schedule, Kind.LIST),
-    "timezone": Field(_value(values.zone), Kind.TEXT),
-    "when": Field(_when, Kind.MAPPING),
-    "max_wakes_per_day": Field(_value(values.whole), Kind.NUMBER),
-    "config": Field(_agent, Kind.MAPPING, attribute="agent"),
-    "run": Field(command_fields.read_run, Kind.LIST, may_be_null=False),
-    "cwd": Field(command_fields.read_path, Kind.TEXT, Scope.NEEDS_RUN),
-    "timeout": Field(_value(partial(values.seconds, least=1)), Kind.NUMBER, Scope.NEEDS_RUN),
-    "stdin": Field(command_fields.read_path, Kind.TEXT, Scope.ONCE_FREE),
-    "env": Field(command_fields.read_env, Kind.MAPPING, Scope.ONCE_FREE),
-    "env_file": Field(command_fields.read_path, Kind.TEXT, Scope.ONCE_FREE),
-    "confirm": Field(command_fields.read_confirm, Kind.TEXT, Scope.ONCE_FREE),
+    "name": Field(_value(values.name), (Kind.TEXT,), may_be_null=False),
+    "enabled": Field(_value(values.boolean), (Kind.BOOLEAN,), may_be_null=False),
+    "interval": Field(clock_fields.read_interval, (Kind.NUMBER,), may_be_null=False),
+    "schedule": Field(windows.read_schedule, (Kind.LIST,)),
+    "timezone": Field(_value(values.zone), (Kind.TEXT,)),
+    "when": Field(_when, (Kind.MAPPING,)),
+    "max_wakes_per_day": Field(_value(values.whole), (Kind.NUMBER,)),
+    "config": Field(_agent, (Kind.MAPPING,), attribute="agent"),
+    "run": Field(command_fields.read_run, (Kind.LIST,), may_be_null=False),
+    "cwd": Field(command_fields.read_path, (Kind.TEXT,), Scope.NEEDS_RUN),
+    "timeout": Field(partial(RecordReader.read_length, least=1), (Kind.NUMBER,), Scope.NEEDS_RUN),
+    "stdin": Field(command_fields.read_path, (Kind.TEXT,), Scope.ONCE_FREE),
+    "env": Field(command_fields.read_env, (Kind.MAPPING,), Scope.ONCE_FREE),
+    "env_file": Field(command_fields.read_path, (Kind.TEXT,), Scope.ONCE_FREE),
+    "confirm": Field(command_fields.read_confirm, (Kind.TEXT,), Scope.ONCE_FREE),
+    "cron": Field(clock_fields.read_cron, (Kind.TEXT, Kind.LIST), Scope.ONCE_FREE),
+    "late": Field(RecordReader.read_length, (Kind.NUMBER, Kind.TEXT), Scope.ONCE_FREE),
+    "hours": Field(windows.read_hours, (Kind.LIST,), Scope.ONCE_FREE),
+    "calendar": Field(calendars.read_calendar, (Kind.TEXT, Kind.MAPPING), Scope.ONCE_FREE),
+    "retry": Field(_value(partial(values.whole, least=0)), (Kind.NUMBER,), Scope.ONCE_FREE),
+    "group": Field(_value(_group), (Kind.TEXT,), Scope.ONCE_FREE),
+    "max_cost_per_day": Field(_value(values.dollars), (Kind.NUMBER,), Scope.ONCE_FREE),
 }

@@ -5,9 +5,13 @@ import re
 import shlex
 import stat
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from emrg_tick.decide import slots
+from emrg_tick.model.calendar import Calendar
+from emrg_tick.model.instants import NEVER
 from emrg_tick.model.task import WEEK, Task
 from emrg_tick.options import locate, own_home
 from emrg_tick.tasks import nodes
@@ -47,7 +51,7 @@ def warnings(source: Source, records: list[Record], home: Path) -> Iterator[str]
         if task := record.task:
             notes = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
             if task.run:
-                notes += [*_unexpanded(node), *_secrets_in_env(node)]
+                notes += [*_unexpanded(node), *_secrets_in_env(node), *_never_due(task, node)]
                 notes += misreadings(source, node.fields["run"])
             for at, text in sorted(notes, key=lambda note: note[0].line):
                 yield f'{source.where(at.line)}: task "{task.name}": {text}'
@@ -68,11 +72,16 @@ def open_to_all(path: Path, records: list[Record]) -> str | None:
 
 
 def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
-    covered = sum(window.length * len(window.starts) for window in task.schedule) == WEEK
+    covered = (
+        sum(window.length * len(window.starts) for window in task.schedule if not window.day_kind)
+        == WEEK
+    )
     longest = max([w.interval for w in task.schedule] + ([] if covered else [task.interval]))
     for name, when in task.when.items():
         if (seconds := when.seconds) >= longest:
-            text = f"when.{name} is {seconds}, so it never comes before the cadence of {longest}"
+            text = (
+                f"when.{name} is {seconds}, so it never comes before the cadence of {longest:.0f}"
+            )
             yield record.fields["when"].fields[name], text
         elif when.traits.reach and seconds > when.traits.reach:
             text = (
@@ -80,6 +89,14 @@ def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
                 f"each misses some {when.traits.noun}s; write at most that"
             )
             yield record.fields["when"].fields[name], text
+
+
+def _never_due(task: Task, record: Node) -> Iterator[Note]:
+    if task.cron and slots.first_from(task, time.time()) == NEVER:
+        yield record.key("cron"), "every slot of cron is outside its hours, and so is skipped"
+    if task.calendar != Calendar() and not any(w.day_kind for w in (*task.hours, *task.schedule)):
+        advice = "write `days: workdays` in hours"
+        yield record.key("calendar"), f"calendar does nothing by itself, even to cron; {advice}"
 
 
 def _unexpanded(record: Node) -> Iterator[Note]:

@@ -1,6 +1,7 @@
 """Reading one record of the task file, and gathering all that there is to say about it."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from emrg_tick.model.reading import Traits
@@ -17,8 +18,12 @@ class Note(NamedTuple):
 
 
 class RecordReader:
-    def __init__(self, source: Source, record: Node, conditions: Mapping[str, Traits]) -> None:
+    def __init__(
+        self, source: Source, record: Node, conditions: Mapping[str, Traits], year: int = 0
+    ) -> None:
         self.source = source
+        # The present one, around which a calendar is looked up.
+        self.year = year
         self.record = record
         self.conditions = conditions
         # Each of these stops the task.
@@ -50,6 +55,11 @@ class RecordReader:
         except values.Invalid as advice:
             self.refuse_value(path, node, advice)
             return None
+
+    def read_length(self, path: str, node: Node, least: int = 60) -> int | None:
+        """A daemon takes only whole seconds."""
+        read_value = values.length if self.has_run else values.seconds
+        return self.read(path, node, partial(read_value, least=least))
 
     def need_known_encoding(self, path: str, node: Node) -> None:
         """A guessed encoding is good enough for comments, but not for text that is acted on."""

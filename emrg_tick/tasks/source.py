@@ -23,13 +23,13 @@ LINE_END = "\r\n|[\r\n\x85\u2028\u2029]"
 
 class Source:
     def __init__(
-        self, path: Path, text: str, saved: Decoded | None = None, digest: int = 0
+        self, path: Path, text: str, saved: Decoded | None = None, data: bytes = b""
     ) -> None:
         self.path = path
         self.text = text
-        # The file as it was read, which knows its encoding; and a hash of its bytes.
+        # The file as it was read, which knows its encoding; and its bytes.
         self.saved = saved or Decoded(text)
-        self.digest = digest
+        self.data = data
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -55,18 +55,18 @@ class Source:
 
 
 def read(path: Path, limit: int = MAX_BYTES, if_missing: str = _IF_MISSING) -> Source:
-    return _decoded(path, _read_bytes(path, limit, if_missing))
+    return from_bytes(path, read_bytes(path, limit, if_missing))
 
 
-def read_settled(path: Path) -> Source:
+def read_settled(path: Path) -> bytes:
     """A file that has just been written may be half-written, so it is read again a moment later."""
-    data = _read_bytes(path)
+    data = read_bytes(path)
     for _ in range(_MOST_READS):
         if not _is_fresh(path):
-            return _decoded(path, data)
+            return data
         time.sleep(MOMENT)
-        if data == (data := _read_bytes(path)):
-            return _decoded(path, data)
+        if data == (data := read_bytes(path)):
+            return data
     raise Failure(f"{path} is still being written, so nothing was started")
 
 
@@ -77,7 +77,7 @@ def _is_fresh(path: Path) -> bool:
         return True
 
 
-def _read_bytes(path: Path, limit: int = MAX_BYTES, if_missing: str = _IF_MISSING) -> bytes:
+def read_bytes(path: Path, limit: int = MAX_BYTES, if_missing: str = _IF_MISSING) -> bytes:
     try:
         return files.read(path, limit)
     except FileNotFoundError:
@@ -88,16 +88,15 @@ def _read_bytes(path: Path, limit: int = MAX_BYTES, if_missing: str = _IF_MISSIN
         ) from None
 
 
-def _decoded(path: Path, data: bytes) -> Source:
+def from_bytes(path: Path, data: bytes) -> Source:
     if saved := decode(data):
-        return Source(path, saved.text, saved, hash(data))
+        return Source(path, saved.text, saved, data)
     line = data.decode("utf-8", "replace").partition("\ufffd")[0].count("\n") + 1
     raise ConfigError(f"{path.name}:{line}: not valid UTF-8; save it as that")
 
 
-def is_current(source: Source) -> bool:
-    """Whether the file still holds what was read."""
+def still_holds(path: Path, data: bytes) -> bool:
     try:
-        return hash(_read_bytes(source.path)) == source.digest
+        return read_bytes(path) == data
     except ConfigError:
         return False

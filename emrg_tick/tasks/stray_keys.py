@@ -15,9 +15,9 @@ _EMRG_FIELDS = ("type", "sandbox", "description", "extra_prompt", "last_run")
 _FOREIGN_KEYS = {
     "run": ("command", "cmd", "script", "exec"),
     "interval": ("every", "frequency", "period"),
-    "interval and schedule": ("cron", "crontab", "at"),
-    "schedule": ("hours", "quiet_hours", "working_hours", "active_hours", "calendar"),
-    "max_wakes_per_day": ("budget", "max_cost_per_day", "max_runs_per_day", "max_runs"),
+    "interval and schedule": ("crontab", "at"),
+    "schedule": ("quiet_hours", "working_hours", "active_hours"),
+    "max_wakes_per_day": ("budget", "max_runs_per_day", "max_runs"),
     "enabled": ("disabled", "paused"),
     "timezone": ("tz",),
 }
@@ -26,6 +26,12 @@ _ONCE_FREE = [name for name, field in FIELDS.items() if field.scope is Scope.ONC
 _MEANT_WITH_RUN = {
     **_MEANT,
     **{name: name for name in _ONCE_FREE},
+    **dict.fromkeys(_FOREIGN_KEYS["interval and schedule"], "cron"),
+    **dict.fromkeys(_FOREIGN_KEYS["schedule"], "hours"),
+    **dict.fromkeys(("budget", "max_cost", "daily_budget"), "max_cost_per_day"),
+    **dict.fromkeys(("retries", "max_retries", "attempts"), "retry"),
+    "holidays": "calendar",
+    "concurrency": "group",
     "environment": "env",
     "dotenv": "env_file",
     "prompt_file": "stdin",

@@ -8,11 +8,19 @@ from typing import Any
 import yaml
 
 from emrg_tick.model.instants import DAY
-from emrg_tick.model.words import WEEKDAYS, bare_words, parse_duration, shorten
+from emrg_tick.model.words import (
+    DOLLARS_ADVICE,
+    WEEKDAYS,
+    bare_words,
+    parse_dollars,
+    parse_duration,
+    shorten,
+)
 from emrg_tick.tasks.nodes import Node
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,31}")
 _NUMBER = re.compile(r"[-+]?[0-9][0-9_]{0,30}")
+DAEMON_READS = "as emrgd reads this record too"
 _MOST = 3650 * DAY
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -94,17 +102,38 @@ def whole(node: Node, least: int = 1, unit: str = "") -> int:
     written = _scalar(node)
     if not _NUMBER.fullmatch(written):
         if unit and (meant := parse_duration(written)):
-            raise Invalid(f"write {meant}, in seconds")
+            raise Invalid(f"write {meant}, in seconds, {DAEMON_READS}")
         what = f"a whole number of{unit}" if unit else "a whole number"
         raise Invalid(f"write {what}, at least {least}")
     value = int(written.replace("_", ""))
+    _check_range(value, least, unit)
+    if value and written.lstrip("+").startswith("0"):
+        raise Invalid(f"YAML takes a leading zero to mean octal, so write {value}")
+    return value
+
+
+def _check_range(value: int, least: int, unit: str) -> None:
     if value < least:
         raise Invalid(f"the least is {least}{unit}")
     if value > _MOST:
         raise Invalid(f"the most is {_MOST}{unit}")
-    if written.lstrip("+").startswith("0"):
-        raise Invalid(f"YAML takes a leading zero to mean octal, so write {value}")
-    return value
+
+
+def length(node: Node, least: int = 60) -> int:
+    """Seconds, which may be written with units."""
+    written = _scalar(node)
+    if (value := parse_duration(written)) is not None:
+        _check_range(value, least, " seconds")
+        return value
+    if not _NUMBER.fullmatch(written):
+        raise Invalid(f"write whole seconds, at least {least}, or a time such as 90s, 5m, 4h or 1d")
+    return seconds(node, least)
+
+
+def dollars(node: Node) -> float:
+    if amount := parse_dollars(_scalar(node)):
+        return amount
+    raise Invalid(DOLLARS_ADVICE)
 
 
 def seconds(node: Node, least: int = 60) -> int:
@@ -146,7 +175,7 @@ def _day(word: str) -> int:
     for number, day in enumerate(WEEKDAYS):
         if word in (day, day[:3]):
             return number
-    raise Invalid("write days such as mon, mon-fri or mon,wed")
+    raise Invalid("write days such as mon, mon-fri or mon,wed; or with run, workdays or holidays")
 
 
 def zone(node: Node) -> tzinfo:

@@ -1,13 +1,22 @@
-"""Reading `schedule`: windows, each with its days, its times and its interval."""
+"""Reading `schedule` and `hours`: windows, each with its days and its times."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
+from emrg_tick.model.calendar import DayKind
 from emrg_tick.model.task import WEEK, Window
 from emrg_tick.tasks import values
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.reader import RecordReader
 
 KEYS = ("days", "from", "to", "interval")
+_EVERY_DAY = tuple(range(7))
+_WITH_NO_CALENDAR = {DayKind.WORKDAYS: _EVERY_DAY[:5], DayKind.HOLIDAYS: _EVERY_DAY[5:]}
+
+
+class _Days(NamedTuple):
+    numbers: tuple[int, ...]
+    label: str
+    kind: DayKind | None = None
 
 
 def read_schedule(reader: RecordReader, key: str, node: Node) -> tuple[Window, ...]:
@@ -15,7 +24,7 @@ def read_schedule(reader: RecordReader, key: str, node: Node) -> tuple[Window, .
         reader.refuse_value(key, node, "write a list of {days, from, to, interval}")
     windows: list[Window] = []
     for number, item in enumerate(node.items):
-        if not (window := _window(reader, f"{key}.{number}", item)):
+        if not (window := _with_interval(reader, f"{key}.{number}", item)):
             continue
         if other := next((other for other in windows if _overlap(window, other)), None):
             reader.refuse(item, f"window {window.label} overlaps {other.label}; move one")
@@ -24,38 +33,87 @@ def read_schedule(reader: RecordReader, key: str, node: Node) -> tuple[Window, .
     return tuple(windows)
 
 
-def _window(reader: RecordReader, path: str, node: Node) -> Window | None:
-    if not isinstance(fields := node.value, dict):
+def read_hours(reader: RecordReader, key: str, node: Node) -> tuple[Window, ...]:
+    """These may overlap, and one with no times is the whole day."""
+    example = '{days: mon-fri, from: "09:00", to: "18:00"}'
+    if not node.items:
+        reader.refuse_value(key, node, f"write a list of such as {example}")
+    windows = []
+    for number, item in enumerate(node.items):
+        path = f"{key}.{number}"
+        if not item.fields:
+            reader.refuse_value(path, item, f"write a mapping such as {example}")
+            continue
+        for name in item.fields.keys() - KEYS[:3]:
+            reader.refuse(item.key(name), f'"{path}.{name}" is not a field; write days, from or to')
+        has_times = "from" in item.fields or "to" in item.fields
+        windows.append(
+            _window(reader, path, item, _times(reader, path, item) if has_times else (0, 1440))
+        )
+    return tuple(dict.fromkeys(filter(None, windows)))
+
+
+def _with_interval(reader: RecordReader, path: str, node: Node) -> Window | None:
+    if not isinstance(node.value, dict):
         reader.refuse_value(path, node, "write a mapping of days, from, to and interval")
         return None
+    window = _window(reader, path, node, _times(reader, path, node))
+    written = _required(reader, path, node, "interval")
+    interval = reader.read_length(f"{path}.interval", written) if written else None
+    return window._replace(interval=interval) if window and interval else None
 
-    def required(key: str, read_value: Callable[[Node], int]) -> int | None:
-        if key not in fields:
-            reader.refuse(node, f"{path}.{key} is missing")
-            return None
-        return reader.read(f"{path}.{key}", fields[key], read_value)
 
-    start, end = required("from", values.time_of_day), required("to", values.time_of_day)
-    interval = required("interval", values.seconds)
-    days: tuple[int, ...] | None = tuple(range(7))
-    label = "daily"
-    if "days" in fields and not fields["days"].null:
-        days = reader.read(f"{path}.days", fields["days"], values.days)
-        written = fields["days"].data()
-        label = ",".join(written) if days and isinstance(written, list) else str(written)
-    if start is None or end is None or interval is None or days is None:
+def _window(
+    reader: RecordReader, path: str, node: Node, times: tuple[int, int] | None
+) -> Window | None:
+    days = _days(reader, f"{path}.days", node.fields.get("days"))
+    if not times or not days:
         return None
+    start, end = times
     if not (length := end - start if end >= start else end + 1440 - start):
         advice = 'it equals from; a whole day is 00:00 to "24:00"'
-        reader.refuse_value(f"{path}.to", fields["to"], advice)
+        reader.refuse_value(f"{path}.to", node.fields["to"], advice)
         return None
-    label += f" {values.hh_mm(start)}-{values.hh_mm(end)}"
-    return Window(tuple(day * 1440 + start for day in days), length, interval, label)
+    label = f"{days.label} {values.hh_mm(start)}-{values.hh_mm(end)}"
+    return Window(tuple(day * 1440 + start for day in days.numbers), length, 0, label, days.kind)
+
+
+def _times(reader: RecordReader, path: str, node: Node) -> tuple[int, int] | None:
+    def time_of(key: str) -> int | None:
+        written = _required(reader, path, node, key)
+        return reader.read(f"{path}.{key}", written, values.time_of_day) if written else None
+
+    start, end = time_of("from"), time_of("to")
+    return None if start is None or end is None else (start, end)
+
+
+def _required(reader: RecordReader, path: str, node: Node, key: str) -> Node | None:
+    if key not in node.fields:
+        reader.refuse(node, f"{path}.{key} is missing")
+    return node.fields.get(key)
+
+
+def _days(reader: RecordReader, path: str, node: Node | None) -> _Days | None:
+    if not node or node.null:
+        return _Days(_EVERY_DAY, "daily")
+    label = ",".join(str(one.value) for one in node.items or [node])
+    if label.strip().lower() not in _WITH_NO_CALENDAR:
+        numbers = reader.read(path, node, values.days)
+        return _Days(numbers, label) if numbers else None
+    kind, calendar = DayKind(label.strip().lower()), reader.record.fields.get("calendar")
+    if not reader.has_run:
+        reader.refuse_value(path, node, f"write days such as mon-fri, {values.DAEMON_READS}")
+    if not calendar or calendar.null:
+        return _Days(_WITH_NO_CALENDAR[kind], label)
+    return _Days(_EVERY_DAY, label, kind)
 
 
 def _overlap(one: Window, other: Window) -> bool:
+    """No day is both a workday and a holiday, but either can follow the other."""
+    are_apart = one.day_kind and other.day_kind and one.day_kind is not other.day_kind
     return any(
         (mine - theirs) % WEEK < other.length or (theirs - mine) % WEEK < one.length
         for mine in one.starts
         for theirs in other.starts
+        if not (are_apart and mine // 1440 == theirs // 1440)
     )

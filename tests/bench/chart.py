@@ -5,7 +5,7 @@ PANELS = {
     "Median wait, minutes": lambda outcome: round(outcome.median, 1),
     "API calls in the week": lambda outcome: outcome.calls,
 }
-LEFT, PANEL, BAR, ROW = 170, 210, 150, 32
+LEFT, PANEL, BAR, ROW = 190, 210, 150, 32
 
 
 def draw(outcomes):
@@ -22,7 +22,7 @@ def draw(outcomes):
         parts.append(f'<text x="{x}" y="26" font-weight="bold">{title}</text>')
         for row, outcome in enumerate(outcomes):
             length, y = round(BAR * measure(outcome) / most), 45 + row * ROW
-            colour = "#1a7f64" if outcome is outcomes[-1] else "#a5adb8"
+            colour = "#1a7f64" if "feishu" in outcome.policy else "#a5adb8"
             parts.append(f'<rect x="{x}" y="{y}" width="{length}" height="20" fill="{colour}"/>')
             parts.append(f'<text x="{x + length + 6}" y="{y + 15}">{measure(outcome):,}</text>')
     return "\n".join([*parts, "</svg>\n"])

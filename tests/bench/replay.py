@@ -13,6 +13,10 @@ POLICIES = {
     "Every 15 minutes": "interval: 900",
     "Every 4 hours": "interval: 14400",
     "4 hours, feishu: 300": "interval: 14400, when: {feishu: 300}",
+    "Never, feishu: 5m, hours": (
+        "interval: never, when: {feishu: 5m}, timezone: UTC, "
+        "hours: [{days: workdays, from: '09:00', to: '18:00'}]"
+    ),
 }
 ROUND_SECONDS = 180
 INDEX_LAG = 15

@@ -22,6 +22,7 @@ from tests.fakes.programs import ROOT
 from tests.fakes.rig import Rig
 
 RECORD = "- name: t{0}\n  interval: 14400\n  when:\n    {1}\n  run: [agent, --task, t{0}]\n"
+CLOCKED = "  cron: '0 9 1 1 *'\n  calendar: CN\n  hours: [{days: workdays}, {days: holidays}]\n"
 RESIDENT = """
 from apscheduler.schedulers.background import BackgroundScheduler
 scheduler = BackgroundScheduler()
@@ -100,17 +101,19 @@ class Bench:
                 TaskStore(directory, f"t{number}").save(state._replace(run=run))
         return rig
 
-    def idle(self, tasks):
+    def idle(self, tasks, more=""):
+        """`more` is text for the end of the task file."""
         rig = self.home(tasks)
+        rig.write(rig.file.read_text() + more)
         argv = [self.command, "install", "--print", "--json", *rig.options]
         entry = json.loads(subprocess.run(argv, capture_output=True, check=True).stdout)["argv"]
         note, written = rig.state_dir / "_idle", []
 
         def leave_note():
             # Renewed well before it expires, so that no measured tick is a full one.
-            while not note.exists() or float([*note.read_text().split(), 0][0]) < time.time() - 500:
+            while not note.exists() or float([*note.read_text().split(), 0][0]) < time.time() - 250:
                 note.unlink(missing_ok=True)
-                subprocess.run(entry, check=True)
+                subprocess.run(entry, check=True, capture_output=True)
             written[:] = [note.read_bytes()]
 
         def was_idle(done):
@@ -126,9 +129,24 @@ class Bench:
             case.argv = [self.command, *rig.argv("--quiet")]
 
         def has_checked(done):
-            assert rig.shared(f"t{due - 1}")["checked"][condition] == iso(rig.now)
+            assert rig.state(f"t{due - 1}").inbox(condition).clock == rig.now
 
         case.before, case.after = next_minute, has_checked
+        return case
+
+    def starts(self, tasks):
+        """So many tasks are due, each with a command that does nothing."""
+        rig = self.home(0)
+        rig.write(
+            "".join(f"- {{name: t{n}, interval: 60, run: [sleep, '0']}}\n" for n in range(tasks))
+        )
+        case = self.working(rig, 0)
+
+        def have_started(done):
+            rig.settle()
+            assert all(rig.state(f"t{n}").last_run == rig.now for n in range(tasks))
+
+        case.after = have_started
         return case
 
     def beside_daemon(self):
@@ -190,10 +208,15 @@ class Bench:
         rants, more_rants = self.rants(100_000), self.rants(400_000)
         resident = Case([sys.executable, "-c", RESIDENT])
         week = self.simulation()
-        timed = [bare, compiled, idle, idle_many, ten, daemon, thousand, many, rants, week]
+        clocked, troubled = self.idle(10, CLOCKED), self.idle(10, "  budget: 5\n")
+        fifty = self.starts(50)
+        timed = [bare, compiled, idle, idle_many, clocked, troubled, ten, daemon]
+        timed += [thousand, many, rants, week, fifty]
         measure(timed, self.rounds)
         measure([resident, more_rants], 0)
         calls = self.lark_calls()
+        one_start = Case([], times=[seconds / 50 for seconds in fifty.times])
+        one_start.megabytes = fifty.megabytes
 
         def row(name, case, base, base_name, most, megabytes):
             ratio = case.ms / base.ms
@@ -208,12 +231,15 @@ class Bench:
         return [
             ["Case", "Time", "Peak memory", "Result", "Target", "Met"],
             plain("`python -c pass` (bare)", bare),
-            row("Idle tick, 10 tasks", idle, bare, "bare", 2, 2 * bare.megabytes),
-            row("Idle tick, 10,000 tasks", idle_many, bare, "bare", 2, 2 * bare.megabytes),
-            row("10 tasks, a rant check due", ten, bare, "bare", 12, 50),
+            row("Idle tick, 10 tasks", idle, bare, "bare", 2, 16),
+            row("Idle tick, 10,000 tasks", idle_many, bare, "bare", 2, 16),
+            row("Idle tick, with `cron` and a calendar", clocked, bare, "bare", 2, 16),
+            row("Idle tick, while a problem stands", troubled, bare, "bare", 2, 16),
+            row("10 tasks, a rant check due", ten, bare, "bare", 10, 50),
             row("The same, asking emrgd", daemon, bare, "bare", 12, 50),
             row("1,000 tasks, 10 checks due", thousand, ten, "10 tasks", 3, float("inf")),
-            row("10,000 tasks, 10 checks due", many, thousand, "1,000 tasks", 10, 250),
+            row("10,000 tasks, 10 checks due", many, thousand, "1,000 tasks", 10, 100),
+            row("Each of 50 starts in one tick", one_start, bare, "bare", 4, float("inf")),
             row("A rant check on 100,000 rows", rants, ten, "10 tasks", 3, 1.1 * ten.megabytes),
             plain("The same on 400,000 rows", more_rants),
             [

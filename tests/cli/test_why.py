@@ -1,11 +1,12 @@
 """`why`, now and at a time past."""
 
 import random
+import shlex
 
 import pytest
 
 from emrg_tick.model.instants import iso
-from tests.fakes import lark_cli
+from tests.fakes import lark_cli, programs
 from tests.fakes.programs import snapshot
 from tests.fakes.rig import START
 
@@ -40,6 +41,8 @@ def test_it_checks_out_of_turn_and_says_what_became_of_each_message(warm, why):
         "1 seen before (om_old) left out: 2 from an app (om_bot1, om_bot2) "
         "left out: 1 your own (om_own) a tick next checks it at 00:06 "
         f"rant absent: no rants yet in {warm.home} a tick next checks it at 00:11 "
+        f"No tick has run yet; see `emrg-tick install --home {shlex.quote(str(warm.home))}`. "
+        "What follows holds only if ticks come. "
         "It will run at 00:06, in 4m (feishu): that is when a tick next checks feishu."
     )
     (task,) = why("--json").json["tasks"]
@@ -171,11 +174,15 @@ ANSWERS = [
     ("0:00", "ran", "It ran (cadence)."),
     ("0:02", "running", "It was running, since 00:00 (cadence)."),
     ("0:30", "found_nothing", "was not due until 04:00"),
-    ("1:00", "ran", "om_19 and 5 more; it succeeded: took 2m 50s"),
+    ("1:00", "ran", "om_19 and 5 more; it succeeded, and took 2m 50s"),
     ("2:00", "ran", "for om_fails; it failed: exit status 3"),
     ("2:06", "put_off", "put off until 02:10: it backs off after 1 failed run"),
     ("2:20", "found_nothing", "The check of feishu had found nothing since 02:15"),
-    ("3:10", "unknown", "feishu had been unknown since 03:00 (lark-cli has no usable login"),
+    (
+        "3:10",
+        "unknown",
+        "feishu had been unknown since 03:00 (at first: lark-cli has no usable login",
+    ),
     ("3:45", "paused", "It had been paused since 03:40, until 03:50."),
     ("3:50", "found_nothing", "last run 02:10 (feishu), for om_fails"),
     ("4:05", "paused", "It had been paused since 04:00."),
@@ -225,6 +232,7 @@ def test_the_history_of_an_older_release_is_not_taken_for_a_full_one(rig, why):
 
 def test_a_task_that_waited_its_turn_was_put_off(rig, why):
     rig.write("- {name: first, run: x}\n- {name: inbox, run: x}")
+    assert why("--max-starts", "1").words.endswith("It will run once it has the turn (cadence).")
     rig.whole_tick("--max-starts", "1")
     assert "was put off: --max-starts is 1" in why("--at", "0:00").words
 
@@ -257,6 +265,9 @@ def test_an_idle_tick_does_not_hide_a_gap_and_a_set_back_clock_makes_none(rig, c
         ("2026-10-20 9:30", "2026-10-20T09:30"),
         ("2026-10-20T17:30:00+08:00", "2026-10-20T09:30"),
         ("2026-10-20", "2026-10-20T00:00"),
+        ("Tue 2026-10-20 17:30 +0800", "2026-10-20T09:30"),
+        ("now", "2026-10-28T12:00"),
+        ("1w", "2026-10-21T12:00"),
         ("2h ago", "2026-10-28T10:00"),
         ("1d", "2026-10-27T12:00"),
     ],
@@ -274,3 +285,35 @@ def test_any_other_time_is_refused(rig, why, text):
     rig.task(INBOX)
     said = why("--at", text)
     assert (said.status, said.err.startswith("emrg-tick: --at is")) == (2, True)
+
+
+def test_it_says_when_ticks_have_stopped(rig, why):
+    rig.task(INBOX)
+    rig.whole_tick()
+    assert why("--json").json["ticks_stopped"] is False
+    rig.now += 3600
+    assert "Ticks stopped at 00:00" in why().words
+
+
+def test_on_the_real_clock_a_due_task_runs_at_the_next_tick(rig):
+    rig.task("run: x")
+    said = programs.run(programs.command(), "why", "inbox", *rig.options).stdout
+    assert " ".join(said.split()).endswith("It will run at the next tick (cadence).")
+
+
+def test_before_a_task_was_added_no_tick_had_met_it(rig, why):
+    for name in ("other", "other", "inbox"):
+        rig.task("run: x", name=name)
+        rig.whole_tick()
+        rig.now += 60
+    assert "No tick had met it yet" in why("--at", "0:01").words
+
+
+def test_a_renamed_task_does_not_take_on_the_history_of_a_removed_one(rig, cli):
+    rig.write("- {name: a, run: x}\n- {name: b, run: x}")
+    rig.minutes(2)
+    rig.task("run: x", name="a")
+    rig.tick(60)
+    cli("set", "a", "name=b")
+    events = cli("history", "b", "--json").json["events"]
+    assert [event["kind"] for event in events] == ["started", "succeeded", "renamed"]

@@ -1,6 +1,6 @@
 import pytest
 
-from emrg_tick.decide.admission import admit
+from emrg_tick.decide.admission import Limits, admit
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.run import Trigger
 from emrg_tick.model.state import State
@@ -23,7 +23,7 @@ READY = [ready("late", "cadence", 30), ready("hand", "manual", 40), ready("early
     ],
 )
 def test_the_longest_waiting_go_first_and_a_manual_trigger_always(started, max_starts, admitted):
-    admission = admit(READY, started, max_starts)
+    admission = admit(READY, started, {}, Limits(max_starts))
     assert [decision.name for decision in admission.admitted] == admitted
-    held = {decision.name: why for decision, why in admission.held}
+    held = {decision.name: why for decision, why, _ in admission.held}
     assert held == dict.fromkeys({"early", "late"} - set(admitted), f"--max-starts is {max_starts}")

@@ -26,7 +26,7 @@ WARM = {"post": Inbox(seen=())}
 NEW = Items(("p1",))
 
 
-def decided(since_run, reading=None, zone=UTC, manual=False, **situation):
+def decided(since_run, reading=None, zone=UTC, manual=None, **situation):
     readings = {"post": {"a": reading}} if reading else {}
     inputs = TickInputs(START, readings, manual, zone)
     state = State(last_run=START - since_run, inboxes=WARM)
@@ -43,7 +43,7 @@ def decided(since_run, reading=None, zone=UTC, manual=False, **situation):
         (3600, {"reading": NEW}, "run", ("post", "cadence"), True),
         (300, {"reading": Unknown("down")}, "wait", (), False),
         (3600, {"reading": Unknown("down")}, "run", ("cadence",), True),
-        (1, {"manual": True}, "run", ("manual",), True),
+        (1, {"manual": "a"}, "run", ("manual",), True),
         (300, {"reading": NEW, "runner": RunnerStatus(busy=True)}, "busy", (), False),
         (3600, {"runner": RunnerStatus(unavailable="away")}, "run", ("cadence",), False),
         (3600, {"runner": RunnerStatus(turn=Turn(False, "not yet", START + 9))}, "wait", (), False),

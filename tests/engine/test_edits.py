@@ -141,6 +141,6 @@ def test_a_rename_that_would_orphan_a_rant_is_refused_with_the_cure(waiting, cli
 
 
 def test_a_rename_that_cannot_be_saved_moves_nothing(waiting, cli, monkeypatch):
-    monkeypatch.setattr("emrg_tick.tasks.edit.is_current", lambda source: False)
+    monkeypatch.setattr("emrg_tick.tasks.edit.still_holds", lambda path, data: False)
     assert cli("set", "inbox", "name=desk", "config.agent=inbox").status == 1
     assert (waiting.state().last_run is None, waiting.state("desk").last_run) == (False, None)

@@ -145,5 +145,5 @@ def test_the_history_has_a_row_when_checks_stop_working_and_when_they_work_again
     warm.minutes(30)
     warm.account["login"] = "ready"
     warm.minutes(30)
-    kinds = [event.kind for event in history.read(StateDir(warm.state_dir))]
+    kinds = [event.kind for event in history.read(StateDir(warm.state_dir)).events]
     assert (kinds.count("unknown"), kinds[kinds.index("unknown") :].count("absent")) == (1, 1)

@@ -112,6 +112,18 @@ BREAKS = {
         "failed: {error}",
         "engine/test_alerts.py::test_a_url_that_cannot_be_sent_is_not_quoted_either",
     ),
+    "a group is ignored": (
+        "decide/admission.py",
+        "if group in holders:",
+        "if False:",
+        "engine/test_limits.py::test_a_wake_after_a_poll_does_not_pass_a_running_rival",
+    ),
+    "a budget is passed": (
+        "decide/budgets.py",
+        "if left < limit:",
+        "if left <= limit:",
+        "engine/test_limits.py::test_at_a_budget_nothing_is_lost_and_the_problem_says_until_when",
+    ),
     "the idle note ignores the task file": (
         "idle.py",
         "stamps, _digest(tasks)",

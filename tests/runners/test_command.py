@@ -7,6 +7,7 @@ import pytest
 from emrg_tick import options
 from emrg_tick.engine.settings import resolve
 from emrg_tick.model.runner import Busy
+from emrg_tick.runners.command import launcher
 from emrg_tick.runners.command import runner as command
 from emrg_tick.state.directory import StateDir
 from emrg_tick.system import processes
@@ -171,7 +172,7 @@ def test_a_supervisor_that_cannot_work_starts_nothing_and_the_trigger_waits(
     elif fault == "interpreter":
         monkeypatch.setattr(sys, "executable", str(real.home / "gone"))
     else:
-        monkeypatch.setattr(command, "_MODULE", "emrg_tick.model")
+        monkeypatch.setattr(launcher, "MODULE", "emrg_tick.model")
     result = real.tick()
     assert (result.status, result["inbox"]["trigger"], real.agent_runs()) == (1, "queued", [])
     assert "its supervisor did not start" in result.said

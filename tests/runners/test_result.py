@@ -211,7 +211,7 @@ def test_denied_tools_are_a_problem_though_the_run_succeeded(real, cli):
 def test_the_history_gives_each_ended_run_its_seconds_and_cost(real, cli, stdout, cost, shown):
     printing(real, stdout)
     real.tick(0, "--wait")
-    _, ended = cli("history", "--json").json["events"]
+    ended = cli("history", "--json").json["events"][-1]
     assert (ended["cost_usd"], 0 < ended["seconds"] < 60) == (cost, True)
     assert shown in cli("history").words
 

@@ -18,6 +18,12 @@ AGENT = (
     "s=0; rm fail-$EMRG_TICK_TASK 2>/dev/null && s=3; touch hold-$EMRG_TICK_TASK; "
     "while [ -e hold-$EMRG_TICK_TASK ]; do sleep 0.02; done; exit $s"
 )
+MORE_FIELDS = {
+    "cron": "*/7 * * * *",
+    "hours": [{"from": "00:00", "to": "00:15"}, {"from": "00:25", "to": "01:00"}],
+    "retry": 1,
+    "group": "both",
+}
 
 
 def random_tasks(chance):
@@ -30,7 +36,7 @@ def random_tasks(chance):
             "when": dict(chance.sample(sorted(when.items()), chance.randint(1, 2))),
             "max_wakes_per_day": chance.choice([2, 50]),
             "run": AGENT,
-        }
+        } | dict(chance.sample(sorted(MORE_FIELDS.items()), 2))
 
 
 def random_event(chance):

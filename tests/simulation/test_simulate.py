@@ -124,7 +124,10 @@ def test_a_message_that_the_warm_up_passes_over_is_pointed_out(simulate):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("events: [{after: 5, arrives: feishu}]", "3: after is 5; write its unit too, as in 5m"),
+        (
+            "events: [{after: 5, arrives: feishu}]",
+            "3: after is 5; write its unit too, as in 5s or 5m",
+        ),
         ("events: [{after: 7h, arrives: feishu}]", "past the end, as length is 6h"),
         ("events: [{after: 1h, arrives: slack}]", "write one of rant, feishu"),
         ("events: [{after: 1h, fails: inbx}]", 'fails is "inbx"; write one of inbox'),

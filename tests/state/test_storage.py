@@ -210,7 +210,7 @@ def test_the_history_is_bounded_and_quiet_ticks_do_not_grow_it(rig, monkeypatch)
     before = logs[0].read_bytes()
     rig.minutes(5)
     assert logs[0].read_bytes() == before
-    assert json.loads(before.splitlines()[-1])["kind"] == "succeeded"
+    assert json.loads(before.splitlines()[-1])["kind"] == "absent"
 
 
 def test_a_run_that_could_not_be_recorded_does_not_swallow_a_later_message(warm, monkeypatch):
@@ -257,8 +257,14 @@ def test_state_of_format_1_opens_whole(rig):
     for name, before in files_before.items():
         assert is_within(before, json.loads(contents(rig)[name]))
     opened = StateDir(rig.state_dir)
-    assert [event.kind for event in history.read(opened)][-2:] == ["failed", "deferred"]
-    assert [event.seconds for event in history.read(opened)] == [None, 0.02, None, 0.019, None]
+    assert [event.kind for event in history.read(opened).events][-2:] == ["failed", "deferred"]
+    assert [event.seconds for event in history.read(opened).events] == [
+        None,
+        0.02,
+        None,
+        0.019,
+        None,
+    ]
     assert pauses.read(opened, START) == {"other": Pause(START + 360, None)}
     assert read_receipt(opened, "inbox").run.failure == "exit status 3"
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from emrg_tick.conditions import traits_of
 from emrg_tick.model.problems import ConfigError, Failure
-from emrg_tick.tasks import edit, load, source
+from emrg_tick.tasks import edit, parsing, source
 from emrg_tick.tasks.source import Source
 from tests.fakes.programs import posix_only
 
@@ -34,7 +34,7 @@ FILE = """\
 
 
 def reparse(source):
-    return load.parse(source, traits_of())
+    return parsing.parse(source, traits_of())
 
 
 def edited(text, name, *changes):

@@ -1,16 +1,23 @@
 """What the tick tells a supervisor, and the supervisor's one reply. Each is a line of JSON.
 
-They go through pipes, so that nothing but a task's name shows in the supervisor's argv. The
+They go through pipes, so that nothing of them shows in the supervisor's argv. The
 standard library's JSON carries them, because orjson refuses a path that the locale could not read.
 """
 
 import json
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+# Starting Python is nine tenths of a start. Where a fork is safe, and can be given a name of its
+# own, one process takes all of a tick's jobs and forks a supervisor for each.
+FORKS = sys.platform == "linux"
 
 
 class Job(NamedTuple):
     task: str
+    # What its supervisor is known by among processes.
+    tag: str
     trigger_id: str
     # The run as a receipt has it.
     record: dict[str, Any]

@@ -1,17 +1,16 @@
 """The runner for tasks with `run`: a detached supervisor for each run."""
 
-import json
 import os
 import sys
 import time
 import zlib
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
 from functools import cached_property, partial
 from pathlib import Path
 
 from emrg_tick.model.diagnosis import Diagnosis, diagnose
-from emrg_tick.model.instants import Instant, reached
+from emrg_tick.model.instants import NEVER, Instant, reached
 from emrg_tick.model.problems import Failure, Severity, task_problem
 from emrg_tick.model.run import Run
 from emrg_tick.model.runner import Busy, RunnerStatus, Started, StartResult, Unavailable
@@ -20,8 +19,9 @@ from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, duration
 from emrg_tick.runners.base import Runner
-from emrg_tick.runners.command import environment
-from emrg_tick.runners.command.job import Job, Reply, as_line
+from emrg_tick.runners.command import environment, launcher
+from emrg_tick.runners.command.job import Job, Reply
+from emrg_tick.runners.command.launcher import Launcher
 from emrg_tick.runners.command.receipt import (
     LOCK,
     LOG,
@@ -33,10 +33,8 @@ from emrg_tick.runners.command.receipt import (
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import own_file
-from emrg_tick.system import files, locks, threads
+from emrg_tick.system import files, locks
 
-_MODULE = "emrg_tick.runners.command.supervisor"
-_START_SECONDS = 30
 # How long past its time-out a run may be, and then how long its supervisor may give no sign.
 _STUCK_AFTER = 120
 
@@ -44,6 +42,10 @@ _STUCK_AFTER = 120
 class CommandRunner(Runner):
     def __init__(self, settings: Settings, directory: StateDir) -> None:
         self._settings, self._directory = settings, directory
+        self._launcher = Launcher()
+
+    def session(self) -> AbstractContextManager[object]:
+        return closing(self._launcher)
 
     def look(self, task: Task, state: State, now: Instant) -> RunnerStatus:
         if state.run and not state.open_run and not state.trigger:
@@ -55,7 +57,8 @@ class CommandRunner(Runner):
         run = receipt.run if receipt and _is_news(receipt.run, state) else None
         if is_supervised:
             # A receipt with an end is the last run's, or this one's as it closes.
-            return self._while_supervised(task, state, run, now)
+            pid = receipt.pid if receipt and receipt.run.ended is None else None
+            return self._while_supervised(task, state, run, now)._replace(pid=pid)
         if self._has_stray_supervisor(task, receipt):
             return RunnerStatus(busy=True)
         if state.open_run and (not run or run.id != state.open_run.id):
@@ -91,7 +94,7 @@ class CommandRunner(Runner):
         if self._has_stray_supervisor(task, read_receipt(self._directory, task.name)):
             return Busy()
         try:
-            reply = _launch(self._job(task, run), self._tag(task), self._environment)
+            reply = self._launcher.launch(self._job(task, run), self._environment)
         except OSError as error:
             reply = Reply(error=cause(error))
         if reply.error:
@@ -103,7 +106,7 @@ class CommandRunner(Runner):
             return Started(run._replace(ended=run.started, failure=reply.failure, launched=False))
         return Started(run)
 
-    def stop(self, task: Task, run: Run) -> bool:
+    def stop(self, task: Task, run: Run, grace: float) -> bool:
         from emrg_tick.system import trees
 
         receipt, pid = read_receipt(self._directory, task.name), None
@@ -111,10 +114,11 @@ class CommandRunner(Runner):
             is_same = receipt.birth and receipt.birth == trees.birth(receipt.pid)
             if is_same or trees.was_created_at(receipt.pid, receipt.born):
                 pid = receipt.pid
-        return trees.end_tree(pid, (environment.TRIGGER_VARIABLE, run.id), grace=1)
+        return trees.end_tree(pid, (environment.TRIGGER_VARIABLE, run.id), grace)
 
-    def wait_for(self, task: Task, run: Run) -> bool:
-        while self._holds_lock(task):
+    def wait_for(self, task: Task, run: Run, seconds: float = NEVER) -> bool:
+        deadline = time.monotonic() + seconds
+        while self._holds_lock(task) and time.monotonic() < deadline:
             receipt = read_receipt(self._directory, task.name)
             if receipt and receipt.run.id != run.id:
                 # Another tick has recorded its end, and started the next run.
@@ -124,6 +128,9 @@ class CommandRunner(Runner):
 
     def log(self, task: str) -> bytes | None:
         return self._directory.read_log(own_file(task, LOG))
+
+    def follow_log(self, task: str) -> Iterator[bytes]:
+        return self._directory.follow_log(own_file(task, LOG))
 
     def diagnose(self, tasks: Sequence[Task]) -> Iterable[Diagnosis]:
         return [diagnose(f"run {task.name}", partial(self._try_command, task)) for task in tasks]
@@ -142,6 +149,7 @@ class CommandRunner(Runner):
         settings = self._settings
         return Job(
             task=task.name,
+            tag=self._tag(task),
             trigger_id=run.id,
             record=RUN.encode(run),
             state_dir=str(self._directory.path),
@@ -192,12 +200,12 @@ class CommandRunner(Runner):
     def _live_tags(self) -> set[str]:
         from emrg_tick.system import trees
 
-        return {argv[-1] for argv in trees.busy_parents(_MODULE)}
+        return set(trees.labels_of_busy_parents(launcher.MODULE))
 
     def _tag(self, task: Task) -> str:
-        """The last word of a supervisor's argv, which says whose it is."""
-        place = zlib.crc32(os.fsencode(os.path.realpath(self._directory.path)))
-        return f"{task.name.lower()}@{place:08x}"
+        """What says whose a supervisor is, in the list of processes. Linux allows 15 bytes."""
+        whose = os.path.join(os.path.realpath(self._directory.path), task.name.lower())
+        return f"emrg-{zlib.crc32(os.fsencode(whose)):08x}"
 
 
 def _is_news(run: Run, state: State) -> bool:
@@ -206,22 +214,3 @@ def _is_news(run: Run, state: State) -> bool:
     if not known or run.id == known.id or (state.trigger and run.id == state.trigger.id):
         return True
     return run.started > known.started
-
-
-def _launch(job: Job, tag: str, env: dict[str, str]) -> Reply:
-    """Start a supervisor, and wait for its one line about the command."""
-    from subprocess import DEVNULL, PIPE
-
-    from emrg_tick.system import processes
-
-    argv = [sys.executable, "-P", "-X", "utf8", "-m", _MODULE, tag]
-    process = processes.spawn(argv, env, detach=True, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
-    threads.background(process.wait)
-    assert process.stdin and process.stdout
-    with process.stdin:
-        process.stdin.write(as_line(job))
-    line = threads.within(_START_SECONDS, process.stdout.readline)
-    process.stdout.close()
-    with suppress(ValueError):
-        return Reply(**json.loads(line))
-    return Reply(error="it exited without a word")

@@ -17,11 +17,11 @@ from threading import Lock
 
 from emrg_tick.model.instants import DAY, iso_seconds
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.run import Run
+from emrg_tick.model.run import GRACE, Run
 from emrg_tick.model.words import cause, decoded, duration
 from emrg_tick.runners.command import environment, result
 from emrg_tick.runners.command.agents import AgentReport
-from emrg_tick.runners.command.job import Job, Reply, as_line
+from emrg_tick.runners.command.job import FORKS, Job, Reply, as_line
 from emrg_tick.runners.command.output import Output
 from emrg_tick.runners.command.receipt import (
     LOCK,
@@ -36,10 +36,8 @@ from emrg_tick.runners.command.receipt import (
 from emrg_tick.state.directory import LOG_BYTES, StateDir
 from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import TaskStore, own_file
-from emrg_tick.system import files, locks, processes, programs, threads, trees
+from emrg_tick.system import files, forks, locks, processes, programs, threads, trees
 
-# Seconds that a timed-out command gets to end by itself.
-_GRACE = 5
 # Two pipes keep no order between them. Within so many seconds, stderr counts as the later.
 _SAME_MOMENT = 0.1
 # Seconds between two signs of life.
@@ -148,7 +146,7 @@ class Supervisor:
 
         threads.background(await_exit)
         if why := self.reason_to_stop():
-            trees.end_tree(process.pid, (environment.TRIGGER_VARIABLE, self.run.id), _GRACE)
+            trees.end_tree(process.pid, (environment.TRIGGER_VARIABLE, self.run.id), GRACE)
             return why
         status = process.returncode
         if status < 0:
@@ -216,5 +214,17 @@ def _send(reply: Reply) -> None:
         os.write(sys.stdout.fileno(), as_line(reply))
 
 
+def _supervise_as_a_fork(job: Job) -> None:
+    forks.take_name(job.tag)
+    Supervisor(job).supervise()
+
+
+def _read_job(line: bytes) -> Job:
+    return Job(**json.loads(line))
+
+
 if __name__ == "__main__":
-    Supervisor(Job(**json.loads(sys.stdin.buffer.readline()))).supervise()
+    if FORKS:
+        forks.for_each_line(lambda line: _supervise_as_a_fork(_read_job(line)))
+    else:
+        Supervisor(_read_job(sys.stdin.buffer.readline())).supervise()

@@ -67,7 +67,7 @@ class EmrgdRunner(Runner):
         memory = SNAPSHOT.encode(seen.snapshot)
         after, _ = apply_runs(task.name, corrected._replace(runner_memory=memory), seen.runs, now)
         turn = timer.turn(task, after, seen.snapshot, now)
-        return RunnerStatus(seen.runs, seen.busy, memory=memory, turn=turn, checks=checks)
+        return RunnerStatus(seen.runs, busy=seen.busy, memory=memory, turn=turn, checks=checks)
 
     def start(self, task: Task, run: Run) -> StartResult:
         if self._away:

@@ -1,0 +1,44 @@
+"""What sets a task's times and limits, in words."""
+
+from collections.abc import Iterator
+
+from emrg_tick.decide import budgets, cadence, wall_time
+from emrg_tick.model import cron
+from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import clock, dollars, duration
+
+
+def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, str]]:
+    if task.interval < NEVER or task.schedule or not task.cron:
+        yield "interval", _interval(task, now)
+    if task.cron:
+        zone = f", in {task.timezone}" if task.timezone else ""
+        late = f"; a slot is dropped after {duration(task.late)}" if task.late else ""
+        yield "cron", "; ".join(map(cron.in_words, task.cron)) + zone + late
+    if task.hours:
+        yield "hours", _hours(task, now)
+    if task.group:
+        yield "group", task.group
+    if task.max_cost_per_day:
+        spent = dollars(budgets.total(budgets.recent(state.costs, now)))
+        yield "budget", f"{spent} of {dollars(task.max_cost_per_day)} in the last 24 hours"
+
+
+def _interval(task: Task, now: Instant) -> str:
+    interval, window = cadence.in_force(task, now)
+    words = "never" if interval == NEVER else duration(interval)
+    words += f", in the window {window.label}" if window else ", the task's own"
+    if task.schedule and not window:
+        words += ", as no window is open"
+    holiday = wall_time.holiday(task, now) if task.schedule else ""
+    return f"{words}; today is {holiday}" if holiday else words
+
+
+def _hours(task: Task, now: Instant) -> str:
+    if window := wall_time.open_window(task, task.hours, now):
+        return f"open, in {window.label}"
+    holiday = wall_time.holiday(task, now)
+    closed = f"closed for {holiday}" if holiday else "closed"
+    return f"{closed}; they next open at {clock(wall_time.next_opening(task, now), now)}"

@@ -1,0 +1,74 @@
+"""What the limits that span tasks need to know: which tasks are running, and what all have cost.
+
+A task whose record has gone or is invalid still counts. Call these with the runners' locks held.
+"""
+
+from emrg_tick.decide import budgets, stamps
+from emrg_tick.decide.admission import Limits
+from emrg_tick.decide.runs import apply_runs
+from emrg_tick.decide.standing import held_until
+from emrg_tick.engine.journal import Journal
+from emrg_tick.model.problems import Failure, Problem
+from emrg_tick.model.runner import RunnerStatus
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task, unlisted_task
+from emrg_tick.model.words import clock
+from emrg_tick.state.store import known_tasks
+
+
+def limits_of(settings: Settings) -> Limits:
+    return Limits(settings.max_starts, settings.max_running)
+
+
+def unlisted_runs(journal: Journal) -> dict[str, str]:
+    """The group of each task that is running and has no valid record."""
+    running = {}
+    for task in _unlisted(journal):
+        state, status = _look(journal, task)
+        if status.busy:
+            running[task.name] = state.run.group if state.run else ""
+    return running
+
+
+def listed_runs(journal: Journal) -> dict[str, str]:
+    """The same for the tasks that this tick has decided, or has kept a place for."""
+    running = {name: task.group for name, task in journal.awaiting_poll.items()}
+    for name, decision in journal.decisions.items():
+        if decision.task and (decision.is_running or decision.delivery):
+            run = decision.state.open_run
+            if run or not decision.delivery:
+                running[name] = (run and run.group) or decision.task.group
+    return running
+
+
+def count_spending(journal: Journal) -> None:
+    """Tell the decisions to come how the budget for all tasks stands."""
+    world, now = journal.world, journal.world.clock()
+    if not (limit := world.settings.max_cost_per_day):
+        return
+    tasks = [task for task in journal.tasks if task.run is not None] + _unlisted(journal)
+    costs = [cost for task in tasks for cost in _look(journal, task)[0].costs or ()]
+    overrun = budgets.overrun(costs, limit, now)
+    journal.inputs = journal.inputs._replace(has_budget=True, overrun=overrun)
+    if overrun:
+        text = overrun.describe("all runs", "--max-cost-per-day")
+        until = held_until(clock(overrun.until, now, world.zone))
+        journal.problems.append(Problem("budget", f"{text}; {until}"))
+
+
+def _unlisted(journal: Journal) -> list[Task]:
+    names = known_tasks(journal.world.directory) - {task.name.lower() for task in journal.tasks}
+    return [unlisted_task(name) for name in sorted(names)]
+
+
+def _look(journal: Journal, task: Task) -> tuple[State, RunnerStatus]:
+    """With any run that has ended since the state was written. Nothing is saved."""
+    world, now = journal.world, journal.world.clock()
+    try:
+        state, _ = stamps.correct(world.store(task.name).state, now)
+        status = world.runners[task.runner].look(task, state, now)
+    except Failure:
+        # That is reported where the task itself is planned, or found to be removed.
+        return State(), RunnerStatus()
+    return apply_runs(task.name, state, status.runs, now)[0], status

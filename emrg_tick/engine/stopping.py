@@ -1,0 +1,61 @@
+"""Ending a task's run by hand."""
+
+from typing import NamedTuple
+
+from emrg_tick.decide.runs import apply_runs
+from emrg_tick.engine.journal import Journal
+from emrg_tick.engine.planning import look
+from emrg_tick.engine.world import World
+from emrg_tick.model.problems import ConfigError, Failure
+from emrg_tick.model.run import GRACE, Run
+from emrg_tick.model.task import Task, unlisted_task
+from emrg_tick.state.store import known_tasks
+from emrg_tick.tasks import values
+
+
+class Stopped(NamedTuple):
+    name: str
+    # None if it was not running.
+    run: Run | None
+
+
+def stop(world: World, name: str) -> Stopped:
+    """It works whatever has become of the task's record. Raises Failure."""
+    task, journal = _task(world, name), Journal(world)
+    runner = world.runners[task.runner]
+    # The state is marked first, so that a command which then exits 0 has still not succeeded.
+    run = _record(journal, task, is_stopped=True)
+    if not run or world.directory.dry:
+        return Stopped(task.name, run)
+    if not runner.stop(task, run, GRACE):
+        raise Failure(f'task "{task.name}": its processes cannot be ended; end them by hand')
+    runner.wait_for(task, run, seconds=2 * GRACE)
+    _record(journal, task, is_stopped=False)
+    return Stopped(task.name, run)
+
+
+def _task(world: World, name: str) -> Task:
+    records = world.records_if_readable()
+    record = next((one for one in records or () if one.name.lower() == name.lower()), None)
+    if record and record.task and record.task.run is None:
+        raise ConfigError(f'task "{record.name}" is emrgd\'s, and the tick cannot end its rounds')
+    if record or name.lower() not in known_tasks(world.directory):
+        name = world.name_of(name, records)
+    if not values.NAME.fullmatch(name):
+        raise ConfigError(f'"{name}" is not a valid name, so no task of that name has run')
+    return record.task if record and record.task else unlisted_task(name)
+
+
+def _record(journal: Journal, task: Task, is_stopped: bool) -> Run | None:
+    """Bring the state up to date with the task's runs. Returns the one that is still open."""
+    world = journal.world
+    with world.directory.lock(task.runner), journal.writing():
+        store, now = journal.load(task.name), world.clock()
+        status = look(journal, task, store.state, now)
+        state, events = apply_runs(task.name, store.state, status.runs, now)
+        if is_stopped and status.busy and not status.runs and not state.open_run:
+            raise Failure(f'task "{task.name}": its state has lost its run; end that by hand')
+        if is_stopped and state.open_run:
+            state = state._replace(run=state.open_run._replace(is_stopped=True))
+        journal.note(*events)
+        return store.save(state).open_run

@@ -1,0 +1,4 @@
+- name: report
+  interval: 1h
+  max_cost_per_day: 5
+  run: ./agent

@@ -1,0 +1,8 @@
+- name: review
+  cron: "0 9 * * *"
+  group: checkout
+  run: ./agent
+- name: tidy
+  cron: "0 9 * * *"
+  group: checkout
+  run: ./agent

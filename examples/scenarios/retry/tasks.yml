@@ -1,0 +1,4 @@
+- name: report
+  interval: 1d
+  retry: 3
+  run: ./agent
