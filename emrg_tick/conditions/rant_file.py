@@ -3,7 +3,7 @@
 import codecs
 import json
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -65,31 +65,37 @@ def scan(path: Path, agents: Collection[str], seconds: float) -> Tally | None:
 
 def _tally(path: Path, agents: Collection[str]) -> Tally:
     tally = Tally(agents)
-    opened, digests, others = tally.open, tally.digests, tally.others
+    digests, completed = tally.digests, tally.completed
     for number, line in enumerate(chain.from_iterable(_lines(path)), 1):
         try:
-            rows = [orjson.loads(line)]
+            rows: Sequence[Any] = (orjson.loads(line),)
         except ValueError:
             if not _cleaned(line.decode("utf-8", "replace")):
                 continue
             rows = _repaired(line, number, tally)
-        for agent, status in map(_agent_and_status, rows):
+        for row in rows:
+            agent, status = _agent_and_status(row)
             if agent is None:
                 tally.bad += 1
                 tally.first_bad = tally.first_bad or f"line {number} {_fault(line)}"
                 continue
             tally.rows += 1
+            if status != "completed":
+                _count_open(tally, agent, number)
+            elif agent in completed:
+                completed[agent] += 1
             if agent in digests:
                 digests[agent] = zlib.crc32(line.rstrip(), digests[agent])
-                if status == "completed":
-                    tally.completed[agent] += 1
-                else:
-                    opened[agent] += 1
-                    if opened[agent] <= MOST_IDS:
-                        tally.first_lines[agent].append(number)
-            elif status != "completed" and len(others) < _MOST_OTHERS:
-                others.setdefault(agent[:200], number)
     return tally
+
+
+def _count_open(tally: Tally, agent: str, line_number: int) -> None:
+    if agent in tally.open:
+        tally.open[agent] += 1
+        if tally.open[agent] <= MOST_IDS:
+            tally.first_lines[agent].append(line_number)
+    elif len(tally.others) < _MOST_OTHERS:
+        tally.others.setdefault(agent[:200], line_number)
 
 
 def _agent_and_status(row: Any) -> tuple[str | None, object]:

@@ -27,8 +27,8 @@ BREAKS = {
     ),
     "the rant condition is always true": (
         "conditions/rant_file.py",
-        'if status == "completed":',
-        "if False:",
+        'if status != "completed":',
+        "if True:",
         "engine/test_when.py::test_a_condition_that_does_not_hold_leaves_the_task_on_its_interval",
     ),
     "the minimum check is gone": (
