@@ -6,7 +6,7 @@ WORKERS ?= 4
 INSTALLED := .venv/.installed
 READY := .venv/.ready
 
-.PHONY: demo test lint mutate test-windows test-cron test-systemd test-agents test-release test-simulate test-package bench
+.PHONY: demo test lint mutate test-windows test-cron test-systemd test-agents test-release test-simulate test-sources test-package bench
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/demo/demo.py
@@ -54,6 +54,10 @@ test-release: $(READY)
 
 test-simulate: $(READY)
 	SEEDS=12 $(BIN)/python -m pytest -q -n $(WORKERS) tests/simulation/test_agreement.py
+
+# Needs root, Dovecot, gh and micromamba.
+test-sources: $(READY)
+	bash tests/e2e/real_sources.sh
 
 test-package: $(READY)
 	bash tests/e2e/package.sh

@@ -11,11 +11,22 @@ from emrg_tick.__main__ import main
 from tests.fakes import programs, system
 from tests.fakes.daemon import Daemon
 from tests.fakes.rig import Rig
+from tests.fakes.sources import SOURCES
 
+pytest.register_assert_rewrite("tests.fakes.crashes")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-OUTSIDE = ("EMRG_TICK_", "XDG_", "LARKSUITE_", "FORCE_COLOR", "GITHUB_ACTIONS", "COLUMNS")
+OUTSIDE = (
+    "EMRG_TICK_",
+    "XDG_",
+    "LARKSUITE_",
+    "GH_",
+    "GITHUB_TOKEN",
+    "FORCE_COLOR",
+    "GITHUB_ACTIONS",
+    "COLUMNS",
+)
 
 
 @pytest.fixture(scope="session")
@@ -82,6 +93,20 @@ def start_daemon(rig):
 @pytest.fixture(params=["older", "newer"])
 def daemon(request, start_daemon):
     return start_daemon(newer=request.param == "newer")
+
+
+@pytest.fixture
+def open_source(rig):
+    """Makes the thing that a condition reads, by the condition's name."""
+    opened = []
+
+    def make(name):
+        opened.append(SOURCES[name](rig))
+        return opened[-1]
+
+    yield make
+    for source in opened:
+        source.close()
 
 
 @dataclass

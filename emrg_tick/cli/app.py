@@ -47,7 +47,7 @@ _COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
 ]
 # These need no state, or look for the installed entry themselves.
 _SET_UP = {command for panel, _, command in _COMMANDS if panel == "Set up"}
-_HELP = """Run tasks on a cadence, and wake them early when a rant or a Feishu message waits.
+_HELP = """Run tasks on a cadence, and wake them early when something is waiting.
 
 With no command, this is one tick. Options work before or after a command.
 

@@ -11,6 +11,7 @@ from emrg_tick.cli.statistics import show_statistics
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds
+from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import Usage
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.times import parse_past
@@ -108,8 +109,9 @@ def describe(event: Event) -> str:
     usage = event.usage or Usage()
     if event.kind is EventKind.STARTED:
         # A long id would be broken across lines. `why --at` shows it whole.
-        are_short = all(len(id) <= 16 for id in event.ids)
-        return some_of(event.ids, event.id_count, 2) if are_short else count(event.id_count, "item")
+        handles = list(map(handle_of, event.ids))
+        are_short = all(len(handle) <= 16 for handle in handles)
+        return some_of(handles, event.id_count, 2) if are_short else count(event.id_count, "item")
     if event.kind is EventKind.GAP:
         return f"no tick ran until {until}"
     if event.kind is EventKind.PAUSED:

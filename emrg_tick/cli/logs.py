@@ -39,6 +39,8 @@ def logs(
     log = runner.follow_log(task)
     decode = codecs.getincrementaldecoder("utf-8")("replace").decode
     if follow:
+        if not data:
+            output.complain(f"{task} has not run yet; its output will show here")
         *whole, partial = decode(next(log)).split("\n")
         _write("".join(f"{line}\n" for line in whole[-(lines or 0) :]) + partial)
         _follow(map(decode, log))

@@ -12,12 +12,14 @@ from emrg_tick.cli.history import describe
 from emrg_tick.cli.tick_json import as_json
 from emrg_tick.decide import checks
 from emrg_tick.decide.hindsight import Answer, PastRun
+from emrg_tick.decide.inboxes import MAX_IDS
 from emrg_tick.decide.inquiry import Coming, Pile, Sifted
 from emrg_tick.engine.asking import ask_about, ask_now
 from emrg_tick.engine.world import World, real_world
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import MOST_IDS, EventKind
 from emrg_tick.model.instants import Instant, iso_seconds
+from emrg_tick.model.reading import handle_of
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.times import parse_past
 from emrg_tick.model.words import clock, count, duration, some_of
@@ -96,7 +98,7 @@ def _if_ticks_have_stopped(world: World, now: Instant) -> str | None:
 
 def _sifted_as_json(sifted: Sifted) -> dict[str, Any]:
     def piles(some: list[Pile]) -> dict[str, Any]:
-        return {pile.fate: {"count": pile.number, "ids": pile.ids} for pile in some}
+        return {pile.fate: {"count": pile.number, "ids": pile.ids[:MAX_IDS]} for pile in some}
 
     return sifted.finding._asdict() | {
         "returned": sifted.returned,
@@ -124,7 +126,7 @@ def _condition_rows(
 
 
 def _pile(pile: Pile, start: str) -> str:
-    ids = some_of(pile.ids, pile.number, _IDS_SHOWN)
+    ids = some_of(list(map(handle_of, pile.ids[:_IDS_SHOWN])), pile.number, _IDS_SHOWN)
     return f"{start}{pile.number:,} {pile.fate}" + (f" ({ids})" if ids else "")
 
 
@@ -200,7 +202,7 @@ def _describe_run(run: PastRun, at: Instant) -> str:
     start = run.start
     words = clock(start.at, at) + (f" ({', '.join(start.causes)})" if start.causes else "")
     if start.ids:
-        words += f", for {some_of(start.ids, start.id_count, MOST_IDS)}"
+        words += f", for {some_of(list(map(handle_of, start.ids)), start.id_count, MOST_IDS)}"
     if not run.end:
         return words
     joint = ":" if run.end.kind is EventKind.FAILED else ", and"

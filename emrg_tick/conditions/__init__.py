@@ -3,13 +3,23 @@
 from collections.abc import Mapping
 
 from emrg_tick.conditions.base import Condition
+from emrg_tick.conditions.feed import Feed
 from emrg_tick.conditions.feishu import Feishu
+from emrg_tick.conditions.files import Files
+from emrg_tick.conditions.github import GitHub
+from emrg_tick.conditions.mail import Mail
 from emrg_tick.conditions.rant import Rant
+from emrg_tick.conditions.telegram import Telegram
 from emrg_tick.model.reading import Traits
 
 CONDITIONS: dict[str, Condition] = {
     "rant": Rant(),
     "feishu": Feishu(),
+    "files": Files(),
+    "mail": Mail(),
+    "github": GitHub(),
+    "telegram": Telegram(),
+    "feed": Feed(),
 }
 
 

@@ -2,14 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.reading import Reading, Traits, Unknown
+from emrg_tick.model.reading import MAX_ITEMS, Items, Options, Reading, Traits, Unknown
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
-from emrg_tick.model.words import cause
+from emrg_tick.model.words import cause, count
+from emrg_tick.system import files, text, threads
+
+TIMED_OUT = "it timed out; see --check-timeout"
+# Seconds past its time-out in which a source can end its processes.
+_TO_CLEAN_UP = 2
 
 
 class Request(NamedTuple):
@@ -22,6 +28,10 @@ class Request(NamedTuple):
     seconds: float
     # Every valid task of the file, whether or not it has this condition.
     all_tasks: Sequence[Task] = ()
+    # Those of the condition, which are the same for all of the tasks.
+    options: Options = {}
+    # JSON that a slow condition may change, and gets back at its next poll with these options.
+    memory: dict[str, Any] | None = None
 
 
 class Condition(ABC):
@@ -39,6 +49,54 @@ class Condition(ABC):
         """What works. Raises Failure or Doubt, with the cure."""
         self.read(request)
         return "it can be read"
+
+
+class ItemSource(Condition):
+    """A condition whose items are the same for every task with the same options."""
+
+    @abstractmethod
+    def fetch(self, request: Request, memory: dict[str, Any]) -> Items:
+        """Raises Failure, with the cure. Neither that nor an id may hold a secret or any text."""
+
+    def read(self, request: Request) -> Mapping[str, Reading]:
+        return dict.fromkeys((task.name for task in request.tasks), self._fetch_in_time(request))
+
+    def diagnose(self, request: Request) -> str:
+        items = self._fetch_in_time(request)
+        found = f"it can be read, and lists {count(len(items.ids), self.traits.noun)}"
+        if items.cut_off:
+            raise Doubt(f"{found}; {items.cut_off}")
+        return found
+
+    def _fetch_in_time(self, request: Request) -> Items:
+        memory = {} if request.memory is None else request.memory
+        try:
+            items = threads.within(
+                request.seconds + _TO_CLEAN_UP, lambda: self.fetch(request, memory)
+            )
+        except TimeoutError:
+            raise Failure(TIMED_OUT) from None
+        refuse_past_the_limit(len(items.ids), self.traits.noun)
+        return items
+
+
+def refuse_past_the_limit(number: int, noun: str) -> None:
+    if number > MAX_ITEMS:
+        raise Failure(
+            f"there are over {count(MAX_ITEMS, noun)}, which is the limit; narrow it down"
+        )
+
+
+def read_secret(option: str, path: str) -> str:
+    """The one line of a file. No message quotes it."""
+    try:
+        saved = text.decode(files.read(path, 2**20))
+    except OSError as error:
+        raise Failure(f"cannot read {option} {path}: {cause(error)}") from None
+    lines = [line for line in saved.text.splitlines() if line.strip()] if saved else []
+    if len(lines) != 1:
+        raise Failure(f"{option} {path} must hold one line, with the secret alone")
+    return lines[0].strip()
 
 
 def read_safely(condition: Condition, request: Request) -> Mapping[str, Reading]:

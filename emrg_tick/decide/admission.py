@@ -29,12 +29,12 @@ class Admission(NamedTuple):
 
 
 def admit(
-    ready: Iterable[Decision], started: int, running: Mapping[str, str], limits: Limits
+    ready: Iterable[Decision], started: int, running: Mapping[str, set[str]], limits: Limits
 ) -> Admission:
     """The longest-waiting go first. `started` is how many runs this tick has started already, and
-    `running` has the group of each task that is running."""
+    `running` has the groups of each task that is running."""
     admission, running = Admission([], []), dict(running)
-    holders = {group: name for name, group in running.items() if group}
+    holders = {group: name for name, groups in running.items() for group in groups if group}
     for decision in sorted(ready, key=_place_in_line):
         group = decision.task.group if decision.task else ""
         if group in holders:
@@ -49,7 +49,7 @@ def admit(
             admission.held.append(Held(decision, why, waits_for_a_run=False))
         else:
             admission.admitted.append(decision)
-            running[decision.name] = group
+            running[decision.name] = {group}
             holders |= {group: decision.name} if group else {}
     return admission
 
@@ -68,7 +68,9 @@ def with_rivals(tasks: Sequence[Task], all_tasks: Sequence[Task], limits: Limits
 
 def _place_in_line(decision: Decision) -> tuple[Instant, Instant]:
     """Items that a failed run gave back have waited only since then, or it would always be first.
-    Of two that have waited as long, the one that ran longer ago goes first."""
+    A slot that was missed keeps the place, or its task could be last for ever. Of two that have
+    waited as long, the one that ran longer ago goes first."""
     state = decision.state
     last_end = (state.run and state.run.ended) or 0
-    return max(min(state.causes.values()), last_end), state.last_run or 0
+    has_missed = state.slots and (state.slots.last_missed or 0) > last_end
+    return max(0 if has_missed else min(state.causes.values()), last_end), state.last_run or 0

@@ -8,7 +8,7 @@ from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Finding, Inbox, LastCheck, Verdict
 from emrg_tick.model.instants import NEVER, SLACK, Instant, reached
 from emrg_tick.model.problems import one_off_problem
-from emrg_tick.model.reading import Items, Level, Reading, Unknown
+from emrg_tick.model.reading import Items, Level, Reading, Traits, Unknown
 from emrg_tick.model.run import OWN_CAUSES
 from emrg_tick.model.state import DAMAGED, State
 from emrg_tick.model.task import Task
@@ -19,7 +19,8 @@ _OUTSIDE_HOURS = 4 * 3600
 
 def next_check(task: Task, state: State, name: str, now: Instant) -> Instant:
     """Each condition has its own clock, which nothing else moves."""
-    checked = state.inbox(name).clock
+    inbox = state.inbox(name)
+    checked = inbox.clock if inbox.target == task.when[name].target else None
     return now if checked is None else check_after(task, name, checked)
 
 
@@ -52,18 +53,37 @@ def needs_reading_again(task: Task, state: State, name: str, now: Instant) -> bo
     return is_waiting and reached((state.last_run or 0) + when.seconds, now)
 
 
+def may_be_dealt_with(task: Task, state: State, name: str, now: Instant) -> bool:
+    """Whether a run that is about to start is for items which were last seen at an earlier tick."""
+    last = state.inbox(name).last_check
+    return (
+        task.when[name].traits.lists_waiting
+        and name in state.causes
+        and (not last or last.at < now)
+    )
+
+
 def apply_checks(draft: Draft, situation: Situation) -> Draft:
     """Take in the checks that the runner has made, then this tick's own readings."""
     task, state = situation.task, draft.state
     gone = [name for name in state.causes if name not in (*OWN_CAUSES, *task.when)]
     draft = queue.withdraw(draft, situation, gone, "the condition is no longer in when")
-    for name in task.when:
+    for name, when in task.when.items():
+        if state.inbox(name).target != when.target:
+            draft = _start_afresh(draft, situation, name)
         if theirs := situation.runner.checks.get(name):
             draft, theirs = _report_gap(draft, situation, name, theirs)
             draft = _keep_check(draft, situation, name, draft.state.inbox(name), theirs)
         if reading := situation.inputs.readings.get(name, {}).get(task.name):
             draft = _apply_reading(draft, situation, name, reading)
     return draft
+
+
+def _start_afresh(draft: Draft, situation: Situation, name: str) -> Draft:
+    if name in draft.state.causes:
+        draft = queue.withdraw(draft, situation, [name], f"{name} now points at something else")
+    empty = Inbox(target=situation.task.when[name].target)
+    return draft.with_state(draft.state.with_inbox(name, empty))
 
 
 def _apply_reading(draft: Draft, situation: Situation, name: str, reading: Reading) -> Draft:
@@ -84,9 +104,9 @@ def _apply_reading(draft: Draft, situation: Situation, name: str, reading: Readi
     return draft.with_finding(name, finding)
 
 
-def judge(inbox: Inbox, reading: Reading, noun: str, now: Instant) -> tuple[Inbox, Finding]:
+def judge(inbox: Inbox, reading: Reading, traits: Traits, now: Instant) -> tuple[Inbox, Finding]:
     if isinstance(reading, Items):
-        return inboxes.receive(inbox, reading, noun, now)
+        return inboxes.receive(inbox, reading, traits, now)
     if not isinstance(reading, Level):
         return inbox, Finding(Verdict.UNKNOWN, reading.reason)
     if not reading.has_source and inbox.last_check and inbox.last_check.has_source:
@@ -101,7 +121,7 @@ def _check(
 ) -> tuple[Draft, Finding]:
     """The clock moves to `asked`, so that a slow answer does not delay the next check."""
     before, now = draft.state.inbox(name), situation.now
-    inbox, finding = judge(before, reading, situation.task.when[name].traits.noun, now)
+    inbox, finding = judge(before, reading, situation.task.when[name].traits, now)
     check = _as_check(before, reading, finding, asked)
     # A newer daemon skips its own check after ours, so ours must be one that it can rely on.
     is_stranded = finding.verdict is Verdict.HOLDS and situation.runner.unavailable
@@ -109,7 +129,7 @@ def _check(
         check = check._replace(is_shared=False, since=inbox.since)
     else:
         inbox = inbox._replace(checked=max(asked, inbox.checked or 0), since=check.since)
-    if isinstance(reading, Items) and before.seen is None:
+    if isinstance(reading, Items) and inboxes.for_epoch(before, reading).seen is None:
         draft = _report_late_warm_up(draft, situation, name, reading)
     else:
         draft, check = _report_gap(draft, situation, name, check, before.checked)
@@ -178,13 +198,20 @@ def _report_gap(
 
 
 def _report_late_warm_up(draft: Draft, situation: Situation, name: str, items: Items) -> Draft:
-    """After failed checks or damage, what a warm-up passes over may have come since the start."""
+    """After failed checks, damage or a new epoch, what a warm-up passes over may be new."""
     task, inbox = situation.task, draft.state.inbox(name)
+    traits, is_renumbered = task.when[name].traits, inbox.seen is not None
     passed_over = len(set(items.ids) - inbox.waiting.keys())
-    if not passed_over or not (inbox.last_check or draft.state.counts.get(DAMAGED)):
+    is_late = passed_over and (inbox.last_check or draft.state.counts.get(DAMAGED))
+    if not traits.warms_up or not (is_late or is_renumbered):
         return draft
+    which = (
+        f"{name} has numbered its items anew, so a warm-up"
+        if is_renumbered
+        else f"a late warm-up of {name}"
+    )
     text = (
-        f"a late warm-up of {name} passed over {count(passed_over, task.when[name].traits.noun)}; "
+        f"{which} passed over {count(passed_over, traits.noun)}; "
         f"if any is unanswered, run `emrg-tick trigger {task.name}`"
     )
     problem = one_off_problem(task.name, f"warm-up:{name}", text)
@@ -198,7 +225,7 @@ def _read_again(
 ) -> tuple[Draft, Finding]:
     """Just before a late hand-over. It is no check, so it moves no clock and is not kept."""
     task = situation.task
-    _, finding = judge(draft.state.inbox(name), reading, task.when[name].traits.noun, situation.now)
+    _, finding = judge(draft.state.inbox(name), reading, task.when[name].traits, situation.now)
     if finding.verdict is Verdict.UNKNOWN:
         text = f"{name} is unknown, so its trigger stands: {finding.reason}"
         draft = draft.with_problems(one_off_problem(task.name, f"again:{name}", text))

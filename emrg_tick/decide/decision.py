@@ -113,11 +113,13 @@ def _when_idle(draft: Draft, situation: Situation) -> Decision:
         return _due(draft, situation, reason)
     gate = min(filter(None, gates_of.values()))
     wakes = [one.at for cause, one in gates_of.items() if one and cause not in turns]
-    quiet_until = min(gate.at, quiet_until)
-    if task.late and CRON in state.causes:
-        quiet_until = min(quiet_until, slots.unserved(task, state, now) + task.late)
+    has_slot = task.late and CRON in state.causes
+    slot_lapses = slots.unserved(task, state, now) + (task.late or 0) if has_slot else NEVER
     draft, words = _put_off(draft, situation, gate)
     reason += f"; the {'wake' if len(wakes) == len(gates_of) else 'run'} is {words}"
+    if slot_lapses < gate.at:
+        reason += ", and by then it is too late for the slot"
+    quiet_until = min(gate.at, slot_lapses, quiet_until)
     return _conclude(draft, situation, Action.WAIT, reason, min([next_run, *wakes]), quiet_until)
 
 

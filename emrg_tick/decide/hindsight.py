@@ -10,6 +10,7 @@ from emrg_tick.model import words
 from emrg_tick.model.event import LISTINGS, VERDICTS, Event, EventKind, History
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.pause import EVERY_TASK, Pause, Pauses, pause_of
+from emrg_tick.model.run import RETRY
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 
@@ -84,7 +85,7 @@ def look_back(name: str, at: Instant, history: History, present: Present) -> Hin
         facts = [*_of_ticks(minute), *_of_listing(minute), *_of_pause(minute, name)]
         facts = facts or [*_of_trigger(minute), *_of_checks(minute)]
         if all(fact.answer in (Answer.UNKNOWN, Answer.FOUND_NOTHING) for fact in facts):
-            facts.append(_of_cadence(minute, run, history.begins))
+            facts.append(_of_cadence(minute, run, next_run, history.begins))
     for missed in minute.so_far(EventKind.MISSED):
         if missed.at >= minute.start:
             facts.append(Fact(Answer.MISSED, f"Its slot was missed: {missed.detail}."))
@@ -213,7 +214,9 @@ def _has_every_run(minute: _Minute) -> bool:
     return runs <= sum(event.kind is EventKind.STARTED for event in minute.events)
 
 
-def _of_cadence(minute: _Minute, run: PastRun | None, begins: Instant) -> Fact:
+def _of_cadence(
+    minute: _Minute, run: PastRun | None, next_run: PastRun | None, begins: Instant
+) -> Fact:
     """The history does not keep the task file, so this goes by today's."""
     task = minute.present.task
     if not task:
@@ -223,6 +226,8 @@ def _of_cadence(minute: _Minute, run: PastRun | None, begins: Instant) -> Fact:
     if not wall_time.is_within_hours(task, minute.start):
         outside = wall_time.outside_hours(task, minute.start)
         return Fact(Answer.OUTSIDE_HOURS, f"By today's task file it was {outside}.")
+    if next_run and RETRY in next_run.start.causes:
+        return Fact(Answer.NOT_DUE, "Its last run had failed, and the retry was not yet due.")
     if not run and task.interval < NEVER and _has_every_run(minute):
         return Fact(Answer.NO_TICK, "No tick had met it yet, since one would have run it at once.")
     last_run = run.start.at if run else begins
@@ -232,8 +237,11 @@ def _of_cadence(minute: _Minute, run: PastRun | None, begins: Instant) -> Fact:
     if due <= minute.start:
         why = "The file has changed since, or ticks were missed for under five minutes"
         return Fact(Answer.UNEXPLAINED, f"By today's task file it was due. {why}.")
+    if run and run.end and run.end.kind is EventKind.FAILED and task.retry and not next_run:
+        return Fact(Answer.NOT_DUE, "Its last run had failed, and no retry was due.")
     if due == NEVER:
         return Fact(Answer.NOT_DUE, "By today's task file it has no cadence.")
+    due = wall_time.next_opening(task, due)
     if not run and due != slot:
         return Fact(Answer.NOT_DUE, "It was not due, as far as the history can tell.")
     return Fact(Answer.NOT_DUE, f"By today's task file it was not due until {minute.clock(due)}.")

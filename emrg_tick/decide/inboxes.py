@@ -5,17 +5,23 @@ from itertools import islice
 
 from emrg_tick.model.inbox import Finding, Inbox, Verdict
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.reading import Items
+from emrg_tick.model.reading import Items, Traits
 from emrg_tick.model.words import count
 
 # The oldest ids beyond this many are forgotten, unless the source still returns them.
 MAX_IDS = 2000
 
 
-def receive(inbox: Inbox, items: Items, noun: str, now: Instant) -> tuple[Inbox, Finding]:
+def receive(inbox: Inbox, items: Items, traits: Traits, now: Instant) -> tuple[Inbox, Finding]:
     """Take in what a source holds. A new id waits until a run claims it."""
-    if inbox.seen is None:
+    noun, inbox = traits.noun, for_epoch(inbox, items)
+    if inbox.seen is None and traits.warms_up:
         return _warm_up(inbox, items, noun)
+    if inbox.seen is None:
+        inbox = inbox._replace(seen=())
+    if traits.lists_waiting and inbox.waiting and not items.cut_off:
+        inbox = _without_those_dealt_with(inbox, items, traits, now)
+    assert inbox.seen is not None
     known = {*inbox.seen, *inbox.waiting}
     new = {id: now for id in items.ids if id not in known}
     if new or len(known) > MAX_IDS:
@@ -26,6 +32,21 @@ def receive(inbox: Inbox, items: Items, noun: str, now: Instant) -> tuple[Inbox,
         reason = f"{items.cut_off}, with nothing new in the part that came"
         return inbox, Finding(Verdict.UNKNOWN, reason)
     return inbox, Finding(Verdict.ABSENT, f"no new {noun} needs you")
+
+
+def for_epoch(inbox: Inbox, items: Items) -> Inbox:
+    """Ids from another epoch of the source are forgotten."""
+    if items.epoch == inbox.epoch:
+        return inbox
+    return inbox._replace(epoch=items.epoch, seen=None, waiting={}, given_back=())
+
+
+def _without_those_dealt_with(inbox: Inbox, items: Items, traits: Traits, now: Instant) -> Inbox:
+    """An item that has waited long may only have fallen out of the source's reach, so it stays."""
+    staying = {*items.ids, *inbox.given_back}
+    old = now - traits.reach / 2 if traits.reach else 0
+    waiting = {id: found for id, found in inbox.waiting.items() if id in staying or found < old}
+    return inbox._replace(waiting=waiting)
 
 
 def describe_waiting(inbox: Inbox, noun: str) -> str:
@@ -52,14 +73,17 @@ def claim(
     left = {id: found for id, found in inbox.waiting.items() if id not in taken}
     seen = None if inbox.seen is None else tuple(dict.fromkeys((*inbox.seen, *taken)))
     adopted = tuple(id for id in inbox.adopted if id not in taken)
-    return inbox._replace(seen=seen, waiting=left, adopted=adopted), tuple(taken)
+    given_back = tuple(id for id in inbox.given_back if id in left)
+    inbox = inbox._replace(seen=seen, waiting=left, adopted=adopted, given_back=given_back)
+    return inbox, tuple(taken)
 
 
 def give_back(inbox: Inbox, ids: tuple[str, ...], found: Instant) -> Inbox:
     """A failed run's ids wait again. Forgetting them is not enough: a check may not reach them."""
     returned = set(ids)
     seen = None if inbox.seen is None else tuple(id for id in inbox.seen if id not in returned)
-    return inbox._replace(seen=seen, waiting=dict.fromkeys(ids, found) | inbox.waiting)
+    waiting = dict.fromkeys(ids, found) | inbox.waiting
+    return inbox._replace(seen=seen, waiting=waiting, given_back=(*inbox.given_back, *ids))
 
 
 def _trimmed(seen: tuple[str, ...], inbox: Inbox, returned: set[str]) -> Inbox:

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from emrg_tick.decide import checks, gates, timetable
+from emrg_tick.decide import checks, gates, inboxes, timetable
 from emrg_tick.decide.forecast import next_minute
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.inbox import Finding, Inbox, Verdict
 from emrg_tick.model.instants import NEVER, SLACK, Instant
-from emrg_tick.model.reading import Items, Level, Reading
+from emrg_tick.model.reading import Items, Level, Reading, Traits
 from emrg_tick.model.run import CADENCE, MANUAL
 from emrg_tick.model.state import State
 
@@ -35,28 +35,31 @@ class Coming(NamedTuple):
     after: str = ""
 
 
-def sift(inbox: Inbox, reading: Reading, noun: str, now: Instant) -> Sifted:
-    _, finding = checks.judge(inbox, reading, noun, now)
+def sift(inbox: Inbox, reading: Reading, traits: Traits, now: Instant) -> Sifted:
+    after, finding = checks.judge(inbox, reading, traits, now)
     if isinstance(reading, Level):
         counted = [Pile("open", reading.number, reading.places)]
         left_out = [Pile(why, number) for why, number in reading.left_out.items()]
         returned = reading.number + sum(reading.left_out.values())
     else:
         items = reading if isinstance(reading, Items) else Items(())
-        counted = [Pile(fate, len(ids), ids) for fate, ids in _by_fate(inbox, items).items()]
+        before = inboxes.for_epoch(inbox, items) if items is reading else inbox
+        fates = _by_fate(before, after, items)
+        counted = [Pile(fate, len(ids), ids) for fate, ids in fates.items()]
         left_out = [Pile(why, len(ids), ids) for why, ids in items.left_out.items()]
         returned = len(items.ids) + sum(pile.number for pile in left_out)
     return Sifted(finding, returned, _not_empty(counted), _not_empty(left_out))
 
 
-def _by_fate(inbox: Inbox, items: Items) -> dict[str, tuple[str, ...]]:
-    seen = set(inbox.seen or ())
-    others = [id for id in items.ids if id not in inbox.waiting]
-    new = tuple(id for id in others if id not in seen)
+def _by_fate(before: Inbox, after: Inbox, items: Items) -> dict[str, tuple[str, ...]]:
+    seen = set(before.seen or ())
+    unknown = [id for id in items.ids if id not in before.waiting and id not in seen]
     return {
-        "passed over by the warm-up" if inbox.seen is None else "new": new,
-        "waiting": tuple(inbox.waiting),
-        "seen before": tuple(id for id in others if id in seen),
+        "new": tuple(id for id in unknown if id in after.waiting),
+        "passed over by the warm-up": tuple(id for id in unknown if id not in after.waiting),
+        "waiting": tuple(id for id in before.waiting if id in after.waiting),
+        "dealt with elsewhere": tuple(id for id in before.waiting if id not in after.waiting),
+        "seen before": tuple(id for id in items.ids if id in seen and id not in before.waiting),
     }
 
 
@@ -70,8 +73,10 @@ def coming_run(situation: Situation, decision: Decision, found: dict[str, Sifted
     pause = gates.pause(situation)
     if not task.enabled or (pause and pause.at == NEVER):
         return None
-    if decision.action is Action.RUN or decision.is_in_line:
-        return Coming(now, ", ".join(decision.causes))
+    lapsed = {name for name, one in found.items() if one.finding.verdict is Verdict.ABSENT}
+    causes = [cause for cause in decision.causes if cause not in lapsed]
+    if causes and (decision.action is Action.RUN or decision.is_in_line):
+        return Coming(now, ", ".join(causes))
     # From here on, the situation is that of the first tick that may start it.
     later = situation._replace(now=pause.at if pause else now)
     options = [Coming(*timetable.next_run(later, state))]
@@ -87,7 +92,7 @@ def coming_run(situation: Situation, decision: Decision, found: dict[str, Sifted
 
 def _wake(situation: Situation, state: State, name: str, sifted: Sifted) -> Coming | None:
     verdict, start = sifted.finding.verdict, Coming(situation.now, name)
-    if not state.inbox(name).waiting and (name not in state.causes or verdict is Verdict.ABSENT):
+    if verdict is Verdict.ABSENT or not (state.inbox(name).waiting or name in state.causes):
         if verdict is not Verdict.HOLDS:
             return None
         check = checks.next_check(situation.task, state, name, situation.now)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from emrg_tick.decide import wall_time
 from emrg_tick.decide.situation import Draft, Situation
-from emrg_tick.model import cron
+from emrg_tick.model import cron, words
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import DAY, NEVER, Instant
 from emrg_tick.model.run import CRON
@@ -25,9 +25,11 @@ def follow(task: Task, state: State, now: Instant) -> State:
     slots, last_run = state.slots, state.last_run or 0
     if not slots or slots.expressions != task.cron:
         return _counting_from(now, task, state)
-    if slots.next and slots.next > last_run and slots.zone == _zone_key(task, slots.since):
-        return state
-    return _counting_from(max(slots.since, last_run), task, state)
+    if not slots.next or slots.next <= last_run:
+        return _counting_from(max(slots.since, last_run), task, state)
+    # In a new zone too it waits for its next slot, though one that has come is still owed.
+    is_elsewhere = slots.next > now and slots.zone != _zone_key(task, slots.since)
+    return _counting_from(now, task, state) if is_elsewhere else state
 
 
 def drop_unserved(draft: Draft, situation: Situation) -> Draft:
@@ -41,9 +43,12 @@ def drop_unserved(draft: Draft, situation: Situation) -> Draft:
     if not task.late or now - first <= task.late:
         return draft
     why = f"no run could start within {duration(task.late)} of the slot"
+    too_late = now - task.late
+    if first_from(task, first + 1) < too_late:
+        why += f", nor of those up to {words.clock(too_late, first, situation.inputs.zone)}"
     missed = Event(first, task.name, EventKind.MISSED, why, (CRON,))
-    state = _counting_from(now - task.late - _JUST, task, state)
-    return draft.with_state(state).with_events(missed)
+    state = state._replace(slots=state.slots._replace(last_missed=first))
+    return draft.with_state(_counting_from(too_late - _JUST, task, state)).with_events(missed)
 
 
 def unserved(task: Task, state: State, at: Instant) -> Instant:
@@ -75,7 +80,8 @@ def _after(task: Task, at: Instant) -> Instant:
 
 def _counting_from(since: Instant, task: Task, state: State) -> State:
     slot = _after(task, since)
-    slots = Slots(task.cron, since, slot if slot < NEVER else None, _zone_key(task, since))
+    missed = state.slots.last_missed if state.slots else None
+    slots = Slots(task.cron, since, slot if slot < NEVER else None, _zone_key(task, since), missed)
     return state._replace(slots=slots)
 
 

@@ -11,6 +11,7 @@ from emrg_tick import idle
 from emrg_tick.conditions.base import Request
 from emrg_tick.engine import ping
 from emrg_tick.engine.alerts import run_notifier
+from emrg_tick.engine.sources import by_source
 from emrg_tick.engine.world import World, real_world
 from emrg_tick.model.diagnosis import Diagnosis, Doubt, diagnose
 from emrg_tick.model.pause import EVERY_TASK
@@ -32,10 +33,17 @@ def examine(settings: Settings, notify: bool) -> Iterator[Diagnosis]:
     yield diagnose("last tick", lambda: _try_last_tick(world))
     yield diagnose("task file", lambda: _try_task_file(world))
     yield diagnose("state", lambda: _try_state(world, tasks))
-    for name, condition in world.conditions.items():
-        if having := [task for task in tasks if name in task.when]:
-            request = Request(having, settings, world.clock(), settings.check_timeout)
-            yield diagnose(condition.link, partial(condition.diagnose, request))
+    order = list(world.conditions)
+    for source, having in sorted(
+        by_source(tasks).items(), key=lambda one: order.index(one[0].condition)
+    ):
+        condition, options = (
+            world.conditions[source.condition],
+            having[0].when[source.condition].options,
+        )
+        request = Request(having, settings, world.clock(), settings.check_timeout, options=options)
+        link = f"{condition.link} {having[0].name}" if options else condition.link
+        yield diagnose(link, partial(condition.diagnose, request))
     for kind, runner in world.runners.items():
         if own := [task for task in tasks if task.runner == kind]:
             yield from runner.diagnose(own)

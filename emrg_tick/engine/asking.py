@@ -3,7 +3,7 @@
 Give these a read-only world.
 """
 
-import time
+from functools import partial
 from typing import NamedTuple
 
 from emrg_tick import idle
@@ -14,15 +14,17 @@ from emrg_tick.decide.inquiry import Coming, Sifted, coming_run, sift
 from emrg_tick.decide.situation import Situation
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.report import Report, gather
+from emrg_tick.engine.sources import SourceKey
 from emrg_tick.engine.starting import serve, with_rivals
 from emrg_tick.engine.world import World
 from emrg_tick.model.event import EventKind
-from emrg_tick.model.instants import Instant
+from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.pause import pause_of
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
-from emrg_tick.state import history, noted, pauses
+from emrg_tick.state import history, noted, pauses, source_memory
 from emrg_tick.state.store import known_tasks
+from emrg_tick.system.threads import Pending
 from emrg_tick.tasks import load
 
 
@@ -54,17 +56,23 @@ def ask_now(world: World, name: str) -> Inquiry:
 
 
 def _check_every_condition(journal: Journal, task: Task) -> dict[str, Sifted]:
-    world, now, found = journal.world, journal.inputs.began, {}
-    state = world.store(task.name).state
-    deadline = time.monotonic() + world.settings.check_timeout
-    for name in sorted(task.when, key=lambda name: task.when[name].traits.slow):
-        traits = task.when[name].traits
-        request = Request([task], world.settings, now, deadline - time.monotonic(), journal.tasks)
-        readings = read_safely(world.conditions[name], request)
-        found[name] = sift(state.inbox(name), readings[task.name], traits.noun, now)
-        if not traits.slow or checks.is_due(task, state, name, now):
+    """Side by side, so that one that hangs leaves the others their time."""
+    world, now = journal.world, journal.inputs.began
+    state, found, reads = world.store(task.name).state, {}, {}
+    for name, when in task.when.items():
+        memory = source_memory.read(world.directory, SourceKey.of(task, name).name)
+        seconds = world.settings.check_timeout
+        request = Request([task], world.settings, now, seconds, journal.tasks, when.options, memory)
+        reads[name] = Pending(partial(read_safely, world.conditions[name], request))
+    for name, when in task.when.items():
+        readings = reads[name].result(NEVER)
+        found[name] = sift(state.inbox(name), readings[task.name], when.traits, now)
+        is_due = checks.is_due(task, state, name, now)
+        is_starting = journal.decisions[task.name].ready
+        is_stale = is_starting and checks.may_be_dealt_with(task, state, name, now)
+        if not when.traits.slow or is_due or is_stale:
             journal.keep_readings(name, readings)
-    return {name: found[name] for name in task.when}
+    return found
 
 
 def ask_about(world: World, name: str, at: Instant) -> tuple[str, Hindsight]:

@@ -33,7 +33,10 @@ def change_fields(world: World, name: str, changes: list[edit.Change]) -> Edited
     wait_for_the_start_in_hand(world.directory)
     _, _, *lines = difflib.unified_diff(old.text.split("\n"), new.text.split("\n"), n=0)
     diff = [line.rstrip("\r") for line in lines if not line.startswith("@@")]
-    notes = []
+    warned = {problem.topic for problem in before.warnings}
+    notes = [
+        f"Warning: {problem.text}" for problem in after.warnings if problem.topic not in warned
+    ]
     if before.task and before.task.run is None:
         notes.append("An older emrgd sees this only after a restart.")
     old_agent = before.task and before.name != after.name and before.task.agent

@@ -9,7 +9,7 @@ from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.problems import Failure, Problem, Severity, task_problem
-from emrg_tick.model.reading import Reading
+from emrg_tick.model.reading import Options, Reading
 from emrg_tick.model.run import Run
 from emrg_tick.model.runner import Started, StartResult
 from emrg_tick.model.task import Task
@@ -48,6 +48,11 @@ class Journal:
     def places_taken(self) -> int:
         """How much of `--max-starts` is used up."""
         return len(self.started) + len(self.awaiting_poll)
+
+    def options(self, task: Task, condition: str) -> Options:
+        if self.task_file:
+            return self.task_file.options(task, condition)
+        return task.when[condition].options
 
     def keep_readings(self, condition: str, readings: Mapping[str, Reading]) -> None:
         self.inputs = self.inputs._replace(readings=self.inputs.readings | {condition: readings})

@@ -21,24 +21,25 @@ def limits_of(settings: Settings) -> Limits:
     return Limits(settings.max_starts, settings.max_running)
 
 
-def unlisted_runs(journal: Journal) -> dict[str, str]:
+def unlisted_runs(journal: Journal) -> dict[str, set[str]]:
     """The group of each task that is running and has no valid record."""
     running = {}
     for task in _unlisted(journal):
         state, status = _look(journal, task)
         if status.busy:
-            running[task.name] = state.run.group if state.run else ""
+            running[task.name] = {state.run.group if state.run else ""}
     return running
 
 
-def listed_runs(journal: Journal) -> dict[str, str]:
+def listed_runs(journal: Journal) -> dict[str, set[str]]:
     """The same for the tasks that this tick has decided, or has kept a place for."""
-    running = {name: task.group for name, task in journal.awaiting_poll.items()}
+    running = {name: {task.group} for name, task in journal.awaiting_poll.items()}
     for name, decision in journal.decisions.items():
         if decision.task and (decision.is_running or decision.delivery):
             run = decision.state.open_run
             if run or not decision.delivery:
-                running[name] = (run and run.group) or decision.task.group
+                # Its group may have been changed since it started.
+                running[name] = {run.group if run else "", decision.task.group}
     return running
 
 

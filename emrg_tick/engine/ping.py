@@ -1,8 +1,7 @@
 """The ping of a dead-man's switch. All of its URL but the host is a secret."""
 
-from urllib.parse import SplitResult, parse_qsl, unquote_to_bytes, urlencode, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
-from emrg_tick.model.words import cause
 from emrg_tick.system import threads
 
 SECONDS = 10.0
@@ -11,13 +10,24 @@ SECONDS = 10.0
 def send(address: str, failing: bool) -> str | None:
     """Why it failed, if it did."""
     url = urlsplit(address)
+    why = _fault((_as_failure(url) if failing else url).geturl())
+    return why and f"the ping to {url.hostname} failed: {why}"
+
+
+def _fault(address: str) -> str | None:
+    from emrg_tick.system import web
+
     try:
-        answer = threads.within(SECONDS, lambda: _fetch(_as_failure(url) if failing else url))
-    except Exception as error:
-        return f"the ping to {url.hostname} failed: {_without_the_url(error)}"
+        answer = threads.within(SECONDS, lambda: web.get(address, SECONDS))
+    except web.Unreachable as error:
+        return error.why
+    except TimeoutError:
+        return "timed out"
+    if not 200 <= answer.status < 300:
+        return f"it answered with status {answer.status}"
     # Healthchecks.io answers so, with status 200, for a check that does not exist.
-    if answer.startswith(b"OK (not found)"):
-        return f"the ping to {url.hostname} failed: it has no such check; mend --ping-url"
+    if answer.body.startswith(b"OK (not found)"):
+        return "it has no such check; mend --ping-url"
     return None
 
 
@@ -29,23 +39,3 @@ def _as_failure(url: SplitResult) -> SplitResult:
         (name, value) for name, value in parse_qsl(url.query) if name not in ("status", "msg")
     ]
     return url._replace(query=urlencode([("status", "down"), ("msg", "problem"), *others]))
-
-
-def _fetch(url: SplitResult) -> bytes:
-    from base64 import b64encode
-    from urllib.request import Request, urlopen
-
-    request = Request(url._replace(netloc=url.netloc.rpartition("@")[2]).geturl())
-    if url.username is not None:
-        login = unquote_to_bytes(f"{url.username}:{url.password or ''}")
-        request.add_unredirected_header("Authorization", f"Basic {b64encode(login).decode()}")
-    with urlopen(request, timeout=SECONDS) as answer:
-        return bytes(answer.read(100))
-
-
-def _without_the_url(error: Exception) -> str:
-    """The system's errors and the server's never quote it. Those about its form do."""
-    reason = getattr(error, "reason", None)
-    if isinstance(reason, OSError):
-        return cause(reason)
-    return cause(error) if isinstance(error, OSError) else "its URL or its answer is not valid"

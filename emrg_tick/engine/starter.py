@@ -31,6 +31,11 @@ EXAMPLES = {
         "Codex answers Feishu", f"Run `codex login`, and {_LARK}.", ("feishu_prompt.md",)
     ),
     "rants": Example("Claude Code keeps notes as rants tell it to", f"{_KEY}."),
+    "files": Example("it indexes new scans", f"{_KEY}."),
+    "mail": Example("it sums up new mail", f"{_KEY}, and your account in tasks.yml."),
+    "github": Example("it drafts reviews", f"{_KEY}, and run `gh auth login`."),
+    "telegram": Example("it answers for a bot", f"{_KEY}, and your bot in tasks.yml."),
+    "feed": Example("it sums up new releases", f"{_KEY}."),
 }
 _PACKAGE = Path(__file__).parent.parent
 # In an installed package, and in a checkout.

@@ -6,6 +6,7 @@ from functools import cached_property
 from emrg_tick.conditions import traits_of
 from emrg_tick.engine.world import World
 from emrg_tick.model.problems import Failure
+from emrg_tick.model.reading import Options
 from emrg_tick.model.task import Task
 from emrg_tick.state import parsed
 from emrg_tick.system.locks import Contended
@@ -21,7 +22,7 @@ class TaskFile:
         self._data = read(self._path)
 
     def records(self) -> list[Record]:
-        """Their commands may be left out: see `whole`."""
+        """Their commands and options may be left out: see `whole` and `options`."""
         world, directory, now = self._world, self._world.directory, self._world.clock()
         if directory.dry or world.settings.verbose:
             return self._parsed_now
@@ -40,6 +41,11 @@ class TaskFile:
         if not source.still_holds(self._path, self._data):
             return None
         return task if task.run is None else self._by_name.get(task.name)
+
+    def options(self, task: Task, condition: str) -> Options:
+        if not task.when[condition].options_key:
+            return {}
+        return self._by_name[task.name].when[condition].options
 
     @cached_property
     def _parsed_now(self) -> list[Record]:

@@ -9,7 +9,8 @@ from emrg_tick.engine import alerts
 from emrg_tick.engine.changes import record_changes
 from emrg_tick.engine.checking import read_quick_sources
 from emrg_tick.engine.journal import Journal
-from emrg_tick.engine.polling import Poller, stuck_polls
+from emrg_tick.engine.poll_watch import stuck_polls
+from emrg_tick.engine.polling import Poller
 from emrg_tick.engine.recording import wait_for_runs
 from emrg_tick.engine.removed import follow_removed
 from emrg_tick.engine.report import Report, gather

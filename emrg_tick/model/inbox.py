@@ -59,6 +59,11 @@ class Inbox(NamedTuple):
     since: str | None = None
     # The ids that a newer daemon has put in `seen`, and that no run is yet known to have taken.
     adopted: tuple[str, ...] = ()
+    # The waiting ids that a failed run gave back. They stay even if the source no longer has them.
+    given_back: tuple[str, ...] = ()
+    # What the condition pointed at, and the source's epoch, when these ids were found.
+    target: str = ""
+    epoch: str = ""
 
     @property
     def clock(self) -> Instant | None:

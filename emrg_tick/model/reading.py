@@ -1,7 +1,38 @@
 """What a condition tells the rules: what it is like, and what its source holds."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+MAX_ITEMS = 100_000
+_VERSION_MARK = " #"
+
+
+class Form(StrEnum):
+    """What an option's value is."""
+
+    TEXT = "text"
+    PATH = "path"
+    URL = "url"
+    PORT = "port"
+
+
+class Option(NamedTuple):
+    name: str
+    form: Form
+    # What to write, for an error.
+    example: str
+    # Whether a list may be given. Its value is then always a tuple.
+    is_many: bool = False
+    is_required: bool = False
+    # What each value must match, if not any text will do.
+    pattern: str = ""
+    # False if it only says how to get in, so that changing it keeps the inbox.
+    points: bool = True
+
+
+# By name, those that were given.
+Options = Mapping[str, Any]
 
 
 class Traits(NamedTuple):
@@ -16,6 +47,13 @@ class Traits(NamedTuple):
     known_to_daemons: bool = False
     # Whether it answers with a Level, and not with Items.
     is_level: bool = False
+    # Whether the first check passes over what is there.
+    warms_up: bool = True
+    # Whether it lists what is waiting, so that an item which leaves it has been dealt with.
+    lists_waiting: bool = False
+    # The seconds between checks, for a mapping that has no `every`.
+    every: int = 300
+    options: tuple[Option, ...] = ()
 
 
 class Items(NamedTuple):
@@ -29,6 +67,8 @@ class Items(NamedTuple):
     calls: int = 0
     # The ids that the source returned and that do not count, by the reason: "from an app".
     left_out: dict[str, tuple[str, ...]] = {}
+    # It changes when the source numbers its items anew, so that the old ids mean nothing.
+    epoch: str = ""
 
 
 class Level(NamedTuple):
@@ -60,3 +100,12 @@ class Unknown(NamedTuple):
 Reading = Items | Level | Unknown
 # By condition, then by task.
 Readings = dict[str, Mapping[str, Reading]]
+
+
+def item_id(handle: str, version: str) -> str:
+    """The id of an item that can change. Its handle is what a run is given to find it by."""
+    return f"{handle}{_VERSION_MARK}{version}"
+
+
+def handle_of(id: str) -> str:
+    return id.rpartition(_VERSION_MARK)[0] or id

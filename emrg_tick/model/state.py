@@ -21,6 +21,8 @@ class Slots(NamedTuple):
     # with no slot due need not load the library.
     next: Instant | None = None
     zone: str = ""
+    # The last one that was dropped for being too late.
+    last_missed: Instant | None = None
 
 
 class Cost(NamedTuple):

@@ -4,7 +4,7 @@ from datetime import tzinfo
 from typing import NamedTuple
 
 from emrg_tick.model.calendar import Calendar, DayKind
-from emrg_tick.model.reading import Traits
+from emrg_tick.model.reading import Options, Traits
 
 WEEK = 7 * 1440
 
@@ -26,6 +26,10 @@ class When(NamedTuple):
     # How often the condition is checked, and the floor between a run's start and a wake.
     seconds: int
     traits: Traits
+    options: Options = {}
+    # Digests of all the options, and of those that say what it points at. Empty if it has none.
+    options_key: str = ""
+    target: str = ""
 
 
 class Task(NamedTuple):
@@ -46,6 +50,8 @@ class Task(NamedTuple):
     env_file: str | None = None
     stdin: str | None = None
     confirm: str | None = None
+    # Whether a run is told which items it takes on.
+    items: bool = False
     cron: tuple[str, ...] = ()
     late: int | None = None
     hours: tuple[Window, ...] = ()

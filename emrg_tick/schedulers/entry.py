@@ -18,7 +18,7 @@ from emrg_tick.options import OPTIONS, Given, locate, own_home, split, variable
 # -P keeps the scheduler's working folder off the import path.
 LAUNCH = ("-P", "-m", "emrg_tick")
 ID = re.compile(r"emrg-tick(-[a-z0-9-]*[0-9a-f]{8})?(-2)*")
-_CARRIED = re.compile(r"LANG|LC_ALL|TZ|LARKSUITE_CLI_\w+")
+_CARRIED = re.compile(r"LANG|LC_ALL|TZ|GH_HOST|GH_CONFIG_DIR|LARKSUITE_CLI_\w+")
 # An entry shows in the list of processes, so what may hold a secret is left to the user.
 _SECRET = re.compile(r"LARKSUITE_CLI_\w*(SECRET|TOKEN|KEY|PASSWORD|PROXY)\w*")
 _NETWORK = re.compile(

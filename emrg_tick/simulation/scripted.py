@@ -126,6 +126,8 @@ class ScriptedSource(Condition):
 
     def _within_reach(self, task: Task, now: Instant) -> Items:
         oldest = now - self.traits.reach - 1 if self.traits.reach else 0
+        if self.traits.lists_waiting:
+            oldest = max(oldest, self._runner.served_until(task.name, now))
         return Items(tuple(item.id for item in self.arrived(task.name, oldest, now)))
 
     def _level(self, task: Task, now: Instant) -> Level:

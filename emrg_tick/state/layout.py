@@ -74,6 +74,9 @@ _ITEMS_OF_INBOX = record(
         "seen": ("seen", optional(TEXTS)),
         "waiting": ("waiting", map_of(INSTANT)),
         "since": ("since", optional(TEXT)),
+        "given_back": ("given_back", TEXTS),
+        "target": ("target", TEXT),
+        "epoch": ("epoch", TEXT),
     },
 )
 _SLOTS = record(
@@ -83,6 +86,7 @@ _SLOTS = record(
         "since": ("since", INSTANT),
         "next": ("next", optional(INSTANT)),
         "zone": ("zone", TEXT),
+        "missed": ("last_missed", optional(INSTANT)),
     },
 )
 _COST = record(Cost, {"at": ("at", INSTANT), "usd": ("usd", AMOUNT)})
@@ -182,9 +186,10 @@ def by_key(state: State) -> dict[str, Any]:
         "since": shared.since,
         "unread": shared.waiting,
         "inboxes": {
-            name: Inbox(seen=inbox.seen, waiting=inbox.waiting, since=inbox.since)
+            name: inbox._replace(checked=None, last_check=None)
             for name, inbox in inboxes
-            if name != SHARED_CONDITION and (inbox.seen is not None or inbox.waiting)
+            if name != SHARED_CONDITION
+            and (inbox.seen is not None or inbox.waiting or inbox.target)
         },
     }
 

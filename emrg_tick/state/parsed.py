@@ -1,7 +1,7 @@
 """The tasks as they were last parsed, which spares a tick the YAML parser and the calendars.
 
-Commands are left out. So no secret is copied here, and whoever can write this file still cannot
-choose what is run: a start always reads the task file itself.
+Commands and the options of conditions are left out. So no secret is copied here, and whoever can
+write this file still cannot choose what is run or where a password goes.
 """
 
 import io
@@ -26,7 +26,7 @@ _CALENDARS_LAST = 3600
 _CLASSES = {
     "datetime": ("date",),
     "emrg_tick.model.calendar": ("Calendar", "Country", "DayKind"),
-    "emrg_tick.model.reading": ("Traits",),
+    "emrg_tick.model.reading": ("Form", "Option", "Traits"),
     "emrg_tick.model.task": ("Task", "When", "Window"),
 }
 
@@ -53,7 +53,7 @@ def read(directory: StateDir, key: bytes, now: Instant) -> Parsed | None:
 def write(directory: StateDir, key: bytes, parsed: Parsed, now: Instant) -> None:
     """Only within `directory.writing()`."""
     has_country = any(task.calendar.country.code for _, task in parsed)
-    timing = [(line, _without_command(task)) for line, task in parsed]
+    timing = [(line, _timing_of(task)) for line, task in parsed]
     pickled = io.BytesIO()
     _Pickler(pickled).dump((now, _CALENDARS_LAST if has_country else NEVER, timing))
     # As text, like every other file in the directory.
@@ -65,9 +65,12 @@ def _head(key: bytes, body: bytes) -> bytes:
     return b"%s %08x" % (key, zlib.crc32(body))
 
 
-def _without_command(task: Task) -> Task:
+def _timing_of(task: Task) -> Task:
     run = task.run and "(in the task file)"
-    return task._replace(run=run, cwd="", env={}, env_file=None, stdin=None, confirm=None)
+    when = {name: one._replace(options={}) for name, one in task.when.items()}
+    return task._replace(
+        when=when, run=run, cwd="", env={}, env_file=None, stdin=None, confirm=None
+    )
 
 
 class _Pickler(pickle.Pickler):

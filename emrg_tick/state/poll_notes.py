@@ -6,6 +6,8 @@ from emrg_tick.model.instants import Instant
 from emrg_tick.state.codec import DAMAGE, INSTANT, TEXT, optional, record
 from emrg_tick.state.directory import StateDir
 
+_END = ".poll"
+
 
 class PollNote(NamedTuple):
     # What the poll's processes carry in their environment.
@@ -27,20 +29,25 @@ _NOTE = record(
 )
 
 
-def read(directory: StateDir, condition: str) -> PollNote | None:
+def read(directory: StateDir, source: str) -> PollNote | None:
     try:
-        return _NOTE.loads(directory.read(_file(condition)) or b"")
+        return _NOTE.loads(directory.read(_file(source)) or b"")
     except DAMAGE:
         return None
 
 
-def write(directory: StateDir, condition: str, note: PollNote) -> None:
-    directory.write(_file(condition), _NOTE.dumps(note))
+def sources(directory: StateDir) -> list[str]:
+    """Those that have a note."""
+    return [name[1 : -len(_END)] for name in directory.names() if name.endswith(_END)]
 
 
-def remove(directory: StateDir, condition: str) -> None:
-    directory.remove(_file(condition))
+def write(directory: StateDir, source: str, note: PollNote) -> None:
+    directory.write(_file(source), _NOTE.dumps(note))
 
 
-def _file(condition: str) -> str:
-    return f"_{condition}.poll"
+def remove(directory: StateDir, source: str) -> None:
+    directory.remove(_file(source))
+
+
+def _file(source: str) -> str:
+    return f"_{source}{_END}"

@@ -5,8 +5,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple
 
-from emrg_tick.model.task import When
-from emrg_tick.tasks import calendars, clock_fields, command_fields, values, windows
+from emrg_tick.tasks import calendars, clock_fields, command_fields, values, when_field, windows
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.reader import RecordReader
 from emrg_tick.tasks.values import Kind
@@ -38,22 +37,6 @@ def _value(read_value: Callable[[Node], Any]) -> ReadField:
     return lambda reader, key, node: reader.read(key, node, read_value)
 
 
-def _when(reader: RecordReader, key: str, node: Node) -> dict[str, When]:
-    known = ", ".join(sorted(reader.conditions))
-    if not node.fields:
-        reader.refuse_value(key, node, f"write conditions ({known}) and seconds: rant: 600")
-    found = {}
-    for name, value in node.fields.items():
-        if not (traits := reader.conditions.get(name)):
-            reader.refuse(node.key(name), f"when.{name} is not a condition; known: {known}")
-        elif not reader.has_run and not traits.known_to_daemons:
-            why = f"it works only with run, {values.DAEMON_READS}"
-            reader.refuse(node.key(name), f"when.{name} is refused: {why}")
-        elif seconds := reader.read_length(f"when.{name}", value):
-            found[name] = When(seconds, traits)
-    return found
-
-
 def _agent(reader: RecordReader, key: str, config: Node) -> str | None:
     """The rest of `config` is EMRG's."""
     if not isinstance(config.value, dict):
@@ -78,7 +61,7 @@ FIELDS = {
     "interval": Field(clock_fields.read_interval, (Kind.NUMBER,), may_be_null=False),
     "schedule": Field(windows.read_schedule, (Kind.LIST,)),
     "timezone": Field(_value(values.zone), (Kind.TEXT,)),
-    "when": Field(_when, (Kind.MAPPING,)),
+    "when": Field(when_field.read_when, (Kind.MAPPING,)),
     "max_wakes_per_day": Field(_value(values.whole), (Kind.NUMBER,)),
     "config": Field(_agent, (Kind.MAPPING,), attribute="agent"),
     "run": Field(command_fields.read_run, (Kind.LIST,), may_be_null=False),
@@ -88,6 +71,7 @@ FIELDS = {
     "env": Field(command_fields.read_env, (Kind.MAPPING,), Scope.ONCE_FREE),
     "env_file": Field(command_fields.read_path, (Kind.TEXT,), Scope.ONCE_FREE),
     "confirm": Field(command_fields.read_confirm, (Kind.TEXT,), Scope.ONCE_FREE),
+    "items": Field(_value(values.boolean), (Kind.BOOLEAN,), Scope.ONCE_FREE),
     "cron": Field(clock_fields.read_cron, (Kind.TEXT, Kind.LIST), Scope.ONCE_FREE),
     "late": Field(RecordReader.read_length, (Kind.NUMBER, Kind.TEXT), Scope.ONCE_FREE),
     "hours": Field(windows.read_hours, (Kind.LIST,), Scope.ONCE_FREE),

@@ -105,6 +105,11 @@ def _unexpanded(record: Node) -> Iterator[Note]:
     places: list[tuple[str, Node]] = [
         (key, fields[key]) for key in ("cwd", "stdin", "env_file") if key in fields
     ]
+    for name, when in fields["when"].fields.items() if "when" in fields else ():
+        paths = ((key, node) for key, node in when.fields.items() if re.search("path$|_file$", key))
+        places += [
+            (f"when.{name}.{key}", one) for key, node in paths for one in node.items or [node]
+        ]
     places += [("run", word) for word in fields["run"].items]
     if "env" in fields:
         places += [(f"env.{name}", value) for name, value in fields["env"].fields.items()]

@@ -77,7 +77,7 @@ def _refuse_near_misses(
         if near_miss(key, [field for field in fields if field not in _ONCE_FREE]):
             meant = near_miss(key, fields)
             reader.refuse(mapping.key(key), f'"{path}{key}" is not a field; write "{meant}"')
-        elif key.strip() in reader.conditions:
+        elif key.strip() in _daemons_conditions(reader):
             reader.refuse(mapping.key(key), f'"{key}" is a condition; indent it under "when"')
         elif not key.startswith("x-"):
             others.append(key)
@@ -87,8 +87,10 @@ def _refuse_near_misses(
 def _warn_of_foreign_key(reader: RecordReader, key: str) -> None:
     node, meant = reader.record.key(key), _MEANT_WITH_RUN if reader.has_run else _MEANT
     match = near_miss(key, meant)
+    if reader.has_run and key in reader.conditions:
+        reader.warn(node, f'"{key}" is ignored; if it is the condition, indent it under "when"')
     # Short words are alike by chance: "corn" is a slip for "cron", and "icon" is not.
-    if match and (len(match) > 4 or sorted(match) == sorted(key.lower())):
+    elif match and (len(match) > 4 or sorted(match) == sorted(key.lower())):
         reader.warn(node, f'"{key}" is not a field, so it is ignored; use {meant[match]}')
     elif reader.has_run:
         advice = f'to keep it as a note of your own, name it "x-{key}"'
@@ -96,10 +98,15 @@ def _warn_of_foreign_key(reader: RecordReader, key: str) -> None:
 
 
 def _check_config(reader: RecordReader, config: Node) -> None:
-    if (when := config.fields.get("when")) and when.fields.keys() & reader.conditions.keys():
+    if (when := config.fields.get("when")) and when.fields.keys() & _daemons_conditions(reader):
         reader.refuse(config.key("when"), '"when" is under "config"; indent it as "name" is')
-    for key in config.fields.keys() & reader.conditions.keys():
+    for key in config.fields.keys() & _daemons_conditions(reader):
         reader.warn(config.key(key), f'"config.{key}" is ignored; put it under "when"')
+
+
+def _daemons_conditions(reader: RecordReader) -> set[str]:
+    """The names of the others, such as "mail", have always been free for a user's own keys."""
+    return {name for name, traits in reader.conditions.items() if traits.known_to_daemons}
 
 
 def near_miss(key: str, fields: Collection[str]) -> str | None:

@@ -169,6 +169,21 @@ class Bench:
         (rig.home / "rants.jsonl").write_text("\n".join(lines), "utf-8")
         return self.working(rig, 1)
 
+    def files(self, number, is_refused=False):
+        """A folder of so many files, which a run has taken on unless there are too many."""
+        rig = self.home(0)
+        rig.task("interval: never, when: {files: {path: scans}}, run: [sleep, '0']", name="t0")
+        (rig.home / "scans").mkdir()
+        for count in range(number):
+            (path := rig.home / "scans" / f"扫描 {count:06}.pdf").touch()
+            os.utime(path, (0, 0))
+        case = self.working(rig, 1, "files")
+        for _ in range(2):
+            case.run()
+            rig.settle()
+        assert len(rig.state("t0").inbox("files").seen or ()) == (0 if is_refused else number)
+        return case
+
     def anacron(self):
         (self.scratch / "anacrontab").write_text("1 0 job true\n")
         (self.scratch / "job").write_text(time.strftime("%Y%m%d\n"))
@@ -211,7 +226,8 @@ class Bench:
         clocked, troubled = self.idle(10, CLOCKED), self.idle(10, "  budget: 5\n")
         fifty = self.starts(50)
         timed = [bare, compiled, idle, idle_many, clocked, troubled, ten, daemon]
-        timed += [thousand, many, rants, week, fifty]
+        files, more_files = self.files(10_000), self.files(100_000)
+        timed += [thousand, many, rants, week, fifty, files, more_files]
         measure(timed, self.rounds)
         measure([resident, more_rants], 0)
         calls = self.lark_calls()
@@ -242,6 +258,8 @@ class Bench:
             row("Each of 50 starts in one tick", one_start, bare, "bare", 4, float("inf")),
             row("A rant check on 100,000 rows", rants, ten, "10 tasks", 3, 1.1 * ten.megabytes),
             plain("The same on 400,000 rows", more_rants),
+            plain("A check of 10,000 files", files),
+            row("A check of 100,000 files", more_files, files, "10,000 files", 10, 200),
             [
                 "50 tasks with `feishu` due",
                 "",
@@ -281,6 +299,8 @@ class Bench:
         flood.chmod(0o755)
         rig.options += ["--lark-cli", str(flood)]
         cases["Endless `lark-cli` output"] = self.working(rig, 1, "feishu")
+
+        cases["100,001 files"] = self.files(100_001, is_refused=True)
 
         measure(cases.values(), min(self.rounds, 5))
         rows = [

@@ -31,9 +31,10 @@ def test_each_example_comes_with_all_that_it_names(rig, cli, example):
     assert cli("init", example).status == 0
     assert cli("check", "--json").json["warnings"] == []
     (task,) = (record.task for record in rig.records())
-    assert "ROUND DONE" in Path(task.stdin).read_text("utf-8")
+    assert "ROUND DONE" in Path(task.stdin or rig.home / "prompt.md").read_text("utf-8")
     assert all((rig.home / word).exists() for word in task.run if word.endswith((".json", ".py")))
-    assert len(cli("simulate", "--json").json["runs"]) > 3
+    said = cli("simulate", "--json")
+    assert (said.status, len(said.json["runs"]) > 1) == (0, True)
     assert example != "codex" or (rig.home / "work/.codex/rules/feishu.rules").exists()
 
 

@@ -201,7 +201,9 @@ def test_each_kind_of_answer_about_the_past(day, why):
     for at, answer, words in ANSWERS:
         assert why("--at", at, "--json").json["answer"] == answer, at
         assert words in why("--at", at).words, at
-        assert max(map(len, why("--at", at).out.splitlines())) <= 80 or "`" in why("--at", at).out
+        # A path or a command to copy is never broken.
+        lines = why("--at", at).out.splitlines()
+        assert [one for one in lines if one[80:] and " " in one.strip() and "`" not in one] == []
     run = why("--at", "1:00", "--json").json["run"]
     assert (len(run["ids"]), run["id_count"]) == (20, 25)
     assert snapshot(day.home) == before

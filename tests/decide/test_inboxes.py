@@ -2,7 +2,7 @@ import pytest
 
 from emrg_tick.decide import inboxes
 from emrg_tick.model.inbox import Inbox
-from emrg_tick.model.reading import Items
+from emrg_tick.model.reading import Items, Traits
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from emrg_tick.model.reading import Items
     ids=["warm-up", "seen", "new", "again", "out of reach", "cut off", "cut off and new"],
 )
 def test_what_a_source_holds_is_taken_in(inbox, items, verdict, seen, waiting):
-    inbox, finding = inboxes.receive(inbox, items, "parcel", now=100)
+    inbox, finding = inboxes.receive(inbox, items, Traits("parcel", slow=True), now=100)
     assert (finding.verdict, inbox.seen, inbox.waiting) == (verdict, seen, waiting)
 
 

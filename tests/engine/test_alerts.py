@@ -9,6 +9,7 @@ from emrg_tick.engine import alerts
 from emrg_tick.model.instants import DAY
 from emrg_tick.system import locks
 from tests.fakes.programs import WINDOWS
+from tests.fakes.servers import free_port
 
 GOOD, BAD = "enabled: false", "interval: 1"
 
@@ -173,9 +174,11 @@ def test_a_failing_ping_harms_nothing_and_keeps_its_url_secret(real, cli, switch
 
 
 @pytest.mark.parametrize("rest", ["/p?token=secret&m=a b", "/secret path", "/é?secret"])
-def test_a_url_that_cannot_be_sent_is_not_quoted_either(rig, cli, switch, rest):
+def test_a_url_is_sent_as_a_browser_would_and_never_quoted(rig, cli, switch, rest):
     rig.task(GOOD)
-    said = cli_with_ping(rig, cli, rig.options[-1].removesuffix("/secret?a=1") + rest)
+    assert cli_with_ping(rig, cli, rig.options[-1].removesuffix("/secret?a=1") + rest).err == ""
+    rig.now += 300
+    said = cli_with_ping(rig, cli, f"http://127.0.0.1:{free_port()}{rest}")
     assert "the ping to 127.0.0.1 failed" in said.err
     assert "secret" not in said.err + (rig.state_dir / "_alerts.json").read_text()
 

@@ -265,3 +265,10 @@ def test_the_forecast_counts_fewer_polls_for_hours(rig, cli):
     assert (forecast["tasks"][0]["runs"], forecast["tasks"][0]["most_a_day"]) == ([], 108)
     assert "when woken" in cli("status").words
     assert cli("why", "inbox").words.endswith("until something wakes it, or you trigger it.")
+
+
+def test_a_change_of_zone_brings_no_slot_from_the_past(rig):
+    for zone, after in (("Berlin", 0), ("Berlin", 8 * HOUR), ("Berlin", 60), ("London", 7 * HOUR)):
+        rig.task(f"cron: '0 9 * * *', timezone: Europe/{zone}, run: x")
+        result = rig.tick(after)
+    assert (rig.starts(), result["inbox"]["next_run"]) == ([8 * HOUR], "2026-10-27T09:00:00+00:00")

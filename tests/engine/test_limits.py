@@ -233,3 +233,22 @@ def test_a_bad_limit_is_refused(rig, cli, option, value):
     rig.task("run: x")
     said = cli(f"--{option}", value)
     assert (said.status, f'--{option} is "{value}"; write' in said.err) == (2, True)
+
+
+def test_a_slot_that_is_dropped_keeps_its_tasks_place(rig):
+    rig.write("""
+        - {name: a, interval: 1m, run: x}
+        - {name: b, interval: 1m, run: x}
+        - {name: c, cron: "*/5 * * * *", late: 2m, run: x}
+    """)
+    rig.scripted.script = lambda name, number: (570, None)
+    rig.tick(0, "--max-running", "1")
+    rig.minutes(89, "--max-running", "1")
+    assert [len(rig.starts(name)) for name in "abc"] == [3, 3, 3]
+
+
+def test_a_running_task_holds_the_group_that_it_is_moved_into(rig):
+    rig.task("interval: 1d, group: old, run: x", name="a")
+    rig.tick()
+    rig.write("".join(f"- {{name: {name}, interval: 1d, group: new, run: x}}\n" for name in "ab"))
+    assert "a has the turn" in rig.tick(10)["b"]["reason"]

@@ -107,10 +107,10 @@ BREAKS = {
         "runners/test_environment.py::test_no_value_of_env_file_is_in_the_state_an_alert_or_an_argv",
     ),
     "the ping's URL is quoted": (
-        "engine/ping.py",
-        "failed: {_without_the_url(error)}",
-        "failed: {error}",
-        "engine/test_alerts.py::test_a_url_that_cannot_be_sent_is_not_quoted_either",
+        "system/web.py",
+        "hostname, _without_the_url(error))",
+        "hostname, url)",
+        "engine/test_alerts.py::test_a_url_is_sent_as_a_browser_would_and_never_quoted",
     ),
     "a group is ignored": (
         "decide/admission.py",

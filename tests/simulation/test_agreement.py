@@ -95,6 +95,11 @@ class Stage:
     def end(self, task, started, is_failing):
         (self.rig.home / f"hold-{task}").unlink()
         self.rig.settle(task)
+        # The supervisor goes by the real clock, on which the run took a second or so.
+        path = self.rig.state_dir / f"_{task}.run.json"
+        receipt = json.loads(path.read_bytes())
+        receipt["run"]["ended"] = iso(self.rig.now)
+        path.write_text(json.dumps(receipt))
         del self.running[task]
         if not is_failing:
             self.rants = [(agent, at) for agent, at in self.rants if agent != task or at > started]

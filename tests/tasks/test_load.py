@@ -3,6 +3,7 @@ import json
 import pytest
 import yaml
 
+from emrg_tick.conditions import CONDITIONS
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.tasks import load, source
 from tests.fakes.rig import parse
@@ -19,7 +20,10 @@ def window(fields):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("when: {email: 300}", "when.email is not a condition; known: feishu, rant"),
+        (
+            "when: {email: 300}",
+            f"when.email is not a condition; known: {', '.join(sorted(CONDITIONS))}",
+        ),
         ("when: {rant: 0}", "when.rant is 0; the least is 60 seconds"),
         ("when: {rant: -5}", "when.rant is -5; the least is 60 seconds"),
         ("when: {feishu: 59}", "when.feishu is 59; the least is 60 seconds"),

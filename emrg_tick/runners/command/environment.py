@@ -14,6 +14,7 @@ from emrg_tick.system.text import decode
 
 TASK_VARIABLE = "EMRG_TICK_TASK"
 TRIGGER_VARIABLE = "EMRG_TICK_TRIGGER_ID"
+ITEMS_VARIABLE = "EMRG_TICK_ITEMS"
 _ORIGIN_VARIABLE = "EMRG_TICK_ORIGIN"
 _MAX_ENV_FILE = 2**20
 
@@ -33,9 +34,10 @@ def origin(env: Mapping[str, str]) -> Origin | None:
         return None
 
 
-def for_command(job: Job, secrets: dict[str, str]) -> dict[str, str]:
+def for_command(job: Job, secrets: dict[str, str], items_file: str | None) -> dict[str, str]:
     own = secrets | job.env | {"PWD": os.path.abspath(job.cwd)}
     own |= {TASK_VARIABLE: job.task, TRIGGER_VARIABLE: job.trigger_id}
+    own |= {ITEMS_VARIABLE: items_file} if items_file else {}
     if os.name == "nt":
         # Windows ignores the case of names, and `os.environ` holds them in capitals.
         own = {name.upper(): value for name, value in own.items()}
@@ -46,7 +48,7 @@ def for_command(job: Job, secrets: dict[str, str]) -> dict[str, str]:
 def outside_any_run(env: Mapping[str, str]) -> dict[str, str]:
     """A task that another triggers must get neither that run's secrets nor its marks."""
     replaced = found.replaced if (found := origin(env)) else {}
-    marks = dict.fromkeys((TASK_VARIABLE, TRIGGER_VARIABLE, _ORIGIN_VARIABLE))
+    marks = dict.fromkeys((TASK_VARIABLE, TRIGGER_VARIABLE, ITEMS_VARIABLE, _ORIGIN_VARIABLE))
     restored = {**env, **replaced, **marks}
     return {name: value for name, value in restored.items() if value is not None}
 

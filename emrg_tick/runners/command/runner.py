@@ -147,6 +147,7 @@ class CommandRunner(Runner):
     def _job(self, task: Task, run: Run) -> Job:
         assert task.run
         settings = self._settings
+        with_items = [name for name, when in task.when.items() if not when.traits.is_level]
         return Job(
             task=task.name,
             tag=self._tag(task),
@@ -166,6 +167,7 @@ class CommandRunner(Runner):
             env_file=task.env_file,
             stdin=task.stdin,
             confirm=task.confirm,
+            items_of=with_items if task.items else None,
         )
 
     @cached_property

@@ -17,6 +17,7 @@ from threading import Lock
 
 from emrg_tick.model.instants import DAY, iso_seconds
 from emrg_tick.model.problems import Failure
+from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import GRACE, Run
 from emrg_tick.model.words import cause, decoded, duration
 from emrg_tick.runners.command import environment, result
@@ -33,6 +34,7 @@ from emrg_tick.runners.command.receipt import (
     lock_inode,
     read_receipt,
 )
+from emrg_tick.state.codec import OBJECT
 from emrg_tick.state.directory import LOG_BYTES, StateDir
 from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import TaskStore, own_file
@@ -44,6 +46,7 @@ _SAME_MOMENT = 0.1
 _PULSE = 5
 # How often, a second apart, a result that cannot be written is tried again.
 _MOST_TRIES = 7 * DAY
+_ITEMS = ".items.json"
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -122,7 +125,7 @@ class Supervisor:
             if job.stdin:
                 stdin = environment.open_stdin(job.stdin)
                 opened.callback(os.close, stdin)
-            env = environment.for_command(job, self.secrets)
+            env = environment.for_command(job, self.secrets, self.write_items())
             try:
                 return processes.spawn(
                     job.run,
@@ -136,6 +139,21 @@ class Supervisor:
                 program = job.run if isinstance(job.run, str) else job.run[0]
                 why = programs.script_fault(program, job.cwd, env) or cause(error)
                 raise Failure(f"cannot start {program}: {why}") from None
+
+    def write_items(self) -> str | None:
+        """Returns the file's path, if the task asks for one. Raises Failure."""
+        if self.job.items_of is None:
+            return None
+        path, taken = self.file(_ITEMS), self.run.items
+        handles = {
+            name: list(dict.fromkeys(map(handle_of, taken.get(name, ()))))
+            for name in self.job.items_of
+        }
+        try:
+            files.replace(path, OBJECT.dumps(handles), self.file(".run.tmp"))
+        except OSError as error:
+            raise Failure(f"cannot write {path}: {cause(error)}") from None
+        return path
 
     def wait(self, process: subprocess.Popen[bytes]) -> str | None:
         """Why the process failed, if it did."""
@@ -185,6 +203,8 @@ class Supervisor:
 
     def finish(self, run: Run, seconds: float) -> None:
         self.log(decoded(f"--- {run.failure or 'exit status 0'} ({duration(seconds)})\n").encode())
+        with suppress(OSError):
+            files.remove(self.file(_ITEMS))
         receipt = Receipt(run._replace(ended=round(run.started + seconds, 3)))
         # Leaving with the result unwritten would have the round repeated, so it waits for room.
         for _ in range(_MOST_TRIES):

@@ -1,0 +1,102 @@
+"""The feed condition: its items are the entries of RSS or Atom feeds.
+
+A feed's URL may hold a token, so only its host is ever shown, and only a digest is stored.
+"""
+
+import re
+from io import BytesIO
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+from emrg_tick.conditions.base import ItemSource, Request, refuse_past_the_limit
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.reading import Form, Items, Option, Traits, item_id
+from emrg_tick.model.words import decoded
+
+# Each header of an answer, with the header of the next request that gives it back.
+_CONDITIONAL = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_END = rb"(?i)</([\w.-]+:)?(rss|feed|rdf)\s*>"
+
+
+class Feed(ItemSource):
+    traits = Traits(
+        "post",
+        slow=True,
+        options=(
+            Option(
+                "url", Form.URL, "https://example.com/feed.atom", is_many=True, is_required=True
+            ),
+        ),
+    )
+    link = "feed"
+
+    def fetch(self, request: Request, memory: dict[str, Any]) -> Items:
+        ids: list[str] = []
+        for url in request.options["url"]:
+            key = _digest(url)
+            memory[key] = _refreshed(url, memory.get(key, {}), request.seconds)
+            ids += memory[key]["ids"].values()
+        return Items(tuple(ids))
+
+
+def _refreshed(url: str, known: dict[str, Any], seconds: float) -> dict[str, Any]:
+    """What to remember of a feed: its ids, and the headers that ask whether it has changed."""
+    from emrg_tick.system import web
+
+    answer, host = web.get(url, seconds, known.get("headers", {})), urlsplit(url).hostname
+    if answer.status == 304 and known:
+        return known
+    if answer.status != 200:
+        raise Failure(f"{host} answered with status {answer.status}; check url")
+    ids = {}
+    for entry in _entries(answer.body, answer.headers.get("content-type", ""), host):
+        # Dates are no guide, since entries are back-dated.
+        own = entry.get("id") or entry.get("link") or f"{entry.get('title')} {entry.get('summary')}"
+        version = _digest(f"{url} {own}")
+        # An entry keeps its id if its link changes.
+        ids[version] = known.get("ids", {}).get(version) or item_id(
+            _link(entry, url) or version, version
+        )
+    headers = {
+        ask: answer.headers[name] for name, ask in _CONDITIONAL.items() if name in answer.headers
+    }
+    return {"headers": headers, "ids": ids}
+
+
+def _entries(body: bytes, content_type: str, host: str | None) -> list[Any]:
+    import feedparser
+
+    # Parsing is slow, so too many are refused by a count of their tags.
+    refuse_past_the_limit(body.count(b"</item>") + body.count(b"</entry>"), "post")
+    # Given bytes, the library would take them for a file's name.
+    feed = feedparser.parse(
+        BytesIO(body),
+        response_headers={"content-type": content_type},
+        sanitize_html=False,
+        resolve_relative_uris=False,
+    )
+    if not feed.get("version"):
+        raise Failure(f"what {host} sent is not an RSS or Atom feed; check url")
+    # Many feeds are not well-formed, and can be read all the same if they are whole.
+    is_malformed = feed.bozo and not isinstance(
+        feed.bozo_exception, feedparser.ThingsNobodyCaresAboutButMe
+    )
+    if is_malformed and not re.search(_END, body[-4096:].replace(b"\0", b"")):
+        raise Failure(f"the feed from {host} is cut off")
+    return list(feed.entries)
+
+
+def _link(entry: Any, url: str) -> str:
+    link = str(entry.get("link") or "")[:2000]
+    parts = urlsplit(url)
+    base = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rpartition('/')[0]}/"
+    try:
+        return link and decoded(urljoin(base, link))
+    except ValueError:
+        return decoded(link)
+
+
+def _digest(text: str) -> str:
+    from hashlib import sha256
+
+    return sha256(text.encode("utf-8", "replace")).hexdigest()[:16]

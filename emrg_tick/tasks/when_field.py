@@ -1,0 +1,122 @@
+"""Reading `when`: for each condition its seconds, or a mapping of `every` and its options."""
+
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+from emrg_tick.model.reading import Form, Option, Traits
+from emrg_tick.model.task import When
+from emrg_tick.tasks import command_fields, values
+from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks.reader import RecordReader
+from emrg_tick.tasks.values import Invalid
+
+_MOST_VALUES = 1000
+
+
+def read_when(reader: RecordReader, key: str, node: Node) -> dict[str, When]:
+    conditions = reader.conditions.items()
+    known = ", ".join(
+        sorted(n for n, traits in conditions if reader.has_run or traits.known_to_daemons)
+    )
+    if not node.fields:
+        reader.refuse_value(key, node, f"write conditions ({known}) and seconds: rant: 600")
+    found = {}
+    for name, value in node.fields.items():
+        if not (traits := reader.conditions.get(name)):
+            reader.refuse(node.key(name), f"when.{name} is not a condition; known: {known}")
+        elif not reader.has_run and not traits.known_to_daemons:
+            why = f"it works only with run, {values.DAEMON_READS}"
+            reader.refuse(node.key(name), f"when.{name} is refused: {why}")
+        elif when := _condition(reader, f"when.{name}", value, traits):
+            found[name] = when
+    return found
+
+
+def _condition(reader: RecordReader, path: str, node: Node, traits: Traits) -> When | None:
+    is_mapping = isinstance(node.value, dict)
+    if is_mapping and not reader.has_run:
+        reader.refuse_value(path, node, f"write whole seconds, {values.DAEMON_READS}")
+        return None
+    required = [option for option in traits.options if option.is_required]
+    if not is_mapping and required:
+        # The value is not quoted, since it may be a URL with a token in it.
+        example = ", ".join(f"{option.name}: {option.example}" for option in required)
+        reader.refuse(node, f"{path} needs options; write {{{example}}}")
+        return None
+    if not is_mapping:
+        seconds = reader.read_length(path, node)
+        return When(seconds, traits) if seconds else None
+    every = node.fields.get("every")
+    seconds = reader.read_length(f"{path}.every", every) if every else traits.every
+    options = _options(reader, path, node, traits)
+    pointing = [option.name for option in traits.options if option.points]
+    target = {name: value for name, value in options.items() if name in pointing}
+    return When(seconds or 0, traits, options, _digest(options), _digest(target))
+
+
+def _options(reader: RecordReader, path: str, node: Node, traits: Traits) -> dict[str, Any]:
+    names = ["every", *(option.name for option in traits.options)]
+    for name in node.fields.keys() - names:
+        advice = f"write one of {', '.join(names)}"
+        if f"{name}_file" in names:
+            advice = f"keep the secret in a file, and name that in {name}_file"
+        reader.refuse(
+            node.key(name), f'"{path}.{name.partition(":")[0]}" is not an option; {advice}'
+        )
+    options: dict[str, Any] = {}
+    for option in traits.options:
+        value, where = node.fields.get(option.name), f"{path}.{option.name}"
+        if not value or value.null:
+            if option.is_required:
+                reader.refuse(node, f"{where} is missing; write {option.name}: {option.example}")
+        elif not option.is_many or not isinstance(value.value, list):
+            one = _value(reader, where, value, option)
+            options[option.name] = (one,) if option.is_many else one
+        elif 0 < len(value.items) <= _MOST_VALUES:
+            some = {_value(reader, where, item, option) for item in value.items}
+            options[option.name] = tuple(sorted(some, key=str))
+        else:
+            reader.refuse_value(where, value, f"write from 1 to {_MOST_VALUES:,} values")
+    return options
+
+
+def _value(reader: RecordReader, path: str, node: Node, option: Option) -> str | int | None:
+    if option.form is Form.PATH:
+        return command_fields.read_path(reader, path, node)
+    if option.form is Form.PORT:
+        return reader.read(path, node, _port)
+    reader.need_known_encoding(path, node)
+    written = node.value.strip() if isinstance(node.value, str) else ""
+    if option.form is Form.URL and not _is_url(written):
+        reader.refuse(node, f"{path} is not a valid URL; write one such as {option.example}")
+    elif not written.isprintable() or not re.fullmatch(option.pattern or ".+", written):
+        reader.refuse_value(path, node, f"write, for example, {option.example}")
+    return written
+
+
+def _port(node: Node) -> int:
+    if (port := values.whole(node)) > 65535:
+        raise Invalid("the most is 65535")
+    return port
+
+
+def _is_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return (
+            url.scheme in ("http", "https")
+            and bool(url.hostname)
+            and url.port != 0
+            and text.isprintable()
+        )
+    except ValueError:
+        return False
+
+
+def _digest(options: dict[str, Any]) -> str:
+    if not options:
+        return ""
+    from hashlib import sha256
+
+    return sha256(ascii(options).encode()).hexdigest()[:12]

@@ -1,0 +1,15 @@
+# Claude Code sums up new releases of a project. `emrg-tick init feed` writes this.
+- name: releases
+  interval: never
+  when:
+    feed: {every: 1h, url: "https://github.com/cli/cli/releases.atom"}
+  items: true
+  # The prompt, and then the list of what there is to do.
+  run: >-
+    cat prompt.md "$EMRG_TICK_ITEMS" |
+    claude -p --output-format json --permission-mode dontAsk --allowedTools
+    'WebFetch(domain:github.com)' 'Edit(./digest.md)'
+  env_file: ~/.agent.env # ANTHROPIC_API_KEY=...
+  confirm: ROUND DONE
+  max_cost_per_day: 5
+  timeout: 15m

@@ -1,0 +1,41 @@
+"""One round: fetch the messages that woke it, and hand them to the agent behind its prompt."""
+
+import email
+import email.policy
+import imaplib
+import json
+import os
+import shutil
+import ssl
+import subprocess
+import sys
+from pathlib import Path
+
+AGENT = [shutil.which("claude") or "claude", "-p", "--output-format", "json"]
+TOOLS = ["--permission-mode", "dontAsk", "--allowedTools", "Edit(./digest.md)"]
+MOST_CHARACTERS = 4000
+
+
+def fetch(imap, uid):
+    """As text, or empty if it has been deleted. PEEK leaves it unread."""
+    _, parts = imap.uid("FETCH", uid, "(BODY.PEEK[])")
+    if not isinstance(parts[0], tuple):
+        return ""
+    message = email.message_from_bytes(parts[0][1], policy=email.policy.default)
+    body = message.get_body(("plain", "html"))
+    text = body.get_content()[:MOST_CHARACTERS] if body else ""
+    return f"From: {message['From']}\nSubject: {message['Subject']}\n\n{text}"
+
+
+uids = json.loads(Path(os.environ["EMRG_TICK_ITEMS"]).read_bytes())["mail"]
+password = Path(os.environ["IMAP_PASSWORD_FILE"]).expanduser().read_text("utf-8-sig").strip()
+host, port = os.environ["IMAP_HOST"], int(os.environ.get("IMAP_PORT", "993"))
+with imaplib.IMAP4_SSL(host, port, ssl_context=ssl.create_default_context()) as imap:
+    imap.login(os.environ["IMAP_USER"], password)
+    # Some servers open no folder for a client that has not said what it is.
+    if "ID" in imap.capabilities:
+        imap.xatom("ID", '("name" "round")')
+    imap.select("INBOX", readonly=True)
+    messages = [fetch(imap, uid) for uid in uids]
+prompt = "\n\n-----\n\n".join([Path("prompt.md").read_text("utf-8"), *messages])
+sys.exit(subprocess.run(AGENT + TOOLS, input=prompt.encode("utf-8", "replace")).returncode)

@@ -1,0 +1,45 @@
+"""One round: have the agent answer each update that woke it, and then confirm those updates."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import urlopen
+
+AGENT = [shutil.which("claude") or "claude", "-p", "--output-format", "json", "--tools", ""]
+DONE = "ROUND DONE"
+TOKEN = Path(os.environ["TELEGRAM_TOKEN_FILE"]).expanduser().read_text("utf-8-sig").strip()
+API = os.environ.get("TELEGRAM_API", "https://api.telegram.org")
+
+
+def call(method, **parameters):
+    with urlopen(f"{API}/bot{TOKEN}/{method}?{urlencode(parameters)}", timeout=60) as answer:
+        return json.load(answer)["result"]
+
+
+def answer(message):
+    """Returns what the agent reported. If it failed, so does the round."""
+    prompt = Path("prompt.md").read_text("utf-8") + "\n-----\n\n" + message.get("text", "")
+    done = subprocess.run(AGENT, input=prompt.encode("utf-8", "replace"), stdout=subprocess.PIPE)
+    report = json.loads(done.stdout or "{}")
+    reply, is_done, _ = report.get("result", "").rpartition(DONE)
+    if done.returncode or not is_done:
+        print(json.dumps(report))
+        sys.exit(1)
+    call("sendMessage", chat_id=message["chat"]["id"], text=reply.strip("*_ \n"))
+    return report
+
+
+wanted = json.loads(Path(os.environ["EMRG_TICK_ITEMS"]).read_bytes())["telegram"]
+cost = 0
+for update in call("getUpdates", timeout=0):
+    if str(update["update_id"]) in wanted:
+        message = update.get("message") or update.get("edited_message") or update["channel_post"]
+        cost += answer(message).get("total_cost_usd", 0)
+        # This confirms it and all before it. Later ones are left for the tick to find.
+        call("getUpdates", offset=update["update_id"] + 1, timeout=0)
+# In the agent's own form, so that the tick records the cost of the whole round.
+print(json.dumps({"type": "result", "is_error": False, "result": DONE, "total_cost_usd": cost}))

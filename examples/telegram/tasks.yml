@@ -1,0 +1,17 @@
+# Claude Code answers a Telegram bot's messages. `emrg-tick init telegram` writes this.
+# Put the token of a bot of its own in ~/.telegram-token. Anyone can write to a bot, so list
+# the ids of your own chats.
+- name: bot
+  interval: never
+  when:
+    telegram:
+      every: 1m
+      token_file: &token ~/.telegram-token
+      chats: [123456789]
+  items: true
+  run: [python3, round.py]
+  env: {TELEGRAM_TOKEN_FILE: *token}
+  env_file: ~/.agent.env # ANTHROPIC_API_KEY=...
+  confirm: ROUND DONE
+  max_cost_per_day: 5
+  timeout: 15m

@@ -1,0 +1,121 @@
+"""What counts as a new file."""
+
+import os
+
+import pytest
+
+from emrg_tick.conditions import base, files
+from emrg_tick.model.reading import handle_of
+from tests.fakes.programs import posix_only
+
+
+@pytest.fixture
+def folder(rig, open_source):
+    return open_source("files")
+
+
+def check(rig, folder, path=None, after=60):
+    """The names of the files that a tick starts a run for, or else its verdict and reason."""
+    rig.task(f"interval: never, when: {{{folder.when(path=path or folder.folder.name)}}}, run: x")
+    task = rig.tick(after)["inbox"]
+    if task["trigger"] != "delivered":
+        return ": ".join(task["conditions"]["files"].values())
+    paths = map(handle_of, rig.scripted.runs["inbox"][-1].items["files"])
+    return [os.path.relpath(path, folder.folder).replace(os.sep, "/") for path in paths]
+
+
+@pytest.mark.parametrize(
+    ("path", "names"),
+    [
+        ("扫描 件", ["a.pdf", "b.txt"]),
+        ("扫描 件/*.pdf", ["a.pdf"]),
+        ("扫描 件/b.txt", ["b.txt"]),
+        ("扫描 件/**/*.pdf", ["[2026]/deep/d.pdf", "[2026]/c.pdf", "a.pdf"]),
+        ("扫描 件/*/*.pdf", ["[2026]/c.pdf"]),
+        ("扫描 件/[2026]/*.pdf", ["[2026]/c.pdf"]),
+        (["扫描 件/*.pdf", "扫描 件"], ["a.pdf", "b.txt"]),
+    ],
+)
+def test_a_path_is_a_folder_a_file_a_pattern_or_a_list(rig, folder, path, names):
+    for name in ("a.pdf", "b.txt", "[2026]/c.pdf", "[2026]/deep/d.pdf", ".git/e.pdf"):
+        folder.add(name)
+    assert sorted(check(rig, folder, path)) == sorted(names)
+
+
+def test_a_download_wakes_it_only_once_it_has_finished(rig, folder):
+    for name in (".hidden", "~$doc.docx", "a.TMP", "b.crdownload", "c.pdf", "c.pdf.part"):
+        folder.add(name)
+    folder.add("d.pdf", age=-55)
+    assert check(rig, folder).startswith("absent")
+    folder.remove(folder.folder / "c.pdf.part")
+    assert check(rig, folder) == ["c.pdf", "d.pdf"]
+
+
+def test_a_file_that_changes_wakes_it_again(rig, folder):
+    path = folder.add("a.pdf")
+    assert [check(rig, folder), check(rig, folder)[:6]] == [["a.pdf"], "absent"]
+    folder.add("a.pdf")
+    assert check(rig, folder) == ["a.pdf"]
+    before = os.stat(path)
+    os.truncate(path, 1)
+    os.utime(path, ns=(0, before.st_mtime_ns))
+    assert check(rig, folder) == ["a.pdf"]
+
+
+@pytest.mark.parametrize(
+    ("path", "verdict"),
+    [
+        ("gone", "unknown"),
+        ("gone/*.pdf", "unknown"),
+        ("gone/a.txt", "unknown"),
+        ("wake.txt", "absent"),
+        ("wake*", "absent"),
+    ],
+)
+def test_a_missing_folder_is_unknown_and_a_file_to_come_is_not(rig, folder, path, verdict):
+    assert check(rig, folder, path).startswith(verdict)
+
+
+@pytest.mark.parametrize("path", ["v1.0", "[x]/*"])
+def test_a_folder_that_goes_is_unknown_whatever_its_name(rig, folder, path):
+    (made := rig.home / path.removesuffix("/*")).mkdir()
+    assert check(rig, folder, path).startswith("absent")
+    made.rmdir()
+    assert check(rig, folder, path).startswith("unknown: there is no folder")
+
+
+def test_a_folder_that_cannot_be_read_is_unknown(rig, folder, monkeypatch):
+    def refuse(path):
+        raise PermissionError(13, "Permission denied", path)
+
+    monkeypatch.setattr(os, "scandir", refuse)
+    assert check(rig, folder).endswith("扫描 件: Permission denied")
+
+
+def test_the_state_directory_wakes_nothing(rig, folder):
+    check(rig, folder, "**/*.json")
+    assert check(rig, folder, "**/*.json").startswith("absent")
+
+
+@posix_only
+def test_a_name_that_is_not_text_wakes_once_and_a_link_cannot_loop(rig, folder):
+    folder.add(os.fsdecode(b"\xff.pdf"))
+    (folder.folder / "loop").symlink_to(folder.folder)
+    (folder.folder / "dangling").symlink_to("nowhere")
+    assert check(rig, folder, "扫描 件/**") == ["\ufffd.pdf"]
+    assert check(rig, folder, "扫描 件/**").startswith("absent")
+
+
+def test_pointing_elsewhere_starts_afresh_and_at_once(rig, folder):
+    folder.add("a.pdf")
+    check(rig, folder)
+    rig.tick(60)
+    assert check(rig, folder, "扫描 件/*.pdf", after=1) == ["a.pdf"]
+
+
+@pytest.mark.parametrize(("module", "limit"), [(base, "MAX_ITEMS"), (files, "_MOST_NAMES")])
+def test_past_a_limit_it_is_refused(rig, folder, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 2)
+    for _ in range(3):
+        folder.add()
+    assert "which is the limit" in check(rig, folder)

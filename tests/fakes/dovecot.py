@@ -1,0 +1,96 @@
+"""The real Dovecot, on a free loopback port. It needs root."""
+
+import shutil
+import ssl
+import subprocess
+import tempfile
+from base64 import b64encode
+from email.header import Header
+from pathlib import Path
+
+from imapclient import IMAPClient
+
+from tests.fakes.programs import until
+from tests.fakes.servers import AUTHORITY, CERTIFICATE, free_port, is_listening
+
+CONFIG = """
+base_dir = {folder}/run
+state_dir = {folder}/state
+log_path = {folder}/log
+protocols = imap
+listen = 127.0.0.1
+ssl = required
+ssl_cert = <{certificate}
+ssl_key = <{certificate}
+auth_failure_delay = 0
+mail_location = maildir:{folder}/mail
+mail_fsync = never
+passdb {{
+  driver = passwd-file
+  args = {folder}/users
+}}
+userdb {{
+  driver = static
+  args = uid=nobody gid=nogroup home={folder}/mail
+}}
+service imap-login {{
+  chroot =
+  inet_listener imap {{
+    port = 0
+  }}
+  inet_listener imaps {{
+    port = {port}
+  }}
+}}
+service anvil {{
+  chroot =
+}}
+"""
+
+
+class Dovecot:
+    def __init__(self, password):
+        # Not among pytest's folders, which its unprivileged processes could not enter.
+        self.folder, self.port, self.password = Path(tempfile.mkdtemp()), free_port(), password
+        self.folder.chmod(0o755)
+        (self.folder / "mail").mkdir()
+        shutil.chown(self.folder / "mail", "nobody")
+        encoded = b64encode(password.encode()).decode()
+        (self.folder / "users").write_text(f"me:{{PLAIN.b64}}{encoded}\n")
+        config = self.folder / "dovecot.conf"
+        config.write_text(
+            CONFIG.format(folder=self.folder, port=self.port, certificate=CERTIFICATE)
+        )
+        self.process = subprocess.Popen(["/usr/sbin/dovecot", "-F", "-c", config])
+        until(lambda: is_listening(self.port))
+
+    def client(self):
+        context = ssl.create_default_context(cafile=AUTHORITY)
+        client = IMAPClient("localhost", self.port, ssl_context=context)
+        client.login("me", self.password)
+        return client
+
+    def deliver(self, sender, folder, text, number):
+        """Returns the UID of the last."""
+        name = Header(sender, "ascii" if sender.isascii() else "utf-8").encode()
+        message = f"From: {name}\r\nSubject: {text}\r\n\r\n{text}\r\n"
+        with self.client() as client:
+            if not client.folder_exists(folder):
+                client.create_folder(folder)
+            client.multiappend(folder, [message] * number)
+            return str(client.folder_status(folder)[b"UIDNEXT"] - 1)
+
+    def mark_read(self, uid):
+        with self.client() as client:
+            client.select_folder("INBOX")
+            client.add_flags([int(uid)], [b"\\Seen"])
+
+    def flags(self):
+        with self.client() as client:
+            client.select_folder("INBOX", readonly=True)
+            return client.get_flags(client.search("ALL"))
+
+    def close(self):
+        self.process.terminate()
+        self.process.wait()
+        shutil.rmtree(self.folder, ignore_errors=True)

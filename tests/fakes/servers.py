@@ -1,0 +1,141 @@
+"""Servers on loopback: HTTP for feeds, Telegram and GitHub, and IMAP. The last two have TLS."""
+
+import base64
+import re
+import socket
+import socketserver
+import ssl
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from imapclient import imap_utf7
+
+# A certificate for localhost and 127.0.0.1 with its key, and the authority that signed it.
+CERTIFICATE = Path(__file__).with_name("tls") / "server.pem"
+AUTHORITY = CERTIFICATE.with_name("ca.pem")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
+class Server:
+    def __init__(self, server, has_tls):
+        self.server, self.port = server, server.server_address[1]
+        server.daemon_threads, server.owner = True, self
+        server.handle_error = lambda *_: None
+        if has_tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(CERTIFICATE)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        # While this is clear, no request is answered.
+        self.answering = threading.Event()
+        self.answering.set()
+        self.requests = []
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+
+    def close(self):
+        self.answering.set()
+        self.server.shutdown()
+        self.server.server_close()
+
+
+class Web(Server):
+    """`answer` is given the request, and returns a status, a body and headers."""
+
+    def __init__(self, answer, has_tls=False):
+        self.answer = answer
+        super().__init__(ThreadingHTTPServer(("127.0.0.1", 0), WebHandler), has_tls)
+        self.url = f"http{'s' if has_tls else ''}://127.0.0.1:{self.port}"
+
+
+class WebHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        web = self.server.owner
+        web.requests.append(f"{self.command} {self.path}")
+        web.answering.wait()
+        status, body, headers = web.answer(self)
+        self.send_response(status)
+        for name, value in ({"Content-Length": len(body)} | headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+class Imap(Server):
+    """As much of IMAP as a poll uses. Like 163.com, it opens no folder before an ID command."""
+
+    def __init__(self, password):
+        self.password, self.validity = password, 1
+        # By folder, the sender of each unread message by its UID.
+        self.unread = {"INBOX": {}}
+        super().__init__(socketserver.ThreadingTCPServer(("127.0.0.1", 0), ImapHandler), True)
+
+
+class ImapHandler(socketserver.StreamRequestHandler):
+    has_id = False
+
+    def say(self, line):
+        self.wfile.write(line.encode() + b"\r\n")
+
+    def handle(self):
+        self.imap = self.server.owner
+        self.imap.answering.wait()
+        self.say("* OK ready")
+        for line in self.rfile:
+            while literal := re.search(rb"\{(\d+)\}\r\n$", line):
+                self.say("+ go on")
+                line = (
+                    line[: literal.start()]
+                    + self.rfile.read(int(literal[1]))
+                    + self.rfile.readline()
+                )
+            tag, command, rest = f"{line.decode().strip()} ".split(" ", 2)
+            self.imap.requests.append(command.upper())
+            self.say(f"{tag} {getattr(self, command.lower())(rest.strip()) or 'OK done'}")
+
+    def capability(self, _):
+        self.say("* CAPABILITY IMAP4rev1 ID AUTH=PLAIN")
+
+    def login(self, words):
+        return None if self.imap.password in words else "NO [AUTHENTICATIONFAILED] no"
+
+    def authenticate(self, _):
+        self.say("+ ")
+        return self.login(base64.b64decode(self.rfile.readline()).decode())
+
+    def id(self, _):
+        self.has_id = True
+        self.say("* ID NIL")
+
+    def list(self, _):
+        for folder in self.imap.unread:
+            self.say(f'* LIST () "/" "{imap_utf7.encode(folder).decode()}"')
+
+    def examine(self, name):
+        self.folder = self.imap.unread.get(imap_utf7.decode(name.strip('"').encode()))
+        if self.folder is None or not self.has_id:
+            return "NO no such folder" if self.has_id else "NO Unsafe Login"
+        return self.say(f"* OK [UIDVALIDITY {self.imap.validity}] valid")
+
+    def uid(self, words):
+        wanted = words.partition(" FROM ")[2].strip('"')
+        uids = (str(uid) for uid, sender in self.folder.items() if wanted in sender)
+        self.say(" ".join(["* SEARCH", *uids]))
+
+    def logout(self, _):
+        self.say("* BYE")

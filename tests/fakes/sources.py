@@ -1,0 +1,235 @@
+"""For each condition with items, the thing that it reads, behind one interface.
+
+With REAL_SOURCES set, mail is Dovecot's and `gh` is the real one.
+"""
+
+import itertools
+import json
+import os
+from urllib.parse import parse_qs, urlsplit
+
+from tests.fakes import programs
+from tests.fakes.dovecot import Dovecot
+from tests.fakes.servers import AUTHORITY, Imap, Web
+
+ARE_REAL = bool(os.environ.get("REAL_SOURCES"))
+TEXT = "the secret text"
+SECRET = "4242:s3cret-s3cret"
+
+
+class Source:
+    """`add` returns the new item's handle, which `remove` takes."""
+
+    warms_up = lists_waiting = True
+    server = None
+
+    def __init__(self, rig):
+        self.rig, self.numbers, self.is_failing = rig, itertools.count(1), False
+        self.secret_file = rig.home / "secret"
+        self.secret_file.write_text(SECRET + "\n")
+        self.options = {}
+
+    def when(self, every=60, **more):
+        return (
+            f"{self.name}: {json.dumps({'every': every} | self.options | more, ensure_ascii=False)}"
+        )
+
+    def fail(self, is_failing=True):
+        self.is_failing = is_failing
+
+    def hang(self):
+        self.server.answering.clear()
+
+    def close(self):
+        if self.server:
+            self.server.close()
+
+
+class Feishu(Source):
+    name, lists_waiting = "feishu", False
+
+    def add(self):
+        self.rig.message(handle := f"om_{next(self.numbers)}")
+        self.rig.install_lark()
+        return handle
+
+    def remove(self, handle):
+        messages = self.rig.account["messages"]
+        messages[:] = [one for one in messages if one["message_id"] != handle]
+
+    def fail(self, is_failing=True):
+        self.rig.account["over_quota"] = is_failing
+        self.rig.install_lark()
+
+
+class Files(Source):
+    name, warms_up = "files", False
+
+    def __init__(self, rig):
+        super().__init__(rig)
+        self.folder = rig.home / "扫描 件"
+        self.folder.mkdir()
+        self.options = {"path": self.folder.name}
+
+    def add(self, name=None, age=20):
+        path = self.folder / (name or f"发票 {next(self.numbers)}.pdf")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(TEXT)
+        os.utime(path, (0, self.rig.now - age))
+        return str(path)
+
+    def remove(self, handle):
+        os.unlink(handle)
+
+    def fail(self, is_failing=True):
+        here, away = self.folder, self.rig.home / "away"
+        here.rename(away) if is_failing else away.rename(here)
+
+
+class Mail(Source):
+    name = "mail"
+
+    def __init__(self, rig):
+        super().__init__(rig)
+        self.server = Dovecot(SECRET) if ARE_REAL else Imap(SECRET)
+        self.options = {"host": "localhost", "port": self.server.port, "ca_file": str(AUTHORITY)}
+        self.options |= {"user": "me", "password_file": "secret"}
+
+    def add(self, sender="peer@example.com", folder="INBOX", number=1):
+        if ARE_REAL:
+            return self.server.deliver(sender, folder, TEXT, number)
+        uids = list(itertools.islice(self.numbers, number))
+        self.server.unread.setdefault(folder, {}).update(dict.fromkeys(uids, sender))
+        return str(uids[-1])
+
+    def remove(self, handle):
+        self.server.mark_read(handle) if ARE_REAL else self.server.unread["INBOX"].pop(int(handle))
+
+    def fail(self, is_failing=True):
+        away = self.rig.home / "away"
+        self.secret_file.rename(away) if is_failing else away.rename(self.secret_file)
+
+
+class GitHub(Source):
+    name = "github"
+
+    def __init__(self, rig):
+        super().__init__(rig)
+        self.threads, self.failure = [], (502, b"Bad Gateway")
+        self.server = Web(self.answer, has_tls=ARE_REAL)
+        self.options = {"host": f"127.0.0.1:{self.server.port}"}
+        os.environ.update(GH_ENTERPRISE_TOKEN=SECRET, SSL_CERT_FILE=str(AUTHORITY))
+        if not ARE_REAL:
+            programs.stand_in(rig.home.parent, "gh", "gh.py")
+            os.environ["PATH"] = f"{rig.home.parent}{os.pathsep}{os.environ['PATH']}"
+
+    def add(self, reason="review_requested", repo="acme/shop"):
+        number = next(self.numbers)
+        subject = {"title": TEXT, "url": f"https://api.example.com/repos/{repo}/pulls/{number}"}
+        self.threads.append(
+            {
+                "id": str(number),
+                "unread": True,
+                "reason": reason,
+                "updated_at": "2026-10-26T00:00:00Z",
+                "subject": subject,
+                "repository": {"full_name": repo},
+            }
+        )
+        return subject["url"]
+
+    def remove(self, handle):
+        self.threads = [thread for thread in self.threads if thread["subject"]["url"] != handle]
+
+    def answer(self, request):
+        headers = {"Content-Type": "application/json"}
+        if ARE_REAL and request.headers.get("Authorization") != f"token {SECRET}":
+            return 401, b'{"message": "Requires authentication"}', headers
+        if self.is_failing:
+            return (
+                self.failure[0],
+                json.dumps({"message": self.failure[1].decode()}).encode(),
+                headers,
+            )
+        page = int(parse_qs(urlsplit(request.path).query).get("page", [0])[0])
+        if self.threads[page * 50 + 50 :]:
+            headers["Link"] = (
+                f'<{self.server.url}/api/v3/notifications?page={page + 1}>; rel="next"'
+            )
+        return 200, json.dumps(self.threads[page * 50 : page * 50 + 50]).encode(), headers
+
+
+class Telegram(Source):
+    name, warms_up = "telegram", False
+
+    def __init__(self, rig):
+        super().__init__(rig)
+        self.updates, self.sent, self.failure = [], [], 409
+        self.bot = {"id": 4242, "is_bot": True, "username": "Tick_bot"}
+        self.server = Web(self.answer)
+        self.options = {"token_file": "secret", "api": self.server.url}
+
+    def add(self, kind="message", **fields):
+        message = {
+            "message_id": 7,
+            "chat": {"id": 1, "type": "private"},
+            "from": {"id": 1},
+            "text": TEXT,
+        }
+        self.updates.append({"update_id": next(self.numbers), kind: message | fields})
+        return str(self.updates[-1]["update_id"])
+
+    def remove(self, handle):
+        self.updates = [update for update in self.updates if update["update_id"] != int(handle)]
+
+    def answer(self, request):
+        url = urlsplit(request.path)
+        token, _, method = url.path.removeprefix("/bot").partition("/")
+        query = {name: values[0] for name, values in parse_qs(url.query).items()}
+        if token != SECRET or self.is_failing:
+            return self.failure if self.is_failing else 401, b'{"ok": false}', {}
+        if "offset" in query:
+            self.updates = [one for one in self.updates if one["update_id"] >= int(query["offset"])]
+        if method == "sendMessage":
+            self.sent.append(query)
+        result = {"getMe": self.bot, "getUpdates": self.updates[:100], "sendMessage": {}}[method]
+        return 200, json.dumps({"ok": True, "result": result}).encode(), {}
+
+
+class Feed(Source):
+    name, lists_waiting = "feed", False
+
+    def __init__(self, rig):
+        super().__init__(rig)
+        # An answer to give in place of the feed.
+        self.links, self.instead, self.statuses = [], None, []
+        self.server = Web(self.answer)
+        self.options = {"url": f"{self.server.url}/新 闻/feed?token={SECRET}"}
+
+    def add(self):
+        self.links.append(f"https://example.com/{next(self.numbers)}")
+        return self.links[-1]
+
+    def remove(self, handle):
+        self.links.remove(handle)
+
+    def answer(self, request):
+        if self.instead or self.is_failing:
+            return self.instead or (500, b"", {})
+        etag = f'"{hash(tuple(self.links))}"'
+        self.statuses.append(304 if request.headers.get("If-None-Match") == etag else 200)
+        items = "".join(
+            f"<item><title>{TEXT}</title><link>{link}</link></item>" for link in self.links
+        )
+        return (
+            self.statuses[-1],
+            b"" if self.statuses[-1] == 304 else rss(items).encode(),
+            {"ETag": etag},
+        )
+
+
+def rss(items, head=""):
+    return f'{head}<rss version="2.0"><channel><title>News</title>{items}</channel></rss>'
+
+
+SOURCES = {kind.name: kind for kind in (Feishu, Files, Mail, GitHub, Telegram, Feed)}
