@@ -6,7 +6,8 @@ WORKERS ?= 4
 INSTALLED := .venv/.installed
 READY := .venv/.ready
 
-.PHONY: demo test lint mutate test-windows test-cron test-systemd test-agents test-release test-simulate test-sources test-package bench
+.PHONY: demo test lint mutate bench test-windows test-cron test-systemd test-agents
+.PHONY: test-release test-simulate test-sources test-machines test-lowest test-package
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/demo/demo.py
@@ -58,6 +59,17 @@ test-simulate: $(READY)
 # Needs root, Dovecot, gh and micromamba.
 test-sources: $(READY)
 	bash tests/e2e/real_sources.sh
+
+# Needs root, Slurm, MUNGE and OpenSSH.
+test-machines: $(READY)
+	bash tests/e2e/real_machines.sh
+
+# The suite on the oldest releases that pyproject.toml allows.
+test-lowest: $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python build/lowest hypothesis pytest pytest-xdist
+	build/lowest/bin/python -m pytest -q -n $(WORKERS)
 
 test-package: $(READY)
 	bash tests/e2e/package.sh

@@ -12,7 +12,7 @@ from tests.fakes import lark_cli, rounds
 from tests.fakes.programs import ROOT
 
 PROMPT = (ROOT / "examples" / "feishu_prompt.md").read_text("utf-8")
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
 def play(rig):
@@ -99,19 +99,3 @@ def test_every_example_loads_with_no_warning(rig, example):
     rig.file.write_bytes((ROOT / "examples" / example / "tasks.yml").read_bytes())
     report = json.loads(rig.installed("check", "--json").stdout)
     assert (report["errors"], report["warnings"], len(report["tasks"]) > 0) == ([], [], True)
-
-
-def test_the_manuals_scenario_prints_what_the_manual_shows(rig, cli):
-    page = (ROOT / "docs" / "testing.md").read_text("utf-8")
-    cli("init", "claude")
-    (rig.home / "scenario.yml").write_text(re.search(r"(?s)```yaml\n(.*?)```", page)[1])
-    said = cli("simulate")
-    assert said.status == 0
-    assert re.search(r"(?s)\$ emrg-tick simulate\n(.*?)```", page)[1] in said.out
-
-
-def test_the_manuals_timing_example_loads_with_no_warning(rig, cli):
-    page = (ROOT / "docs" / "timing.md").read_text("utf-8")
-    rig.write(re.search(r"(?s)```yaml\n(.*?)```", page)[1])
-    report = cli("check", "--json").json
-    assert report == {"tasks": ["inbox", "standup"], "errors": [], "warnings": []}

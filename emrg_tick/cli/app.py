@@ -26,12 +26,13 @@ from emrg_tick.engine.settings import export
 from emrg_tick.model.settings import Settings
 
 # Each takes the settings, then its own arguments, and returns the exit status.
-_COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
+COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
     ("Set up", "init", init.init),
     ("Set up", "install", install.install),
     ("Set up", "uninstall", install.uninstall),
     ("Set up", "check", diagnose.check),
     ("Set up", "simulate", simulate.simulate),
+    ("Set up", "schema", diagnose.print_schema),
     ("Set up", "doctor", diagnose.doctor),
     ("Look", "status", status.status),
     ("Look", "why", why.why),
@@ -46,7 +47,7 @@ _COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
     ("Steer", "unset", editing.unset_fields),
 ]
 # These need no state, or look for the installed entry themselves.
-_SET_UP = {command for panel, _, command in _COMMANDS if panel == "Set up"}
+_SET_UP = {command for panel, _, command in COMMANDS if panel == "Set up"}
 _HELP = """Run tasks on a cadence, and wake them early when something is waiting.
 
 With no command, this is one tick. Options work before or after a command.
@@ -81,7 +82,7 @@ def run(settings: Settings, argv: list[str]) -> int:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback(help=_HELP, subcommand_metavar="[COMMAND]")(_bound(_no_command, settings))
-    for panel, name, command in _COMMANDS:
+    for panel, name, command in COMMANDS:
         app.command(name, cls=_Command, rich_help_panel=panel)(_bound(command, settings))
     try:
         app(argv, prog_name="emrg-tick")

@@ -1,16 +1,18 @@
-"""`check` and `doctor`."""
+"""`check`, `doctor` and `schema`."""
 
 from typing import Annotated
 
 import typer
 
 from emrg_tick.cli import output, screen
+from emrg_tick.conditions import traits_of
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.diagnosis import Health
 from emrg_tick.model.problems import ConfigError, Severity
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import count
 from emrg_tick.tasks import lint, load, source
+from emrg_tick.tasks.schema import schema
 
 
 def check(settings: Settings) -> int:
@@ -63,3 +65,12 @@ def doctor(
         verdict = f"{count(broken, 'link')} to mend." if broken else "Every link works."
         screen.show(screen.Listing(rows), "", verdict)
     return int(Severity.FAILURE) if broken else 0
+
+
+def print_schema(settings: Settings) -> int:
+    """Print a JSON Schema of the task file, for editors.
+
+    Example: emrg-tick schema > tasks.schema.json
+    """
+    output.emit_json(schema(traits_of()))
+    return 0

@@ -6,12 +6,14 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from emrg_tick.conditions import traits_of
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import cause, decoded
 from emrg_tick.options import emrg_folder, own_home
 from emrg_tick.runners.emrgd.client import TOKEN_FILE
 from emrg_tick.system import files
+from emrg_tick.tasks.schema import schema
 
 
 class Example(NamedTuple):
@@ -36,7 +38,11 @@ EXAMPLES = {
     "github": Example("it drafts reviews", f"{_KEY}, and run `gh auth login`."),
     "telegram": Example("it answers for a bot", f"{_KEY}, and your bot in tasks.yml."),
     "feed": Example("it sums up new releases", f"{_KEY}."),
+    "crontab": Example(
+        "ten ordinary jobs", "Keep the tasks that you want, and give them your own commands."
+    ),
 }
+_SCHEMA = "tasks.schema.json"
 _PACKAGE = Path(__file__).parent.parent
 # In an installed package, and in a checkout.
 _PLACES = (_PACKAGE / "examples", _PACKAGE.parent / "examples")
@@ -81,7 +87,9 @@ def _contents(name: str, tasks: Path) -> dict[Path, bytes]:
     # This Python is sure to exist, and to be found by a scheduler.
     python = json.dumps(decoded(sys.executable), ensure_ascii=False).encode()
     text = contents.pop(tasks.with_name("tasks.yml")).replace(b"[python3,", b"[%s," % python)
-    return {tasks: text} | {path: data for path, data in contents.items() if path != tasks}
+    contents[tasks.with_name(_SCHEMA)] = json.dumps(schema(traits_of()), indent=2).encode() + b"\n"
+    link = f"# yaml-language-server: $schema={_SCHEMA}\n".encode()
+    return {tasks: link + text} | {path: data for path, data in contents.items() if path != tasks}
 
 
 def _refuse_a_folder_in_use(tasks: Path, text: bytes) -> None:

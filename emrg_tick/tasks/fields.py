@@ -1,16 +1,26 @@
-"""The one table of a task's fields. It serves the validator, the near-miss check and the editor."""
+"""The one table of a task's fields. It serves the validator, the editor and the schema."""
 
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple
 
-from emrg_tick.tasks import calendars, clock_fields, command_fields, values, when_field, windows
+from emrg_tick.tasks import (
+    calendars,
+    clock_fields,
+    command_fields,
+    shapes,
+    values,
+    when_field,
+    windows,
+)
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.reader import RecordReader
+from emrg_tick.tasks.shapes import Shape
 from emrg_tick.tasks.values import Kind
 
 ReadField = Callable[[RecordReader, str, Node], Any]
+EMRG_FIELDS = ("type", "sandbox", "description", "extra_prompt", "last_run")
 AGENT_KEYS = ("agent", "project")
 
 
@@ -24,7 +34,10 @@ class Scope(Enum):
 
 
 class Field(NamedTuple):
+    about: str
     read: ReadField
+    # That of `when` depends on the conditions, and is added with them.
+    shape: Shape
     takes: tuple[Kind, ...]
     scope: Scope = Scope.ANY_TASK
     # False where a null could as well mean on as off, or a command that was left out.
@@ -55,28 +68,132 @@ def _group(node: Node) -> str:
     return values.text(node).strip().casefold()
 
 
+def _path(about: str, scope: Scope) -> Field:
+    return Field(about, command_fields.read_path, shapes.TEXT, (Kind.TEXT,), scope)
+
+
 FIELDS = {
-    "name": Field(_value(values.name), (Kind.TEXT,), may_be_null=False),
-    "enabled": Field(_value(values.boolean), (Kind.BOOLEAN,), may_be_null=False),
-    "interval": Field(clock_fields.read_interval, (Kind.NUMBER,), may_be_null=False),
-    "schedule": Field(windows.read_schedule, (Kind.LIST,)),
-    "timezone": Field(_value(values.zone), (Kind.TEXT,)),
-    "when": Field(when_field.read_when, (Kind.MAPPING,)),
-    "max_wakes_per_day": Field(_value(values.whole), (Kind.NUMBER,)),
-    "config": Field(_agent, (Kind.MAPPING,), attribute="agent"),
-    "run": Field(command_fields.read_run, (Kind.LIST,), may_be_null=False),
-    "cwd": Field(command_fields.read_path, (Kind.TEXT,), Scope.NEEDS_RUN),
-    "timeout": Field(partial(RecordReader.read_length, least=1), (Kind.NUMBER,), Scope.NEEDS_RUN),
-    "stdin": Field(command_fields.read_path, (Kind.TEXT,), Scope.ONCE_FREE),
-    "env": Field(command_fields.read_env, (Kind.MAPPING,), Scope.ONCE_FREE),
-    "env_file": Field(command_fields.read_path, (Kind.TEXT,), Scope.ONCE_FREE),
-    "confirm": Field(command_fields.read_confirm, (Kind.TEXT,), Scope.ONCE_FREE),
-    "items": Field(_value(values.boolean), (Kind.BOOLEAN,), Scope.ONCE_FREE),
-    "cron": Field(clock_fields.read_cron, (Kind.TEXT, Kind.LIST), Scope.ONCE_FREE),
-    "late": Field(RecordReader.read_length, (Kind.NUMBER, Kind.TEXT), Scope.ONCE_FREE),
-    "hours": Field(windows.read_hours, (Kind.LIST,), Scope.ONCE_FREE),
-    "calendar": Field(calendars.read_calendar, (Kind.TEXT, Kind.MAPPING), Scope.ONCE_FREE),
-    "retry": Field(_value(partial(values.whole, least=0)), (Kind.NUMBER,), Scope.ONCE_FREE),
-    "group": Field(_value(_group), (Kind.TEXT,), Scope.ONCE_FREE),
-    "max_cost_per_day": Field(_value(values.dollars), (Kind.NUMBER,), Scope.ONCE_FREE),
+    "name": Field(
+        "Letters, digits and hyphens.",
+        _value(values.name),
+        shapes.NAME,
+        (Kind.TEXT,),
+        may_be_null=False,
+    ),
+    "enabled": Field(
+        "False turns the task off.",
+        _value(values.boolean),
+        shapes.FLAG,
+        (Kind.BOOLEAN,),
+        may_be_null=False,
+    ),
+    "interval": Field(
+        "From one run's start to the next; or never.",
+        clock_fields.read_interval,
+        shapes.length(word="never"),
+        (Kind.NUMBER,),
+        may_be_null=False,
+    ),
+    "schedule": Field(
+        "Windows with intervals of their own.", windows.read_schedule, shapes.SCHEDULE, (Kind.LIST,)
+    ),
+    "timezone": Field("An IANA name.", _value(values.zone), shapes.TEXT, (Kind.TEXT,)),
+    "when": Field("What wakes the task early.", when_field.read_when, {}, (Kind.MAPPING,)),
+    "max_wakes_per_day": Field(
+        "A cap on wakes in any 24 hours.", _value(values.whole), shapes.whole(1), (Kind.NUMBER,)
+    ),
+    "config": Field(
+        "EMRG's settings. Its agent says whose rants are read.",
+        _agent,
+        {"type": "object"},
+        (Kind.MAPPING,),
+        attribute="agent",
+    ),
+    "run": Field(
+        "An argv, or a line for the shell. Without it the task is emrgd's.",
+        command_fields.read_run,
+        shapes.COMMAND,
+        (Kind.LIST,),
+        may_be_null=False,
+    ),
+    "cwd": _path("Where the command starts.", Scope.NEEDS_RUN),
+    "timeout": Field(
+        "How long a run may take.",
+        partial(RecordReader.read_length, least=1),
+        shapes.length(least=1),
+        (Kind.NUMBER,),
+        Scope.NEEDS_RUN,
+    ),
+    "stdin": _path("A file that is the command's input.", Scope.ONCE_FREE),
+    "env": Field(
+        "Plain variables for the command.",
+        command_fields.read_env,
+        shapes.VARIABLES,
+        (Kind.MAPPING,),
+        Scope.ONCE_FREE,
+    ),
+    "env_file": _path("A dotenv file of secrets for the command.", Scope.ONCE_FREE),
+    "confirm": Field(
+        "The last line of a good run's answer.",
+        command_fields.read_confirm,
+        shapes.TEXT,
+        (Kind.TEXT,),
+        Scope.ONCE_FREE,
+    ),
+    "items": Field(
+        "Whether a run is given its items in EMRG_TICK_ITEMS.",
+        _value(values.boolean),
+        shapes.FLAG,
+        (Kind.BOOLEAN,),
+        Scope.ONCE_FREE,
+    ),
+    "cron": Field(
+        "Times to run at, as five fields or a list of such.",
+        clock_fields.read_cron,
+        shapes.one_or_many({"type": "string"}),
+        (Kind.TEXT, Kind.LIST),
+        Scope.ONCE_FREE,
+    ),
+    "late": Field(
+        "A slot of cron that is older than this is dropped.",
+        RecordReader.read_length,
+        shapes.length(),
+        (Kind.NUMBER, Kind.TEXT),
+        Scope.ONCE_FREE,
+    ),
+    "hours": Field(
+        "Outside these only a manual trigger starts it.",
+        windows.read_hours,
+        shapes.HOURS,
+        (Kind.LIST,),
+        Scope.ONCE_FREE,
+    ),
+    "calendar": Field(
+        "Which days are workdays, such as CN or US-CA.",
+        calendars.read_calendar,
+        shapes.CALENDAR,
+        (Kind.TEXT, Kind.MAPPING),
+        Scope.ONCE_FREE,
+    ),
+    "retry": Field(
+        "How often a failed run is tried again.",
+        _value(partial(values.whole, least=0)),
+        shapes.whole(0),
+        (Kind.NUMBER,),
+        Scope.ONCE_FREE,
+    ),
+    "group": Field(
+        "Tasks of one group never run together.",
+        _value(_group),
+        shapes.TEXT,
+        (Kind.TEXT,),
+        Scope.ONCE_FREE,
+    ),
+    "max_cost_per_day": Field(
+        "US dollars in any 24 hours.",
+        _value(values.dollars),
+        shapes.DOLLARS,
+        (Kind.NUMBER,),
+        Scope.ONCE_FREE,
+    ),
 }

@@ -6,11 +6,10 @@ from collections.abc import Collection
 from functools import cache
 
 from emrg_tick.tasks import windows
-from emrg_tick.tasks.fields import AGENT_KEYS, FIELDS, Scope
+from emrg_tick.tasks.fields import AGENT_KEYS, EMRG_FIELDS, FIELDS, Scope
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.reader import RecordReader
 
-_EMRG_FIELDS = ("type", "sandbox", "description", "extra_prompt", "last_run")
 # What does the job here of keys that other schedulers have.
 _FOREIGN_KEYS = {
     "run": ("command", "cmd", "script", "exec"),
@@ -72,7 +71,7 @@ def _refuse_near_misses(
     """Ignoring these would silently change the timing. Returns the other unknown keys."""
     others = []
     for key in mapping.fields:
-        if key in fields or key in _EMRG_FIELDS:
+        if key in fields or key in EMRG_FIELDS:
             continue
         if near_miss(key, [field for field in fields if field not in _ONCE_FREE]):
             meant = near_miss(key, fields)

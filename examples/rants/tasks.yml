@@ -1,6 +1,6 @@
 # Claude Code keeps notes.md as your rants tell it to. `emrg-tick init rants` writes this.
-# Put ANTHROPIC_API_KEY=... in ~/.agent.env, and in this folder file a rant:
-#   echo '{"agent": "notes", "message": "Note: the release is on Friday."}' >> rants.jsonl
+# Put ANTHROPIC_API_KEY=... in ~/.agent.env, and file a rant:
+#   echo '{"agent": "notes", "message": "Note: the release is on Friday."}' >> ~/.emrg-tick/rants.jsonl
 - name: notes
   interval: 604800
   when: {rant: 300}

@@ -30,8 +30,10 @@ def test_from_nothing_to_a_run_and_a_rehearsal(user):
 def test_each_example_comes_with_all_that_it_names(rig, cli, example):
     assert cli("init", example).status == 0
     assert cli("check", "--json").json["warnings"] == []
-    (task,) = (record.task for record in rig.records())
-    assert "ROUND DONE" in Path(task.stdin or rig.home / "prompt.md").read_text("utf-8")
+    task = rig.records()[0].task
+    assert not task.confirm or task.confirm in Path(task.stdin or rig.home / "prompt.md").read_text(
+        "utf-8"
+    )
     assert all((rig.home / word).exists() for word in task.run if word.endswith((".json", ".py")))
     said = cli("simulate", "--json")
     assert (said.status, len(said.json["runs"]) > 1) == (0, True)

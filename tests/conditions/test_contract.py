@@ -179,3 +179,12 @@ def test_doctor_tries_it(rig, source, cli):
     assert result() == "ok"
     source.fail()
     assert result() == "broken"
+
+
+def test_it_works_from_the_installed_command(real, source):
+    real.task(f"interval: never, when: {{{source.when()}}}, run: AGENT")
+    real.install_lark()
+    assert real.installed().stderr == ""
+    source.add()
+    real.now += 60
+    assert f"inbox: started ({source.name})" in real.installed("--wait").stdout

@@ -27,6 +27,8 @@ for source in "$(echo "$scratch"/dist/*.whl)" "git+file://$root"; do
         tick logs helper | grep -x 'ROUND DONE' >/dev/null
         tick init codex --home "$place/codex" >/dev/null
         test -f "$place/codex/work/.codex/rules/feishu.rules"
+        (cd "$root" && COMMAND_UNDER_TEST=$place/bin/emrg-tick "$bin/python" -m pytest -q -n 2 \
+            tests/conditions/test_contract.py -k installed_command >"$place/log") || { cat "$place/log"; exit 1; }
         echo "works: $installer, from ${source##*/}"
     done
 done

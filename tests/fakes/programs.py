@@ -19,7 +19,10 @@ posix_only = pytest.mark.skipif(WINDOWS, reason="needs a POSIX feature")
 
 
 def command():
-    return shutil.which("emrg-tick", path=sysconfig.get_path("scripts"))
+    """The one beside this Python, unless an installation elsewhere is being tried."""
+    return os.environ.get("COMMAND_UNDER_TEST") or shutil.which(
+        "emrg-tick", path=sysconfig.get_path("scripts")
+    )
 
 
 def run(*argv, env=None, **options):

@@ -1,0 +1,151 @@
+"""The manual is true: its links lead somewhere, its YAML loads, its commands run, and the output
+that it shows is real."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sysconfig
+import textwrap
+
+import pytest
+
+from emrg_tick.__main__ import main
+from emrg_tick.cli.app import COMMANDS
+from emrg_tick.conditions import traits_of
+from emrg_tick.options import OPTIONS
+from emrg_tick.tasks.fields import FIELDS
+from tests.fakes import lark_cli, programs
+from tests.fakes.programs import ROOT
+from tests.fakes.rig import START, Rig, parse
+from tests.fakes.servers import Web
+
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
+    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+}
+
+
+def blocks(page, kind):
+    return re.findall(rf"(?ms)^```{kind}\n(.*?)^```", PAGES[page])
+
+
+def pages_with(kind):
+    return pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, kind)])
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        target = (ROOT / page).parent / path if path else ROOT / page
+        assert target.exists(), path
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [
+                re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles
+            ]
+
+
+def test_the_references_name_everything():
+    wanted = [("docs/fields.md", field) for field in FIELDS] + [("Agent.md", one) for one in FIELDS]
+    wanted += [("docs/commands.md", name) for _, name, _ in COMMANDS]
+    wanted += [("docs/commands.md", f"--{name}") for name in OPTIONS]
+    for name, traits in traits_of().items():
+        wanted += [("docs/conditions.md", name), ("README.md", name), ("README.cn.md", name)]
+        wanted += [(f"docs/conditions/{name}.md", option.name) for option in traits.options]
+    assert [(page, word) for page, word in wanted if f"`{word}" not in PAGES[page]] == []
+
+
+@pages_with("yaml")
+def test_its_tasks_load_with_nothing_to_say(page):
+    for block in blocks(page, "yaml"):
+        if block.startswith("- name"):
+            files = [block]
+        elif block.startswith(("when", "calendar")):
+            fields = re.split(r"(?m)^(?=\w)", block)[1:]
+            files = [f"- name: a\n  run: x\n{textwrap.indent(one, '  ')}" for one in fields]
+        else:
+            # A scenario and the steps of a workflow have a test of their own.
+            assert page == "docs/test-a-task-file.md"
+            continue
+        for record in (record for text in files for record in parse(text)):
+            assert record.errors + record.warnings + record.remarks == ()
+
+
+@pytest.fixture
+def shell(user, capsys, monkeypatch):
+    """The README's task at 11:05 in the default home, with four messages since its last poll."""
+    rig = Rig(user / ".emrg-tick")
+    monkeypatch.chdir(user)
+
+    def run(line):
+        words = shlex.split(line.partition(" > ")[0], comments=True)[1:]
+        rig.install_lark()
+        return main([*words, *rig.argv()[2:]]), capsys.readouterr().out
+
+    run("emrg-tick init claude")
+    rig.message("om_1")
+    for minutes in (620, 621, *range(625, 661, 5), 664):
+        rig.now = START + minutes * 60
+        rig.whole_tick()
+    rig.now += 60
+    for id, sender, kind in [
+        (2, "ou_app", "app"),
+        (3, lark_cli.HOST, "user"),
+        (4, "ou_a", "user"),
+        (5, "ou_b", "user"),
+    ]:
+        rig.message(f"om_{id}", sender, kind)
+    run.rig = rig
+    return run
+
+
+@pages_with("console")
+def test_the_output_that_it_shows_is_real(page, shell):
+    for scenario in (block for block in blocks(page, "yaml") if block.startswith("start:")):
+        (shell.rig.home / "scenario.yml").write_text(scenario)
+    for block in blocks(page, "console"):
+        line, _, shown = block.partition("\n")
+        status, printed = shell(line.removeprefix("$ "))
+        assert (status, bool(shown), shown in printed) == (0, True, True), printed
+
+
+@programs.posix_only
+@pages_with("sh")
+def test_its_commands_run(page, shell, user):
+    switch = Web(lambda request: (200, b"OK", {}))
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    for line in (line for line in lines if line.startswith("emrg-tick")):
+        if line.startswith("emrg-tick init"):
+            shutil.rmtree(shell.rig.home)
+        status, printed = shell(line.replace("https://hc-ping.com", switch.url))
+        # The agent and the notifier are not installed here, and `doctor` says so.
+        assert status == 0 or (" doctor" in line and "to mend." in printed), line
+    switch.close()
+
+
+def test_the_steps_for_ci_pass(shell, user):
+    scenario, steps = blocks("docs/test-a-task-file.md", "yaml")
+    shutil.copytree(shell.rig.home, user / "agents")
+    (user / "agents" / "scenario.yml").write_text(scenario)
+    assert [shell(line)[0] for line in re.findall(r"run: (emrg-tick .*)", steps)] == [0, 0]
+
+
+@programs.posix_only
+def test_the_apprise_recipe_delivers(shell, user):
+    pytest.importorskip("apprise")
+    received = []
+
+    def answer(request):
+        received.append(json.loads(request.rfile.read(int(request.headers["Content-Length"]))))
+        return 200, b"", {}
+
+    webhook = Web(answer)
+    (user / ".apprise.conf").write_text(f"json://127.0.0.1:{webhook.port}/hook\n")
+    os.environ["PATH"] += os.pathsep + sysconfig.get_path("scripts")
+    for line in blocks("docs/be-told-of-problems.md", "sh")[0].splitlines():
+        shell(line)
+    webhook.close()
+    ((title, message),) = [(alert["title"], alert["message"]) for alert in received]
+    assert (title, message.startswith("emrg-tick test: ")) == ("emrg-tick", True)
