@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from emrg_tick.decide import cadence, checks
+from emrg_tick.decide import cadence, check_times
 from emrg_tick.engine.report import Report
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds
@@ -41,7 +41,7 @@ def conditions(decision: Decision, now: Instant) -> dict[str, tuple[str, str]]:
     told = {}
     for name in decision.task.when if decision.task else ():
         assert decision.task
-        at = checks.next_check(decision.task, decision.state, name, now)
+        at = check_times.next_check(decision.task, decision.state, name, now)
         if finding := decision.findings.get(name):
             told[name] = str(finding.verdict), finding.reason
         elif decision.action in (Action.PAUSED, Action.DISABLED):

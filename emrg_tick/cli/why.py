@@ -10,7 +10,7 @@ from emrg_tick.cli import explain, output, screen
 from emrg_tick.cli.arguments import TaskName
 from emrg_tick.cli.history import describe
 from emrg_tick.cli.tick_json import as_json
-from emrg_tick.decide import checks
+from emrg_tick.decide import check_times
 from emrg_tick.decide.hindsight import Answer, PastRun
 from emrg_tick.decide.inboxes import MAX_IDS
 from emrg_tick.decide.inquiry import Coming, Pile, Sifted
@@ -119,7 +119,7 @@ def _condition_rows(
         lines.insert(0, f"the source returned {count(sifted.returned, noun)}")
     is_checked = decision.action not in (Action.PAUSED, Action.DISABLED)
     if is_checked and name not in decision.findings:
-        next_check = checks.next_check(decision.task, decision.state, name, now)
+        next_check = check_times.next_check(decision.task, decision.state, name, now)
         lines.append(f"a tick next checks it at {clock(next_check, now)}")
     heading = Text.assemble(screen.state(verdict), ": ", screen.text(reason))
     return [(name, heading), *(("", line) for line in lines)]

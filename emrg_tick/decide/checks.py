@@ -1,66 +1,18 @@
-"""When a condition is checked, and what its reading does to a task's state."""
+"""What a condition's reading does to a task's state."""
 
 from functools import partial
 
-from emrg_tick.decide import inboxes, queue, wall_time
+from emrg_tick.decide import inboxes, queue
+from emrg_tick.decide.check_times import is_due, needs_reading_again
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Finding, Inbox, LastCheck, Verdict
-from emrg_tick.model.instants import NEVER, SLACK, Instant, reached
+from emrg_tick.model.instants import SLACK, Instant
 from emrg_tick.model.problems import one_off_problem
 from emrg_tick.model.reading import Items, Level, Reading, Traits, Unknown
 from emrg_tick.model.run import OWN_CAUSES
-from emrg_tick.model.state import DAMAGED, State
-from emrg_tick.model.task import Task
+from emrg_tick.model.state import DAMAGED
 from emrg_tick.model.words import count, duration
-
-_OUTSIDE_HOURS = 4 * 3600
-
-
-def next_check(task: Task, state: State, name: str, now: Instant) -> Instant:
-    """Each condition has its own clock, which nothing else moves."""
-    inbox = state.inbox(name)
-    checked = inbox.clock if inbox.target == task.when[name].target else None
-    return now if checked is None else check_after(task, name, checked)
-
-
-def check_after(task: Task, name: str, checked: Instant) -> Instant:
-    """Outside its hours a task polls only enough to keep items in reach, and as they open."""
-    when = task.when[name]
-    due = checked + when.seconds
-    if not task.hours or not when.traits.slow:
-        return due
-    was_open = wall_time.is_within_hours(task, checked)
-    if was_open and wall_time.is_within_hours(task, due):
-        return due
-    # The allowance is taken back, so that the poll does not come just before the opening.
-    opening = wall_time.next_opening(task, due if was_open else checked) + SLACK
-    return min(opening, max(due, checked + _OUTSIDE_HOURS))
-
-
-def next_of_any(task: Task, state: State, now: Instant) -> Instant:
-    return min([NEVER] + [next_check(task, state, name, now) for name in task.when])
-
-
-def is_due(task: Task, state: State, name: str, now: Instant) -> bool:
-    return reached(next_check(task, state, name, now), now)
-
-
-def needs_reading_again(task: Task, state: State, name: str, now: Instant) -> bool:
-    """Whether a waiting trigger that a quick condition caused may be handed over now."""
-    when = task.when[name]
-    is_waiting = name in state.causes and not when.traits.slow
-    return is_waiting and reached((state.last_run or 0) + when.seconds, now)
-
-
-def may_be_dealt_with(task: Task, state: State, name: str, now: Instant) -> bool:
-    """Whether a run that is about to start is for items which were last seen at an earlier tick."""
-    last = state.inbox(name).last_check
-    return (
-        task.when[name].traits.lists_waiting
-        and name in state.causes
-        and (not last or last.at < now)
-    )
 
 
 def apply_checks(draft: Draft, situation: Situation) -> Draft:

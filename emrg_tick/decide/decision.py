@@ -1,6 +1,17 @@
 """A task's situation and its state go in; a decision with its reason comes out."""
 
-from emrg_tick.decide import cadence, checks, gates, inboxes, queue, runs, slots, stamps, timetable
+from emrg_tick.decide import (
+    cadence,
+    check_times,
+    checks,
+    gates,
+    inboxes,
+    queue,
+    runs,
+    slots,
+    stamps,
+    timetable,
+)
 from emrg_tick.decide.gates import NotUntil
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.decide.standing import hung_round, standing_problems
@@ -76,7 +87,7 @@ def _while_running(draft: Draft, situation: Situation) -> Decision:
     soonest = (gate.at if gate else now for gate in closed)
     next_run = max(now, min([timetable.next_run(situation, state)[0], *soonest]))
     draft = draft.with_problems(*hung_round(situation, state))
-    quiet_until = checks.next_of_any(task, state, now)
+    quiet_until = check_times.next_of_any(task, state, now)
     return _conclude(draft, situation, Action.BUSY, reason, next_run, quiet_until)
 
 
@@ -97,30 +108,44 @@ def _when_idle(draft: Draft, situation: Situation) -> Decision:
     state = draft.state
     next_run, first = timetable.first_through_gates(situation, state, turns)
     coming = [turn.next_run for turn in turns.values() if not turn.due]
-    quiet_until = min(turns[CADENCE].timer or NEVER, checks.next_of_any(task, state, now), *coming)
-    if not state.trigger:
-        reason = turns[first].reason
-        if closed := gates.hours(situation, now):
-            reason += f"; {closed.because}"
-        return _conclude(draft, situation, Action.WAIT, reason, next_run, quiet_until)
+    quiet_until = min(
+        turns[CADENCE].timer or NEVER, check_times.next_of_any(task, state, now), *coming
+    )
+    if state.trigger:
+        return _with_a_trigger(draft, situation, turns, next_run, quiet_until)
+    reason = turns[first].reason
+    if closed := gates.hours(situation, now):
+        reason += f"; {closed.because}"
+    return _conclude(draft, situation, Action.WAIT, reason, next_run, quiet_until)
 
+
+def _with_a_trigger(
+    draft: Draft,
+    situation: Situation,
+    turns: dict[str, Turn],
+    next_run: Instant,
+    quiet_until: Instant,
+) -> Decision:
+    """It is due if any of its causes is past every gate. The two times are the timetable's."""
+    causes = draft.state.causes
     reason = "; ".join(
         turns[cause].reason if cause in turns else _reason_for(cause, draft, situation)
-        for cause in state.causes
+        for cause in causes
     )
-    gates_of = {cause: _gate_for(cause, draft, situation) for cause in state.causes}
-    if not all(gates_of.values()):
+    closed = {cause: gate for cause in causes if (gate := _gate_for(cause, draft, situation))}
+    if len(closed) < len(causes):
         return _due(draft, situation, reason)
-    gate = min(filter(None, gates_of.values()))
-    wakes = [one.at for cause, one in gates_of.items() if one and cause not in turns]
-    has_slot = task.late and CRON in state.causes
-    slot_lapses = slots.unserved(task, state, now) + (task.late or 0) if has_slot else NEVER
-    draft, words = _put_off(draft, situation, gate)
-    reason += f"; the {'wake' if len(wakes) == len(gates_of) else 'run'} is {words}"
-    if slot_lapses < gate.at:
+
+    first = min(closed.values())
+    words = f"put off until {situation.clock(first.at)}: {first.because}"
+    wakes = [gate.at for cause, gate in closed.items() if cause not in turns]
+    reason += f"; the {'wake' if len(wakes) == len(causes) else 'run'} is {words}"
+    too_late = slots.too_late(situation, draft.state) if CRON in causes else NEVER
+    if too_late < first.at:
         reason += ", and by then it is too late for the slot"
-    quiet_until = min(gate.at, slot_lapses, quiet_until)
-    return _conclude(draft, situation, Action.WAIT, reason, min([next_run, *wakes]), quiet_until)
+    draft = _put_off(draft, situation, first.because, words)
+    next_run, quiet_until = min([next_run, *wakes]), min(first.at, too_late, quiet_until)
+    return _conclude(draft, situation, Action.WAIT, reason, next_run, quiet_until)
 
 
 def _queue_what_is_due(draft: Draft, situation: Situation, turns: dict[str, Turn]) -> Draft:
@@ -144,17 +169,13 @@ def _gate_for(cause: str, draft: Draft, situation: Situation) -> NotUntil | None
     return None
 
 
-def _put_off(draft: Draft, situation: Situation, gate: NotUntil) -> tuple[Draft, str]:
-    """The history is told once of each reason. Returns the words for it too."""
-    trigger, words = (
-        draft.state.trigger,
-        f"put off until {situation.clock(gate.at)}: {gate.because}",
-    )
+def _put_off(draft: Draft, situation: Situation, why: str, words: str) -> Draft:
+    """The history is told once of each reason."""
+    trigger = draft.state.trigger
     assert trigger
-    if not trigger.is_put_off_for(gate.because):
+    if not trigger.is_put_off_for(why):
         draft = draft.with_events(situation.event(EventKind.DEFERRED, words, trigger.causes))
-    trigger = trigger.as_put_off_for(gate.because)
-    return draft.with_state(draft.state._replace(trigger=trigger)), words
+    return draft.with_state(draft.state._replace(trigger=trigger.as_put_off_for(why)))
 
 
 def _reason_for(cause: str, draft: Draft, situation: Situation) -> str:

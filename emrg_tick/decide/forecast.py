@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from emrg_tick.decide import checks, slots
+from emrg_tick.decide import check_times, slots
 from emrg_tick.decide.admission import Limits, admit
 from emrg_tick.decide.decision import decide
 from emrg_tick.decide.runs import apply_runs
@@ -118,7 +118,7 @@ def _decide(player: _Player, inputs: TickInputs, always_holds: bool) -> Decision
     readings: Readings = {
         name: {task.name: _HOLDS}
         for name in task.when
-        if name in state.causes or (always_holds and checks.is_due(task, state, name, now))
+        if name in state.causes or (always_holds and check_times.is_due(task, state, name, now))
     }
     return decide(Situation(task, now, inputs._replace(readings=readings)), state)
 
@@ -136,7 +136,7 @@ def polls_a_month(decisions: Sequence[Decision], condition: str, now: Instant) -
     rhythms: dict[int, dict[str, Task]] = defaultdict(dict)
     for decision in decisions:
         if (task := decision.task) and task.enabled and condition in task.when:
-            first = checks.next_check(task, decision.state, condition, now)
+            first = check_times.next_check(task, decision.state, condition, now)
             seconds = task.when[condition].seconds
             firsts[seconds] = min(first, firsts.get(seconds, first))
             rhythms[seconds][repr((task.hours, task.calendar, task.timezone))] = task
@@ -145,7 +145,9 @@ def polls_a_month(decisions: Sequence[Decision], condition: str, now: Instant) -
         end = next_minute(at - SLACK) + MONTH
         while (at := next_minute(at - SLACK)) < end:
             polls.add(at % MONTH)
-            at = min(checks.check_after(task, condition, at) for task in rhythms[seconds].values())
+            at = min(
+                check_times.check_after(task, condition, at) for task in rhythms[seconds].values()
+            )
     return len(polls)
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from emrg_tick.decide import checks, gates, inboxes, timetable
+from emrg_tick.decide import check_times, checks, gates, inboxes, timetable
 from emrg_tick.decide.forecast import next_minute
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.decision import Action, Decision
@@ -95,7 +95,7 @@ def _wake(situation: Situation, state: State, name: str, sifted: Sifted) -> Comi
     if verdict is Verdict.ABSENT or not (state.inbox(name).waiting or name in state.causes):
         if verdict is not Verdict.HOLDS:
             return None
-        check = checks.next_check(situation.task, state, name, situation.now)
+        check = check_times.next_check(situation.task, state, name, situation.now)
         start = max(start, Coming(check, name, f"that is when a tick next checks {name}"))
     gate = gates.last_closed(situation._replace(now=start.at), state, name)
     return Coming(gate.at, name, f"it is put off until then, as {gate.because}") if gate else start

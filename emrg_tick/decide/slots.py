@@ -59,6 +59,11 @@ def unserved(task: Task, state: State, at: Instant) -> Instant:
     return _within_hours(task, slot)
 
 
+def too_late(situation: Situation, state: State) -> Instant:
+    """When the slot that is waiting will be dropped."""
+    return unserved(situation.task, state, situation.now) + (situation.task.late or NEVER)
+
+
 def first_from(task: Task, at: Instant) -> Instant:
     """The first slot within the task's hours, at this instant or later."""
     return _within_hours(task, _after(task, at - _JUST))

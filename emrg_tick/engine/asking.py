@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from emrg_tick import idle
 from emrg_tick.conditions.base import Request, read_safely
-from emrg_tick.decide import checks
+from emrg_tick.decide import check_times
 from emrg_tick.decide.hindsight import Hindsight, Present, look_back
 from emrg_tick.decide.inquiry import Coming, Sifted, coming_run, sift
 from emrg_tick.decide.situation import Situation
@@ -67,9 +67,9 @@ def _check_every_condition(journal: Journal, task: Task) -> dict[str, Sifted]:
     for name, when in task.when.items():
         readings = reads[name].result(NEVER)
         found[name] = sift(state.inbox(name), readings[task.name], when.traits, now)
-        is_due = checks.is_due(task, state, name, now)
+        is_due = check_times.is_due(task, state, name, now)
         is_starting = journal.decisions[task.name].ready
-        is_stale = is_starting and checks.may_be_dealt_with(task, state, name, now)
+        is_stale = is_starting and check_times.may_be_dealt_with(task, state, name, now)
         if not when.traits.slow or is_due or is_stale:
             journal.keep_readings(name, readings)
     return found

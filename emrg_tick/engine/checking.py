@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from emrg_tick.conditions.base import Request, read_safely
-from emrg_tick.decide import checks, stamps
+from emrg_tick.decide import check_times, stamps
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.pause import pause_of
 from emrg_tick.model.problems import Failure
@@ -42,6 +42,6 @@ def asking(journal: Journal, name: str, tasks: Iterable[Task]) -> Iterator[Task]
         except Failure:
             # That is reported when the task is planned.
             continue
-        again = checks.needs_reading_again(task, state, name, now)
-        if again or checks.is_due(task, state, name, journal.inputs.began):
+        again = check_times.needs_reading_again(task, state, name, now)
+        if again or check_times.is_due(task, state, name, journal.inputs.began):
             yield task

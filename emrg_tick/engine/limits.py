@@ -35,11 +35,11 @@ def listed_runs(journal: Journal) -> dict[str, set[str]]:
     """The same for the tasks that this tick has decided, or has kept a place for."""
     running = {name: {task.group} for name, task in journal.awaiting_poll.items()}
     for name, decision in journal.decisions.items():
-        if decision.task and (decision.is_running or decision.delivery):
+        has_started = decision.delivery and not decision.delivery.run.failure
+        if decision.task and (decision.is_running or has_started):
+            # Its group may have been changed since it started.
             run = decision.state.open_run
-            if run or not decision.delivery:
-                # Its group may have been changed since it started.
-                running[name] = {run.group if run else "", decision.task.group}
+            running[name] = {run.group if run else "", decision.task.group}
     return running
 
 

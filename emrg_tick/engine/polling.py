@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 from emrg_tick.conditions.base import TIMED_OUT, Request, read_safely
-from emrg_tick.decide import checks
+from emrg_tick.decide import check_times
 from emrg_tick.engine import checking, poll_watch
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.sources import SourceKey, by_source
@@ -77,8 +77,8 @@ class Poller:
         for name, when in task.when.items() if task else ():
             assert task
             if when.traits.slow and (source := SourceKey.of(task, name)) not in self._done:
-                is_stale = is_starting and checks.may_be_dealt_with(task, state, name, began)
-                if is_stale or checks.is_due(task, state, name, began):
+                is_stale = is_starting and check_times.may_be_dealt_with(task, state, name, began)
+                if is_stale or check_times.is_due(task, state, name, began):
                     yield source
 
     def _stop_waiting(self) -> Iterator[list[Task]]:
@@ -128,7 +128,7 @@ class Poller:
             return task.when[name].seconds
 
         def is_about_to_start(task: Task) -> bool:
-            return task.name in journal.awaiting_poll and checks.may_be_dealt_with(
+            return task.name in journal.awaiting_poll and check_times.may_be_dealt_with(
                 task, journal.decisions[task.name].state, name, journal.inputs.began
             )
 
@@ -169,12 +169,11 @@ class Poller:
         for source, readings in answers.items():
             earlier = journal.inputs.readings.get(source.condition, {})
             journal.keep_readings(source.condition, {**earlier, **readings})
+            # A read that has timed out may still be changing it, so it is copied.
+            memory = dict(polls[source].request.memory or {})
             with suppress(Failure), directory.writing():
-                source_memory.write(
-                    directory, source.name, dict(polls[source].request.memory or {})
-                )
-        yield list(
-            {task.name: task for poll in polls.values() for task in poll.request.tasks}.values()
-        )
+                source_memory.write(directory, source.name, memory)
+        served = {task.name: task for poll in polls.values() for task in poll.request.tasks}
+        yield list(served.values())
         for poll in polls.values():
             poll.held.close()

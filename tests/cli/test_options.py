@@ -77,7 +77,7 @@ def test_a_ping_url_that_is_refused_is_not_quoted(capsys):
     assert "SECRET" not in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("command", ["", *(name for _, name, _ in app._COMMANDS)])
+@pytest.mark.parametrize("command", ["", *(name for _, name, _ in app.COMMANDS)])
 def test_every_command_has_help_with_an_example(cli, command):
     said = cli(*command.split(), "--help")
     assert (said.status, f"Example: emrg-tick {command}" in said.words) == (0, True)

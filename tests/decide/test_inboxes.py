@@ -33,4 +33,4 @@ def test_a_run_claims_only_what_was_found_before_it(started, taken):
 def test_giving_back_undoes_a_claim():
     before = Inbox(seen=("old",), waiting={"a": 10})
     claimed, taken = inboxes.claim(before, 10)
-    assert inboxes.give_back(claimed, taken, 10) == before
+    assert inboxes.give_back(claimed, taken, 10) == before._replace(given_back=("a",))
