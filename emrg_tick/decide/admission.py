@@ -1,6 +1,7 @@
 """Which of the tasks that are ready start now, and in what order."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ def admit(
     `running` has the groups of each task that is running."""
     admission, running = Admission([], []), dict(running)
     holders = {group: name for name, groups in running.items() for group in groups if group}
-    for decision in sorted(ready, key=_place_in_line):
+    for decision in sorted(ready, key=partial(_place_in_line, limits)):
         group = decision.task.group if decision.task else ""
         if group in holders:
             why = f'{holders[group]} has the turn in the group "{group}"'
@@ -66,11 +67,14 @@ def with_rivals(tasks: Sequence[Task], all_tasks: Sequence[Task], limits: Limits
     return [t for t in all_tasks if limits.max_running or t.name in names or t.group in groups]
 
 
-def _place_in_line(decision: Decision) -> tuple[Instant, Instant]:
-    """Items that a failed run gave back have waited only since then, or it would always be first.
-    A slot that was missed keeps the place, or its task could be last for ever. Of two that have
-    waited as long, the one that ran longer ago goes first."""
-    state = decision.state
+def _place_in_line(limits: Limits, decision: Decision) -> tuple[Instant, Instant]:
+    """Where a run can keep others out for long, the order must also starve no task."""
+    state, found = decision.state, min(decision.state.causes.values())
+    if not limits.max_running and not (decision.task and decision.task.group):
+        return found, 0
+    # Items that a failed run gave back wait only from its end, or its task would always be first.
     last_end = (state.run and state.run.ended) or 0
+    # A slot that was missed keeps the place, or its task could always be last.
     has_missed = state.slots and (state.slots.last_missed or 0) > last_end
-    return max(0 if has_missed else min(state.causes.values()), last_end), state.last_run or 0
+    # Of two that have waited as long, the one that ran longer ago goes first.
+    return max(0 if has_missed else found, last_end), state.last_run or 0

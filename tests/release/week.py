@@ -66,7 +66,8 @@ class Week:
             self.chance.choice(events)()
             self.tick()
             self.now += self.chance.choice([60, 60, 60, 120, 300, 300, 900, 3600, 20000])
-        self.say(json.dumps(self.call("history", "--stats")[1]))
+        for task in self.call("history", "--stats")[1]["tasks"]:
+            self.say(json.dumps({key: task[key] for key in ("name", "runs", "failed", "checks")}))
         keys = "at", "task", "kind", "causes", "detail"
         events = self.call("history", "-n", "0")[1]["events"]
         # Sorted, because runs that end in the same second do so in any order.
