@@ -1,12 +1,12 @@
 """Task Scheduler: a task made from XML, the only form that can start on battery."""
 
+import html
 import os
 import re
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
-from xml.sax.saxutils import escape
 
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.schedulers.base import (
@@ -66,7 +66,9 @@ class TaskScheduler(Scheduler):
         arguments = subprocess.list2cmdline(entry.argv[1:])
         if variable := windows_variable(f"{command} {arguments}"):
             raise ConfigError(f"Task Scheduler would expand {variable}, and has no escape for it")
-        xml = _TASK.format(id=entry.id, command=escape(f'"{command}"'), arguments=escape(arguments))
+        # The xml package's own `escape` would load urllib and TLS into every command.
+        command, arguments = (html.escape(text, quote=False) for text in (command, arguments))
+        xml = _TASK.format(id=entry.id, command=f'"{command}"', arguments=arguments)
         return {str(_copy(entry.id)): xml}
 
     def install(self, entry: Entry) -> None:

@@ -17,8 +17,9 @@ from emrg_tick.model.run import Run
 from emrg_tick.model.state import State
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
+from tests.fakes import system
 from tests.fakes.daemon import Daemon
-from tests.fakes.programs import ROOT
+from tests.fakes.programs import ROOT, stand_in
 from tests.fakes.rig import Rig
 
 RECORD = "- name: t{0}\n  interval: 14400\n  when:\n    {1}\n  run: [agent, --task, t{0}]\n"
@@ -79,6 +80,11 @@ class Bench:
         install = ["pip", "install", "--compile-bytecode", "--reinstall-package", "emrg-tick"]
         subprocess.run([*uv, *install, "--python", self.python, ROOT], check=True)
         self.command = self.python.with_name("emrg-tick")
+        # Commands look for an installed entry, which must not be the machine's own.
+        (user := scratch / "user").mkdir()
+        for program in system.PROGRAMS:
+            stand_in(user, program, "system.py", program)
+        os.environ.update(HOME=str(user), PATH=f"{user}{os.pathsep}{os.environ['PATH']}")
 
     def machine(self):
         system = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
@@ -88,6 +94,8 @@ class Bench:
         """Tasks that have run and been checked. The first `often` are checked every minute."""
         self.homes += 1
         rig = Rig(self.scratch / str(self.homes) / "home")
+        # As in an installed entry.
+        rig.options += ["--env", f"PATH={os.environ['PATH']}"]
         whens = [when] * often + ["rant: 86400"] * (tasks - often)
         rig.write("".join(RECORD.format(*record) for record in enumerate(whens)))
         rig.rant("completed")
@@ -289,7 +297,7 @@ class Bench:
         for name, text in texts.items():
             rig = self.home(0)
             rig.write(text)
-            cases[name] = Case([self.command, *rig.options], status=2)
+            cases[name] = Case([self.command, "--quiet", *rig.options], status=2)
 
         rig = self.home(1, 1)
         os.truncate(rig.home / "rants.jsonl", 2**28 + 1)
