@@ -49,6 +49,7 @@ class Files(ItemSource):
         left_out = {
             "changed just now": tuple(unsettled),
             "hidden or unfinished": tuple(search.skipped),
+            "a folder, and not a file": tuple(search.folders),
         }
         return Items(tuple(sorted(ids)), left_out=left_out)
 
@@ -73,9 +74,11 @@ class _Search:
     def __init__(self, state_dir: str) -> None:
         self._state_dir, self._names = state_dir, 0
         self.skipped: list[str] = []
+        self.folders: list[str] = []
 
     def matches(self, pattern: str, memory: dict[str, Any], key: str) -> Iterator[str]:
         """`memory` has the folder that it led to the last time, or that it was a file."""
+        _refuse_braces(pattern)
         folder, parts = os.path.normpath(pattern), list[str]()
         # A name that exists means itself, even with brackets in it.
         while re.search(r"[*?[]", folder) and not os.path.lexists(folder):
@@ -85,8 +88,7 @@ class _Search:
             memory[key] = _A_FILE
             return iter([folder])
         if not os.path.lexists(missing := memory.get(key) or folder):
-            advice = "create it" if parts else "create it, or end the name of a file to come with *"
-            raise Failure(f"there is no folder {decoded(missing)}; {advice}")
+            raise Failure(_describe_missing(missing, is_whole_path=not parts))
         memory[key] = folder if folder == decoded(folder) else None
         return self._walk(folder, parts or ["*"])
 
@@ -105,6 +107,8 @@ class _Search:
                 yield from self._walk(entry.path, rest)
             elif not rest and entry.is_file():
                 yield from self._if_finished(entry)
+            elif not rest and is_visible_folder and part != "*":
+                self.folders.append(decoded(entry.path))
 
     def _entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
         # The tick's own writing must not wake anything.
@@ -127,6 +131,20 @@ class _Search:
             self.skipped.append(decoded(entry.path))
         else:
             yield entry.path
+
+
+def _refuse_braces(pattern: str) -> None:
+    """A shell would expand them. Here they would match nothing, for ever."""
+    name = re.search(r"\{[^/\\{]*,[^/\\{,]*\}[^/\\]*", pattern)
+    if name and not os.path.lexists(pattern[: name.end()]):
+        raise Failure(f"braces are not expanded in {decoded(pattern)}; write a list of paths")
+
+
+def _describe_missing(path: str, is_whole_path: bool) -> str:
+    if not os.path.lexists(parent := os.path.dirname(path)):
+        return f"there is no folder {decoded(parent)}; create it"
+    other_cure = ", or end the name of a file to come with *" if is_whole_path else ""
+    return f"there is no folder {decoded(path)}; create it{other_cure}"
 
 
 def _is_a_file_to_come(pattern: str, was: str | None) -> bool:

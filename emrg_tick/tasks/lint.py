@@ -52,7 +52,7 @@ def warnings(source: Source, records: list[Record], home: Path) -> Iterator[str]
             notes = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
             if task.run:
                 notes += [*_unexpanded(node), *_secrets_in_env(node), *_never_due(task, node)]
-                notes += misreadings(source, node.fields["run"])
+                notes += [*misreadings(source, node.fields["run"]), *_items_not_given(task, node)]
             for at, text in sorted(notes, key=lambda note: note[0].line):
                 yield f'{source.where(at.line)}: task "{task.name}": {text}'
 
@@ -97,6 +97,12 @@ def _never_due(task: Task, record: Node) -> Iterator[Note]:
     if task.calendar != Calendar() and not any(w.day_kind for w in (*task.hours, *task.schedule)):
         advice = "write `days: workdays` in hours"
         yield record.key("calendar"), f"calendar does nothing by itself, even to cron; {advice}"
+
+
+def _items_not_given(task: Task, record: Node) -> Iterator[Note]:
+    run = record.fields["run"]
+    if not task.items and any("EMRG_TICK_ITEMS" in str(word.value) for word in run.items or [run]):
+        yield run, "run uses EMRG_TICK_ITEMS, which is not set; add `items: true`"
 
 
 def _unexpanded(record: Node) -> Iterator[Note]:

@@ -76,6 +76,30 @@ def test_a_missing_folder_is_unknown_and_a_file_to_come_is_not(rig, folder, path
     assert check(rig, folder, path).startswith(verdict)
 
 
+@pytest.mark.parametrize(
+    ("path", "words"),
+    [
+        ("扫描 件/*.{pdf,png}", "write a list of paths"),
+        ("扫描 件/{a,b}.pdf", "write a list of paths"),
+        ("gone/a.txt", "gone; create it"),
+    ],
+)
+def test_a_path_that_can_never_match_names_the_cause(rig, folder, path, words):
+    folder.add("a.pdf")
+    assert check(rig, folder, path).endswith(words)
+
+
+def test_braces_in_a_name_that_exists_mean_themselves(rig, folder):
+    folder.add("{a,b}/c.pdf")
+    assert check(rig, folder, "扫描 件/{a,b}/*") == ["{a,b}/c.pdf"]
+
+
+def test_why_counts_the_folders_that_a_pattern_matches(rig, cli, folder):
+    folder.add("2026-10/a.pdf")
+    assert check(rig, folder, "扫描 件/2026-*").startswith("absent")
+    assert "a folder, and not a file" in cli("why", "inbox").out
+
+
 @pytest.mark.parametrize("path", ["v1.0", "[x]/*"])
 def test_a_folder_that_goes_is_unknown_whatever_its_name(rig, folder, path):
     (made := rig.home / path.removesuffix("/*")).mkdir()

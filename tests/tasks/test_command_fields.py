@@ -91,3 +91,9 @@ def test_on_a_task_of_emrgds_they_are_left_alone_and_named_by_check(rig, cli, li
     (warning,) = report["warnings"]
     assert (report["errors"], "emrgd reads this record too" in warning) == ([], True)
     assert rig.tick().problems == []
+
+
+@pytest.mark.parametrize(("items", "warnings"), [("false", 1), ("true", 0)])
+def test_check_tells_of_a_run_that_reads_items_which_it_is_not_given(rig, cli, items, warnings):
+    rig.task(f"run: 'cat $EMRG_TICK_ITEMS', items: {items}")
+    assert cli("check", "--json").out.count("add `items: true`") == warnings
