@@ -1,5 +1,6 @@
 # Claude Code sums up new mail in digest.md, and leaves it unread. `emrg-tick init mail` writes this.
 # Give your own host and user, and put the account's app password in ~/.mail-password.
+# round.py logs in by itself. With `port` or `ca_file`, set IMAP_PORT or SSL_CERT_FILE in env too.
 - name: mail
   interval: never
   when:
@@ -8,9 +9,10 @@
       host: &host imap.example.com
       user: &user me@example.com
       password_file: &password ~/.mail-password
+      folder: &folder INBOX # round.py needs an ASCII name
   items: true
   run: [python3, round.py]
-  env: {IMAP_HOST: *host, IMAP_USER: *user, IMAP_PASSWORD_FILE: *password}
+  env: {IMAP_HOST: *host, IMAP_USER: *user, IMAP_PASSWORD_FILE: *password, IMAP_FOLDER: *folder}
   env_file: ~/.agent.env # ANTHROPIC_API_KEY=...
   confirm: ROUND DONE
   max_cost_per_day: 5

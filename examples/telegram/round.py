@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
@@ -22,15 +23,26 @@ def call(method, **parameters):
 
 def answer(message):
     """Returns what the agent reported. If it failed, so does the round."""
-    prompt = Path("prompt.md").read_text("utf-8") + "\n-----\n\n" + message.get("text", "")
+    text = message.get("text") or message.get("caption", "")
+    prompt = Path("prompt.md").read_text("utf-8") + "\n-----\n\n" + text
     done = subprocess.run(AGENT, input=prompt.encode("utf-8", "replace"), stdout=subprocess.PIPE)
     report = json.loads(done.stdout or "{}")
     reply, is_done, _ = report.get("result", "").rpartition(DONE)
     if done.returncode or not is_done:
         print(json.dumps(report))
         sys.exit(1)
-    call("sendMessage", chat_id=message["chat"]["id"], text=reply.strip("*_ \n"))
+    send(message["chat"]["id"], reply.strip("*_ \n"))
     return report
+
+
+def send(chat, text):
+    try:
+        call("sendMessage", chat_id=chat, text=text)
+    except HTTPError as error:
+        if error.code not in (400, 403):
+            raise
+        # The sender has blocked the bot, say. Trying again would only pay for another answer.
+        print(f"Telegram refused the reply to chat {chat}: {error}\n{text}", file=sys.stderr)
 
 
 wanted = json.loads(Path(os.environ["EMRG_TICK_ITEMS"]).read_bytes())["telegram"]

@@ -1,6 +1,6 @@
 # Claude Code answers a Telegram bot's messages. `emrg-tick init telegram` writes this.
 # Put the token of a bot of its own in ~/.telegram-token. Anyone can write to a bot, so list
-# the ids of your own chats.
+# the ids of your own chats. With `api`, set TELEGRAM_API in env too.
 - name: bot
   interval: never
   when:

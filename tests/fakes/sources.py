@@ -165,6 +165,7 @@ class Telegram(Source):
     def __init__(self, rig):
         super().__init__(rig)
         self.updates, self.sent, self.failure = [], [], 409
+        self.blocked_by = []
         self.bot = {"id": 4242, "is_bot": True, "username": "Tick_bot"}
         self.server = Web(self.answer)
         self.options = {"token_file": "secret", "api": self.server.url}
@@ -191,6 +192,8 @@ class Telegram(Source):
         if "offset" in query:
             self.updates = [one for one in self.updates if one["update_id"] >= int(query["offset"])]
         if method == "sendMessage":
+            if query["chat_id"] in self.blocked_by:
+                return 403, b'{"ok": false}', {}
             self.sent.append(query)
         result = {"getMe": self.bot, "getUpdates": self.updates[:100], "sendMessage": {}}[method]
         return 200, json.dumps({"ok": True, "result": result}).encode(), {}
