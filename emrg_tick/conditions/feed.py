@@ -10,7 +10,7 @@ from urllib.parse import urljoin, urlsplit
 
 from emrg_tick.conditions.base import ItemSource, Request, refuse_past_the_limit
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.reading import Form, Items, Option, Traits, item_id
+from emrg_tick.model.reading import Form, Items, Option, Traits, digest, item_id
 from emrg_tick.model.words import decoded
 
 # Each header of an answer, with the header of the next request that gives it back.
@@ -31,12 +31,16 @@ class Feed(ItemSource):
     link = "feed"
 
     def fetch(self, request: Request, memory: dict[str, Any]) -> Items:
-        ids: list[str] = []
-        for url in request.options["url"]:
-            key = _digest(url)
-            memory[key] = _refreshed(url, memory.get(key, {}), request.seconds)
-            ids += memory[key]["ids"].values()
-        return Items(tuple(ids))
+        urls, by_place = request.options["url"], {}
+        for number, url in enumerate(urls, 1):
+            place = digest(url)
+            try:
+                memory[place] = _refreshed(url, memory.get(place, {}), request.seconds)
+            except Failure as failure:
+                which = f"url {number} of {len(urls)}: " if len(urls) > 1 else ""
+                raise Failure(f"{which}{failure}") from None
+            by_place[place] = tuple(memory[place]["ids"].values())
+        return Items(tuple(id for ids in by_place.values() for id in ids), by_place=by_place)
 
 
 def _refreshed(url: str, known: dict[str, Any], seconds: float) -> dict[str, Any]:
@@ -52,7 +56,7 @@ def _refreshed(url: str, known: dict[str, Any], seconds: float) -> dict[str, Any
     for entry in _entries(answer.body, answer.headers.get("content-type", ""), host):
         # Dates are no guide, since entries are back-dated.
         own = entry.get("id") or entry.get("link") or f"{entry.get('title')} {entry.get('summary')}"
-        version = _digest(f"{url} {own}")
+        version = digest(f"{url} {own}")
         # An entry keeps its id if its link changes.
         ids[version] = known.get("ids", {}).get(version) or item_id(
             _link(entry, url) or version, version
@@ -94,9 +98,3 @@ def _link(entry: Any, url: str) -> str:
         return link and decoded(urljoin(base, link))
     except ValueError:
         return decoded(link)
-
-
-def _digest(text: str) -> str:
-    from hashlib import sha256
-
-    return sha256(text.encode("utf-8", "replace")).hexdigest()[:16]

@@ -30,7 +30,12 @@ class GitHub(ItemSource):
         lists_waiting=True,
         options=(
             Option(
-                "reasons", Form.TEXT, _REASONS.replace("|", ", "), is_many=True, pattern=_REASONS
+                "reasons",
+                Form.TEXT,
+                _REASONS.replace("|", ", "),
+                is_many=True,
+                pattern=_REASONS,
+                points=False,
             ),
             Option(
                 "repos",
@@ -38,6 +43,7 @@ class GitHub(ItemSource):
                 "owner/name or owner/*",
                 is_many=True,
                 pattern=r"[\w.*-]+/[\w.*-]+",
+                points=False,
             ),
             Option("host", Form.TEXT, "github.example.com", pattern=r"[\w.-]+(:[0-9]+)?"),
         ),

@@ -26,7 +26,7 @@ class Mail(ItemSource):
             Option("user", Form.TEXT, "me@example.com", is_required=True),
             Option("password_file", Form.PATH, "~/.mail-password", is_required=True, points=False),
             Option("folder", Form.TEXT, "INBOX"),
-            Option("from", Form.TEXT, "example.com", is_many=True),
+            Option("from", Form.TEXT, "example.com", is_many=True, points=False),
         ),
     )
     link = "mail"

@@ -39,6 +39,7 @@ class Telegram(ItemSource):
                 "-1001234567890 or '@name'",
                 is_many=True,
                 pattern=r"-?[0-9]+|@\w+",
+                points=False,
             ),
             Option("api", Form.URL, "https://api.telegram.org"),
         ),
@@ -61,7 +62,7 @@ class Telegram(ItemSource):
             epoch = str(bot["id"])
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Failure("the answer is not the Bot API's; check api") from None
-        full = f"only {_PAGE} updates can be seen until the agent confirms them"
+        full = f"the answer stops at the oldest {_PAGE} unconfirmed updates"
         return Items(
             tuple(piles.pop("", ())),
             cut_off=full if len(updates) >= _PAGE else None,

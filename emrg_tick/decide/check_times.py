@@ -11,7 +11,7 @@ _OUTSIDE_HOURS = 4 * 3600
 def next_check(task: Task, state: State, name: str, now: Instant) -> Instant:
     """Each condition has its own clock, which nothing else moves."""
     inbox = state.inbox(name)
-    checked = inbox.clock if inbox.target == task.when[name].target else None
+    checked = inbox.clock if inbox.places == task.when[name].places else None
     return now if checked is None else check_after(task, name, checked)
 
 

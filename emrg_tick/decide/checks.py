@@ -21,8 +21,8 @@ def apply_checks(draft: Draft, situation: Situation) -> Draft:
     gone = [name for name in state.causes if name not in (*OWN_CAUSES, *task.when)]
     draft = queue.withdraw(draft, situation, gone, "the condition is no longer in when")
     for name, when in task.when.items():
-        if state.inbox(name).target != when.target:
-            draft = _start_afresh(draft, situation, name)
+        if state.inbox(name).places != when.places:
+            draft = _follow_places(draft, situation, name)
         if theirs := situation.runner.checks.get(name):
             draft, theirs = _report_gap(draft, situation, name, theirs)
             draft = _keep_check(draft, situation, name, draft.state.inbox(name), theirs)
@@ -31,11 +31,36 @@ def apply_checks(draft: Draft, situation: Situation) -> Draft:
     return draft
 
 
+def _follow_places(draft: Draft, situation: Situation, name: str) -> Draft:
+    """While one place stays, so does the inbox, and the check is due at once."""
+    inbox, places = draft.state.inbox(name), situation.task.when[name].places
+    if set(places).isdisjoint(inbox.places):
+        return _start_afresh(draft, situation, name)
+    cold = tuple(place for place in places if place in inbox.cold or place not in inbox.places)
+    # With these two, the inbox's clock has no reading.
+    last_check = inbox.last_check and inbox.last_check._replace(is_shared=True)
+    inbox = inbox._replace(places=places, cold=cold, checked=None, last_check=last_check)
+    return draft.with_state(draft.state.with_inbox(name, inbox))
+
+
 def _start_afresh(draft: Draft, situation: Situation, name: str) -> Draft:
+    when, why = situation.task.when[name], f"{name} now points at something else"
     if name in draft.state.causes:
-        draft = queue.withdraw(draft, situation, [name], f"{name} now points at something else")
-    empty = Inbox(target=situation.task.when[name].target)
-    return draft.with_state(draft.state.with_inbox(name, empty))
+        draft = queue.withdraw(draft, situation, [name], why)
+    if waiting := draft.state.inbox(name).waiting:
+        text = (
+            f"{why}, so no run will start for {count(len(waiting), when.traits.noun)} that waited"
+        )
+        draft = _report(draft, situation, name, "afresh", text)
+    return draft.with_state(draft.state.with_inbox(name, Inbox(places=when.places)))
+
+
+def _report(draft: Draft, situation: Situation, name: str, kind: str, text: str) -> Draft:
+    """A problem of this tick alone, which the history keeps."""
+    problem = one_off_problem(situation.task.name, f"{kind}:{name}", text)
+    return draft.with_problems(problem).with_events(
+        situation.event(EventKind.PROBLEM, text, [name])
+    )
 
 
 def _apply_reading(draft: Draft, situation: Situation, name: str, reading: Reading) -> Draft:
@@ -81,7 +106,7 @@ def _check(
         check = check._replace(is_shared=False, since=inbox.since)
     else:
         inbox = inbox._replace(checked=max(asked, inbox.checked or 0), since=check.since)
-    if isinstance(reading, Items) and inboxes.for_epoch(before, reading).seen is None:
+    if isinstance(reading, Items) and inboxes.has_warm_up_due(before, reading):
         draft = _report_late_warm_up(draft, situation, name, reading)
     else:
         draft, check = _report_gap(draft, situation, name, check, before.checked)
@@ -152,24 +177,28 @@ def _report_gap(
 def _report_late_warm_up(draft: Draft, situation: Situation, name: str, items: Items) -> Draft:
     """After failed checks, damage or a new epoch, what a warm-up passes over may be new."""
     task, inbox = situation.task, draft.state.inbox(name)
-    traits, is_renumbered = task.when[name].traits, inbox.seen is not None
-    passed_over = len(set(items.ids) - inbox.waiting.keys())
-    is_late = passed_over and (inbox.last_check or draft.state.counts.get(DAMAGED))
-    if not traits.warms_up or not (is_late or is_renumbered):
+    traits = task.when[name].traits
+    is_renumbered = inbox.seen is not None and inbox.epoch != items.epoch
+    if inbox.seen is None or is_renumbered:
+        passed_over = len(set(items.ids) - inbox.waiting.keys())
+        is_late = bool(inbox.last_check or draft.state.counts.get(DAMAGED))
+    else:
+        passed_over = len(inboxes.in_cold_places(inbox, items))
+        is_late = bool(inbox.last_check and inbox.last_check.unknown_since)
+    if not traits.warms_up or not (is_renumbered or (is_late and passed_over)):
         return draft
     which = (
         f"{name} has numbered its items anew, so a warm-up"
         if is_renumbered
         else f"a late warm-up of {name}"
     )
-    text = (
-        f"{which} passed over {count(passed_over, traits.noun)}; "
-        f"if any is unanswered, run `emrg-tick trigger {task.name}`"
+    advice = (
+        "no run is given them, so see to any that is unanswered yourself"
+        if task.items
+        else f"if any is unanswered, run `emrg-tick trigger {task.name}`"
     )
-    problem = one_off_problem(task.name, f"warm-up:{name}", text)
-    return draft.with_problems(problem).with_events(
-        situation.event(EventKind.PROBLEM, text, [name])
-    )
+    text = f"{which} passed over {count(passed_over, traits.noun)}; {advice}"
+    return _report(draft, situation, name, "warm-up", text)
 
 
 def _read_again(

@@ -14,7 +14,7 @@ MAX_IDS = 2000
 
 def receive(inbox: Inbox, items: Items, traits: Traits, now: Instant) -> tuple[Inbox, Finding]:
     """Take in what a source holds. A new id waits until a run claims it."""
-    noun, inbox = traits.noun, for_epoch(inbox, items)
+    noun, inbox = traits.noun, _with_places_warmed(for_epoch(inbox, items), items)
     if inbox.seen is None and traits.warms_up:
         return _warm_up(inbox, items, noun)
     if inbox.seen is None:
@@ -39,6 +39,22 @@ def for_epoch(inbox: Inbox, items: Items) -> Inbox:
     if items.epoch == inbox.epoch:
         return inbox
     return inbox._replace(epoch=items.epoch, seen=None, waiting={}, given_back=())
+
+
+def has_warm_up_due(inbox: Inbox, items: Items) -> bool:
+    return for_epoch(inbox, items).seen is None or bool(in_cold_places(inbox, items))
+
+
+def in_cold_places(inbox: Inbox, items: Items) -> list[str]:
+    return [id for place in inbox.cold for id in items.by_place.get(place, ())]
+
+
+def _with_places_warmed(inbox: Inbox, items: Items) -> Inbox:
+    """What was in a place before it was added is recorded as seen, as at the first check."""
+    if inbox.cold and inbox.seen is not None:
+        seen = dict.fromkeys((*inbox.seen, *in_cold_places(inbox, items)))
+        inbox = inbox._replace(seen=tuple(seen))
+    return inbox._replace(cold=())
 
 
 def _without_those_dealt_with(inbox: Inbox, items: Items, traits: Traits, now: Instant) -> Inbox:

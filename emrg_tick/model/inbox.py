@@ -62,8 +62,10 @@ class Inbox(NamedTuple):
     # The waiting ids that a failed run gave back. They stay even if the source no longer has them.
     given_back: tuple[str, ...] = ()
     # What the condition pointed at, and the source's epoch, when these ids were found.
-    target: str = ""
+    places: tuple[str, ...] = ()
     epoch: str = ""
+    # The places that were added after the warm-up, and have not had their own yet.
+    cold: tuple[str, ...] = ()
 
     @property
     def clock(self) -> Instant | None:

@@ -27,7 +27,7 @@ class Option(NamedTuple):
     is_required: bool = False
     # What each value must match, if not any text will do.
     pattern: str = ""
-    # False if it only says how to get in, so that changing it keeps the inbox.
+    # False if it only says how to get in, or which items count. Changing it then keeps the inbox.
     points: bool = True
 
 
@@ -69,6 +69,8 @@ class Items(NamedTuple):
     left_out: dict[str, tuple[str, ...]] = {}
     # It changes when the source numbers its items anew, so that the old ids mean nothing.
     epoch: str = ""
+    # The same ids by `digest` of their place, from a source that has several and warms up.
+    by_place: dict[str, tuple[str, ...]] = {}
 
 
 class Level(NamedTuple):
@@ -100,6 +102,13 @@ class Unknown(NamedTuple):
 Reading = Items | Level | Unknown
 # By condition, then by task.
 Readings = dict[str, Mapping[str, Reading]]
+
+
+def digest(text: str) -> str:
+    """What stands for a text that may hold a secret."""
+    from hashlib import sha256
+
+    return sha256(text.encode("utf-8", "replace")).hexdigest()[:16]
 
 
 def item_id(handle: str, version: str) -> str:

@@ -27,9 +27,9 @@ class When(NamedTuple):
     seconds: int
     traits: Traits
     options: Options = {}
-    # Digests of all the options, and of those that say what it points at. Empty if it has none.
+    # A digest of all the options, and one of each place that they point at, such as each URL.
     options_key: str = ""
-    target: str = ""
+    places: tuple[str, ...] = ()
 
 
 class Task(NamedTuple):

@@ -75,7 +75,8 @@ _ITEMS_OF_INBOX = record(
         "waiting": ("waiting", map_of(INSTANT)),
         "since": ("since", optional(TEXT)),
         "given_back": ("given_back", TEXTS),
-        "target": ("target", TEXT),
+        "places": ("places", TEXTS),
+        "cold": ("cold", TEXTS),
         "epoch": ("epoch", TEXT),
     },
 )
@@ -189,7 +190,7 @@ def by_key(state: State) -> dict[str, Any]:
             name: inbox._replace(checked=None, last_check=None)
             for name, inbox in inboxes
             if name != SHARED_CONDITION
-            and (inbox.seen is not None or inbox.waiting or inbox.target)
+            and (inbox.seen is not None or inbox.waiting or inbox.places)
         },
     }
 

@@ -1,10 +1,11 @@
 """Reading `when`: for each condition its seconds, or a mapping of `every` and its options."""
 
+import os
 import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from emrg_tick.model.reading import Form, Option, Traits
+from emrg_tick.model.reading import Form, Option, Options, Traits, digest
 from emrg_tick.model.task import When
 from emrg_tick.tasks import command_fields, values
 from emrg_tick.tasks.nodes import Node
@@ -50,9 +51,18 @@ def _condition(reader: RecordReader, path: str, node: Node, traits: Traits) -> W
     every = node.fields.get("every")
     seconds = reader.read_length(f"{path}.every", every) if every else traits.every
     options = _options(reader, path, node, traits)
-    pointing = [option.name for option in traits.options if option.points]
-    target = {name: value for name, value in options.items() if name in pointing}
-    return When(seconds or 0, traits, options, _digest(options), _digest(target))
+    options_key = digest(ascii(options)) if options else ""
+    return When(seconds or 0, traits, options, options_key, _places(options, traits))
+
+
+def _places(options: Options, traits: Traits) -> tuple[str, ...]:
+    """Each value of a list is a place of its own. Otherwise the options name one together."""
+    pointing = [option for option in traits.options if option.points and option.name in options]
+    if listed := next((option for option in pointing if option.is_many), None):
+        plain = os.path.normpath if listed.form is Form.PATH else str
+        return tuple(sorted({digest(plain(str(value))) for value in options[listed.name]}))
+    together = {option.name: options[option.name] for option in pointing}
+    return (digest(ascii(together)),) if together else ()
 
 
 def _options(reader: RecordReader, path: str, node: Node, traits: Traits) -> dict[str, Any]:
@@ -74,8 +84,8 @@ def _options(reader: RecordReader, path: str, node: Node, traits: Traits) -> dic
             one = _value(reader, where, value, option)
             options[option.name] = (one,) if option.is_many else one
         elif 0 < len(value.items) <= _MOST_VALUES:
-            some = {_value(reader, where, item, option) for item in value.items}
-            options[option.name] = tuple(sorted(some, key=str))
+            some = (_value(reader, where, item, option) for item in value.items)
+            options[option.name] = tuple(dict.fromkeys(some))
         else:
             reader.refuse_value(where, value, f"write from 1 to {_MOST_VALUES:,} values")
     return options
@@ -112,11 +122,3 @@ def _is_url(text: str) -> bool:
         )
     except ValueError:
         return False
-
-
-def _digest(options: dict[str, Any]) -> str:
-    if not options:
-        return ""
-    from hashlib import sha256
-
-    return sha256(ascii(options).encode()).hexdigest()[:12]

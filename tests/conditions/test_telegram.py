@@ -84,7 +84,7 @@ def test_a_full_page_with_nothing_new_is_unknown(rig, telegram):
     for _ in range(101):
         telegram.add()
     assert rig.tick()["inbox"]["trigger"] == "delivered"
-    assert "only 100 updates can be seen until the agent confirms them" in rig.tick(60).said
+    assert "the answer stops at the oldest 100 unconfirmed updates" in rig.tick(60).said
 
 
 def test_an_update_that_expires_while_it_waits_still_wakes_the_task(rig, telegram):
