@@ -5,8 +5,12 @@ WORKERS ?= 4
 # The package alone, and the package with the tools that check it.
 INSTALLED := .venv/.installed
 READY := .venv/.ready
+# The sweep of crashes is slow, and has a target of its own.
+CRASHES := tests/e2e/test_crashes.py
+PYTEST := -m pytest -q -n $(WORKERS) --dist worksteal
+SUITE := $(PYTEST) --ignore $(CRASHES)
 
-.PHONY: demo test lint mutate bench test-windows test-cron test-systemd test-agents
+.PHONY: demo test lint mutate bench test-crashes test-windows test-cron test-systemd test-agents
 .PHONY: test-release test-simulate test-sources test-machines test-lowest test-package
 
 demo: $(INSTALLED)
@@ -16,11 +20,11 @@ demo: $(INSTALLED)
 test: $(READY)
 ifdef COVERAGE
 	$(BIN)/coverage erase
-	$(BIN)/coverage run -m pytest -q -n $(WORKERS)
+	$(BIN)/coverage run $(SUITE)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 else
-	$(BIN)/python -m pytest -q -n $(WORKERS)
+	$(BIN)/python $(SUITE)
 endif
 
 lint: $(READY)
@@ -32,6 +36,9 @@ lint: $(READY)
 
 mutate: $(READY)
 	$(BIN)/python tests/mutation/mutate.py
+
+test-crashes: $(READY)
+	$(BIN)/python $(PYTEST) $(CRASHES)
 
 # Needs Wine and micromamba.
 test-windows: $(READY)
@@ -54,7 +61,7 @@ test-release: $(READY)
 	$(BIN)/python -m pytest -q -n auto tests/release/against_release.py
 
 test-simulate: $(READY)
-	SEEDS=12 $(BIN)/python -m pytest -q -n $(WORKERS) tests/simulation/test_agreement.py
+	SEEDS=12 $(BIN)/python $(PYTEST) tests/simulation/test_agreement.py
 
 # Needs root, Dovecot, gh and micromamba.
 test-sources: $(READY)
@@ -69,7 +76,7 @@ test-lowest: $(READY)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct --editable .
 	$(BIN)/uv pip install --quiet --python build/lowest hypothesis pytest pytest-xdist
-	build/lowest/bin/python -m pytest -q -n $(WORKERS)
+	build/lowest/bin/python $(SUITE)
 
 test-package: $(READY)
 	bash tests/e2e/package.sh

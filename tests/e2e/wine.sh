@@ -30,4 +30,4 @@ rm -rf "$work/dist"
 .venv/bin/uv build --quiet --wheel --out-dir "$work/dist"
 windows "$python/python.exe" -m pip --isolated install --quiet --no-index --no-deps \
     --force-reinstall --no-warn-script-location --disable-pip-version-check "Z:$(echo "$work"/dist/*.whl)"
-windows "$python/python.exe" -m pytest -q -n 2 -p no:cacheprovider "$@"
+windows "$python/python.exe" -m pytest -q -n 2 --dist worksteal -p no:cacheprovider "$@"
