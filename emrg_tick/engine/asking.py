@@ -77,10 +77,8 @@ def _check_every_condition(journal: Journal, task: Task) -> dict[str, Sifted]:
 
 def ask_about(world: World, name: str, at: Instant) -> tuple[str, Hindsight]:
     """With the name as the task's record has it. A task that has gone still has a history."""
-    directory, now, records = world.directory, world.clock(), world.records_if_readable()
-    record = next((one for one in records or () if one.name.lower() == name.lower()), None)
-    if record or name.lower() not in known_tasks(directory):
-        name = world.name_of(name, records)
+    directory, now = world.directory, world.clock()
+    name, record = world.find_even_if_removed(name)
     last_tick = directory.last_tick()
     present = Present(
         task=record.task if record else None,

@@ -9,7 +9,6 @@ from emrg_tick.engine.world import World
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.run import GRACE, Run
 from emrg_tick.model.task import Task, unlisted_task
-from emrg_tick.state.store import known_tasks
 from emrg_tick.tasks import values
 
 
@@ -35,12 +34,9 @@ def stop(world: World, name: str) -> Stopped:
 
 
 def _task(world: World, name: str) -> Task:
-    records = world.records_if_readable()
-    record = next((one for one in records or () if one.name.lower() == name.lower()), None)
+    name, record = world.find_even_if_removed(name)
     if record and record.task and record.task.run is None:
         raise ConfigError(f'task "{record.name}" is emrgd\'s, and the tick cannot end its rounds')
-    if record or name.lower() not in known_tasks(world.directory):
-        name = world.name_of(name, records)
     if not values.NAME.fullmatch(name):
         raise ConfigError(f'"{name}" is not a valid name, so no task of that name has run')
     return record.task if record and record.task else unlisted_task(name)

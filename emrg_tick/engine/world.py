@@ -58,6 +58,14 @@ class World(NamedTuple):
                 raise
             return None
 
+    def find_even_if_removed(self, task: str) -> tuple[str, Record | None]:
+        """Its name as its record has it, and that record. A task that has only state will do."""
+        records = self.records_if_readable()
+        record = load.named(records or (), task)
+        if record or task.lower() not in known_tasks(self.directory):
+            task = self.name_of(task, records)
+        return task, record
+
     def name_of(self, task: str, records: list[Record] | None) -> str:
         """The name as its record has it. With no records, any task that has state will do."""
         if records is None and task.lower() in known_tasks(self.directory):

@@ -1,6 +1,7 @@
 """What `install`, `uninstall` and `doctor` need of a scheduler."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,30 +12,31 @@ from emrg_tick.schedulers.entry import ID, Entry
 from emrg_tick.system import files, processes
 
 
-class Scheduler:
+class Scheduler(ABC):
     """Every method raises Failure where the system refuses."""
 
     def usable(self) -> bool:
         return True
 
+    @abstractmethod
     def render(self, entry: Entry) -> dict[str, str]:
         """Each place that the entry goes, and its text there."""
-        raise NotImplementedError
 
+    @abstractmethod
     def install(self, entry: Entry) -> None:
         """Add the entry, or replace the one with its id."""
-        raise NotImplementedError
 
+    @abstractmethod
     def uninstall(self, id: str) -> None:
-        raise NotImplementedError
+        """Remove the entry with this id."""
 
+    @abstractmethod
     def entries(self) -> dict[str, list[str]]:
         """The argv of each entry of ours by its id. It is empty if the entry is damaged."""
-        raise NotImplementedError
 
+    @abstractmethod
     def check(self, id: str) -> None:
         """Raises Failure or Doubt, with the cure, if the entry may not run every minute."""
-        raise NotImplementedError
 
 
 def ask(argv: Sequence[str], stdin: bytes = b"") -> processes.Done:

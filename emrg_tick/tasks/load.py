@@ -19,11 +19,14 @@ class Record(NamedTuple):
     remarks: tuple[Problem, ...] = ()
 
 
+def named(records: Iterable[Record], name: str) -> Record | None:
+    return next((record for record in records if record.name.lower() == name.lower()), None)
+
+
 def find(records: list[Record], name: str) -> Record:
     """The record that a user means by this name."""
-    for record in records:
-        if record.name.lower() == name.lower():
-            return record
+    if record := named(records, name):
+        return record
     known = nearest_first(name, [record.name for record in records]) or "none"
     raise ConfigError(f'no task is named "{name}"; the tasks are: {known}')
 
