@@ -21,11 +21,11 @@ class Mail(ItemSource):
         lists_waiting=True,
         options=(
             Option("host", Form.TEXT, "imap.example.com", is_required=True, pattern=r"[\w.-]+"),
-            Option("port", Form.PORT, "993"),
+            Option("port", Form.PORT, "993", default=993),
             Option("ca_file", Form.PATH, "ca.pem", points=False),
             Option("user", Form.TEXT, "me@example.com", is_required=True),
             Option("password_file", Form.PATH, "~/.mail-password", is_required=True, points=False),
-            Option("folder", Form.TEXT, "INBOX"),
+            Option("folder", Form.TEXT, "INBOX", default="INBOX"),
             Option("from", Form.TEXT, "example.com", is_many=True, points=False),
         ),
     )
@@ -55,7 +55,7 @@ def _connect(options: Options, seconds: float) -> Any:
 
     from imapclient import IMAPClient
 
-    host, port = options["host"], options.get("port", 993)
+    host, port = options["host"], options["port"]
     try:
         context = ssl.create_default_context(cafile=options.get("ca_file"))
     except OSError as error:
@@ -113,7 +113,7 @@ def _stamp(options: Options) -> int:
 def _unread(client: Any, options: Options) -> Items:
     from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
-    folder = options.get("folder", "INBOX")
+    folder = options["folder"]
     try:
         # Read-only, so that not even the Recent flag changes.
         opened = client.select_folder(folder, readonly=True)

@@ -14,6 +14,7 @@ from emrg_tick.model.instants import DAY
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Form, Items, Option, Options, Traits
 
+_API = "https://api.telegram.org"
 _PAGE = 100
 _KINDS = ("message", "edited_message", "channel_post")
 _CURES = {
@@ -41,7 +42,7 @@ class Telegram(ItemSource):
                 pattern=r"-?[0-9]+|@\w+",
                 points=False,
             ),
-            Option("api", Form.URL, "https://api.telegram.org"),
+            Option("api", Form.URL, _API, default=_API),
         ),
     )
     link = "telegram"
@@ -50,7 +51,7 @@ class Telegram(ItemSource):
         token = read_secret("token_file", request.options["token_file"])
         if not re.fullmatch(r"[\w:.-]+", token, re.ASCII):
             raise Failure("token_file does not hold a bot's token, such as 123456:ABC-DEF")
-        base = f"{request.options.get('api', 'https://api.telegram.org').rstrip('/')}/bot{token}"
+        base = f"{request.options['api'].rstrip('/')}/bot{token}"
         piles: dict[str, list[str]] = defaultdict(list)
         try:
             bot = _call(f"{base}/getMe", request.seconds)

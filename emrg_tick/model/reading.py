@@ -29,9 +29,10 @@ class Option(NamedTuple):
     pattern: str = ""
     # False if it only says how to get in, or which items count. Changing it then keeps the inbox.
     points: bool = True
+    default: str | int | None = None
 
 
-# By name, those that were given.
+# By name, those that were given or have a default.
 Options = Mapping[str, Any]
 
 

@@ -80,6 +80,8 @@ def _options(reader: RecordReader, path: str, node: Node, traits: Traits) -> dic
         if not value or value.null:
             if option.is_required:
                 reader.refuse(node, f"{where} is missing; write {option.name}: {option.example}")
+            elif option.default:
+                options[option.name] = option.default
         elif not option.is_many or not isinstance(value.value, list):
             one = _value(reader, where, value, option)
             options[option.name] = (one,) if option.is_many else one

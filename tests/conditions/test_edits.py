@@ -59,11 +59,12 @@ def test_an_edited_list_of_paths_wakes_only_for_the_new_one(rig, open_source):
     ("name", "narrow", "wide"),
     [
         ("mail", {"from": "example.com"}, {"from": ["example.com", "example.org"]}),
+        ("mail", {}, {"folder": "INBOX"}),
         ("github", {"reasons": "review_requested"}, {"repos": "acme/*"}),
         ("telegram", {"chats": 1}, {"chats": [1, 2]}),
     ],
 )
-def test_a_changed_filter_neither_swallows_an_item_nor_repeats_one(
+def test_a_changed_filter_or_a_default_written_out_neither_swallows_an_item_nor_repeats_one(
     rig, open_source, name, narrow, wide
 ):
     source = open_source(name)
