@@ -4,6 +4,7 @@ A feed's URL may hold a token, so only its host is ever shown, and only a digest
 """
 
 import re
+from collections import Counter
 from io import BytesIO
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -52,19 +53,37 @@ def _refreshed(url: str, known: dict[str, Any], seconds: float) -> dict[str, Any
         return known
     if answer.status != 200:
         raise Failure(f"{host} answered with status {answer.status}; check url")
-    ids = {}
-    for entry in _entries(answer.body, answer.headers.get("content-type", ""), host):
-        # Dates are no guide, since entries are back-dated.
-        own = entry.get("id") or entry.get("link") or f"{entry.get('title')} {entry.get('summary')}"
-        version = digest(f"{url} {own}")
-        # An entry keeps its id if its link changes.
-        ids[version] = known.get("ids", {}).get(version) or item_id(
-            _link(entry, url) or version, version
-        )
+    entries = _entries(answer.body, answer.headers.get("content-type", ""), host)
     headers = {
         ask: answer.headers[name] for name, ask in _CONDITIONAL.items() if name in answer.headers
     }
-    return {"headers": headers, "ids": ids}
+    return {"headers": headers, **_identified(entries, url, known)}
+
+
+def _identified(entries: list[Any], url: str, known: dict[str, Any]) -> dict[str, Any]:
+    """The id of each entry, and the links that have stood for more than one of them."""
+    by_key = {_key(entry, url): entry for entry in entries}
+    links = {
+        key: digest(f"{url} {entry['link']}")
+        for key, entry in by_key.items()
+        if entry.get("link") and not entry.get("id")
+    }
+    were_shared = set(known.get("shared_links", ()))
+    uses = Counter(links.values())
+    shared = {link for link, number in uses.items() if number > 1 or link in were_shared}
+    ids = {}
+    for key, entry in by_key.items():
+        # A link of its own stands in for an id, so that an edit of the text wakes nothing.
+        version = links[key] if key in links and links[key] not in shared else key
+        # An entry keeps its id if its link changes, or comes to be shared.
+        ids[key] = known.get("ids", {}).get(key) or item_id(_link(entry, url) or version, version)
+    return {"ids": ids, "shared_links": sorted(shared)}
+
+
+def _key(entry: Any, url: str) -> str:
+    """Dates are no guide, since entries are back-dated."""
+    whole = f"{entry.get('link')} {entry.get('title')} {entry.get('summary')}"
+    return digest(f"{url} {entry.get('id') or whole}")
 
 
 def _entries(body: bytes, content_type: str, host: str | None) -> list[Any]:

@@ -76,6 +76,24 @@ def test_an_entry_whose_link_changes_does_not_wake_again(rig, feed):
     assert taken(rig) == ["https://example.com/?t=0"]
 
 
+def taken_after_each(rig, feed, answers):
+    """Each letter of an answer is the title of an entry. None has an id, and all have one link."""
+    for titles in answers:
+        items = (f"<item><title>{one}</title><link>/news</link></item>" for one in titles)
+        feed.instead = 200, rss("".join(items)).encode(), {}
+        rig.minutes(2)
+        yield len(taken(rig))
+
+
+def test_entries_with_no_id_and_one_link_each_wake_once(rig, feed):
+    answers = ["a", "aa", "ba", "cba", "cba", "cb", "c", "d"]
+    assert list(taken_after_each(rig, feed, answers)) == [1, 1, 2, 3, 3, 3, 3, 4]
+
+
+def test_an_entry_with_a_link_of_its_own_does_not_wake_again_when_it_is_edited(rig, feed):
+    assert list(taken_after_each(rig, feed, ["a", "b"])) == [1, 1]
+
+
 @pytest.mark.parametrize(
     ("answer", "words"),
     [
