@@ -1,9 +1,10 @@
 """The note of a poll in progress: to end what a killed tick left, and tell of a stuck one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from emrg_tick.engine.sources import SourceKey
 from emrg_tick.engine.world import World
 from emrg_tick.model.instants import NEVER, reached
 from emrg_tick.model.problems import Failure, Problem
@@ -44,16 +45,16 @@ def watch_anothers(world: World, source: str) -> None:
             poll_notes.write(directory, source, note._replace(overdue_since=now))
 
 
-def stuck_polls(world: World) -> Iterator[Problem]:
+def stuck_polls(world: World, sources: Iterable[SourceKey]) -> Iterator[Problem]:
     """A poll that a sleep made overdue ends within its time-out of the waking. A stuck one is
     still there after that."""
     now = world.clock()
-    for source in poll_notes.sources(world.directory):
-        note = poll_notes.read(world.directory, source)
+    for source in sources:
+        note = poll_notes.read(world.directory, source.name)
         if note and reached((note.overdue_since or NEVER) + note.deadline - note.began, now):
             yield Problem(
-                f"poll:{source}",
-                f"{source.partition('.')[0]} is not being checked: the tick that began a poll at "
+                f"poll:{source.name}",
+                f"{source.condition} is not being checked: the tick that began a poll at "
                 f"{clock(note.began, now, world.zone)} is stopped or stuck; continue or end it",
             )
 

@@ -95,7 +95,7 @@ class Poller:
         except Contended:
             # Polls do not pile up: the tick that is polling will act on its answer.
             poll_watch.watch_anothers(world, source.name)
-            journal.problems += poll_watch.stuck_polls(world)
+            journal.problems += poll_watch.stuck_polls(world, [source])
             self._done.add(source)
             return
         # Another tick's poll may have ended just now, so the state is read again.

@@ -7,13 +7,14 @@ from contextlib import closing, suppress
 from emrg_tick import idle
 from emrg_tick.engine import alerts
 from emrg_tick.engine.changes import record_changes
-from emrg_tick.engine.checking import read_quick_sources
+from emrg_tick.engine.checking import active, read_quick_sources
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.poll_watch import stuck_polls
 from emrg_tick.engine.polling import Poller
 from emrg_tick.engine.recording import wait_for_runs
 from emrg_tick.engine.removed import follow_removed
 from emrg_tick.engine.report import Report, gather
+from emrg_tick.engine.sources import by_source
 from emrg_tick.engine.starting import serve, with_rivals
 from emrg_tick.engine.task_file import TaskFile
 from emrg_tick.engine.world import World
@@ -94,7 +95,7 @@ def survey(world: World, name: str | None = None) -> Report:
         records = [] if running else [load.find(records, name)]
     with journal.guarding_directory():
         serve(journal, with_rivals(journal, load.valid(records)), start=False)
-        journal.problems += stuck_polls(world)
+        journal.problems += stuck_polls(world, by_source(active(journal, journal.tasks)))
     report = gather(records, journal)
     return report._replace(decisions=report.decisions + running)
 

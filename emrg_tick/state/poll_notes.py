@@ -6,8 +6,6 @@ from emrg_tick.model.instants import Instant
 from emrg_tick.state.codec import DAMAGE, INSTANT, TEXT, optional, record
 from emrg_tick.state.directory import StateDir
 
-_END = ".poll"
-
 
 class PollNote(NamedTuple):
     # What the poll's processes carry in their environment.
@@ -36,11 +34,6 @@ def read(directory: StateDir, source: str) -> PollNote | None:
         return None
 
 
-def sources(directory: StateDir) -> list[str]:
-    """Those that have a note."""
-    return [name[1 : -len(_END)] for name in directory.names() if name.endswith(_END)]
-
-
 def write(directory: StateDir, source: str, note: PollNote) -> None:
     directory.write(_file(source), _NOTE.dumps(note))
 
@@ -50,4 +43,4 @@ def remove(directory: StateDir, source: str) -> None:
 
 
 def _file(source: str) -> str:
-    return f"_{source}{_END}"
+    return f"_{source}.poll"

@@ -57,6 +57,16 @@ def test_a_stopped_ticks_poll_is_a_problem_but_not_just_after_a_sleep(rig, cli, 
     assert "feishu is not being checked" in cli("status").words
 
 
+@pytest.mark.parametrize("edit", ["unset inbox when", "set inbox enabled=false", "pause inbox"])
+def test_a_stuck_poll_is_no_problem_once_no_task_needs_it(rig, cli, polling, edit):
+    polling[0].send_signal(signal.SIGSTOP)
+    rig.tick(DAY)
+    rig.tick(180)
+    assert "is not being checked" in cli("status").words
+    cli(*edit.split())
+    assert "is not being checked" not in cli("status").words
+
+
 def test_a_tick_that_keeps_the_state_lock_for_long_is_a_problem(rig, cli, monkeypatch):
     monkeypatch.setattr(StateDir, "patience", 0)
     rig.task("enabled: false, run: x")
