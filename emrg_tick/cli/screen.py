@@ -24,7 +24,7 @@ _STYLES = {
     "cyan": ("busy", "running", "started", "due"),
     "yellow": ("paused", "unknown", "warning", "deferred", "queued", "gap", "missed"),
     "red": ("invalid", "failed", "problem", "broken", "error"),
-    "dim": ("disabled", "skipped", "withdrawn", "removed"),
+    "dim": ("disabled", "skipped", "unchecked", "withdrawn", "removed"),
 }
 
 

@@ -30,6 +30,7 @@ _STYLES = {
     Answer.RUNNING: "cyan",
     Answer.FOUND_NOTHING: "",
     Answer.NOT_DUE: "",
+    Answer.UNCHECKED: "",
 }
 
 

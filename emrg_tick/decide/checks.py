@@ -18,8 +18,7 @@ from emrg_tick.model.words import count, duration
 def apply_checks(draft: Draft, situation: Situation) -> Draft:
     """Take in the checks that the runner has made, then this tick's own readings."""
     task, state = situation.task, draft.state
-    gone = [name for name in state.causes if name not in (*OWN_CAUSES, *task.when)]
-    draft = queue.withdraw(draft, situation, gone, "the condition is no longer in when")
+    draft = _follow_removed_conditions(draft, situation)
     for name, when in task.when.items():
         if state.inbox(name).places != when.places:
             draft = _follow_places(draft, situation, name)
@@ -28,6 +27,19 @@ def apply_checks(draft: Draft, situation: Situation) -> Draft:
             draft = _keep_check(draft, situation, name, draft.state.inbox(name), theirs)
         if reading := situation.inputs.readings.get(name, {}).get(task.name):
             draft = _apply_reading(draft, situation, name, reading)
+    return draft
+
+
+def _follow_removed_conditions(draft: Draft, situation: Situation) -> Draft:
+    """Their causes go and their verdicts lapse. Their inboxes stay, in case they come back."""
+    when = situation.task.when
+    gone = [name for name in draft.state.causes if name not in (*OWN_CAUSES, *when)]
+    draft = queue.withdraw(draft, situation, gone, "the condition is no longer in when")
+    for name, inbox in draft.state.inboxes.items():
+        if name not in when and (last := inbox.last_check) and not last.is_lapsed:
+            event = situation.event(EventKind.UNCHECKED, "", [name])._replace(was=last.standing)
+            lapsed = inbox._replace(last_check=last._replace(is_lapsed=True))
+            draft = draft.with_events(event).with_state(draft.state.with_inbox(name, lapsed))
     return draft
 
 
@@ -152,7 +164,7 @@ def _keep_check(
     draft: Draft, situation: Situation, name: str, inbox: Inbox, check: LastCheck
 ) -> Draft:
     """Keep the inbox, with this as its last check. The history is told if the verdict changed."""
-    was = str(inbox.last_check.verdict) if inbox.last_check else ""
+    was = inbox.last_check.standing if inbox.last_check else ""
     if was != check.verdict:
         event = situation.event(EventKind(check.verdict), check.reason, [name])
         draft = draft.with_events(event._replace(was=was))

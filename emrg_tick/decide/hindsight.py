@@ -33,6 +33,8 @@ class Answer(StrEnum):
     UNEXPLAINED = "unexplained"
     FOUND_NOTHING = "found_nothing"
     NOT_DUE = "not_due"
+    # What is said of the cadence always comes with this, and before it.
+    UNCHECKED = "unchecked"
 
 
 class Fact(NamedTuple):
@@ -84,7 +86,8 @@ def look_back(name: str, at: Instant, history: History, present: Present) -> Hin
     elif not facts:
         facts = [*_of_ticks(minute), *_of_listing(minute), *_of_pause(minute, name)]
         facts = facts or [*_of_trigger(minute), *_of_checks(minute)]
-        if all(fact.answer in (Answer.UNKNOWN, Answer.FOUND_NOTHING) for fact in facts):
+        of_checks = Answer.UNKNOWN, Answer.FOUND_NOTHING, Answer.UNCHECKED
+        if all(fact.answer in of_checks for fact in facts):
             facts.append(_of_cadence(minute, run, next_run, history.begins))
     for missed in minute.so_far(EventKind.MISSED):
         if missed.at >= minute.start:
@@ -194,18 +197,19 @@ def _of_trigger(minute: _Minute) -> Iterator[Fact]:
 
 
 def _of_checks(minute: _Minute) -> Iterator[Fact]:
-    task, state = minute.present.task, minute.present.state
-    # A condition that has been taken out of `when` has not been checked since its last check.
-    for name, inbox in state.inboxes.items():
-        last = inbox.last_check
-        if not last or (last.at < minute.start and not (task and name in task.when)):
+    kinds = (*VERDICTS, EventKind.UNCHECKED)
+    for name, inbox in minute.present.state.inboxes.items():
+        if not inbox.last_check:
             continue
-        changes = [e for e in minute.events if e.kind in VERDICTS and e.causes == (name,)]
-        verdict, since = minute.standing(changes, last.verdict)
+        changes = [e for e in minute.events if e.kind in kinds and e.causes == (name,)]
+        verdict, since = minute.standing(changes, inbox.last_check.standing)
         if verdict == EventKind.UNKNOWN:
             yield Fact(Answer.UNKNOWN, f"The check of {name} had been unknown{since}.")
         elif verdict == EventKind.ABSENT:
             yield Fact(Answer.FOUND_NOTHING, f"The check of {name} had found nothing{since}.")
+        elif verdict == EventKind.UNCHECKED:
+            out = f"{name} had been out of its when{since}"
+            yield Fact(Answer.UNCHECKED, f"{out}, so it was not checked.")
 
 
 def _has_every_run(minute: _Minute) -> bool:

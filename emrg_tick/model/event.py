@@ -20,6 +20,8 @@ class EventKind(StrEnum):
     HOLDS = "holds"
     ABSENT = "absent"
     UNKNOWN = "unknown"
+    # A condition that has been taken out of `when`.
+    UNCHECKED = "unchecked"
     PAUSED = "paused"
     RESUMED = "resumed"
     # What the task file says of a task, when that changes.

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from emrg_tick.model.event import EventKind
 from emrg_tick.model.instants import Instant
 
 
@@ -45,6 +46,13 @@ class LastCheck(NamedTuple):
     flaw: str = ""
     # Whether the check before it found a flaw too.
     flaw_stays: bool = False
+    # Whether the condition has been out of `when` since, so that the verdict no longer stands.
+    is_lapsed: bool = False
+
+    @property
+    def standing(self) -> EventKind:
+        """The last that the history was told of the condition."""
+        return EventKind.UNCHECKED if self.is_lapsed else EventKind(self.verdict)
 
 
 class Inbox(NamedTuple):

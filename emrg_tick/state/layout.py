@@ -66,6 +66,7 @@ _LAST_CHECK = record(
         "warning": ("warning", TEXT),
         "flaw": ("flaw", TEXT),
         "flaw_stays": ("flaw_stays", FLAG),
+        "lapsed": ("is_lapsed", FLAG),
     },
 )
 _ITEMS_OF_INBOX = record(

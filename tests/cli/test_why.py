@@ -219,6 +219,21 @@ def test_what_began_before_the_history_does_is_still_known(day, why):
     assert answers == ["out_of_reach", "unknown", "found_nothing"]
 
 
+def test_a_condition_that_was_out_of_when_is_not_said_to_have_found_nothing(rig, cli, why):
+    for fields in (INBOX, "interval: 14400, when: {rant: 600}, run: x", INBOX):
+        rig.task(fields)
+        for _ in range(20):
+            rig.whole_tick()
+            rig.now += 60
+    before, out, back = (why("--at", at).words for at in ("0:10", "0:30", "0:50"))
+    assert "feishu had found nothing since 00:00" in before
+    assert "feishu had found nothing" not in out
+    assert "feishu had been out of its when since 00:20, so it was not checked." in out
+    assert "feishu had found nothing since 00:40" in back
+    kinds = [event["kind"] for event in cli("history", "--json").json["events"]]
+    assert kinds.count("unchecked") == 1
+
+
 def test_the_history_of_an_older_release_is_not_taken_for_a_full_one(rig, why):
     rig.task(INBOX)
     rig.state_dir.mkdir()
