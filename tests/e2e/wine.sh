@@ -8,8 +8,9 @@ export WINEPREFIX=$work/prefix WINEDEBUG=-all
 # that Wine would offer to download.
 export WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml='
 
-# Wine wants no terminal on either side.
-windows() { wine "$@" </dev/null 2>&1 | cat; }
+# Wine wants no terminal on either side. With random addresses, about one start in 10,000 finds
+# the place of Windows' shared data taken, and fails with "Internal error".
+windows() { setarch --addr-no-randomize wine "$@" </dev/null 2>&1 | cat; }
 
 if [ ! -e "$work/ready" ] || [ pyproject.toml -nt "$work/ready" ]; then
     rm -rf "$work"
