@@ -40,9 +40,9 @@ mutate: $(READY)
 test-crashes: $(READY)
 	$(BIN)/python $(PYTEST) $(CRASHES)
 
-# Needs Wine and micromamba.
+# Needs Wine and micromamba. QUICK=1 leaves out the sweeps, which take a quarter of its time.
 test-windows: $(READY)
-	bash tests/e2e/wine.sh
+	bash tests/e2e/wine.sh $(if $(QUICK),-m 'not sweep')
 
 # Needs root and cron. The machine's own crontabs are hidden from it.
 test-cron: $(READY)

@@ -168,6 +168,7 @@ def test_a_task_with_nothing_to_show_is_explained(rig, cli, words, said):
 
 
 @pytest.mark.parametrize("pause", [None, "3h"])
+@pytest.mark.sweep
 def test_the_forecast_is_what_ticks_then_do(rig, cli, pause):
     rig.write(f"""
         - {{name: inbox, interval: 14400, {WINDOW}, when: {{rant: 600}}, run: x}}

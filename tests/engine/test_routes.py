@@ -8,6 +8,7 @@ never looks at the product's state.
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
@@ -178,5 +179,5 @@ class Routes(RuleBasedStateMachine):
             self.step(DAY / 2)
 
 
-TestRoutes = Routes.TestCase
+TestRoutes = pytest.mark.sweep(Routes.TestCase)
 TestRoutes.settings = settings(max_examples=60, stateful_step_count=30)
