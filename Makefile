@@ -9,6 +9,8 @@ READY := .venv/.ready
 CRASHES := tests/e2e/test_crashes.py
 PYTEST := -m pytest -q -n $(WORKERS) --dist worksteal
 SUITE := $(PYTEST) --ignore $(CRASHES)
+# With QUICK=1, the suite's runs on Windows and on old libraries leave out the long sweeps.
+CHOSEN := $(if $(QUICK),-m 'not sweep')
 
 .PHONY: demo test lint mutate bench test-crashes test-windows test-cron test-systemd test-agents
 .PHONY: test-release test-simulate test-sources test-machines test-lowest test-package
@@ -40,9 +42,9 @@ mutate: $(READY)
 test-crashes: $(READY)
 	$(BIN)/python $(PYTEST) $(CRASHES)
 
-# Needs Wine and micromamba. QUICK=1 leaves out the sweeps, which take a quarter of its time.
+# Needs Wine and micromamba.
 test-windows: $(READY)
-	bash tests/e2e/wine.sh $(if $(QUICK),-m 'not sweep')
+	bash tests/e2e/wine.sh $(CHOSEN)
 
 # Needs root and cron. The machine's own crontabs are hidden from it.
 test-cron: $(READY)
@@ -76,7 +78,7 @@ test-lowest: $(READY)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct --editable .
 	$(BIN)/uv pip install --quiet --python build/lowest hypothesis pytest pytest-xdist
-	build/lowest/bin/python $(SUITE)
+	build/lowest/bin/python $(SUITE) $(CHOSEN)
 
 test-package: $(READY)
 	bash tests/e2e/package.sh
