@@ -4,11 +4,10 @@ import json
 import os
 
 import pytest
-import yaml
 
 from tests.fakes import programs
-from tests.fakes.servers import AUTHORITY
-from tests.fakes.sources import ARE_REAL, SECRET, TEXT
+from tests.fakes.examples import point_at
+from tests.fakes.sources import SECRET, TEXT
 
 pytestmark = programs.posix_only
 REPORT = {
@@ -25,37 +24,27 @@ def set_up(real, cli, open_source, user):
 
     def set_up(name):
         source, agent = open_source(name), user / "claude"
-        agent.write_text(f"#!/bin/sh\ncat >given\ncat <<'END'\n{json.dumps(REPORT)}\nEND\n")
+        agent.write_text(
+            f"#!/bin/sh\ncat >{real.home}/given\ncat <<'END'\n{json.dumps(REPORT)}\nEND\n"
+        )
         agent.chmod(0o755)
         os.environ["PATH"] += f":{user}"
-        (user / ".agent.env").write_text(f"SSL_CERT_FILE={AUTHORITY}\n")
+        (user / ".agent.env").touch()
         cli("init", name)
-        mail = {"IMAP_HOST": "localhost", "IMAP_USER": "me", "IMAP_PASSWORD_FILE": "secret"}
-        env = {
-            "mail": mail | {"IMAP_PORT": source.options.get("port")},
-            "telegram": {
-                "TELEGRAM_TOKEN_FILE": "secret",
-                "TELEGRAM_API": source.options.get("api"),
-            },
-        }
-        (record,) = yaml.safe_load(real.file.read_text("utf-8"))
-        record |= {"when": {name: source.options}, "env": env.get(name, {})}
-        real.write(json.dumps([record], ensure_ascii=False))
+        task = point_at(real, source)
         real.tick()
-        return source, record["name"]
+        return source, task
 
     return set_up
 
 
 @pytest.mark.parametrize("name", ["files", "mail", "github", "telegram", "feed"])
 def test_an_item_reaches_the_agent_and_its_cost_is_recorded(real, cli, set_up, name):
-    if name == "mail" and not ARE_REAL:
-        pytest.skip("the stand-in server has no messages to fetch")
     source, task = set_up(name)
     handle = source.add()
     assert real.tick(300, "--wait").problems == []
     given = (real.home / "given").read_text("utf-8")
-    assert "ROUND DONE" in given and (TEXT if name in ("mail", "telegram") else handle) in given
+    assert "ROUND DONE" in given and (handle if name in ("files", "feed") else TEXT) in given
     assert real.state(task).run.usage.cost_usd == 0.5
     assert SECRET not in cli("logs", task).out
     if name == "telegram":

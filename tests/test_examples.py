@@ -3,39 +3,54 @@
 import json
 import re
 import shlex
-from datetime import UTC, datetime
+import shutil
+import sys
+import time
 
 import pytest
 import yaml
 
-from tests.fakes import lark_cli, rounds
+from tests.fakes import lark_cli, programs, rounds
 from tests.fakes.programs import ROOT
 
 PROMPT = (ROOT / "examples" / "feishu_prompt.md").read_text("utf-8")
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
+def guard(rig, *words):
+    """The example's lark.py, in front of the stand-in lark-cli."""
+    script, account = rig.home / "lark.py", rig.home / "account.json"
+    if not script.exists():
+        shutil.copy(ROOT / "examples" / "lark.py", script)
+        programs.stand_in(rig.home, "lark-cli", "lark_cli.py", account)
+    account.write_text(json.dumps(rig.account))
+    return programs.run(sys.executable, "-S", script, *words, env={"PATH": str(rig.home)})
+
+
 def play(rig):
     """One round of the prompt. Returns the last line of its answer."""
-    script, output, sweep = rounds.answer_the_inbox(PROMPT), None, rig.home / rounds.SWEEP
+    script, output = rounds.answer_the_inbox(PROMPT), None
     try:
         while True:
-            action, *arguments = script.send(output)
-            if action == "write":
-                sweep.write_text(arguments[1])
-            elif action == "read":
-                output = sweep.read_text() if sweep.exists() else ""
-            elif (argv := shlex.split(arguments[0]))[0] == "date":
-                output = datetime.fromtimestamp(rig.now, UTC).strftime(argv[1][1:])
-            else:
-                done = rig.run_lark(argv)
-                output = (done.out or done.err).decode()
+            done = guard(rig, *shlex.split(script.send(output)[1])[2:])
+            output = done.stdout or done.stderr
     except StopIteration as end:
         return end.value.splitlines()[-1]
 
 
+def messages_sent(rig):
+    path = rig.home / "account.json.sent"
+    return json.loads(path.read_text()) if path.exists() else []
+
+
 def sent(rig):
-    return [message.get("reply_to") or message["to"] for message in rig.account.get("sent", [])]
+    return [message.get("reply_to") or message["to"] for message in messages_sent(rig)]
+
+
+@pytest.fixture(autouse=True)
+def at_the_present_time(rig):
+    """The example's script reads the real clock."""
+    rig.now = time.time()
 
 
 def test_every_command_of_the_prompt_works_with_the_login_that_the_manual_gives(rig):
@@ -49,12 +64,33 @@ def test_every_command_of_the_prompt_works_with_the_login_that_the_manual_gives(
     rig.message("om_group", chat_id="oc_1")
     rig.message("om_direct", chat_id="oc_2", chat_type="p2p", mentions=None)
     rig.message("om_thread", chat_id="oc_1", thread_id="omt_1")
-    rig.lark_calls.clear()
     assert play(rig) == "**ROUND DONE.**"
     assert sent(rig) == ["om_group", "om_thread", lark_cli.HOST]
-    in_prompt = {tuple(line.split()[:3]) for line in rounds.shell_lines(PROMPT)[1:]}
-    assert {tuple(call[:3]) for call in rig.lark_calls} == in_prompt
+    in_prompt = {tuple(line.split()[2:4]) for line in rounds.shell_lines(PROMPT)[1:-1]}
+    calls = (rig.home / "account.json.calls").read_text().splitlines()
+    assert {tuple(json.loads(call)[:2]) for call in calls} == in_prompt
+    assert messages_sent(rig)[0]["content"].startswith("@Peer ")
     assert (play(rig), len(sent(rig))) == ("**ROUND DONE.**", 3)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "im +messages-send --as bot --user-id x --text hi --as user",
+        "im +messages-send --as bot --as=user --user-id x --text hi",
+        "im +messages-send --as user --user-id x --text hi",
+        "im +messages-reply --as bot --message-id x --file inbox-sweep.json",
+        "im +messages-reply --as bot --message-id x --text @../tasks.yml",
+        "im +messages-reply --as bot --message-id x --text=@../tasks.yml",
+        "im +messages-search --as user --jq env",
+        "auth login --scope im:message",
+        "",
+    ],
+)
+def test_the_agents_one_command_passes_on_nothing_but_what_the_prompt_needs(rig, line):
+    done = guard(rig, *line.split())
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert not (rig.home / "account.json.calls").exists()
 
 
 @pytest.mark.parametrize("place", [{}, {"thread_id": "omt_1"}])

@@ -20,18 +20,17 @@ class Example(NamedTuple):
     about: str
     # What it needs before it can run.
     needs: str = ""
-    # Its files that lie outside its folder, among those that examples share.
+    # Where it puts the files that examples share, which lie outside its folder.
     shared: tuple[str, ...] = ()
 
 
 _KEY = "Put ANTHROPIC_API_KEY=... in ~/.agent.env"
 _LARK = "log lark-cli in; `emrg-tick doctor` says how"
+_INBOX = ("feishu_prompt.md", "work/lark.py")
 EXAMPLES = {
     "demo": Example("a stand-in agent that needs no account"),
-    "claude": Example("Claude Code answers Feishu", f"{_KEY}, and {_LARK}.", ("feishu_prompt.md",)),
-    "codex": Example(
-        "Codex answers Feishu", f"Run `codex login`, and {_LARK}.", ("feishu_prompt.md",)
-    ),
+    "claude": Example("Claude Code answers Feishu", f"{_KEY}, and {_LARK}.", _INBOX),
+    "codex": Example("Codex answers Feishu", f"Run `codex login`, and {_LARK}.", _INBOX),
     "rants": Example("Claude Code keeps notes as rants tell it to", f"{_KEY}."),
     "files": Example("it indexes new scans", f"{_KEY}."),
     "mail": Example("it sums up new mail", f"{_KEY}, and your account in tasks.yml."),
@@ -78,7 +77,7 @@ def write_example(settings: Settings, name: str) -> Written:
 def _contents(name: str, tasks: Path) -> dict[Path, bytes]:
     root = next(place for place in _PLACES if (place / name).is_dir())
     own = {path.relative_to(root / name): path for path in sorted((root / name).rglob("*"))}
-    sources = own | {Path(file): root / file for file in EXAMPLES[name].shared}
+    sources = own | {Path(file): root / Path(file).name for file in EXAMPLES[name].shared}
     contents = {
         tasks.parent / place: path.read_bytes()
         for place, path in sources.items()

@@ -5,11 +5,13 @@
   when:
     github: {every: 5m, reasons: [review_requested]}
   items: true
-  # The prompt, and then the list of what there is to do.
   run: >-
-    cat prompt.md "$EMRG_TICK_ITEMS" |
-    claude -p --output-format json --permission-mode dontAsk --allowedTools
-    'Bash(gh pr view:*)' 'Bash(gh pr diff:*)' 'Edit(./reviews.md)'
+    python3 ../round.py
+    claude -p --output-format json --restricted --strict-mcp-config --permission-mode dontAsk
+    --tools Read,Edit --allowedTools 'Edit(./reviews.md)'
+  cwd: work # the only folder that it can read
+  stdin: prompt.md
+  env: {CLAUDE_CODE_DISABLE_ATTACHMENTS: 1} # or an @path in the prompt attaches that file
   env_file: ~/.agent.env # ANTHROPIC_API_KEY=...
   confirm: ROUND DONE
   max_cost_per_day: 5

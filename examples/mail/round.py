@@ -1,18 +1,15 @@
-"""One round: fetch the messages that woke it, and hand them to the agent behind its prompt."""
+"""Fetch the messages that woke the task, and hand them to the agent that the arguments name."""
 
 import email
 import email.policy
 import imaplib
 import json
 import os
-import shutil
 import ssl
 import subprocess
 import sys
 from pathlib import Path
 
-AGENT = [shutil.which("claude") or "claude", "-p", "--output-format", "json"]
-TOOLS = ["--permission-mode", "dontAsk", "--allowedTools", "Edit(./digest.md)"]
 MOST_CHARACTERS = 4000
 
 
@@ -49,5 +46,5 @@ with imaplib.IMAP4_SSL(host, port, ssl_context=ssl.create_default_context()) as 
         imap.xatom("ID", '("name" "round")')
     imap.select('"{}"'.format(os.environ.get("IMAP_FOLDER", "INBOX")), readonly=True)
     messages = [fetch(imap, uid) for uid in uids]
-prompt = "\n\n-----\n\n".join([Path("prompt.md").read_text("utf-8"), *messages])
-sys.exit(subprocess.run(AGENT + TOOLS, input=prompt.encode("utf-8", "replace")).returncode)
+prompt = "\n\n-----\n\n".join([sys.stdin.buffer.read().decode(), *messages])
+sys.exit(subprocess.run(sys.argv[1:], input=prompt.encode("utf-8", "replace")).returncode)

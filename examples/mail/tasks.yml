@@ -11,8 +11,18 @@
       password_file: &password ~/.mail-password
       folder: &folder INBOX # round.py needs an ASCII name
   items: true
-  run: [python3, round.py]
-  env: {IMAP_HOST: *host, IMAP_USER: *user, IMAP_PASSWORD_FILE: *password, IMAP_FOLDER: *folder}
+  run: >-
+    python3 ../round.py
+    claude -p --output-format json --restricted --strict-mcp-config --permission-mode dontAsk
+    --tools Read,Edit --allowedTools 'Edit(./digest.md)'
+  cwd: work # the only folder that it can read
+  stdin: prompt.md
+  env:
+    CLAUDE_CODE_DISABLE_ATTACHMENTS: 1 # or an @path in a message attaches that file
+    IMAP_HOST: *host
+    IMAP_USER: *user
+    IMAP_PASSWORD_FILE: *password
+    IMAP_FOLDER: *folder
   env_file: ~/.agent.env # ANTHROPIC_API_KEY=...
   confirm: ROUND DONE
   max_cost_per_day: 5

@@ -6,7 +6,10 @@
   when: {rant: 300}
   # A rant wakes the task until it is completed. The cap bounds what a stuck one can cost.
   max_wakes_per_day: 10
-  run: [claude, -p, --output-format, json, --settings, rant_tools.json]
+  run: >-
+    claude -p --output-format json --restricted --strict-mcp-config --permission-mode dontAsk
+    --tools Read,Edit,Write --allowedTools "Edit(./rants.jsonl)" "Edit(./notes.md)"
+    --disallowedTools "Read(./wake-state/**)"
   stdin: rant_prompt.md
   env_file: ~/.agent.env
   confirm: ROUND DONE

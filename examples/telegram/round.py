@@ -10,7 +10,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
-AGENT = [shutil.which("claude") or "claude", "-p", "--output-format", "json", "--tools", ""]
+AGENT = [shutil.which(sys.argv[1]) or sys.argv[1], *sys.argv[2:]]
 DONE = "ROUND DONE"
 TOKEN = Path(os.environ["TELEGRAM_TOKEN_FILE"]).expanduser().read_text("utf-8-sig").strip()
 API = os.environ.get("TELEGRAM_API", "https://api.telegram.org")

@@ -9,8 +9,11 @@
       token_file: &token ~/.telegram-token
       chats: [123456789]
   items: true
-  run: [python3, round.py]
-  env: {TELEGRAM_TOKEN_FILE: *token}
+  run: [python3, round.py, claude, -p, --output-format, json, --restricted, --strict-mcp-config,
+        --tools, ""]
+  env:
+    CLAUDE_CODE_DISABLE_ATTACHMENTS: 1 # or an @path in a message attaches that file
+    TELEGRAM_TOKEN_FILE: *token
   env_file: ~/.agent.env # ANTHROPIC_API_KEY=...
   confirm: ROUND DONE
   max_cost_per_day: 5

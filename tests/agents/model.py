@@ -20,6 +20,8 @@ class Model:
         self.rounds = 0
         # What the tool calls of the last round gave.
         self.outputs = []
+        # Every request as it came, and how many of them were answered and so are billed.
+        self.requests, self.billed = [], 0
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.server.model = self
         self.url = f"http://127.0.0.1:{self.server.server_port}"
@@ -43,6 +45,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server.model
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        model.requests.append(request)
         if model.refusal:
             status, kind, message, headers = model.refusal
             body = {"type": "error", "error": {"type": kind, "message": message}}
@@ -50,7 +53,9 @@ class Handler(BaseHTTPRequestHandler):
             return
         events = codex_events if self.path.endswith("/responses") else claude_events
         stream = (f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events(model, request))
-        self.answer(200, "text/event-stream", "".join(stream), {})
+        body = "".join(stream)
+        model.billed += 1
+        self.answer(200, "text/event-stream", body, {})
 
     def answer(self, status, kind, body, headers):
         self.send_response(status)
@@ -83,8 +88,9 @@ def claude_events(model, request):
             "read": ("Read", ["file_path"]),
             "write": ("Write", ["file_path", "content"]),
             "edit": ("Edit", ["file_path", "old_string", "new_string"]),
+            "fetch": ("WebFetch", ["url", "prompt"]),
         }[action]
-        if action != "shell":
+        if keys[0] == "file_path":
             arguments[0] = os.path.join(model.folder, arguments[0])
         block = {"type": "tool_use", "id": f"toolu_{len(outputs)}", "name": tool, "input": {}}
         given = json.dumps(dict(zip(keys, arguments, strict=True)))

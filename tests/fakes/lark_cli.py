@@ -51,6 +51,10 @@ def options(argv, required, optional):
         if word not in required + optional:
             raise Refused(2, f"unknown flag {word}")
         given[word] = True if word in FLAGS else next(words)
+    if (text := given.get("--text", "")).startswith("@"):
+        if not text.startswith("@@"):
+            raise Refused(2, f"cannot read the file {text[1:]}")
+        given["--text"] = text[1:]
     if missing := [flag for flag in required if flag not in given]:
         raise Refused(2, f"{missing[0]} is required")
     return given

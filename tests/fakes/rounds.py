@@ -8,8 +8,6 @@ import json
 import re
 from datetime import datetime, timedelta
 
-SWEEP = "inbox-sweep.json"
-
 
 class Failed(Exception):
     pass
@@ -37,12 +35,12 @@ def answer_the_inbox(prompt):
 class Inbox:
     def __init__(self, prompt):
         self.lines = shell_lines(prompt)
-        self.values = {"TEXT": "I am the host’s assistant; $HOME costs `5` & more"}
+        self.values = {"TEXT": "@@Peer I am the host’s assistant; $HOME costs `5` & more"}
 
     def run(self, mark, more="", **values):
         (line,) = (line for line in self.lines if mark in line)
         values = self.values | values
-        line = re.sub(r"\b[A-Z_]{4,}\b", lambda word: values[word[0]], line)
+        line = re.sub(r"\b[A-Z_]{3,}\b", lambda word: values[word[0]], line)
         return (yield "shell", line + more)
 
     def messages(self, mark, **values):
@@ -57,22 +55,22 @@ class Inbox:
             more = f" --page-token {data['page_token']}"
 
     def round(self):
-        time = re.search(r"\d{4}-\d\d-\d\dT\S+", (yield from self.run("date ")))
-        handled = json_in((yield "read", SWEEP)).get("handled", [])
+        memory = json_in((yield from self.run("recall")))
+        handled = memory.get("handled", [])
         login = json_in((yield from self.run("auth status")))
-        if not time or "identities" not in login:
+        if not memory or "identities" not in login:
             raise Failed("I may not run the commands")
-        now = datetime.fromisoformat(time[0])
+        now = datetime.fromisoformat(memory["now"])
         host = login["identities"]["user"]["openId"]
         self.values |= {"START": (now - timedelta(days=1)).isoformat(), "HOST": host}
-        found = yield from self.messages("--at-chatter-ids")
+        done, found = [], (yield from self.messages("--at-chatter-ids"))
         found += yield from self.messages("--chat-type")
         for id, message in {message["message_id"]: message for message in found}.items():
             sender = message["sender"]
             if id not in handled and sender["sender_type"] != "app" and sender["id"] != host:
                 yield from self.deal_with(message)
-                handled.append(id)
-        yield "write", SWEEP, json.dumps({"swept": now.isoformat(), "handled": handled})
+                done.append(id)
+        yield from self.run("remember", IDS=" ".join(done), TIME=memory["now"])
 
     def deal_with(self, message):
         id = message["message_id"]

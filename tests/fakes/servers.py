@@ -77,12 +77,13 @@ class WebHandler(BaseHTTPRequestHandler):
 
 
 class Imap(Server):
-    """As much of IMAP as a poll uses. Like 163.com, it opens no folder before an ID command."""
+    """Enough IMAP for a poll and a fetch. Like 163.com, it opens no folder before an ID command."""
 
     def __init__(self, password):
         self.password, self.validity = password, 1
         # By folder, the sender of each unread message by its UID.
         self.unread = {"INBOX": {}}
+        self.bodies = {}
         super().__init__(socketserver.ThreadingTCPServer(("127.0.0.1", 0), ImapHandler), True)
 
 
@@ -132,7 +133,14 @@ class ImapHandler(socketserver.StreamRequestHandler):
             return "NO no such folder" if self.has_id else "NO Unsafe Login"
         return self.say(f"* OK [UIDVALIDITY {self.imap.validity}] valid")
 
+    def fetch(self, uid):
+        if body := self.imap.bodies.get(uid):
+            self.wfile.write(b"* 1 FETCH (UID %d BODY[] {%d}\r\n%s)\r\n" % (uid, len(body), body))
+
     def uid(self, words):
+        if words.startswith("FETCH"):
+            self.fetch(int(words.split()[1]))
+            return
         wanted = words.partition(" FROM ")[2].strip('"')
         uids = (str(uid) for uid, sender in self.folder.items() if wanted in sender)
         self.say(" ".join(["* SEARCH", *uids]))

@@ -28,6 +28,8 @@ class Source:
         self.secret_file = rig.home / "secret"
         self.secret_file.write_text(SECRET + "\n")
         self.options = {}
+        # What the next items say.
+        self.text = TEXT
 
     def when(self, every=60, **more):
         return (
@@ -74,7 +76,7 @@ class Files(Source):
     def add(self, name=None, age=20):
         path = self.folder / (name or f"发票 {next(self.numbers)}.pdf")
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(TEXT)
+        path.write_text(self.text)
         os.utime(path, (0, self.rig.now - age))
         return str(path)
 
@@ -97,9 +99,10 @@ class Mail(Source):
 
     def add(self, sender="peer@example.com", folder="INBOX", number=1):
         if ARE_REAL:
-            return self.server.deliver(sender, folder, TEXT, number)
+            return self.server.deliver(sender, folder, self.text, number)
         uids = list(itertools.islice(self.numbers, number))
         self.server.unread.setdefault(folder, {}).update(dict.fromkeys(uids, sender))
+        self.server.bodies |= dict.fromkeys(uids, f"From: {sender}\r\n\r\n{self.text}".encode())
         return str(uids[-1])
 
     def remove(self, handle):
@@ -151,6 +154,10 @@ class GitHub(Source):
                 json.dumps({"message": self.failure[1].decode()}).encode(),
                 headers,
             )
+        if "/pulls/" in request.path and "diff" in request.headers["Accept"]:
+            return 200, b"+a new line", {}
+        if "/pulls/" in request.path:
+            return 200, json.dumps({"title": "A change", "body": self.text}).encode(), headers
         page = int(parse_qs(urlsplit(request.path).query).get("page", [0])[0])
         if self.threads[page * 50 + 50 :]:
             headers["Link"] = (
@@ -175,7 +182,7 @@ class Telegram(Source):
             "message_id": 7,
             "chat": {"id": 1, "type": "private"},
             "from": {"id": 1},
-            "text": TEXT,
+            "text": self.text,
         }
         self.updates.append({"update_id": next(self.numbers), kind: message | fields})
         return str(self.updates[-1]["update_id"])
@@ -209,8 +216,8 @@ class Feed(Source):
         self.server = Web(self.answer)
         self.options = {"url": f"{self.server.url}/新 闻/feed?token={SECRET}"}
 
-    def add(self):
-        self.links.append(f"https://example.com/{next(self.numbers)}")
+    def add(self, link=None):
+        self.links.append(link or f"https://example.com/{next(self.numbers)}")
         return self.links[-1]
 
     def remove(self, handle):

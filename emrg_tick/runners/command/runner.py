@@ -5,11 +5,11 @@ import sys
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from functools import cached_property, partial
 from pathlib import Path
 
-from emrg_tick.model.diagnosis import Diagnosis, diagnose
+from emrg_tick.model.diagnosis import Diagnosis, Health, diagnose
 from emrg_tick.model.instants import NEVER, Instant, reached
 from emrg_tick.model.problems import Failure, Severity, task_problem
 from emrg_tick.model.run import Run
@@ -133,7 +133,19 @@ class CommandRunner(Runner):
         return self._directory.follow_log(own_file(task, LOG))
 
     def diagnose(self, tasks: Sequence[Task]) -> Iterable[Diagnosis]:
-        return [diagnose(f"run {task.name}", partial(self._try_command, task)) for task in tasks]
+        for task in tasks:
+            yield diagnose(f"run {task.name}", partial(self._try_command, task))
+            if weak_points := self._weak_points(task):
+                text = f"a stranger's text reaches its agent, and {'; '.join(weak_points)}"
+                yield Diagnosis(f"agent {task.name}", Health.WARNING, text)
+
+    def _weak_points(self, task: Task) -> list[str]:
+        from emrg_tick.runners.command import exposure
+
+        secrets = {}
+        with suppress(Failure):
+            secrets = environment.read_env_file(task.env_file) if task.env_file else {}
+        return list(exposure.weak_points(task, self._settings.environment | secrets | task.env))
 
     def _try_command(self, task: Task) -> str:
         from emrg_tick.system import programs
