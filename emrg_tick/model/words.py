@@ -60,7 +60,11 @@ def dollars(amount: float) -> str:
 
 
 def parse_dollars(text: str) -> float | None:
-    return float(text) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", text) else None
+    """The amount in `5`, `$2.50`, `1,000 USD` or `$5/day`; None for any other text."""
+    number = r"[1-9][0-9]{0,2}(?:,[0-9]{3}){1,2}(?:\.[0-9]*)?|[0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+"
+    unit = r"(?: ?(?:us\$|\$|＄|usd|dollars?|美元) ?)?"
+    found = re.fullmatch(rf"(?i){unit}({number}){unit}(?: ?(?:/|a|per) ?day)?", text)
+    return float(found[1].replace(",", "")) if found else None
 
 
 def some_of(names: Sequence[str], number: int, most: int) -> str:

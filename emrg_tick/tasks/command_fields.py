@@ -31,6 +31,8 @@ def read_confirm(reader: RecordReader, key: str, node: Node) -> str | None:
 def read_env(reader: RecordReader, key: str, node: Node) -> dict[str, str]:
     """No error quotes a value, since a secret may have been put here by mistake."""
     reader.need_known_encoding(key, node)
+    if not isinstance(node.value, dict):
+        reader.refuse(node, "env is not a mapping; write {NAME: value}")
     variables = {}
     for name, value in node.fields.items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):

@@ -28,15 +28,23 @@ Change = tuple[str, str | None]
 def edit(
     source: Source, name: str, changes: list[Change], parse: Callable[[Source], list[Record]]
 ) -> Source:
-    """Raises ConfigError if a change cannot be made, or brings a new error."""
+    """Raises ConfigError if a change cannot be made, brings a new error, or would silently turn
+    a field off."""
     before = parse(source)
     index = before.index(load.find(before, name))
+    fields = [node for node, _ in nodes.records(source)][index].fields
+    working = {key for key, node in fields.items() if not node.null} - set(before[index].ignored)
     for path, value in changes:
         if not re.fullmatch(r"\w[\w-]*(\.\w[\w-]*)*", path):
             raise ConfigError(f'"{path}" is not a field; write one such as interval or when.rant')
         source = _change(source, index, path.split("."), value)
     known = {problem.key for problem in load.errors(before)}
-    new = [p.text for p in load.errors(parse(source)) if p.key not in known]
+    after = parse(source)
+    new = [p.text for p in load.errors(after) if p.key not in known]
+    for key in working.intersection(after[index].ignored):
+        new.append(
+            f"the new value of {key} would be ignored; write {' or '.join(FIELDS[key].takes)}"
+        )
     if new:
         raise ConfigError("; ".join(new) + ". Nothing was changed")
     return source

@@ -44,6 +44,9 @@ class Field(NamedTuple):
     may_be_null: bool = True
     # The attribute of a Task that it sets, if that has another name.
     attribute: str | None = None
+    # What shows that a value of another kind is meant for it all the same, as a pattern. Such a
+    # value is read, or refused with what to write.
+    meant: str = ""
 
 
 def _value(read_value: Callable[[Node], Any]) -> ReadField:
@@ -69,7 +72,9 @@ def _group(node: Node) -> str:
 
 
 def _path(about: str, scope: Scope) -> Field:
-    return Field(about, command_fields.read_path, shapes.TEXT, (Kind.TEXT,), scope)
+    return Field(
+        about, command_fields.read_path, shapes.TEXT, (Kind.TEXT,), scope, meant=r"\w[./]\w|[./]env"
+    )
 
 
 FIELDS = {
@@ -131,13 +136,14 @@ FIELDS = {
         shapes.VARIABLES,
         (Kind.MAPPING,),
         Scope.ONCE_FREE,
+        meant=r"\w=",
     ),
     "env_file": _path("A dotenv file of secrets for the command.", Scope.ONCE_FREE),
     "confirm": Field(
         "The last line of a good run's answer.",
         command_fields.read_confirm,
         shapes.TEXT,
-        (Kind.TEXT,),
+        (Kind.TEXT, Kind.NUMBER),
         Scope.ONCE_FREE,
     ),
     "items": Field(
@@ -146,6 +152,7 @@ FIELDS = {
         shapes.FLAG,
         (Kind.BOOLEAN,),
         Scope.ONCE_FREE,
+        meant=r"(?i)^ *(true|false|yes|no|on|off) *$",
     ),
     "cron": Field(
         "Times to run at, as five fields or a list of such.",
@@ -167,6 +174,7 @@ FIELDS = {
         shapes.HOURS,
         (Kind.LIST,),
         Scope.ONCE_FREE,
+        meant=r"(?i)\b(days|from|workdays|mon(day)?)\b|\d:\d\d|\d *(am)? *(-|to) *\d",
     ),
     "calendar": Field(
         "Which days are workdays, such as CN or US-CA.",
@@ -174,6 +182,7 @@ FIELDS = {
         shapes.CALENDAR,
         (Kind.TEXT, Kind.MAPPING),
         Scope.ONCE_FREE,
+        meant=r"\b[A-Z]{2}\b|^(?i:no)$",
     ),
     "retry": Field(
         "How often a failed run is tried again.",
@@ -181,12 +190,13 @@ FIELDS = {
         shapes.whole(0),
         (Kind.NUMBER,),
         Scope.ONCE_FREE,
+        meant=r"^ *\d",
     ),
     "group": Field(
         "Tasks of one group never run together.",
         _value(_group),
         shapes.TEXT,
-        (Kind.TEXT,),
+        (Kind.TEXT, Kind.NUMBER),
         Scope.ONCE_FREE,
     ),
     "max_cost_per_day": Field(
@@ -195,5 +205,6 @@ FIELDS = {
         shapes.DOLLARS,
         (Kind.NUMBER,),
         Scope.ONCE_FREE,
+        meant=r"\d",
     ),
 }

@@ -72,6 +72,9 @@ def open_to_all(path: Path, records: list[Record]) -> str | None:
 
 
 def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
+    if task.run and task.when and not task.cron and "interval" not in record.fields:
+        text = "it has no interval, so it also runs every 30 minutes; `interval: never` stops that"
+        yield record.key("when"), text
     covered = (
         sum(window.length * len(window.starts) for window in task.schedule if not window.day_kind)
         == WEEK

@@ -36,6 +36,7 @@ def parse(
                 errors=_as_problems(text, name, reader.errors, Severity.CONFIG),
                 warnings=_as_problems(text, name, reader.warnings, Severity.WARNING),
                 remarks=_as_problems(text, name, reader.remarks, Severity.WARNING),
+                ignored=tuple(reader.ignored),
             )
         )
     return records

@@ -32,6 +32,8 @@ class RecordReader:
         self.warnings: list[Note] = []
         # What is probably the user's own, or the daemon's. Only `check` tells of these.
         self.remarks: list[Note] = []
+        # The fields whose values are taken for the user's own notes.
+        self.ignored: list[str] = []
 
     @property
     def has_run(self) -> bool:

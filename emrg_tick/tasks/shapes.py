@@ -17,7 +17,7 @@ FLAG: Shape = {
     "type": ["boolean", "string"],
     "pattern": "^([Tt]rue|[Ff]alse|[Yy]es|[Nn]o|[Oo]n|[Oo]ff)$",
 }
-DOLLARS: Shape = {"type": ["number", "string"], "exclusiveMinimum": 0, "pattern": "^[0-9.]+$"}
+DOLLARS: Shape = {"type": ["number", "string"], "exclusiveMinimum": 0, "pattern": "[0-9]"}
 COMMAND: Shape = {"type": ["string", "boolean", "array"], "minItems": 1, "items": TEXT}
 VARIABLES: Shape = {"type": "object", "additionalProperties": TEXT}
 _TIME: Shape = {"type": ["string", "integer"], "pattern": "^[0-9]{1,2}:[0-5][0-9]$"}
@@ -48,13 +48,14 @@ def or_null(shape: Shape) -> Shape:
     return {"if": {"type": "null"}, "else": shape}
 
 
-def _windows(properties: Mapping[str, Shape], *required: str) -> Shape:
+def _window(properties: Mapping[str, Shape], *required: str) -> Shape:
     times = {"days": or_null(one_or_many({"type": "string"})), "from": _TIME, "to": _TIME}
-    return {"type": "array", "minItems": 1, "items": mapping({**times, **properties}, *required)}
+    return mapping({**times, **properties}, *required)
 
 
-SCHEDULE = _windows({"interval": length()}, "from", "to", "interval")
-HOURS = _windows({})
+_SCHEDULED = _window({"interval": length()}, "from", "to", "interval")
+SCHEDULE: Shape = {"type": "array", "minItems": 1, "items": _SCHEDULED}
+HOURS = one_or_many(_window({})) | {"minItems": 1}
 _DATES = one_or_many(_DATE)
 CALENDAR: Shape = {
     "if": {"type": "object"},

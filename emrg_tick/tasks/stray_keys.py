@@ -37,11 +37,23 @@ _MEANT_WITH_RUN = {
     "workdir": "cwd",
     "working_directory": "cwd",
 }
+_TIMING_KEYS = {
+    "cron": "at run_at start_at time times daily weekly monthly hourly weekdays days on_calendar",
+    "interval": "every each frequency freq period repeat rate run_every",
+    "never": "once one_shot oneshot manual",
+}
+_TIMING_CURES = {
+    "cron": 'cron: "0 9 * * *"',
+    "interval": "interval: 1d",
+    "never": "interval: never, and start it with `emrg-tick trigger`",
+}
+_CRON_EXPRESSION = r"([\d*][\d*/,-]* +){2}(\S+ +){2}\S+|@(hourly|daily|weekly|monthly|yearly)"
 
 
 def check_keys(reader: RecordReader) -> None:
     record = reader.record
-    for key in _refuse_near_misses(reader, record, "", FIELDS):
+    refused = _refuse_other_timing(reader)
+    for key in _refuse_near_misses(reader, record, "", FIELDS, passed_over=refused):
         _warn_of_foreign_key(reader, key)
     if config := record.fields.get("config"):
         _check_config(reader, config)
@@ -52,6 +64,30 @@ def check_keys(reader: RecordReader) -> None:
         for key in _refuse_near_misses(reader, window, path, windows.KEYS):
             if key in FIELDS and key != "name":
                 reader.warn(window.key(key), f'"{path}{key}" is ignored; indent it as "name" is')
+
+
+def _refuse_other_timing(reader: RecordReader) -> list[str]:
+    """A command with neither `interval` nor `cron` runs at once and then every 30 minutes, so a
+    key that was meant to say when it runs must not be passed over. Returns such keys."""
+    given = {key: node for key, node in reader.record.fields.items() if not node.null}
+    if not reader.has_run or "interval" in given or "cron" in given:
+        return []
+    unknown = (key for key in given if key not in (*FIELDS, *EMRG_FIELDS))
+    meant = {key: field for key in unknown if (field := _timing_meant(key, given[key]))}
+    for key, field in meant.items():
+        text = f'"{key}" is not a field, so the task would run every 30 minutes'
+        reader.refuse(reader.record.key(key), f"{text}; write {_TIMING_CURES[field]}")
+    return list(meant)
+
+
+def _timing_meant(key: str, node: Node) -> str | None:
+    if key.startswith("x-"):
+        return None
+    word = key.lower().replace("-", "_")
+    is_slip = len(word) > 2 and word[0] in "cr" and set(word) <= set("cron")
+    if is_slip or word.startswith("cron") or re.fullmatch(_CRON_EXPRESSION, str(node.value)):
+        return "cron"
+    return next((field for field, keys in _TIMING_KEYS.items() if word in keys.split()), None)
 
 
 def check_agent_keys(reader: RecordReader) -> None:
@@ -66,12 +102,16 @@ def check_agent_keys(reader: RecordReader) -> None:
 
 
 def _refuse_near_misses(
-    reader: RecordReader, mapping: Node, path: str, fields: Collection[str]
+    reader: RecordReader,
+    mapping: Node,
+    path: str,
+    fields: Collection[str],
+    passed_over: Collection[str] = (),
 ) -> list[str]:
     """Ignoring these would silently change the timing. Returns the other unknown keys."""
     others = []
     for key in mapping.fields:
-        if key in fields or key in EMRG_FIELDS:
+        if key in fields or key in EMRG_FIELDS or key in passed_over:
             continue
         if near_miss(key, [field for field in fields if field not in _ONCE_FREE]):
             meant = near_miss(key, fields)

@@ -1,17 +1,16 @@
 """One record of the task file, turned into a Task or into everything that is wrong with it."""
 
 import os
+import re
 from datetime import tzinfo
 from typing import Any
 
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.task import Task
-from emrg_tick.model.words import parse_dollars
 from emrg_tick.tasks import stray_keys, values
 from emrg_tick.tasks.fields import FIELDS, Field, Scope
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.reader import RecordReader
-from emrg_tick.tasks.values import Kind
 
 
 def read_task(reader: RecordReader, zone: tzinfo | None) -> Task | None:
@@ -29,6 +28,8 @@ def read_task(reader: RecordReader, zone: tzinfo | None) -> Task | None:
     for key, node in record.value.items():
         if (field := FIELDS.get(key)) and _applies(reader, key, field, node):
             found[field.attribute or key] = field.read(reader, key, node)
+    if "cron" in reader.ignored and "interval" not in found:
+        reader.refuse_value("cron", record.fields["cron"], 'write five fields, such as "0 9 * * *"')
     if found.get("cron"):
         found.setdefault("interval", NEVER)
     elif found.get("late") and "cron" not in found:
@@ -51,18 +52,19 @@ def _applies(reader: RecordReader, key: str, field: Field, node: Node) -> bool:
     elif not reader.has_run:
         why = f"it works only with run, {values.DAEMON_READS}"
         reader.remark(reader.record.key(key), f"{key} is ignored: {why}")
-    elif (kind := _kind_meant(node, field)) not in field.takes:
+    elif not _is_meant(node, field):
+        reader.ignored.append(key)
         advice = (
             f'write {" or ".join(field.takes)}, or name it "x-{key}" if it is a note of your own'
         )
-        reader.warn(node, f"{key} is {kind}, so it is ignored; {advice}")
+        reader.warn(node, f"{key} is {values.kind(node)}, so it is ignored; {advice}")
     else:
         return True
     return False
 
 
-def _kind_meant(node: Node, field: Field) -> Kind:
-    """A number in quotes means what it says, and NO is Norway."""
-    if Kind.NUMBER in field.takes and parse_dollars(str(node.value)) is not None:
-        return Kind.NUMBER
-    return Kind.TEXT if node.value == "NO" else values.kind(node)
+def _is_meant(node: Node, field: Field) -> bool:
+    """False for what can only be a note of the user's own, such as `env: prod`."""
+    if values.kind(node) in field.takes:
+        return True
+    return bool(field.meant and re.search(field.meant, str(node.data())))

@@ -36,10 +36,10 @@ def read_schedule(reader: RecordReader, key: str, node: Node) -> tuple[Window, .
 def read_hours(reader: RecordReader, key: str, node: Node) -> tuple[Window, ...]:
     """These may overlap, and one with no times is the whole day."""
     example = '{days: mon-fri, from: "09:00", to: "18:00"}'
-    if not node.items:
-        reader.refuse_value(key, node, f"write a list of such as {example}")
+    if not (written := [node] if node.fields else node.items):
+        reader.refuse_value(key, node, f"write a window such as {example}, or a list of them")
     windows = []
-    for number, item in enumerate(node.items):
+    for number, item in enumerate(written):
         path = f"{key}.{number}"
         if not item.fields:
             reader.refuse_value(path, item, f"write a mapping such as {example}")

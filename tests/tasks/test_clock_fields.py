@@ -49,7 +49,7 @@ def test_with_run_any_length_of_time_may_have_units():
         ("calendar: {contry: CN}", "write country, days_off, workdays"),
         ("calendar: {days_off: [2026-02-30]}", "write a date such as"),
         ("calendar: {days_off: 2026-01-02, workdays: 2026-1-2}", "keep one"),
-        ("hours: []", "write a list"),
+        ("hours: []", "write a window"),
         ("hours: [9, 17]", "write a mapping such as"),
         ("hours: [{from: '09:00'}]", "hours.0.to is missing"),
         ("hours: [{days: weekdays}]", "workdays"),
