@@ -85,6 +85,22 @@ def options_of(argv: Sequence[str]) -> Given:
     return split(list(argv[1 + len(LAUNCH) :]), variables=False)[0]
 
 
+def options_lost(old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
+    """What the old entry had and the new one lacks, by the words that come before its value."""
+    before, after = options_of(old), options_of(new)
+    # A path that the new entry finds without being told is not lost.
+    paths = dict(zip(("home", "tasks", "state-dir"), locate(after), strict=True))
+    lost = {
+        f"--{name} ": values[-1]
+        for name, values in before.items()
+        if variable(name) and name not in after and values[-1] != paths.get(name)
+    }
+    variables = variables_of(old).items()
+    return lost | {
+        f"--env {name}=": value for name, value in variables if name not in variables_of(new)
+    }
+
+
 def build(settings: Settings) -> tuple[str, ...]:
     """The argv. EMRG's default home is left out, so that each tick finds it anew. The tick's own
     is named, so that installing EMRG later does not change what the entry means."""

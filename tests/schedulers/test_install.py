@@ -2,6 +2,7 @@ import json
 import os
 import plistlib
 import re
+import shlex
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -332,3 +333,19 @@ def test_commands_use_the_state_directory_of_the_installed_entry(rig, cli):
     cli("pause")
     assert rig.tick(0, *elsewhere)["inbox"]["action"] == "paused"
     assert (cli("--json").json["tasks"][0]["action"], rig.state_dir.exists()) == ("paused", False)
+
+
+@programs.posix_only
+def test_installing_again_names_each_option_that_goes_and_the_command_that_keeps_it(rig, cli):
+    rig.task("run: x")
+    options = ["--max-cost-per-day", "5", "--on-problem", "mail 'me $x'", "--env", "A=b c"]
+    options += ["--ping-url", "https://example.com/s3cret"]
+    first = cli("install", "--json", *options).json
+    assert "would take --max-cost-per-day" in cli("install", "--dry-run").err
+    said = cli("install", "--max-running", "2")
+    assert "no longer has --max-cost-per-day, --on-problem, --ping-url, --env A;" in said.err
+    assert "s3cret" not in said.words
+    line = re.search("run `emrg-tick (install .*)`", said.err)[1]
+    again = programs.run("sh", "-c", f"{shlex.quote(programs.command())} {line} --json")
+    assert set(json.loads(again.stdout)["argv"]) == {*first["argv"], "--max-running", "2"}
+    assert "no longer has" not in again.stderr
