@@ -23,7 +23,8 @@ def main(argv: list[str]) -> int:
 
 
 def _status_if_idle(given: options.Given) -> int | None:
-    if any(name in given for name in _TALKATIVE):
+    # Inside a run, the task file is the run's own, which the note of this one knows nothing of.
+    if any(name in given for name in _TALKATIVE) or "EMRG_TICK_ORIGIN" in os.environ:
         return None
     if "quiet" not in given and sys.stdout and sys.stdout.isatty():
         return None

@@ -102,7 +102,9 @@ def _bound(command: Callable[..., int], settings: Settings) -> Callable[..., Non
 
     def call(**arguments: Any) -> None:
         given = {parameter.name: arguments[parameter.name] for parameter in own}
-        own_settings = context.for_task(settings, given.get("task"))
+        own_settings = settings
+        if command is not init.init:
+            own_settings = context.inside_a_run(settings, given.get("task"))
         if command not in (_no_command, *_SET_UP):
             own_settings = context.with_entry(own_settings, is_a_tick=False)
         code = command(own_settings, **given)

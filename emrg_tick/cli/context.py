@@ -1,12 +1,10 @@
 """Settings that come from around a command: the installed entry, and the run that it is inside."""
 
 import os
-from functools import cache, partial
 
 from emrg_tick import idle
 from emrg_tick.engine.settings import resolve
 from emrg_tick.engine.world import real_world
-from emrg_tick.model.problems import Failure
 from emrg_tick.model.settings import Settings
 from emrg_tick.runners.command import environment
 from emrg_tick.tasks import load
@@ -19,22 +17,24 @@ def with_entry(settings: Settings, is_a_tick: bool) -> Settings:
     # Every entry carries PATH, and its own tick has no need to look it up.
     if settings.quiet and "PATH" in settings.env:
         return settings
-    argv = cache(partial(_entry_argv, settings))
-    # Looking it up is slow, so a tick does so only before it begins a new state directory.
-    is_at_home = "state-dir" in settings.given or idle.last_tick(str(settings.state_dir))
-    if not (is_a_tick and is_at_home):
-        from emrg_tick.schedulers import entry
+    from emrg_tick.schedulers import entry
 
-        options = entry.options_of(argv())
-        theirs = resolve({name: options[name] for name in _FROM_THE_ENTRY if name in options})
-        if "state-dir" not in settings.given and "state-dir" in options:
-            settings = settings._replace(state_dir=theirs.state_dir)
-        settings = settings._replace(
-            max_starts=settings.max_starts or theirs.max_starts,
-            max_running=settings.max_running or theirs.max_running,
-            max_cost_per_day=settings.max_cost_per_day or theirs.max_cost_per_day,
-        )
-    return settings._replace(entry_env=lambda: _entry_env(argv()))
+    argv = _entry_argv(settings)
+    options = entry.options_of(argv)
+    theirs = resolve({name: options[name] for name in _FROM_THE_ENTRY if name in options})
+    # A tick stays in a directory that ticks already use, as a crontab line of the user's own does.
+    is_at_home = is_a_tick and idle.last_tick(str(settings.state_dir))
+    if "state-dir" in options and "state-dir" not in settings.given and not is_at_home:
+        settings = settings._replace(state_dir=theirs.state_dir)
+    return _with_limits_of(theirs, settings)._replace(entry_env=entry.variables_of(argv))
+
+
+def _with_limits_of(other: Settings, settings: Settings) -> Settings:
+    return settings._replace(
+        max_starts=settings.max_starts or other.max_starts,
+        max_running=settings.max_running or other.max_running,
+        max_cost_per_day=settings.max_cost_per_day or other.max_cost_per_day,
+    )
 
 
 def _entry_argv(settings: Settings) -> list[str]:
@@ -43,20 +43,19 @@ def _entry_argv(settings: Settings) -> list[str]:
     return next((one.argv for one in schedulers.entries_for(settings)), [])
 
 
-def _entry_env(argv: list[str]) -> dict[str, str]:
-    from emrg_tick.schedulers import entry
-
-    return entry.variables_of(argv)
-
-
-def for_task(settings: Settings, task: str | None) -> Settings:
-    """Inside a run, a task of the run's own file is meant, unless the command names a file."""
-    origin = environment.origin(os.environ)
-    if not task or not origin or "home" in settings.given or "tasks" in settings.given:
+def inside_a_run(settings: Settings, task: str | None = None) -> Settings:
+    """There the run's own file and limits are meant, unless the command names another file, or a
+    task that the run's file does not have."""
+    if not (origin := environment.origin(os.environ)):
         return settings
     own = resolve({name: [value] for name, value in origin.options.items()} | settings.given)
-    try:
-        load.find(real_world(own).records(), task)
-    except Failure:
-        return settings
-    return own
+    if "home" in settings.given or "tasks" in settings.given:
+        is_own_file = os.path.realpath(settings.tasks) == os.path.realpath(origin.options["tasks"])
+        return _with_limits_of(own, settings) if is_own_file else settings
+    records = real_world(own).records_if_readable() if task else None
+    return settings if task and records and not load.named(records, task) else own
+
+
+def sender() -> str:
+    """The task whose run gave this command. Empty if a person did."""
+    return os.environ.get(environment.TASK_VARIABLE, "")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from emrg_tick import idle
-from emrg_tick.cli import output
+from emrg_tick.cli import context, output
 from emrg_tick.cli import tick as tick_output
 from emrg_tick.cli.arguments import AnyTask, TaskName
 from emrg_tick.engine import pausing, stopping, tick
@@ -22,11 +22,12 @@ from emrg_tick.model.words import clock, count
 def trigger(settings: Settings, task: TaskName) -> int:
     """Run a task now, past floors, caps, hours and budgets.
 
-    If it or another of its group is running, the trigger waits for that run to end.
+    If it or another of its group is running, the trigger waits for that run to end. A trigger
+    from inside a run waits for the budgets too.
 
     Example: emrg-tick trigger inbox
     """
-    report = tick.trigger(real_world(settings), task)
+    report = tick.trigger(real_world(settings), task, context.sender())
     (decision,) = report.decisions
     if decision.action in (Action.PAUSED, Action.DISABLED):
         cure = (
@@ -79,7 +80,8 @@ def pause(
     paused = pausing.pause(real_world(settings), task, length)
     notes = [*paused.notes, *_if_never_ticked(settings)]
     verb = "would be" if settings.dry_run else "is"
-    line = f"{paused.name or 'Every task'} {verb} {paused.pause.describe(read_clock(settings))}."
+    who = paused.name or f"Every task of {settings.tasks}"
+    line = f"{who} {verb} {paused.pause.describe(read_clock(settings))}."
     until = iso_seconds(paused.pause.until)
     result = {"paused": task or EVERY_TASK, "until": until, "notes": notes}
     output.result(settings, result, "\n".join([line, *notes]))
@@ -97,7 +99,8 @@ def resume(settings: Settings, task: AnyTask = None) -> int:
         words = words if was_paused else "was not paused"
     else:
         pausing.resume_all(real_world(settings))
-    output.result(settings, {"resumed": name or EVERY_TASK}, f"{name or 'Every task'} {words}.")
+    who = name or f"Every task of {settings.tasks}"
+    output.result(settings, {"resumed": name or EVERY_TASK}, f"{who} {words}.")
     return 0
 
 

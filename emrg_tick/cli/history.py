@@ -88,7 +88,7 @@ def _table(events: list[Event]) -> screen.Part:
 
 
 def _as_json(event: Event) -> dict[str, Any]:
-    row = {
+    row: dict[str, Any] = {
         "at": iso_seconds(event.at),
         "task": event.task,
         "kind": event.kind,
@@ -100,7 +100,8 @@ def _as_json(event: Event) -> dict[str, Any]:
     if event.kind in (EventKind.GAP, EventKind.PAUSED):
         return row | {"until": iso_seconds(event.seconds and event.at + event.seconds)}
     if event.ends_a_run:
-        return row | {"seconds": event.seconds} | (event.usage or Usage())._asdict()
+        row |= {"seconds": event.seconds, "estimated_cost_usd": event.estimated_cost}
+        return row | (event.usage or Usage())._asdict()
     return row
 
 
@@ -111,7 +112,8 @@ def describe(event: Event) -> str:
         # A long id would be broken across lines. `why --at` shows it whole.
         handles = list(map(handle_of, event.ids))
         are_short = all(len(handle) <= 16 for handle in handles)
-        return some_of(handles, event.id_count, 2) if are_short else count(event.id_count, "item")
+        items = some_of(handles, event.id_count, 2) if are_short else count(event.id_count, "item")
+        return "; ".join(filter(None, (event.detail, items)))
     if event.kind is EventKind.GAP:
         return f"no tick ran until {until}"
     if event.kind is EventKind.PAUSED:
@@ -120,6 +122,8 @@ def describe(event: Event) -> str:
         return f"it was {event.detail}"
     if usage.cost_usd is not None:
         return f"{event.detail} ({dollars(usage.cost_usd)})"
+    if event.estimated_cost:
+        return f"{event.detail} (an estimated {dollars(event.estimated_cost)})"
     if tokens := (usage.input_tokens or 0) + (usage.output_tokens or 0):
         return f"{event.detail} ({count(tokens, 'token')})"
     return event.detail

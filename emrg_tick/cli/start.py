@@ -54,4 +54,5 @@ def _run(given: Given, rest: list[str]) -> int:
         return app.run(settings, rest)
     from emrg_tick.cli import tick
 
+    settings = context.inside_a_run(settings)
     return tick.run(context.with_entry(settings, is_a_tick=not settings.dry_run))

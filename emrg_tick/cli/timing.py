@@ -22,7 +22,8 @@ def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, s
     if task.group:
         yield "group", task.group
     if task.max_cost_per_day:
-        spent = dollars(budgets.total(budgets.recent(state.costs, now)))
+        costs = budgets.recent(state.costs, now)
+        spent = budgets.in_words(budgets.total(costs), any(cost.is_estimate for cost in costs))
         yield "budget", f"{spent} of {dollars(task.max_cost_per_day)} in the last 24 hours"
 
 

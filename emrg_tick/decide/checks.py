@@ -80,7 +80,8 @@ def _apply_reading(draft: Draft, situation: Situation, name: str, reading: Readi
     asked = min(situation.inputs.began, situation.now)
     # A poll made for this task counts, even if a newer daemon has just moved the clock.
     last = state.inbox(name).last_check
-    is_new_poll = task.when[name].traits.slow and not (last and last.at == asked)
+    is_taken_in = last and last.at == asked and f"{name}.at" not in state.set_back
+    is_new_poll = task.when[name].traits.slow and not is_taken_in
     if is_new_poll or is_due(task, state, name, asked):
         draft, finding = _check(draft, situation, name, reading, asked)
     elif needs_reading_again(task, state, name, situation.now):

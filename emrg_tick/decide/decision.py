@@ -20,7 +20,7 @@ from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Verdict
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds, reached
 from emrg_tick.model.problems import one_off_problem, task_problem
-from emrg_tick.model.run import CADENCE, CRON, MANUAL
+from emrg_tick.model.run import CADENCE, CRON, MANUAL, OWN_CAUSES
 from emrg_tick.model.runner import Turn
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
@@ -41,7 +41,8 @@ def decide(situation: Situation, state: State) -> Decision:
 
     draft = checks.apply_checks(draft, situation)
     if situation.inputs.manual == situation.task.name:
-        draft = draft.with_state(queue.add(draft.state, MANUAL, situation.now))
+        sent_by = situation.inputs.sent_by
+        draft = draft.with_state(queue.add_manual(draft.state, sent_by, situation.now))
     if problems := standing_problems(situation, draft.state):
         draft = draft.with_problems(*problems)
     if situation.runner.problem:
@@ -139,7 +140,8 @@ def _with_a_trigger(
     first = min(closed.values())
     words = f"put off until {situation.clock(first.at)}: {first.because}"
     wakes = [gate.at for cause, gate in closed.items() if cause not in turns]
-    reason += f"; the {'wake' if len(wakes) == len(causes) else 'run'} is {words}"
+    is_wake = not any(cause in OWN_CAUSES for cause in causes)
+    reason += f"; the {'wake' if is_wake else 'run'} is {words}"
     too_late = slots.too_late(situation, draft.state) if CRON in causes else NEVER
     if too_late < first.at:
         reason += ", and by then it is too late for the slot"
@@ -180,7 +182,7 @@ def _put_off(draft: Draft, situation: Situation, why: str, words: str) -> Draft:
 
 def _reason_for(cause: str, draft: Draft, situation: Situation) -> str:
     if cause == MANUAL:
-        return "triggered by hand"
+        return f"triggered by {(draft.state.trigger and draft.state.trigger.sent_by) or 'hand'}"
     inbox = draft.state.inbox(cause)
     last = dict(draft.findings).get(cause) or inbox.last_check
     if last and last.verdict is Verdict.HOLDS:

@@ -27,15 +27,15 @@ def floor(situation: Situation, state: State, condition: str) -> NotUntil | None
 
 
 def back_off(situation: Situation, state: State, condition: str) -> NotUntil | None:
-    """Each failure in a row doubles the floor, up to the interval in force, or else a day."""
+    """Each failure in a row doubles the floor, up to the interval in force, or else a day. It
+    counts from the end of the failed run, which may have lasted longer than that."""
     if not state.failures:
         return None
     interval, _ = cadence.in_force(situation.task, situation.now)
     doubled = situation.task.when[condition].seconds * 2 ** min(state.failures, 32)
     why = f"it backs off after {count(state.failures, 'failed run')}"
-    return NotUntil(
-        (state.last_run or 0) + min(doubled, DAY if interval == NEVER else interval), why
-    )
+    last_end = (state.run and state.run.ended) or state.last_run or 0
+    return NotUntil(last_end + min(doubled, DAY if interval == NEVER else interval), why)
 
 
 def daily_cap(situation: Situation, state: State, condition: str) -> NotUntil | None:
@@ -74,7 +74,8 @@ def hours(situation: Situation, at: Instant) -> NotUntil | None:
 def last_closed(situation: Situation, state: State, cause: str) -> NotUntil | None:
     """The last gate to open for a run with this cause, or None if all are open now."""
     if cause == MANUAL:
-        return None
+        # Only a person passes a budget.
+        return budget(situation, state) if state.trigger and state.trigger.sent_by else None
     own = earliest_wake(situation, state, cause) if cause in situation.task.when else None
     timed = (gate for gate in (own, budget(situation, state)) if gate)
     last = max((gate for gate in timed if not reached(gate.at, situation.now)), default=None)

@@ -84,7 +84,8 @@ def coming_run(situation: Situation, decision: Decision, found: dict[str, Sifted
         # Only the decision knows of its daemon's timer.
         options = [Coming(decision.next_run or NEVER, CADENCE)]
     if MANUAL in state.causes:
-        options.append(Coming(later.now, MANUAL))
+        gate = gates.last_closed(later, state, MANUAL)
+        options.append(Coming(gate.at if gate else later.now, MANUAL))
     options += filter(None, (_wake(later, state, name, one) for name, one in found.items()))
     first = min(options)
     return None if first.at == NEVER else first._replace(at=max(now, next_minute(first.at - SLACK)))

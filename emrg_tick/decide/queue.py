@@ -5,7 +5,7 @@ from collections.abc import Collection
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.run import Trigger
+from emrg_tick.model.run import MANUAL, Trigger
 from emrg_tick.model.state import State
 
 
@@ -14,6 +14,14 @@ def add(state: State, cause: str, found: Instant) -> State:
         return state
     trigger = state.trigger or Trigger({cause: found})
     return state._replace(trigger=trigger._replace(causes=trigger.causes | {cause: found}))
+
+
+def add_manual(state: State, sent_by: str, found: Instant) -> State:
+    """If both a person and a run ask for it, it is the person's."""
+    is_a_persons = state.trigger and MANUAL in state.causes and not state.trigger.sent_by
+    trigger = add(state, MANUAL, found).trigger
+    assert trigger
+    return state._replace(trigger=trigger._replace(sent_by="" if is_a_persons else sent_by))
 
 
 def drop(state: State, causes: Collection[str]) -> State:

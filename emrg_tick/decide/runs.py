@@ -67,7 +67,9 @@ def _start_event(task: str, before: State, run: Run) -> Event:
     levels = (name for name in run.causes if name in before.inboxes and name not in run.items)
     found += [before.causes.get(name) for name in levels]
     waits = tuple(round(max(0, run.started - at), 3) for at in found[:MOST_IDS] if at)
-    event = Event(run.started, task, EventKind.STARTED, causes=run.causes)
+    sender = before.trigger and MANUAL in run.causes and before.trigger.sent_by
+    detail = f"triggered by {sender}" if sender else ""
+    event = Event(run.started, task, EventKind.STARTED, detail, run.causes)
     return event._replace(ids=tuple(ids[:MOST_IDS]), id_count=len(ids), waits=waits)
 
 
@@ -139,7 +141,8 @@ def _end(task: str, state: State, run: Run, now: Instant) -> tuple[State, Event]
     seconds = round(max(0.0, (run.ended or 0) - run.started), 3)
     at = min(max(run.ended or 0, run.started), now)
     ended = run._replace(ended=at, items={})
-    state = _with_cost(state._replace(run=ended, denied=run.denied), ended, now)
+    cost = _cost_of(ended, state)
+    state = _with_cost(state._replace(run=ended, denied=run.denied), cost, now)
     if run.failure:
         for name, ids in run.items.items():
             state = state.with_inbox(name, inboxes.give_back(state.inbox(name), ids, run.started))
@@ -154,13 +157,21 @@ def _end(task: str, state: State, run: Run, now: Instant) -> tuple[State, Event]
         kind, detail = EventKind.SUCCEEDED, f"took {duration(seconds)}"
         if run.denied:
             detail += f"; it was denied {', '.join(run.denied)}"
-    return state, Event(at, task, kind, detail, run.causes, seconds, run.usage)
+    estimate = cost.usd if cost and cost.is_estimate else None
+    return state, Event(at, task, kind, detail, run.causes, seconds, run.usage, estimate, run.id)
 
 
-def _with_cost(state: State, run: Run, now: Instant) -> State:
-    if not run.launched:
-        return state
-    if not run.usage or run.usage.cost_usd is None:
-        return state._replace(is_cost_unknown=True)
-    costs = (*budgets.recent(state.costs, now), Cost(run.ended or now, run.usage.cost_usd))
-    return state._replace(costs=costs, is_cost_unknown=False)
+def _cost_of(run: Run, state: State) -> Cost | None:
+    assert run.ended is not None
+    if run.usage and run.usage.cost_usd is not None:
+        return Cost(run.ended, run.usage.cost_usd)
+    estimate = budgets.estimate(state.costs) if run.launched else None
+    return Cost(run.ended, estimate, is_estimate=True) if estimate else None
+
+
+def _with_cost(state: State, cost: Cost | None, now: Instant) -> State:
+    if cost:
+        state = state._replace(costs=budgets.worth_keeping((*(state.costs or ()), cost), now))
+    if state.run and state.run.launched:
+        state = state._replace(is_cost_unknown=not cost or cost.is_estimate)
+    return state

@@ -23,13 +23,15 @@ class TickInputs(NamedTuple):
     # When it began: checks are due, and are stamped, as of then.
     began: Instant
     readings: Readings = {}
-    # The task that is being triggered by hand.
+    # The task that `trigger` is given.
     manual: str | None = None
     # The zone in which times are put into words. None is the machine's.
     zone: tzinfo | None = None
     # Whether there is a budget for all tasks together, and by how much it is passed.
     has_budget: bool = False
     overrun: Overrun | None = None
+    # The task whose run called `trigger`. Empty if a person did.
+    sent_by: str = ""
 
 
 class Situation(NamedTuple):

@@ -7,7 +7,7 @@ put right before then costs nothing.
 from collections.abc import Callable
 
 from emrg_tick.model.inbox import Inbox
-from emrg_tick.model.instants import SLACK, Instant, reached
+from emrg_tick.model.instants import DAY, SLACK, Instant, reached
 from emrg_tick.model.run import Run, Trigger
 from emrg_tick.model.state import Cost, Slots, State
 
@@ -20,7 +20,7 @@ def correct(state: State, now: Instant) -> tuple[State, Instant | None]:
     if (originals := state.set_back) and reached(max(originals.values()), now):
         state = _moved(state, lambda name, at: max(at, originals.get(name, at)))
         state = state._replace(set_back={})
-    latest = _latest(state)
+    latest = _latest(state, now)
     if latest <= now + SLACK:
         return state, None
     kept = dict(state.set_back)
@@ -30,13 +30,26 @@ def correct(state: State, now: Instant) -> tuple[State, Instant | None]:
             kept[name] = max(at, kept.get(name, at))
         return min(at, now)
 
-    return _moved(state, pull_back)._replace(set_back=kept), latest
+    slots = state.slots and _slots_after_a_set_back(state.slots, state.last_run or 0, now)
+    return _moved(state, pull_back)._replace(set_back=kept, slots=slots), latest
 
 
-def _latest(state: State) -> Instant:
+def _slots_after_a_set_back(slots: Slots, last_run: Instant, now: Instant) -> Slots:
+    slots = slots._replace(since=max(slots.since, last_run), next=None)
+    return slots if _stays_served(slots, now) else slots._replace(since=now)
+
+
+def _stays_served(slots: Slots, now: Instant) -> bool:
+    """A slot that has had its run gets no second one when the clock passes it again. But after a
+    long set-back the clock was simply wrong, and the task must not wait until it catches up."""
+    is_hourly = any(expression.split()[1].startswith("*") for expression in slots.expressions)
+    return slots.since - now <= (3 * 3600 if is_hourly else DAY)
+
+
+def _latest(state: State, now: Instant) -> Instant:
     """Each of the other stamps is no later than one of these."""
     stamps = [state.last_run or 0, *state.causes.values()]
-    if state.slots:
+    if state.slots and not _stays_served(state.slots, now):
         stamps.append(state.slots.since)
     if state.run:
         stamps.append(state.run.ended or state.run.started)
@@ -56,7 +69,6 @@ def _moved(state: State, move: Move) -> State:
         run=state.run and _moved_run(state.run, _within("run", move)),
         last_failed=state.last_failed and _moved_run(state.last_failed, _within("failed", move)),
         wakes=tuple(move(f"wake.{number}", at) for number, at in enumerate(state.wakes)),
-        slots=state.slots and _moved_slots(state.slots, move),
         costs=state.costs and _moved_costs(state.costs, _within("cost", move)),
     )
 
@@ -72,12 +84,8 @@ def _moved_trigger(trigger: Trigger, move: Move) -> Trigger:
     )
 
 
-def _moved_slots(slots: Slots, move: Move) -> Slots:
-    return slots._replace(since=move("slots", slots.since), next=None)
-
-
 def _moved_costs(costs: tuple[Cost, ...], move: Move) -> tuple[Cost, ...]:
-    return tuple(Cost(move(str(number), at), usd) for number, (at, usd) in enumerate(costs))
+    return tuple(cost._replace(at=move(str(n), cost.at)) for n, cost in enumerate(costs))
 
 
 def _moved_run(run: Run, move: Move) -> Run:

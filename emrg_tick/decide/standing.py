@@ -9,9 +9,9 @@ from emrg_tick.decide.situation import Situation
 from emrg_tick.model.inbox import LastCheck
 from emrg_tick.model.instants import reached
 from emrg_tick.model.problems import Problem, one_off_problem, task_problem
-from emrg_tick.model.run import Run
+from emrg_tick.model.run import TIMED_OUT, Run
 from emrg_tick.model.state import State
-from emrg_tick.model.words import count, duration
+from emrg_tick.model.words import count, dollars, duration
 
 _STUCK_AFTER = 10
 _WARNING_TIME = timedelta(days=14)
@@ -42,18 +42,27 @@ def _of_costs(situation: Situation, state: State) -> Iterator[Problem]:
         yield task_problem(
             task.name, "budget", f"{text}; {held_until(situation.clock(overrun.until))}"
         )
+    if state.is_cost_unknown and (why := _unknown_cost(situation, state)):
+        yield task_problem(task.name, "no cost", why)
+
+
+def _unknown_cost(situation: Situation, state: State) -> str | None:
+    failure = (state.last_failed and state.last_failed.failure) or ""
+    has_timed_out = failure.startswith(TIMED_OUT)
     # The budget of all tasks may be meant for only some: those that have reported a cost.
-    is_counted = task.max_cost_per_day or state.costs is not None
-    if is_counted and state.is_cost_unknown:
-        text = (
-            "its last run reported no cost, so the budget may be passed unseen; only Claude Code's "
-            "`--output-format json` reports one"
-        )
-        yield task_problem(task.name, "no cost", text)
+    if not (situation.task.max_cost_per_day or state.costs is not None or has_timed_out):
+        return None
+    what = f"its last run {'timed out, and ' if has_timed_out else ''}reported no cost"
+    if estimate := budgets.estimate(state.costs):
+        return f"{what}, so the budget counts an estimate of {dollars(estimate)} for it"
+    return (
+        f"{what}, so the budget may be passed unseen; only the JSON output of Claude Code or "
+        "opencode reports one"
+    )
 
 
 def held_until(time: str) -> str:
-    return f"nothing starts until {time}, except by `trigger`"
+    return f"nothing starts until {time}, unless you `trigger` it"
 
 
 def _of_calendar(situation: Situation) -> Iterator[Problem]:

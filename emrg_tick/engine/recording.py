@@ -16,6 +16,7 @@ from emrg_tick.model.problems import Severity, task_problem
 from emrg_tick.model.run import Run
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
+from emrg_tick.state import history
 from emrg_tick.state.store import TaskStore
 
 
@@ -69,17 +70,28 @@ def wait_for_runs(journal: Journal) -> None:
         with journal.guarding_directory(), journal.guarding_task(name):
             if world.runners[task.runner].wait_for(task, run):
                 with world.directory.lock(task.runner), journal.writing():
-                    _record_end(journal, task)
+                    _record_end(journal, task, run)
 
 
-def _record_end(journal: Journal, task: Task) -> None:
+def _record_end(journal: Journal, task: Task, run: Run) -> None:
     store, now = journal.load(task.name), journal.world.clock()
     del journal.starts[task.name]
     situation = Situation(task, now, journal.inputs)
     state = _save_runs(journal, situation, store, look(journal, task, store.state, now).runs)
-    if state.last_failed:
-        problem = standing.failed_run(situation, state.last_failed, state.failures)
+    is_the_last = state.run is not None and state.run.id == run.id
+    failure = state.run.failure if state.run and is_the_last else _failure_in_history(journal, run)
+    if failure:
+        failures = state.failures if is_the_last else 1
+        problem = standing.failed_run(situation, run._replace(failure=failure), failures)
         journal.problems.append(problem._replace(severity=Severity.FAILURE))
+
+
+def _failure_in_history(journal: Journal, run: Run) -> str | None:
+    """For a run whose end another tick has recorded, before it started the next one."""
+    for event in history.read(journal.world.directory).events:
+        if event.run_id == run.id:
+            return event.detail if event.kind is EventKind.FAILED else None
+    return "its result is not in the history"
 
 
 def _save_runs(

@@ -68,12 +68,13 @@ def tick_and_alert(world: World, fingerprint: str) -> alerts.Alerted:
     return alerted
 
 
-def trigger(world: World, name: str) -> Report:
-    """A tick for one task, with the cause `manual` and no checks."""
+def trigger(world: World, name: str, sent_by: str = "") -> Report:
+    """A tick for one task, with the cause `manual` and no checks. `sent_by` names the task whose
+    run asks for it, if that is not a person."""
     journal = Journal(world)
     records = _read_task_file(journal)
     record, journal.tasks = load.find(records, name), load.valid(records)
-    journal.inputs = journal.inputs._replace(manual=record.name)
+    journal.inputs = journal.inputs._replace(manual=record.name, sent_by=sent_by)
     with journal.guarding_directory():
         # A rival that has waited longer keeps its place, and the next tick starts it.
         rivals = with_rivals(journal, load.valid([record]))

@@ -52,6 +52,9 @@ class Event(NamedTuple):
     seconds: float | None = None
     # For the end of a run: what its agent reported.
     usage: Usage | None = None
+    # What the budgets count for it, if it reported no cost; and its id.
+    estimated_cost: float | None = None
+    run_id: str = ""
     # For its start: the items that it took on, and the seconds since each was found.
     ids: tuple[str, ...] = ()
     id_count: int = 0

@@ -7,6 +7,8 @@ from emrg_tick.model.instants import Instant
 
 # Seconds that a command which is timed out or stopped gets to end by itself.
 GRACE = 5
+# How the failure of a run that passed its time-out begins.
+TIMED_OUT = "timed out after"
 
 # Causes, beside the names of conditions.
 CADENCE = "cadence"
@@ -34,6 +36,8 @@ class Trigger(NamedTuple):
     # Whether the history says that it was put off, and why. Release 0.1 kept no reason.
     put_off: bool = False
     put_off_for: str = ""
+    # The task whose run asked for the cause `manual`. Empty if a person did.
+    sent_by: str = ""
 
     def is_put_off_for(self, why: str) -> bool:
         return self.put_off and self.put_off_for in ("", why)
@@ -52,6 +56,23 @@ class Usage(NamedTuple):
     cost_usd: float | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+
+    def plus(self, other: "Usage") -> "Usage":
+        return Usage._make(map(_sum, self, other))
+
+    def since(self, earlier: "Usage") -> "Usage":
+        return Usage._make(map(_growth, self, earlier))
+
+
+def _sum(one: float | None, other: float | None) -> float | None:
+    if one is None or other is None:
+        return other if one is None else one
+    return round(one + other, 9)
+
+
+def _growth(total: float | None, earlier: float | None) -> float | None:
+    """A total that has shrunk was counted afresh."""
+    return round(total - earlier, 9) if total and earlier and total >= earlier else total
 
 
 class Run(NamedTuple):

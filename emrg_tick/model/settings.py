@@ -1,6 +1,5 @@
 """The shared options, checked and typed."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,5 +29,5 @@ class Settings(NamedTuple):
     quiet: bool
     verbose: bool
     wait: bool
-    # Finds the `--env` values of the installed entry. That is slow, so only a start asks.
-    entry_env: Callable[[], dict[str, str]] = dict
+    # The `--env` values of the installed entry.
+    entry_env: dict[str, str] = {}

@@ -29,6 +29,8 @@ class Cost(NamedTuple):
     # The end of its run.
     at: Instant
     usd: float
+    # Whether the run reported no cost, and counts as the dearest of the recent ones.
+    is_estimate: bool = False
 
 
 class State(NamedTuple):
@@ -47,7 +49,8 @@ class State(NamedTuple):
     slots: Slots | None = None
     # The retries since a run last succeeded, or began by its cadence, a slot or a hand.
     retries: int = 0
-    # What runs have reported in the last 24 hours. None if no run has ever reported a cost.
+    # Those of the last 24 hours, and a few older ones to estimate by. None if no run has ever
+    # reported a cost.
     costs: tuple[Cost, ...] | None = None
     # Whether the last run to end reported none.
     is_cost_unknown: bool = False

@@ -10,7 +10,7 @@ from emrg_tick.conditions.base import Condition, Request
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Items, Level, Reading, Traits
-from emrg_tick.model.run import Run, Usage
+from emrg_tick.model.run import TIMED_OUT, Run, Usage
 from emrg_tick.model.runner import RunnerStatus, Started
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
@@ -62,7 +62,7 @@ class ScriptedRunner(Runner):
             self._to_fail[task.name] -= 1
             failure = "the scenario makes it fail"
         if task.run and seconds > task.timeout:
-            seconds, failure = task.timeout, f"timed out after {duration(task.timeout)}"
+            seconds, failure = task.timeout, f"{TIMED_OUT} {duration(task.timeout)}"
         ended = run._replace(ended=run.started + seconds, failure=failure, usage=self._usage)
         self.runs[task.name].append(ended)
         return Started(run)

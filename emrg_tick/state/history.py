@@ -32,6 +32,8 @@ _EVENT = record(
         "causes": ("causes", TEXTS),
         "seconds": ("seconds", optional(AMOUNT)),
         "usage": ("usage", optional(USAGE)),
+        "estimated_cost": ("estimated_cost", optional(AMOUNT)),
+        "run": ("run_id", TEXT),
         "ids": ("ids", TEXTS),
         "id_count": ("id_count", COUNT),
         "waits": ("waits", list_of(AMOUNT)),

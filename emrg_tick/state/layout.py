@@ -45,6 +45,7 @@ _TRIGGER = record(
         "blocked": ("blocked_since", optional(INSTANT)),
         "put_off": ("put_off", FLAG),
         "put_off_for": ("put_off_for", TEXT),
+        "sent_by": ("sent_by", TEXT),
     },
 )
 _LAST_CHECK = record(
@@ -91,7 +92,9 @@ _SLOTS = record(
         "missed": ("last_missed", optional(INSTANT)),
     },
 )
-_COST = record(Cost, {"at": ("at", INSTANT), "usd": ("usd", AMOUNT)})
+_COST = record(
+    Cost, {"at": ("at", INSTANT), "usd": ("usd", AMOUNT), "estimate": ("is_estimate", FLAG)}
+)
 _RUN = record(
     Run,
     {

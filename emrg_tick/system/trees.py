@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import psutil
 
 # On macOS, asking about a process that is just exiting can raise SystemError.
 _UNREADABLE = (psutil.Error, OSError, SystemError)
+_TO_PASS_OUTPUT_ON = 1
 
 
 def birth(pid: int) -> str | None:
@@ -40,21 +41,63 @@ def labels_of_busy_parents(word: str) -> Iterator[str]:
                 yield from (process.name(), argv[-1])
 
 
-def end_tree(pid: int | None, marker: tuple[str, str], grace: float) -> bool:
+def end_tree(
+    pid: int | None,
+    marker: tuple[str, str],
+    grace: float,
+    prefers_sigint: Callable[[Sequence[str]], bool] | None = None,
+) -> bool:
     """End a process and all that it started: politely, then by force. True once none is left.
 
     Children that have lost their parent are known by the variable that they inherited.
+    `prefers_sigint` is given each argv, and picks the programs that are interrupted first.
     """
-    tree: set[psutil.Process] = set()
+    tree = _members(pid, marker)
+    told = _interrupt(tree, prefers_sigint, grace) if prefers_sigint else set()
     for force in (False, True, True):
         tree |= _members(pid, marker)
-        _signal(tree, pid, force)
-        deadline = time.monotonic() + grace
-        while (tree := set(filter(_is_alive, tree))) and time.monotonic() < deadline:
-            time.sleep(0.02)
+        if told and not force:
+            _signal(tree - told, None, force)
+        else:
+            _signal(tree, pid, force)
+        tree = _survivors(tree, grace)
         if force and not tree:
             return True
     return False
+
+
+def wait_until_gone(marker: tuple[str, str], seconds: float) -> None:
+    _survivors(_members(None, marker), seconds)
+
+
+def _interrupt(
+    tree: set[psutil.Process], is_chosen: Callable[[Sequence[str]], bool], grace: float
+) -> set[psutil.Process]:
+    """Interrupt the chosen processes, and wait for them. Returns those that got SIGTERM meanwhile.
+
+    Those are the parents, which must not take an interrupted program's exit status 0 for a
+    success and go on. The others stay for now, since one may be passing its output on.
+    """
+    chosen, parents = set(), set()
+    for process in tree if sys.platform != "win32" else ():
+        with suppress(*_UNREADABLE):
+            if (argv := process.cmdline()) and is_chosen(argv):
+                parents |= tree.intersection(process.parents())
+                chosen.add(process)
+    for process in chosen:
+        with suppress(*_UNREADABLE):
+            process.send_signal(signal.SIGINT)
+    _signal(parents - chosen, None, force=False)
+    if chosen and not _survivors(chosen, grace):
+        _survivors(tree, _TO_PASS_OUTPUT_ON)
+    return parents - chosen
+
+
+def _survivors(tree: set[psutil.Process], seconds: float) -> set[psutil.Process]:
+    deadline = time.monotonic() + seconds
+    while (tree := set(filter(_is_alive, tree))) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return tree
 
 
 def _members(pid: int | None, marker: tuple[str, str]) -> set[psutil.Process]:

@@ -22,17 +22,15 @@ def call(method, **parameters):
 
 
 def answer(message):
-    """Returns what the agent reported. If it failed, so does the round."""
+    """If the agent fails, so does the round. Its report is printed, for the tick to add up."""
     text = message.get("text") or message.get("caption", "")
     prompt = Path("prompt.md").read_text("utf-8") + "\n-----\n\n" + text
     done = subprocess.run(AGENT, input=prompt.encode("utf-8", "replace"), stdout=subprocess.PIPE)
-    report = json.loads(done.stdout or "{}")
-    reply, is_done, _ = report.get("result", "").rpartition(DONE)
+    sys.stdout.buffer.write(done.stdout)
+    reply, is_done, _ = json.loads(done.stdout or "{}").get("result", "").rpartition(DONE)
     if done.returncode or not is_done:
-        print(json.dumps(report))
         sys.exit(1)
     send(message["chat"]["id"], reply.strip("*_ \n"))
-    return report
 
 
 def send(chat, text):
@@ -46,12 +44,10 @@ def send(chat, text):
 
 
 wanted = json.loads(Path(os.environ["EMRG_TICK_ITEMS"]).read_bytes())["telegram"]
-cost = 0
 for update in call("getUpdates", timeout=0):
     if str(update["update_id"]) in wanted:
         message = update.get("message") or update.get("edited_message") or update["channel_post"]
-        cost += answer(message).get("total_cost_usd", 0)
+        answer(message)
         # This confirms it and all before it. Later ones are left for the tick to find.
         call("getUpdates", offset=update["update_id"] + 1, timeout=0)
-# In the agent's own form, so that the tick records the cost of the whole round.
-print(json.dumps({"type": "result", "is_error": False, "result": DONE, "total_cost_usd": cost}))
+print(DONE)

@@ -10,13 +10,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents.model import Model
+from tests.agents.model import USAGE, Model
 from tests.fakes import lark_cli, programs, rounds
 from tests.fakes.examples import point_at
 from tests.fakes.programs import ROOT
 from tests.fakes.rig import Rig
 from tests.fakes.sources import SOURCES
 
+# What Claude Code charges for one answer of the stand-in.
+PRICE = 0.024
 KEY = "sk-made-up-0123456789"
 CODEX_CONFIG = """
 model = "stand-in"
@@ -284,3 +286,37 @@ def test_a_rant_wakes_its_task_once_and_is_completed(desk):
     assert [(done.returncode, done.stderr) for done in map(desk.after, [300] * 3)] == [(0, "")] * 3
     assert "the release is on Friday" in (desk.home / "notes.md").read_text()
     assert [end["causes"] for end in desk.ends()] == [["cadence"], ["rant"]]
+
+
+def say_done(prompt):
+    return "ROUND DONE"
+    yield
+
+
+def think_for_ever(prompt):
+    yield "shell", "true"
+    yield "shell", "true"
+    time.sleep(60)
+
+
+@pytest.mark.parametrize(
+    ("line", "runs", "script"),
+    [
+        ("CLAUDE; CLAUDE; echo pushed", 1, say_done),
+        ("CLAUDE --continue", 3, say_done),
+        ("CLAUDE", 1, think_for_ever),
+        ("CLAUDE | tee out && touch pushed", 1, think_for_ever),
+    ],
+)
+def test_the_recorded_cost_is_what_the_model_billed(desk, line, runs, script):
+    line = line.replace("CLAUDE", "claude -p Go. --output-format json --allowedTools Bash")
+    timeout = 120 if script is say_done else 15
+    desk.task(f"interval: 60, env_file: ~/.agent.env, timeout: {timeout}, run: '{line}'")
+    desk.model.script, billed = script, []
+    for _ in range(runs):
+        desk.after(300)
+        billed.append(desk.model.billed - sum(billed))
+    assert [(end["cost_usd"], end["output_tokens"]) for end in desk.ends()] == [
+        (pytest.approx(PRICE * calls), USAGE["output_tokens"] * calls) for calls in billed
+    ]
+    assert all(billed) and not (desk.home / "pushed").exists()

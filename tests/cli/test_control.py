@@ -1,3 +1,5 @@
+import os
+import shlex
 import threading
 
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from emrg_tick.engine.pausing import pause
 from emrg_tick.state.directory import StateDir
 from emrg_tick.system import locks
+from tests.fakes import programs
 from tests.fakes.programs import until
 
 
@@ -166,3 +169,16 @@ def test_a_paused_tasks_run_is_seen_to_end_while_a_message_waits(rig, cli):
     cli("pause")
     rig.tick(600)
     assert (rig.state().run.result, rig.shared()["seen"]) == ("failed: exit status 1", [])
+
+
+@programs.posix_only
+def test_inside_a_run_a_bare_command_means_the_runs_own_file(real, cli, user):
+    other = user / ".emrg-tick"
+    other.mkdir()
+    (other / "tasks.yml").write_text("- {name: other, run: x}")
+    program = shlex.quote(programs.command())
+    real.task(f'run: "{program} pause; {program} status; {program} check; {program} --dry-run"')
+    real.tick(0, "--wait")
+    log = cli("logs", "inbox").out
+    assert f"Every task of {real.file} is paused" in log and "other" not in log
+    assert (real.tick(3600)["inbox"]["action"], os.listdir(other)) == ("paused", ["tasks.yml"])

@@ -28,7 +28,7 @@ def test_status_shows_runs_conditions_and_waiting_triggers_and_changes_nothing(l
     before = snapshot(lived.home)
     (task,) = cli("status", "--json").json["tasks"]
     assert (task["state"], task["last_causes"]) == ("waiting", ["feishu"])
-    assert (task["last_result"], task["next_run"]) == ("failed: exit status 3", iso(START + 900))
+    assert (task["last_result"], task["next_run"]) == ("failed: exit status 3", iso(START + 930))
     assert task["trigger"] == {"causes": ["feishu"], "age": 420}
     assert task["conditions"]["feishu"]["unknown_for"] == 120
     words = cli("status").words
@@ -168,7 +168,6 @@ def test_a_task_with_nothing_to_show_is_explained(rig, cli, words, said):
 
 
 @pytest.mark.parametrize("pause", [None, "3h"])
-@pytest.mark.sweep
 def test_the_forecast_is_what_ticks_then_do(rig, cli, pause):
     rig.write(f"""
         - {{name: inbox, interval: 14400, {WINDOW}, when: {{rant: 600}}, run: x}}

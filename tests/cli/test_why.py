@@ -107,7 +107,6 @@ def test_a_daemons_task_is_asked_about_and_not_triggered(rig, daemon, why):
 
 
 @pytest.mark.parametrize("seed", range(25))
-@pytest.mark.sweep
 def test_the_run_that_it_announces_is_the_one_that_ticks_then_start(rig, cli, why, seed):
     chance = random.Random(seed)
     rig.task("interval: 3000, when: {feishu: 300, rant: 420}, max_wakes_per_day: 3, run: x")
@@ -177,7 +176,7 @@ ANSWERS = [
     ("0:30", "found_nothing", "was not due until 04:00"),
     ("1:00", "ran", "om_19 and 5 more; it succeeded, and took 2m 50s"),
     ("2:00", "ran", "for om_fails; it failed: exit status 3"),
-    ("2:06", "put_off", "put off until 02:10: it backs off after 1 failed run"),
+    ("2:06", "put_off", "put off until 02:12: it backs off after 1 failed run"),
     ("2:20", "found_nothing", "The check of feishu had found nothing since 02:15"),
     (
         "3:10",
@@ -185,7 +184,7 @@ ANSWERS = [
         "feishu had been unknown since 03:00 (at first: lark-cli has no usable login",
     ),
     ("3:45", "paused", "It had been paused since 03:40, until 03:50."),
-    ("3:50", "found_nothing", "last run 02:10 (feishu), for om_fails"),
+    ("3:50", "found_nothing", "last run 02:13 (feishu), for om_fails"),
     ("4:05", "paused", "It had been paused since 04:00."),
     ("4:10", "found_nothing", "since 03:30"),
     ("4:25", "disabled", "It had been disabled since 04:20."),

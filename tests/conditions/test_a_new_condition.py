@@ -33,7 +33,7 @@ def test_a_failed_run_gives_each_inbox_its_own_items_back(rig, parcels):
     parcels.write_text("")
     rig.account["messages"].clear()
     rig.minutes(9)
-    assert (rig.starts(), rig.state().inbox("parcels").seen) == ([0, 120, 240], ("old", "same-id"))
+    assert (rig.starts(), rig.state().inbox("parcels").seen) == ([0, 120, 360], ("old", "same-id"))
     assert rig.shared()["seen"] == ["same-id"]
 
 

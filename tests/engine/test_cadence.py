@@ -11,7 +11,6 @@ def at(text):
     return datetime.fromisoformat(text).timestamp()
 
 
-@pytest.mark.sweep
 def test_a_task_without_when_matches_reference_logic_for_a_week_and_reads_nothing(rig):
     rig.write("""
         - name: inbox

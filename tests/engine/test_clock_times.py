@@ -272,3 +272,20 @@ def test_a_change_of_zone_brings_no_slot_from_the_past(rig):
         rig.task(f"cron: '0 9 * * *', timezone: Europe/{zone}, run: x")
         result = rig.tick(after)
     assert (rig.starts(), result["inbox"]["next_run"]) == ([8 * HOUR], "2026-10-27T09:00:00+00:00")
+
+
+@pytest.mark.parametrize("ticks_after_the_run", [0, 2])
+@pytest.mark.parametrize(
+    ("cron", "back", "runs"),
+    [("0 9 * * *", 5, 1), ("0 9 * * *", 300, 1), ("0 * * * *", 70, 1), ("0 * * * *", 300, 6)],
+)
+def test_a_slot_runs_once_though_the_clock_is_set_back(rig, cron, back, runs, ticks_after_the_run):
+    """After a long set-back, an hourly task goes by the new time."""
+    rig.task(f"cron: '{cron}', run: x")
+    rig.keep_in_memory()
+    rig.scripted.script = lambda name, number: (7, None)
+    rig.tick(9 * 3600 - 60)
+    rig.minutes(1 + ticks_after_the_run)
+    rig.now -= back * 60
+    rig.minutes(back + 10)
+    assert len(rig.starts()) == runs

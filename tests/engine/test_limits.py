@@ -43,7 +43,7 @@ def test_wakes_between_retries_do_not_begin_them_afresh_and_back_off_up_to_a_day
         rig.tick(300)
     runs = rig.scripted.runs["inbox"]
     assert sum("retry" in run.causes for run in runs) == 2
-    assert runs[-1].started - runs[-2].started == DAY
+    assert DAY <= runs[-1].started - runs[-2].ended < DAY + 300
 
 
 def test_a_retry_waits_for_the_opening(rig):
@@ -182,7 +182,7 @@ def test_at_a_budget_nothing_is_lost_and_the_problem_says_until_when(rig, cli, f
     for after in (0, HOUR, 60):
         result = rig.tick(after)
     assert "have cost $5.00 in 24 hours" in result.said
-    assert "nothing starts until Tue 00:01, except by `trigger`" in result.said
+    assert "nothing starts until Tue 00:01, unless you `trigger` it" in result.said
     assert (result.status, result["inbox"]["next_run"]) == (0, iso(START + DAY + 60))
     assert cli("forecast", "--json").json["tasks"][0]["runs"][0] == iso(START + DAY + 60)
     rig.message("om_1")
@@ -227,7 +227,7 @@ def test_an_unknown_cost_is_not_zero(rig, fields, options, costs, is_a_problem):
 
 @pytest.mark.parametrize(
     ("option", "value"),
-    [("max-running", "0"), ("max-cost-per-day", "$5"), ("max-cost-per-day", "0")],
+    [("max-running", "0"), ("max-cost-per-day", "€5"), ("max-cost-per-day", "0")],
 )
 def test_a_bad_limit_is_refused(rig, cli, option, value):
     rig.task("run: x")

@@ -86,9 +86,9 @@ def test_the_next_run_that_is_stated_allows_for_a_message_that_waits(rig):
     rig.tick()
     rig.message("om_1")
     assert rig.tick(60)["inbox"]["next_run"] == "2026-10-26T00:01:00+00:00"
-    assert rig.tick(40, "--dry-run")["inbox"]["next_run"] == "2026-10-26T00:02:00+00:00"
-    rig.tick(20)
-    assert rig.starts() == [0, 120]
+    assert rig.tick(40, "--dry-run")["inbox"]["next_run"] == "2026-10-26T00:03:30+00:00"
+    rig.tick(110)
+    assert rig.starts() == [0, 210]
 
 
 def test_an_id_that_the_source_still_returns_is_never_forgotten(warm):

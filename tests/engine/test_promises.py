@@ -4,7 +4,6 @@ import tempfile
 from itertools import pairwise
 from pathlib import Path
 
-import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -115,5 +114,5 @@ class Promises(RuleBasedStateMachine):
             assert all(at <= max(good_starts) for at in self.found.values())
 
 
-TestPromises = pytest.mark.sweep(Promises.TestCase)
+TestPromises = Promises.TestCase
 TestPromises.settings = settings(max_examples=60, stateful_step_count=25)

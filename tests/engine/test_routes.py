@@ -8,7 +8,6 @@ never looks at the product's state.
 import tempfile
 from pathlib import Path
 
-import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
@@ -175,9 +174,9 @@ class Routes(RuleBasedStateMachine):
         for name in NAMES:
             self.edit(name, "as it was")
         # Long enough for every scripted failure, and for its back-off.
-        for _ in range(9):
+        for _ in range(16):
             self.step(DAY / 2)
 
 
-TestRoutes = pytest.mark.sweep(Routes.TestCase)
+TestRoutes = Routes.TestCase
 TestRoutes.settings = settings(max_examples=60, stateful_step_count=30)

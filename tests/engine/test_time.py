@@ -57,7 +57,6 @@ def test_a_change_of_zone_moves_the_windows_and_not_the_last_run(real):
     assert report["tasks"][0]["next_run"] == "2026-10-26T08:10:00+08:00"
 
 
-@pytest.mark.sweep
 def test_two_thousand_failures_in_a_row_neither_grow_the_state_nor_stop_the_task(rig):
     rig.task("interval: 600, when: {rant: 60}, run: x")
     rig.keep_in_memory()

@@ -289,7 +289,7 @@ def test_a_failed_run_gives_its_messages_back(rig, runner):
     result = rig.tick(60)
     assert (rig.shared()["seen"], result["inbox"]["trigger"]) == ([], "queued")
     assert "failed" in result.said
-    assert rig.tick(60)["inbox"]["trigger"] == "delivered"
+    assert "delivered" in [result["inbox"]["trigger"] for result in rig.minutes(2)]
     assert (runner.wait_for(3), rig.shared()["seen"]) == (3, ["om_1"])
 
 

@@ -124,6 +124,13 @@ BREAKS = {
         "if left <= limit:",
         "engine/test_limits.py::test_at_a_budget_nothing_is_lost_and_the_problem_says_until_when",
     ),
+    "a run's trigger passes a budget": (
+        "decide/queue.py",
+        'sent_by="" if is_a_persons else sent_by',
+        'sent_by=""',
+        "engine/test_budgets.py::"
+        "test_no_run_starts_at_or_over_a_budget_unless_a_person_triggered_it",
+    ),
     "the idle note ignores the task file": (
         "idle.py",
         "stamps, _digest(tasks)",

@@ -131,7 +131,7 @@ def test_a_killed_supervisor_gives_neither_two_copies_nor_a_blocked_task(real):
     assert is_alive(orphan)
     assert "it lost its supervisor" in real.tick().said
     assert (is_alive(orphan), real.shared()["seen"]) == (False, [])
-    assert real.tick(60)["inbox"]["trigger"] == "delivered"
+    assert real.tick(120)["inbox"]["trigger"] == "delivered"
     assert real.shared()["seen"] == ["om_1"]
 
 

@@ -44,6 +44,7 @@ def test_a_round_that_a_clean_stop_cuts_short_has_failed(rig, start_daemon):
     daemon.stop_cleanly()
     daemon.restart()
     assert "stopped during the round" in rig.tick(60).said
+    rig.tick(60)
     assert (len(handler.rounds), rig.state().run.items) == (2, {"feishu": ("om_1",)})
 
 

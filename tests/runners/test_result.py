@@ -1,19 +1,26 @@
-"""A run's result. `recorded/` holds the stdout of Claude Code 2.1.358 and Codex 0.177, each run
-against the stand-in model in `tests/agents/`."""
+"""A run's result. `recorded/` holds the stdout of Claude Code 2.1.358, Codex 0.177,
+Gemini CLI 0.72, opencode 1.19 and Qwen Code 0.15, each run against a stand-in for its model.
+`gemini-key.json` is the end of stderr, which is where Gemini CLI prints it."""
 
 import json
+import subprocess
 import sys
 import tracemalloc
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from emrg_tick.model.run import Run, Usage
 from emrg_tick.runners.command import result
-from emrg_tick.runners.command.agents import AgentReport
+from emrg_tick.runners.command.agents.base import AgentReport
 from emrg_tick.runners.command.output import Output
-from tests.fakes.programs import is_alive, posix_only, until
+from emrg_tick.runners.command.reports import Reports
+from emrg_tick.state.layout import RUN
+from tests.fakes.programs import command, is_alive, posix_only, until
 
+RECORDED = Path(__file__).with_name("recorded")
 UNCONFIRMED = 'its answer does not end in "ROUND DONE": '
 PRINT = (
     "import sys; sys.stdout.buffer.write(open('out', 'rb').read()); sys.stdout.flush();"
@@ -22,15 +29,19 @@ PRINT = (
 
 
 def recorded(name):
-    return Path(__file__).with_name("recorded").joinpath(name).read_text("utf-8")
+    return (RECORDED / name).read_text("utf-8")
 
 
 def judged(stdout, confirm="ROUND DONE", bad_end=None):
-    reader = result.AgentReader()
-    for line in stdout.splitlines():
-        reader.read_line(line.encode())
-    report = reader.report or AgentReport(stdout)
-    return result.judge(Run("id", 0), bad_end, report, result.last_line(report.answer), confirm, ())
+    reports, lines = Reports(), stdout.encode().split(b"\n")
+    for line in filter(None, map(bytes.rstrip, lines)):
+        reports.read_line(line)
+    report = reports.outcome({}) or AgentReport(stdout)
+    return result.judge(Run("id", 0), bad_end, report, result.LastLines(stdout), confirm, ())
+
+
+def claude(**changes):
+    return json.dumps(json.loads(recorded("claude-good.json")) | changes) + "\n"
 
 
 def printing(rig, stdout, stderr="", status=0, fields="confirm: ROUND DONE"):
@@ -61,6 +72,10 @@ def printing(rig, stdout, stderr="", status=0, fields="confirm: ROUND DONE"):
             Usage(0.048, 10000, 400),
         ),
         ("codex-good.jsonl", None, Usage(None, 45000, 1800)),
+        ("gemini-good.json", None, Usage(None, 10000, 400)),
+        ("gemini-good.jsonl", None, Usage(None, 10000, 400)),
+        ("opencode-good.jsonl", None, Usage(0.036, 10000, 400)),
+        ("qwen-good.json", None, Usage(None, 10000, 400)),
     ],
 )
 def test_an_agents_own_format_gives_its_result_and_what_it_spent(name, failure, usage):
@@ -73,6 +88,10 @@ def test_an_agents_own_format_gives_its_result_and_what_it_spent(name, failure, 
     [
         ("claude-limit.json", "API Error: 400 You have reached your specified API usage limits."),
         ("codex-key.jsonl", "unexpected status 401 Unauthorized: Incorrect API key"),
+        ("gemini-key.json", "API key not valid."),
+        ("gemini-key.jsonl", "[API Error: API key not valid."),
+        ("opencode-key.jsonl", "invalid x-api-key"),
+        ("qwen-key.json", "[API Error: 401 invalid x-api-key]"),
     ],
 )
 def test_a_reported_error_fails_the_run_whatever_the_exit_status(name, words):
@@ -87,8 +106,95 @@ def test_the_list_that_verbose_prints_and_earlier_noise_are_understood():
     assert judged(listed) == judged(recorded("claude-good.json"))
 
 
-def test_a_codex_stream_that_stops_short_has_failed():
-    *lines, _ = recorded("codex-good.jsonl").splitlines()
+@pytest.mark.parametrize(
+    "around",
+    [
+        "{}\npushed",
+        '{}\n{{"type": "system", "subtype": "hook"}}',
+        "{}\ndeploy: started (manual): triggered by inbox",
+        "{{\nno JSON\n12:00 [agent] {} (done)\n",
+        '{{"step": 1}}{}',
+    ],
+)
+@pytest.mark.parametrize("name", ["claude-good.json", "claude-turns.json"])
+def test_a_report_counts_wherever_it_stands(around, name):
+    assert judged(around.format(recorded(name).strip())) == judged(recorded(name))
+
+
+@pytest.mark.parametrize("name", ["claude-good.json", "qwen-good.json"])
+def test_a_report_that_jq_has_indented_counts(name):
+    indented = json.dumps(json.loads(recorded(name)), indent=2)
+    assert judged(f"{indented}\npushed") == judged(recorded(name))
+
+
+@pytest.mark.parametrize("name", ["codex-good.jsonl", "gemini-good.jsonl", "opencode-good.jsonl"])
+def test_later_json_of_another_program_does_not_undo_a_stream(name):
+    assert judged(recorded(name) + '{"type": "error", "message": "x"}') == judged(recorded(name))
+
+
+def test_costs_add_up_and_the_last_report_decides():
+    bad = claude(session_id="a", is_error=True, total_cost_usd=1)
+    good = claude(session_id="b", total_cost_usd=2)
+    assert (judged(bad + good).failure, judged(bad + good).usage) == (None, Usage(3, 90000, 3600))
+    assert judged(good + bad).failure.startswith("the agent reported an error")
+
+
+def test_a_report_that_is_printed_twice_counts_once():
+    assert judged(claude() * 2) == judged(claude())
+    assert judged(recorded("codex-good.jsonl") * 2) == judged(recorded("codex-good.jsonl"))
+
+
+def test_the_last_line_of_stdout_still_confirms_after_a_report():
+    assert judged(claude(result="I did it.") + "ROUND DONE").failure is None
+    assert judged(claude(is_error=True) + "ROUND DONE").failure is not None
+
+
+@pytest.mark.parametrize(("result", "is_good"), [("", True), ("First.", True), ("Other.", False)])
+def test_the_last_message_stands_in_for_a_result_that_is_empty_or_only_its_start(result, is_good):
+    def block(id, text, parent=None):
+        message = {"id": id, "content": [{"type": "text", "text": text}]}
+        return json.dumps({"type": "assistant", "message": message, "parent_tool_use_id": parent})
+
+    stream = [block("m1", "Earlier."), block("m2", "First."), block("m2", "ROUND DONE")]
+    stream += [block("m3", "A helper's words.", parent="toolu_1"), claude(result=result)]
+    assert (judged("\n".join(stream)).failure is None) == is_good
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.just(10**400) | st.just("\ud83d"),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("text"), inner),
+    max_leaves=3,
+)
+
+
+def spoil(value, data):
+    """The same JSON with one part of it replaced."""
+    if not value or not isinstance(value, dict | list) or data.draw(st.integers(0, 4)) == 4:
+        return data.draw(JSON)
+    key = data.draw(st.sampled_from(list(value if isinstance(value, dict) else range(len(value)))))
+    value[key] = spoil(value[key], data)
+    return value
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(sorted(path.name for path in RECORDED.iterdir())), st.data())
+def test_a_report_with_any_part_spoilt_still_gives_a_run_that_can_be_stored(name, data):
+    texts = recorded(name).splitlines() if name.endswith("l") else [recorded(name)]
+    events = spoil(list(map(json.loads, texts)), data)
+    run = judged("\n".join(map(json.dumps, events if isinstance(events, list) else [events])))
+    assert RUN.loads(RUN.dumps(run))[2:] == run[2:]
+
+
+@pytest.mark.parametrize(
+    "line", ['{"a":' * 100_000, "[" * 100_000 + '{"', '{"' * 100_000], ids=range(3)
+)
+def test_json_that_never_ends_is_passed_over(line):
+    assert judged(f"{line}\n{claude()}") == judged(claude())
+
+
+@pytest.mark.parametrize("name", ["codex-good.jsonl", "gemini-good.jsonl", "opencode-good.jsonl"])
+def test_a_stream_that_stops_short_has_failed(name):
+    *lines, _ = recorded(name).splitlines()
     assert judged("\n".join(lines), None).failure.endswith("its turn did not complete")
 
 
@@ -144,15 +250,23 @@ def test_a_secret_is_masked_in_each_form(text, secret, masked):
 
 def test_a_quote_is_masked_before_it_is_cut_to_200_characters():
     line = "x" * 190 + "sk-0123456789abcdef" + "y" * 50
-    run = result.judge(Run("id", 0), "exit status 1", AgentReport(""), line, None, [line[190:209]])
+    run = result.judge(
+        Run("id", 0),
+        "exit status 1",
+        AgentReport(line),
+        result.LastLines(line),
+        None,
+        [line[190:209]],
+    )
     assert run.failure == "exit status 1: " + "x" * 190 + "***yyyy..."
 
 
 def test_reading_takes_bounded_memory_however_much_is_printed():
-    output = Output(lambda chunk: None, result.AgentReader().read_line)
+    output = Output(lambda chunk: None, Reports().read_line)
     tracemalloc.start()
     with open(output.write_end, "wb", closefd=False) as pipe:
-        for block in (b"x" * 2**20, (b"y" * 1023 + b"\n") * 1024):
+        pipe.write(b"{\n")
+        for block in ((b" " * 1022 + b"y\n") * 1024, b"x" * 2**20, (b"y" * 1023 + b"\n") * 1024):
             for _ in range(64):
                 pipe.write(block)
         pipe.write(b"the end")
@@ -185,8 +299,8 @@ def test_a_round_that_was_denied_its_tools_gives_its_message_back_and_says_why(r
     real.message("om_1")
     real.tick(60, "--wait")
     assert (real.shared()["seen"], real.state().causes.keys()) == ([], {"feishu"})
-    for command in ("status", "history"):
-        assert "Bash(lark-cli" in cli(command).words
+    for view in ("status", "history"):
+        assert "Bash(lark-cli" in cli(view).words
     printing(real, recorded("claude-good.json"))
     assert (real.tick(120, "--wait").problems, real.shared()["seen"]) == ([], ["om_1"])
 
@@ -239,3 +353,25 @@ def test_a_run_ends_with_its_command_and_a_child_that_it_left_can_still_print(re
     until((real.home / "done").exists)
     until(lambda: not is_alive(int((real.home / "pid").read_text())))
     assert (real.state_dir / "_inbox.log").read_text().endswith(")\nlate\n")
+
+
+@pytest.mark.parametrize("ending", ["stop", "fail"])
+def test_wait_goes_by_the_runs_that_its_own_tick_started(real, cli, ending):
+    real.write("- {name: first, run: AGENT, cwd: slow}\n- {name: inbox, run: AGENT}")
+    (real.home / "slow").mkdir()
+    for flag in ("slow/hold", "hold", "fail"):
+        (real.home / flag).touch()
+    with subprocess.Popen([command(), *real.argv("--wait")], stderr=subprocess.PIPE) as waiting:
+        until(lambda: real.agent_runs() and real.state().open_run)
+        if ending == "stop":
+            cli("stop", "inbox")
+        for flag in ("hold", "fail"):
+            (real.home / flag).unlink()
+        real.settle("inbox")
+        if ending == "fail":
+            real.now += 60
+            assert cli("trigger", "inbox", "--wait").status == 0
+        (real.home / "slow/hold").unlink()
+        said = waiting.stderr.read().decode()
+    why = "stopped by hand" if ending == "stop" else "exit status 3"
+    assert (waiting.returncode, why in said) == (1, True)

@@ -57,17 +57,17 @@ def test_the_report_has_runs_empty_rounds_waits_and_polls(simulate):
         ("08:00:00+08:00", ["cadence"], "ok"),
         ("09:15:00+08:00", ["feishu"], "ok"),
         ("10:00:00+08:00", ["rant"], "failed"),
-        ("10:20:00+08:00", ["rant"], "ok"),
+        ("10:23:00+08:00", ["rant"], "ok"),
     ]
     counts = {"name": "inbox", "rounds": 4, "failed": 1, "empty": 1, "unserved": 1}
-    assert report["tasks"] == [counts | {"median_wait": 180, "longest_wait": 1200}]
+    assert report["tasks"] == [counts | {"median_wait": 180, "longest_wait": 1380}]
     assert report["polls"]["feishu"] == 72
     said = simulate(events)
     for words in (
         "09:12 +1h12m feishu 2 messages arrive 09:15 +1h15m inbox runs (feishu)",
-        "inbox is put off until 10:20: it backs off after 1 failed run",
+        "inbox is put off until 10:23: it backs off after 1 failed run",
         "inbox finds feishu unknown 11:10 +3h10m inbox can check feishu again",
-        "inbox 4 1 1 3m 20m",
+        "inbox 4 1 1 3m 23m",
         "inbox had not dealt with 1 item by the end.",
     ):
         assert words in said.words

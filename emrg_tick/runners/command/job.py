@@ -22,7 +22,7 @@ class Job(NamedTuple):
     # The run as a receipt has it.
     record: dict[str, Any]
     state_dir: str
-    # The options that lead an `emrg-tick` inside the run to the run's own task file.
+    # The options that lead an `emrg-tick` inside the run to the run's own task file and limits.
     options: dict[str, str]
     run: str | Sequence[str]
     cwd: str

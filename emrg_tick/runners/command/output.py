@@ -78,6 +78,6 @@ class Output:
             return
         lines = [bytes(self._line), *others[:-1]]
         self._line = bytearray(others[-1])
-        for line in filter(None, map(bytes.strip, lines)):
+        for line in filter(None, map(bytes.rstrip, lines)):
             self.last_line, self.last_time = line, time.monotonic()
             self._read_line(line)

@@ -107,6 +107,7 @@ class CommandRunner(Runner):
         return Started(run)
 
     def stop(self, task: Task, run: Run, grace: float) -> bool:
+        from emrg_tick.runners.command.agents import claude_code
         from emrg_tick.system import trees
 
         receipt, pid = read_receipt(self._directory, task.name), None
@@ -114,7 +115,8 @@ class CommandRunner(Runner):
             is_same = receipt.birth and receipt.birth == trees.birth(receipt.pid)
             if is_same or trees.was_created_at(receipt.pid, receipt.born):
                 pid = receipt.pid
-        return trees.end_tree(pid, (environment.TRIGGER_VARIABLE, run.id), grace)
+        marker = environment.TRIGGER_VARIABLE, run.id
+        return trees.end_tree(pid, marker, grace, claude_code.is_its_process)
 
     def wait_for(self, task: Task, run: Run, seconds: float = NEVER) -> bool:
         deadline = time.monotonic() + seconds
@@ -160,6 +162,11 @@ class CommandRunner(Runner):
         assert task.run
         settings = self._settings
         with_items = [name for name, when in task.when.items() if not when.traits.is_level]
+        limits = {
+            "max-starts": settings.max_starts,
+            "max-running": settings.max_running,
+            "max-cost-per-day": settings.max_cost_per_day and f"{settings.max_cost_per_day:f}",
+        }
         return Job(
             task=task.name,
             tag=self._tag(task),
@@ -171,7 +178,8 @@ class CommandRunner(Runner):
                 "tasks": str(settings.tasks),
                 "state-dir": str(settings.state_dir),
                 "daemon-url": settings.daemon_url,
-            },
+            }
+            | {name: str(limit) for name, limit in limits.items() if limit},
             run=task.run,
             cwd=task.cwd,
             timeout=task.timeout,
@@ -186,7 +194,7 @@ class CommandRunner(Runner):
     def _environment(self) -> dict[str, str]:
         """A run gets the installed entry's variables, whoever starts it."""
         env = environment.outside_any_run(self._settings.environment)
-        installed = self._settings.entry_env()
+        installed = dict(self._settings.entry_env)
         if "PATH" in installed and "PATH" in env:
             # What works in the shell that starts it by hand must be found too.
             folders = os.pathsep.join((installed["PATH"], env["PATH"])).split(os.pathsep)

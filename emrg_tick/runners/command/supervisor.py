@@ -18,10 +18,11 @@ from threading import Lock
 from emrg_tick.model.instants import DAY, iso_seconds
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import handle_of
-from emrg_tick.model.run import GRACE, Run
+from emrg_tick.model.run import GRACE, TIMED_OUT, Run
 from emrg_tick.model.words import cause, decoded, duration
 from emrg_tick.runners.command import environment, result
-from emrg_tick.runners.command.agents import AgentReport
+from emrg_tick.runners.command.agents import claude_code
+from emrg_tick.runners.command.agents.base import AgentReport
 from emrg_tick.runners.command.job import FORKS, Job, Reply, as_line
 from emrg_tick.runners.command.output import Output
 from emrg_tick.runners.command.receipt import (
@@ -34,6 +35,8 @@ from emrg_tick.runners.command.receipt import (
     lock_inode,
     read_receipt,
 )
+from emrg_tick.runners.command.reports import Reports
+from emrg_tick.state import sessions
 from emrg_tick.state.codec import OBJECT
 from emrg_tick.state.directory import LOG_BYTES, StateDir
 from emrg_tick.state.layout import RUN
@@ -60,8 +63,8 @@ class Supervisor:
         self.lock: int | None = None
         self.secrets: dict[str, str] = {}
         self.logging = Lock()
-        self.agent = result.AgentReader()
-        self.stdout, self.stderr = Output(self.log, self.agent.read_line), Output(self.log)
+        self.reports = Reports()
+        self.stdout, self.stderr = Output(self.log, self.reports.read_line), Output(self.log)
         # Those that a command has had.
         self.outputs: list[Output] = []
 
@@ -163,13 +166,23 @@ class Supervisor:
             self.endings.put(None)
 
         threads.background(await_exit)
+        marker = environment.TRIGGER_VARIABLE, self.run.id
         if why := self.reason_to_stop():
-            trees.end_tree(process.pid, (environment.TRIGGER_VARIABLE, self.run.id), GRACE)
+            trees.end_tree(process.pid, marker, GRACE, claude_code.is_its_process)
             return why
         status = process.returncode
+        if status and self.is_being_stopped():
+            # The shell has gone, and the agent that it started may still report its cost.
+            trees.wait_until_gone(marker, GRACE)
         if status < 0:
             return f"killed by signal {-status}"
         return f"exit status {status}" if status else None
+
+    def is_being_stopped(self) -> bool:
+        with suppress(Failure):
+            run = TaskStore(self.directory, self.job.task).state.run
+            return run is not None and run.is_stopped
+        return False
 
     def reason_to_stop(self) -> str | None:
         """Returns None once the command has exited by itself."""
@@ -187,19 +200,19 @@ class Supervisor:
         with suppress(Empty):
             if self.endings.get(timeout=_SAME_MOMENT) is None:
                 return None
-        return f"timed out after {duration(self.job.timeout)}"
+        return f"{TIMED_OUT} {duration(self.job.timeout)}"
 
     def judge(self, bad_end: str | None) -> Run:
         self.outputs = [self.stdout, self.stderr]
         for output in self.outputs:
             output.end_run()
-        answer = self.stdout.last_line.decode("utf-8", "replace")
-        report = self.agent.report or AgentReport(answer)
-        last_output = report.answer
-        if self.stderr.last_line and self.stderr.last_time > self.stdout.last_time - _SAME_MOMENT:
-            last_output = self.stderr.last_line.decode("utf-8", "replace")
-        last_output, secrets = result.last_line(last_output), self.secrets.values()
-        return result.judge(self.run, bad_end, report, last_output, self.job.confirm, secrets)
+        stdout, stderr = (one.last_line.decode("utf-8", "replace") for one in self.outputs)
+        is_stderr_later = self.stderr.last_time > self.stdout.last_time - _SAME_MOMENT
+        printed = result.LastLines(stdout, stderr if is_stderr_later else "")
+        recorded = sessions.exchange(self.directory, self.reports.sessions)
+        report = self.reports.outcome(recorded) or AgentReport(stdout)
+        secrets = self.secrets.values()
+        return result.judge(self.run, bad_end, report, printed, self.job.confirm, secrets)
 
     def finish(self, run: Run, seconds: float) -> None:
         self.log(decoded(f"--- {run.failure or 'exit status 0'} ({duration(seconds)})\n").encode())

@@ -1,40 +1,49 @@
 """What an agent's own output format says about its run."""
 
-import math
 from typing import Any, NamedTuple, Protocol
 
 from emrg_tick.model.run import Usage
+
+CUT_SHORT = "its turn did not complete"
+NO_REASON = "it gave no reason"
+# Of a message that comes in pieces, only so many characters of the end are kept.
+MAX_ANSWER = 2**20
 
 
 class AgentReport(NamedTuple):
     # The agent's final text.
     answer: str
     error: str | None = None
+    # What it has spent since its last report, and what its whole session has. An agent gives each
+    # amount in only one of the two ways.
     usage: Usage = Usage()
+    session_usage: Usage = Usage()
+    session: str = ""
     # The tools that it was not allowed to use.
     denied: tuple[str, ...] = ()
 
 
 class Format(Protocol):
     def read(self, event: dict[str, Any]) -> AgentReport | None:
-        """Take the next JSON object of stdout. If the output were to end here, and is in this
-        format, what would it say?"""
+        """Take the next JSON object of stdout. If it is in this format, and the output were to
+        end here, what would the agent have said?"""
 
 
-def usage_of(tokens: Any, cost: Any = None) -> Usage:
-    """Both agents name their tokens alike. What is missing or no amount stays unknown."""
-    counts = tokens if isinstance(tokens, dict) else {}
+def dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
-    def total(*keys: str) -> int | None:
-        found = [counts[key] for key in keys if type(counts.get(key)) is int]
-        return sum(found) if found and 0 <= sum(found) < 2**53 else None
 
-    is_amount = type(cost) in (int, float) and 0 <= cost < math.inf
-    return Usage(
-        cost_usd=float(cost) if is_amount else None,
-        # Claude Code counts the input that was cached apart from the rest.
-        input_tokens=total(
-            "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"
-        ),
-        output_tokens=total("output_tokens"),
-    )
+def text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def tokens(*counts: Any) -> int | None:
+    """Their sum. What is missing or is no count stays unknown."""
+    found = [count for count in counts if type(count) is int and 0 <= count < 2**40]
+    return sum(found) if found else None
+
+
+def dollars(cost: Any) -> float | None:
+    return float(cost) if type(cost) in (int, float) and 0 <= cost < 2**40 else None

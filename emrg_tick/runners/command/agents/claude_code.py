@@ -1,24 +1,78 @@
-"""Claude Code's result object, with which `--output-format json` and `stream-json` end."""
+"""Claude Code's `--output-format json` and `stream-json`. Qwen Code prints the same shapes."""
 
 import re
+from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any
 
-from emrg_tick.runners.command.agents import AgentReport, usage_of
+from emrg_tick.model.run import Usage
+from emrg_tick.runners.command.agents.base import (
+    MAX_ANSWER,
+    NO_REASON,
+    AgentReport,
+    dig,
+    dollars,
+    text,
+    tokens,
+)
 
 
 class ClaudeCode:
+    def __init__(self) -> None:
+        # The id and the text of the last message in a stream.
+        self._message_id, self._message = "", ""
+
     def read(self, event: dict[str, Any]) -> AgentReport | None:
+        if event.get("type") == "assistant" and not event.get("parent_tool_use_id"):
+            self._follow_message(event.get("message"))
         if event.get("type") != "result" or not isinstance(event.get("is_error"), bool):
             return None
-        answer = str(event.get("result") or "")
-        error = None
-        # `subtype` is no guide, since it says "success" for a refused key too.
-        if event["is_error"]:
-            errors = "; ".join(map(str, _list(event.get("errors"))))
-            error = answer or errors or "it gave no reason"
+        result, message = text(event.get("result")), self._message
+        self._message_id, self._message = "", ""
         denied = (_tool(denial) for denial in _list(event.get("permission_denials")))
-        usage = usage_of(event.get("usage"), event.get("total_cost_usd"))
-        return AgentReport(answer, error, usage, tuple(dict.fromkeys(denied)))
+        return AgentReport(
+            # A stream's result can be empty, or hold only the first block of the last message.
+            answer=message if message.lstrip().startswith(result.strip()) else result,
+            error=_error(event, result),
+            usage=_tokens(event),
+            session_usage=Usage(dollars(event.get("total_cost_usd"))),
+            session=text(event.get("session_id")),
+            denied=tuple(dict.fromkeys(denied)),
+        )
+
+    def _follow_message(self, message: Any) -> None:
+        """Each block of a message can come in an event of its own."""
+        id = text(dig(message, "id"))
+        earlier = [self._message] if id and id == self._message_id else []
+        blocks = [text(dig(block, "text")) for block in _list(dig(message, "content"))]
+        self._message_id = id
+        self._message = "\n".join(filter(None, earlier + blocks))[-MAX_ANSWER:]
+
+
+def is_its_process(argv: Sequence[str]) -> bool:
+    """On SIGINT it reports its cost, and on SIGTERM it prints nothing."""
+    is_script = re.fullmatch(r"(node|bun|(ba|da|z)?sh|python)[0-9.]*", PurePath(argv[0]).name)
+    programs = map(PurePath, argv[: 2 if is_script else 1])
+    return any(one.stem == "claude" or one.parent.name == "claude-code" for one in programs)
+
+
+def _error(event: dict[str, Any], result: str) -> str | None:
+    # `subtype` is no guide, since it says "success" for a refused key too.
+    if event["is_error"]:
+        return result or "; ".join(map(text, _list(event.get("errors")))) or NO_REASON
+    # Qwen Code calls a refused key a success, and gives the error as its answer.
+    return result if result.startswith("[API Error: ") else None
+
+
+def _tokens(event: dict[str, Any]) -> Usage:
+    def count(*keys: str) -> int | None:
+        return tokens(*(dig(event, "usage", key) for key in keys))
+
+    # Claude Code counts cached input apart from the rest. Qwen Code, which alone gives a total,
+    # counts it within.
+    cached = ("cache_creation_input_tokens", "cache_read_input_tokens")
+    apart = cached if count("total_tokens") is None else ()
+    return Usage(None, count("input_tokens", *apart), count("output_tokens"))
 
 
 def _list(value: Any) -> list[Any]:

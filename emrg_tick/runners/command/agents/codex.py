@@ -2,29 +2,33 @@
 
 from typing import Any
 
-from emrg_tick.runners.command.agents import AgentReport, usage_of
-
-_CUT_SHORT = "its turn did not complete"
+from emrg_tick.model.run import Usage
+from emrg_tick.runners.command.agents.base import CUT_SHORT, AgentReport, dig, text, tokens
 
 
 class Codex:
     def __init__(self) -> None:
-        self._has_started = False
-        self._answer = ""
+        # The turn that is under way, if any.
+        self._turn: AgentReport | None = None
 
     def read(self, event: dict[str, Any]) -> AgentReport | None:
         if event.get("type") == "thread.started":
-            self._has_started, self._answer = True, ""
-        if not self._has_started:
+            self._turn = AgentReport("", CUT_SHORT, session=text(event.get("thread_id")))
+            return self._turn
+        if not (turn := self._turn):
             return None
         # Only `turn.completed` is a success. An error before it is one that Codex got over.
         match event:
             case {"type": "turn.completed"}:
-                return AgentReport(self._answer, usage=usage_of(event.get("usage")))
+                self._turn = None
+                counts = (dig(event, "usage", key) for key in ("input_tokens", "output_tokens"))
+                return turn._replace(error=None, session_usage=Usage(None, *map(tokens, counts)))
             case {"type": "turn.failed", "error": {"message": str(error)}}:
-                return AgentReport(self._answer, error)
+                self._turn = None
+                return turn._replace(error=error or CUT_SHORT)
             case {"type": "error", "message": str(error)}:
-                return AgentReport(self._answer, error)
-            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
-                self._answer = text
-        return AgentReport(self._answer, _CUT_SHORT) if "type" in event else None
+                return turn._replace(error=error or CUT_SHORT)
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(answer)}}:
+                self._turn = turn._replace(answer=answer)
+                return self._turn
+        return None
