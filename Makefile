@@ -9,11 +9,12 @@ READY := .venv/.ready
 CRASHES := tests/e2e/test_crashes.py
 PYTEST := -m pytest -q -n $(WORKERS) --dist worksteal
 SUITE := $(PYTEST) --ignore $(CRASHES)
-# With QUICK=1, the suite's runs on Windows and on old libraries leave out the long sweeps.
-CHOSEN := $(if $(QUICK),-m 'not sweep')
+# The fixtures of earlier releases, and the tests of files, locks, processes and schedulers.
+PLATFORM_TESTS := tests/state tests/schedulers tests/conditions/test_files.py \
+	tests/e2e/test_installed.py tests/runners/test_command.py tests/runners/test_environment.py
 
 .PHONY: demo test lint mutate bench test-crashes test-windows test-cron test-systemd test-agents
-.PHONY: test-release test-simulate test-sources test-machines test-lowest test-package
+.PHONY: test-release test-simulate test-sources test-machines test-lowest test-package test-all
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/demo/demo.py
@@ -42,9 +43,9 @@ mutate: $(READY)
 test-crashes: $(READY)
 	$(BIN)/python $(PYTEST) $(CRASHES)
 
-# Needs Wine and micromamba.
+# Needs Wine and micromamba. With PLATFORM_ONLY=1 it leaves out what is the same everywhere.
 test-windows: $(READY)
-	bash tests/e2e/wine.sh $(CHOSEN)
+	bash tests/e2e/wine.sh $(if $(PLATFORM_ONLY),$(PLATFORM_TESTS))
 
 # Needs root and cron. The machine's own crontabs are hidden from it.
 test-cron: $(READY)
@@ -78,7 +79,7 @@ test-lowest: $(READY)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct --editable .
 	$(BIN)/uv pip install --quiet --python build/lowest hypothesis pytest pytest-xdist
-	build/lowest/bin/python $(SUITE) $(CHOSEN)
+	build/lowest/bin/python $(SUITE)
 
 test-package: $(READY)
 	bash tests/e2e/package.sh
@@ -86,6 +87,13 @@ test-package: $(READY)
 # Needs GNU time and anacron.
 bench: $(READY)
 	$(BIN)/python -m tests.bench $(ROUNDS)
+
+# All that .ci/run leaves out, on Debian as root. One round of the benchmark shows that it runs.
+test-all: $(READY)
+	apt-get install -y -qq --no-install-recommends anacron dovecot-imapd gh munge \
+		openssh-client openssh-server slurm-client slurmctld slurmd systemd time
+	$(MAKE) test-simulate test-sources test-machines test-systemd test-lowest test-windows
+	$(MAKE) bench ROUNDS=1
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

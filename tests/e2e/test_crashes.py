@@ -10,7 +10,7 @@ from tests.fakes.crashes import crash_at_every_fourth_step
 @pytest.mark.parametrize("part", range(1 if programs.WINDOWS else 4))
 @pytest.mark.parametrize(
     "failed_once",
-    [False, pytest.param(True, marks=pytest.mark.sweep)],
+    [False, True],
     ids=["new message", "given back"],
 )
 @pytest.mark.parametrize("runner", ["command", "emrgd"])

@@ -1,4 +1,4 @@
-"""This checkout against release 0.1: the same weeks, and what that release left running."""
+"""This checkout against the releases: recorded weeks, and what each release left running."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import pytest
 from tests.fakes import programs
 from tests.fakes.programs import ROOT, until
 
-RELEASE = "c4c07a0"
+RELEASES = {"0.1.0": "c4c07a0", "0.2.0": "aee3fb5"}
 TRACES = sorted(Path(__file__).with_name("traces").iterdir())
 
 
@@ -22,17 +22,18 @@ def test_a_week_goes_as_it_was_recorded(trace):
     assert played.stdout.splitlines() == trace.read_text().splitlines()
 
 
-@pytest.fixture
-def release(real, tmp_path):
+@pytest.fixture(params=RELEASES)
+def release(request, real, tmp_path):
     """Runs the release's command line on the rig's home."""
-    archive = subprocess.check_output(["git", "archive", RELEASE, "emrg_tick"], cwd=ROOT)
+    commit = RELEASES[request.param]
+    archive = subprocess.check_output(["git", "archive", commit, "emrg_tick"], cwd=ROOT)
     subprocess.run(["tar", "-x", "-C", tmp_path], input=archive, check=True)
 
     def call(*words):
         argv = sys.executable, "-P", "-m", "emrg_tick", *real.argv(*words)
         return programs.run(*argv, env={"PYTHONPATH": str(tmp_path)})
 
-    assert call("--version").stdout == "emrg-tick 0.1.0\n"
+    assert call("--version").stdout == f"emrg-tick {request.param}\n"
     return call
 
 
@@ -54,7 +55,7 @@ def test_a_run_that_the_release_started_is_seen_to_its_end(real, release, failin
     for flag in ("fail", "hold"):
         (real.home / flag).unlink(missing_ok=True)
     real.settle()
-    real.tick(60, "--wait")
+    real.tick(180, "--wait")
     assert (len(real.agent_runs()), real.shared()["seen"]) == (2 + failing, ["om_1"])
 
 

@@ -2,6 +2,7 @@
 
 It knows the product only by its command line and its shared state files, so it can play any
 release. `python -m tests.release.week RUNNER SEED` prints the trace of the one that it imports.
+A trace holds decisions and no wording, so it changes only when behaviour does.
 """
 
 import contextlib
@@ -68,7 +69,7 @@ class Week:
             self.now += self.chance.choice([60, 60, 60, 120, 300, 300, 900, 3600, 20000])
         for task in self.call("history", "--stats")[1]["tasks"]:
             self.say(json.dumps({key: task[key] for key in ("name", "runs", "failed", "checks")}))
-        keys = "at", "task", "kind", "causes", "detail"
+        keys = "at", "task", "kind", "causes"
         events = self.call("history", "-n", "0")[1]["events"]
         # Sorted, because runs that end in the same second do so in any order.
         for line in sorted(
@@ -130,14 +131,14 @@ class Week:
                 name: c for name, c in task["conditions"].items() if c["verdict"] != "skipped"
             }
             if task["action"] != "wait" or task["trigger"] or checked:
-                found = [f"{name} {c['verdict']}: {c['reason']}" for name, c in checked.items()]
-                did = f"{task['action']} {task['trigger']} {'+'.join(task['causes'])}"
-                self.say(" | ".join([report["now"], task["name"], did, task["reason"], *found]))
+                found = [f"{name} {c['verdict']}" for name, c in checked.items()]
+                did = f"{task['action']} {task['trigger']} {'+'.join(task['causes'])}".strip()
+                self.say(" | ".join([report["now"], task["name"], did, *found]))
             if task["trigger"] == "delivered" and task["name"] == "inbox":
                 shared = json.loads((self.home / "wake-state" / "inbox.json").read_bytes())
                 self.say(f"  seen {shared.get('seen', [])[-3:]}, next {task['next_run']}")
-        for problem in report["problems"]:
-            self.say(f"  problem (exit {status}): {problem}")
+        if report["problems"]:
+            self.say(f"  problems: {len(report['problems'])}, exit {status}")
 
     def call(self, *words):
         now = datetime.fromtimestamp(self.now, UTC).isoformat()
@@ -161,9 +162,7 @@ class Week:
         print(self.tidy(line))
 
     def tidy(self, line):
-        line = re.sub(r"2026-(\d\d-\d\d)T(\d\d:\d\d):\d\d\+00:00", r"\1 \2", line)
-        # A real command's seconds differ from one playing to the next.
-        return re.sub(r"took \d+s$", "took a moment", line).replace(str(self.home), "HOME")
+        return re.sub(r"2026-(\d\d-\d\d)T(\d\d:\d\d):\d\d\+00:00", r"\1 \2", line)
 
 
 if __name__ == "__main__":
