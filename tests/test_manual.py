@@ -28,7 +28,7 @@ PAGES = {
 
 
 def blocks(page, kind):
-    return re.findall(rf"(?ms)^```{kind}\n(.*?)^```", PAGES[page])
+    return list(map(textwrap.dedent, re.findall(rf"(?ms)^ *```{kind}\n(.*?)^ *```", PAGES[page])))
 
 
 def pages_with(kind):
@@ -116,12 +116,18 @@ def test_the_output_that_it_shows_is_real(page, shell):
 def test_its_commands_run(page, shell, user):
     switch = Web(lambda request: (200, b"OK", {}))
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    is_bare = not any(line.startswith("emrg-tick install") for line in lines)
     for line in (line for line in lines if line.startswith("emrg-tick")):
-        if line.startswith("emrg-tick init"):
+        if line.startswith("emrg-tick init") and "--add" not in line:
             shutil.rmtree(shell.rig.home)
+        if line == "emrg-tick init emrg":
+            (user / ".emrg").mkdir()
+            (user / ".emrg" / "tasks.yml").write_text("- {name: emrg-task, type: evolution}\n")
         status, printed = shell(line.replace("https://hc-ping.com", switch.url))
-        # The agent and the notifier are not installed here, and `doctor` says so.
-        assert status == 0 or (" doctor" in line and "to mend." in printed), line
+        broken = set(re.findall(r"(?m)^broken +(\S+)", printed))
+        # No agent, notifier or daemon is installed here, and no tick follows `install`.
+        assert broken <= {"run", "notifier", "emrgd", "last", *(["scheduler"] * is_bare)}, printed
+        assert status == bool(broken), line
     switch.close()
 
 
@@ -149,3 +155,9 @@ def test_the_apprise_recipe_delivers(shell, user):
     webhook.close()
     ((title, message),) = [(alert["title"], alert["message"]) for alert in received]
     assert (title, message.startswith("emrg-tick test: ")) == ("emrg-tick", True)
+
+
+def test_the_chinese_page_has_the_commands_and_tables_of_the_english_one():
+    english, chinese = "docs/emrg.md", "docs/emrg.cn.md"
+    assert blocks(chinese, "sh") == blocks(english, "sh") != []
+    assert PAGES[chinese].count("\n|") == PAGES[english].count("\n|")

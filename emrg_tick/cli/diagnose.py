@@ -30,10 +30,11 @@ def check(settings: Settings) -> int:
     except ConfigError as error:
         records, errors, warnings = [], [str(error)], []
     names = [task.name for task in load.valid(records)]
+    notes = list(lint.notes(records))
     if settings.json:
-        output.emit_json({"tasks": names, "errors": errors, "warnings": warnings})
+        output.emit_json({"tasks": names, "errors": errors, "warnings": warnings, "notes": notes})
     else:
-        for kind, lines in (("error", errors), ("warning", warnings)):
+        for kind, lines in (("error", errors), ("warning", warnings), ("note", notes)):
             for line in lines:
                 output.say(f"{kind}: {line}")
         totals = count(len(names), "valid task"), count(len(errors), "error")

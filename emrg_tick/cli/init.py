@@ -1,21 +1,20 @@
 """`init`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from emrg_tick.cli import output, screen
-from emrg_tick.engine.starter import EXAMPLES, write_example
+from emrg_tick.engine.world import real_world
 from emrg_tick.model.settings import Settings
+from emrg_tick.operations.examples import EMRG, EXAMPLES
+from emrg_tick.operations.init import Written, write_example
 from emrg_tick.options import locate
+from emrg_tick.runners.emrgd import folder as emrg
 
 _CHOICES = "; ".join(f"{name}: {example.about}" for name, example in EXAMPLES.items())
-_NEXT = {
-    "--dry-run": "what would run, and why",
-    "simulate": "rehearse a day",
-    "install": "tick every minute from now on",
-}
 
 
 def init(
@@ -24,32 +23,67 @@ def init(
         str,
         typer.Argument(metavar="EXAMPLE", help=f"{_CHOICES}.", autocompletion=lambda: [*EXAMPLES]),
     ] = "demo",
+    add: Annotated[
+        bool, typer.Option("--add", help="Add its tasks to the task file that you have.")
+    ] = False,
 ) -> int:
     """Write a working task file, with its prompt and a scenario.
 
-    It goes in ~/.emrg-tick, or in the home that you give. Nothing is overwritten.
+    It goes in ~/.emrg-tick, or in the home that you give. The example emrg goes into EMRG's own
+    task file. Nothing is overwritten.
 
-    Example: emrg-tick init claude
+    Example: emrg-tick init files --add
     """
-    written = write_example(settings, example)
-    folder, own = written.tasks.parent, _meaning(settings, written.tasks)
-    commands = {output.command(own, words): what for words, what in _NEXT.items()}
+    written = write_example(real_world(settings, read_only=True), example, add)
+    own = _meaning(settings, written.tasks)
+    commands = _next_commands(own, written, example, add)
     if settings.json:
-        new, kept = (list(map(str, paths)) for paths in (written.new, written.kept))
-        answer = {"tasks": str(written.tasks), "written": new, "kept": kept, "next": [*commands]}
-        output.emit_json(answer)
+        files = {"written": written.new, "kept": written.kept, "changed": written.changed}
+        answer = {key: list(map(str, paths)) for key, paths in files.items()}
+        output.emit_json({"tasks": str(written.tasks), **answer, "next": [*commands]})
         return 0
-    wrote = "Would write" if settings.dry_run else "Wrote"
-    for verb, paths in ((wrote, written.new), ("Kept what was already", written.kept)):
-        if names := ", ".join(path.relative_to(folder).as_posix() for path in paths):
-            screen.show(f"{verb} in {folder}: {names}.", width=screen.WIDTH)
-    screen.show("", f"{EXAMPLES[example].needs} Next:".strip(), width=screen.WIDTH)
+    sentences = list(_describe(written, settings.dry_run))
+    if locate(settings.given)[1] != str(written.tasks) and not settings.dry_run:
+        sentences += [
+            "",
+            f"A command with no --home still uses {settings.tasks}. For the new file, give "
+            "--home as below, or set EMRG_TICK_HOME.",
+        ]
+    screen.show(*sentences, "", f"{EXAMPLES[example].needs} Next:".strip(), width=screen.WIDTH)
     # As plain lines, so that each can be copied whole.
     widest = max(map(len, commands))
     for command, what in commands.items():
         line = f"  {command:{widest}}  # {what}"
-        output.say(line if widest + 35 <= screen.WIDTH else f"  # {what}\n  {command}", keep="\n")
+        output.say(line if widest + 40 <= screen.WIDTH else f"  # {what}\n  {command}", keep="\n")
     return 0
+
+
+def _describe(written: Written, is_dry: bool) -> Iterator[str]:
+    folder = written.tasks.parent
+    if not written.new and not written.changed:
+        yield f"{written.tasks} has this example already. Nothing was changed."
+        return
+    for verb, paths in (
+        ("Would write" if is_dry else "Wrote", written.new),
+        ("Kept", written.kept),
+    ):
+        inside = [path.relative_to(folder).as_posix() for path in paths if folder in path.parents]
+        if inside:
+            yield f"{verb} in {folder}: {', '.join(inside)}."
+        yield from (f"{verb} {path}." for path in paths if folder not in path.parents)
+    for path in written.changed:
+        yield f"{'Would add' if is_dry else 'Added'} to the end of {path}."
+
+
+def _next_commands(settings: Settings, written: Written, example: str, add: bool) -> dict[str, str]:
+    own = {"--dry-run": "what would run, and why"}
+    own |= {} if add or example == EMRG else {"simulate": "rehearse a day"}
+    own |= {"install": "tick every minute from now on"}
+    commands = {output.command(settings, words): what for words, what in own.items()}
+    has_changed = example == EMRG and (written.new or written.changed)
+    if has_changed and emrg.needs_restart_for(settings.home, "name"):
+        return {emrg.RESTART.strip("`"): "emrgd sees the task only after this"} | commands
+    return commands
 
 
 def _meaning(settings: Settings, tasks: Path) -> Settings:

@@ -16,7 +16,7 @@ from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import unlisted_task
 from emrg_tick.model.words import plain
 from emrg_tick.runners.base import Runner
-from emrg_tick.tasks import load, values
+from emrg_tick.tasks import values
 
 _PAUSE = 0.2
 
@@ -29,13 +29,13 @@ def logs(
         bool, typer.Option("--follow", "-f", help="Go on showing new output, until Ctrl-C.")
     ] = False,
 ) -> int:
-    """Show the output of a task's command.
+    """Show the output of a task's command, or the last answer of emrgd's agent.
 
     Example: emrg-tick logs inbox -n 20 -f
     """
     if follow and settings.json:
         raise ConfigError("--follow never ends, and --json prints one object; give one of them")
-    runner, data = _runner_of(settings, task)
+    runner, data = _runner_of(settings, task, follow)
     log = runner.follow_log(task)
     decode = codecs.getincrementaldecoder("utf-8")("replace").decode
     if follow:
@@ -52,14 +52,15 @@ def logs(
     return 0
 
 
-def _runner_of(settings: Settings, task: str) -> tuple[Runner, bytes]:
+def _runner_of(settings: Settings, name: str, follow: bool) -> tuple[Runner, bytes]:
     """With the log so far. A task that has been removed still has one."""
     world = real_world(settings, read_only=True)
-    runner = world.runners[unlisted_task(task).runner]
-    data = runner.log(task) if values.NAME.fullmatch(task) else None
-    if not data and (found := load.find(world.records(), task).task) and not found.run:
-        raise ConfigError(f'task "{found.name}" is emrgd\'s, and emrgd keeps its output')
-    return runner, data or b""
+    name, record = world.find_even_if_removed(name)
+    task = record.task if record and record.task else unlisted_task(name)
+    if follow and task.run is None:
+        raise ConfigError(f'task "{name}" is emrgd\'s, which has only its last answer to show')
+    runner = world.runners[task.runner]
+    return runner, runner.log(task.name) if values.NAME.fullmatch(name) else b""
 
 
 def _follow(additions: Iterator[str]) -> None:

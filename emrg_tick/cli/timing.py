@@ -18,7 +18,7 @@ def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, s
         late = f"; a slot is dropped after {duration(task.late)}" if task.late else ""
         yield "cron", "; ".join(map(cron.in_words, task.cron)) + zone + late
     if task.hours:
-        yield "hours", _hours(task, now)
+        yield "hours", _hours(task, now) + ("" if task.run else "; they bind only checks and wakes")
     if task.group:
         yield "group", task.group
     if task.max_cost_per_day:

@@ -46,6 +46,11 @@ def _level(tally: Tally, agent: str, near_miss: str | None) -> Level:
     number = tally.open[agent]
     reason = f"{count(number, 'open rant') if number else 'no open rant'} for {agent}"
     warning = flaw = ""
+    if tally.nameless and not number:
+        reason += (
+            f"; line {tally.others['']} is an open rant with no agent or project, which "
+            f'wakes no task; to have this one take it, write "{agent}" there'
+        )
     if tally.bad:
         reason += f"; {tally.skipped}"
         flaw = f"{FILE} has {tally.skipped}; mend that, as it may be a rant"
@@ -58,7 +63,11 @@ def _level(tally: Tally, agent: str, near_miss: str | None) -> Level:
         warning = f"line {tally.misread} of {FILE} names an agent in an unknown encoding; use UTF-8"
     digest = f"{tally.digests[agent]:08x}" if number else ""
     completed = tally.completed[agent]
-    left_out = {"completed": completed, "for another agent": tally.rows - completed - number}
+    left_out = {
+        "completed": completed,
+        "with no agent or project": tally.nameless,
+        "for another agent": tally.rows - completed - number - tally.nameless,
+    }
     places = tuple(f"line {line}" for line in tally.first_lines[agent])
     level = Level(bool(number), reason, digest, warning=warning, flaw=flaw)
     return level._replace(number=number, places=places, left_out=left_out)

@@ -39,6 +39,8 @@ class Tally:
         self.first_bad = ""
         # The agents of other open rants, each with its first line.
         self.others: dict[str, int] = {}
+        # How many of those name no agent at all.
+        self.nameless = 0
         # The first line of an open rant whose agent's name is in an unknown encoding.
         self.misread = 0
 
@@ -90,11 +92,12 @@ def _tally(path: Path, agents: Collection[str]) -> Tally:
 
 
 def _count_open(tally: Tally, agent: str, line_number: int) -> None:
+    tally.nameless += not agent
     if agent in tally.open:
         tally.open[agent] += 1
         if tally.open[agent] <= MOST_IDS:
             tally.first_lines[agent].append(line_number)
-    elif len(tally.others) < _MOST_OTHERS:
+    elif len(tally.others) < _MOST_OTHERS or not agent:
         tally.others.setdefault(agent[:200], line_number)
 
 

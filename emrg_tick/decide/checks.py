@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from emrg_tick.decide import inboxes, queue
+from emrg_tick.decide import gates, inboxes, queue
 from emrg_tick.decide.check_times import is_due, needs_reading_again
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
@@ -114,7 +114,10 @@ def _check(
     inbox, finding = judge(before, reading, situation.task.when[name].traits, now)
     check = _as_check(before, reading, finding, asked)
     # A newer daemon skips its own check after ours, so ours must be one that it can rely on.
-    is_stranded = finding.verdict is Verdict.HOLDS and situation.runner.unavailable
+    is_out_of_hours = situation.task.run is None and gates.hours(situation, now)
+    is_stranded = finding.verdict is Verdict.HOLDS and (
+        situation.runner.unavailable or is_out_of_hours
+    )
     if finding.verdict is Verdict.UNKNOWN or is_stranded:
         check = check._replace(is_shared=False, since=inbox.since)
     else:

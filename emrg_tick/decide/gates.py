@@ -79,4 +79,6 @@ def last_closed(situation: Situation, state: State, cause: str) -> NotUntil | No
     own = earliest_wake(situation, state, cause) if cause in situation.task.when else None
     timed = (gate for gate in (own, budget(situation, state)) if gate)
     last = max((gate for gate in timed if not reached(gate.at, situation.now)), default=None)
+    if not own and not situation.task.cadence_heeds_hours:
+        return last
     return hours(situation, last.at if last else situation.now) or last

@@ -41,7 +41,7 @@ def first_through_gates(
     situation: Situation, state: State, found: dict[str, Turn]
 ) -> tuple[Instant, str]:
     budget = gates.budget(situation, state)
-    if not budget and not situation.task.hours:
+    if not budget and not situation.task.cadence_heeds_hours:
         return min([(turn.next_run, cause) for cause, turn in found.items()])
     start = budget.at if budget else situation.now
     return min((_within_hours(situation, state, cause, start), cause) for cause in found)

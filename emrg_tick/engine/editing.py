@@ -7,6 +7,7 @@ from typing import NamedTuple
 from emrg_tick.engine.renaming import renaming
 from emrg_tick.engine.starting import wait_for_the_start_in_hand
 from emrg_tick.engine.world import World
+from emrg_tick.runners.emrgd import folder
 from emrg_tick.tasks import edit, load, source
 
 
@@ -37,8 +38,10 @@ def change_fields(world: World, name: str, changes: list[edit.Change]) -> Edited
     notes = [
         f"Warning: {problem.text}" for problem in after.warnings if problem.topic not in warned
     ]
-    if before.task and before.task.run is None:
-        notes.append("An older emrgd sees this only after a restart.")
+    fields = (path.partition(".")[0] for path, _ in changes)
+    is_emrgds = any(one.task and one.task.run is None for one in (before, after))
+    if is_emrgds and any(folder.needs_restart_for(world.settings.home, one) for one in fields):
+        notes.append(f"emrgd sees this only after a restart: {folder.RESTART}.")
     old_agent = before.task and before.name != after.name and before.task.agent
     if old_agent and after.task and after.task.agent != old_agent and "rant" in after.task.when:
         notes.append(f'Under its new name it reads the rants for "{after.task.agent}".')

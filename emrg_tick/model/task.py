@@ -59,6 +59,13 @@ class Task(NamedTuple):
     retry: int = 0
     group: str = ""
     max_cost_per_day: float | None = None
+    # EMRG's name for its prompt.
+    type: str = ""
+
+    @property
+    def cadence_heeds_hours(self) -> bool:
+        """A daemon keeps its own cadence, so its task's hours bind only checks and wakes."""
+        return bool(self.hours) and self.run is not None
 
     @property
     def runner(self) -> str:

@@ -34,9 +34,9 @@ class Runner(ABC):
         """Stay until a run is over, or the seconds have passed. False if it does not need to."""
         return False
 
-    def log(self, task: str) -> bytes | None:
-        """The output of the task's runs, or None if this runner does not keep it."""
-        return None
+    def log(self, task: str) -> bytes:
+        """The output of the task's runs, as far as this runner knows it."""
+        return b""
 
     def follow_log(self, task: str) -> Iterator[bytes]:
         """That output, and then each time it is asked whatever has been added since."""

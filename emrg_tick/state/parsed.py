@@ -68,9 +68,7 @@ def _head(key: bytes, body: bytes) -> bytes:
 def _timing_of(task: Task) -> Task:
     run = task.run and "(in the task file)"
     when = {name: one._replace(options={}) for name, one in task.when.items()}
-    return task._replace(
-        when=when, run=run, cwd="", env={}, env_file=None, stdin=None, confirm=None
-    )
+    return task._replace(when=when, run=run, cwd="", env={}, env_file=None, stdin=None)
 
 
 class _Pickler(pickle.Pickler):

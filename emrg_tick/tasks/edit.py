@@ -14,7 +14,7 @@ from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.words import cause
 from emrg_tick.system import files
 from emrg_tick.tasks import load, nodes
-from emrg_tick.tasks.fields import FIELDS, Scope
+from emrg_tick.tasks.fields import FIELDS
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.source import Source, still_holds
@@ -37,7 +37,7 @@ def edit(
     for path, value in changes:
         if not re.fullmatch(r"\w[\w-]*(\.\w[\w-]*)*", path):
             raise ConfigError(f'"{path}" is not a field; write one such as interval or when.rant')
-        source = _change(source, index, path.split("."), value)
+        source = change(source, index, path.split("."), value)
     known = {problem.key for problem in load.errors(before)}
     after = parse(source)
     new = [p.text for p in load.errors(after) if p.key not in known]
@@ -69,7 +69,7 @@ def save(old: Source, new: Source) -> None:
         raise Failure(f"cannot write {old.path}: {cause(error)}") from None
 
 
-def _change(source: Source, index: int, path: list[str], typed: str | None) -> Source:
+def change(source: Source, index: int, path: list[str], typed: str | None) -> Source:
     records = [node for node, _ in nodes.records(source)]
     trail = _trail(records[index], path, must_exist=typed is None)
     if typed is None:
@@ -151,7 +151,7 @@ def _changed(data: Any, path: list[str], value: Any) -> Any:
 def _takes_text(path: list[str]) -> bool:
     """Such a field would take a bare 404 or true for a value of another kind."""
     field = FIELDS.get(path[0]) if len(path) == 1 else None
-    return field is not None and field.takes[0] is Kind.TEXT and field.scope is Scope.ONCE_FREE
+    return field is not None and field.takes[0] is Kind.TEXT and field.scope.was_free
 
 
 def _as_yaml(typed: str, only_text: bool = False) -> str:
@@ -175,6 +175,10 @@ def _parse(source: Source, written: str) -> Node:
     except (ConfigError, ValueError):
         raise ConfigError(f"{written} is not a valid list, mapping or quoted text") from None
     return node
+
+
+def on_one_line(node: Node) -> str:
+    return _flow(_spelling(node))
 
 
 def _spelling(node: Node) -> Any:

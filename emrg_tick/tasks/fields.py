@@ -31,6 +31,16 @@ class Scope(Enum):
     # Its key was free for a user's own notes in release 0.1, so it must bring no new error. It is
     # left alone without `run`, and so is a value of another kind.
     ONCE_FREE = auto()
+    # The same, but it works without `run` too.
+    ONCE_FREE_FOR_ANY_TASK = auto()
+
+    @property
+    def was_free(self) -> bool:
+        return self in (Scope.ONCE_FREE, Scope.ONCE_FREE_FOR_ANY_TASK)
+
+    @property
+    def needs_run(self) -> bool:
+        return self in (Scope.NEEDS_RUN, Scope.ONCE_FREE)
 
 
 class Field(NamedTuple):
@@ -144,7 +154,7 @@ FIELDS = {
         command_fields.read_confirm,
         shapes.TEXT,
         (Kind.TEXT, Kind.NUMBER),
-        Scope.ONCE_FREE,
+        Scope.ONCE_FREE_FOR_ANY_TASK,
     ),
     "items": Field(
         "Whether a run is given its items in EMRG_TICK_ITEMS.",
@@ -169,11 +179,11 @@ FIELDS = {
         Scope.ONCE_FREE,
     ),
     "hours": Field(
-        "Outside these only a manual trigger starts it.",
+        "Outside these nothing wakes it, and a command starts only by hand.",
         windows.read_hours,
         shapes.HOURS,
         (Kind.LIST,),
-        Scope.ONCE_FREE,
+        Scope.ONCE_FREE_FOR_ANY_TASK,
         meant=r"(?i)\b(days|from|workdays|mon(day)?)\b|\d:\d\d|\d *(am)? *(-|to) *\d",
     ),
     "calendar": Field(
@@ -181,7 +191,7 @@ FIELDS = {
         calendars.read_calendar,
         shapes.CALENDAR,
         (Kind.TEXT, Kind.MAPPING),
-        Scope.ONCE_FREE,
+        Scope.ONCE_FREE_FOR_ANY_TASK,
         meant=r"\b[A-Z]{2}\b|^(?i:no)$",
     ),
     "retry": Field(

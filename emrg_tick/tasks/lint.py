@@ -14,7 +14,7 @@ from emrg_tick.model.calendar import Calendar
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.task import WEEK, Task
 from emrg_tick.options import locate, own_home
-from emrg_tick.tasks import nodes
+from emrg_tick.tasks import load, nodes
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.run_lint import misreadings
@@ -49,12 +49,23 @@ def warnings(source: Source, records: list[Record], home: Path) -> Iterator[str]
     for record, (node, _) in zip(records, nodes.records(source), strict=True):
         yield from (problem.text for problem in (*record.warnings, *record.remarks))
         if task := record.task:
-            notes = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
+            found = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
+            found += _never_due(task, node)
             if task.run:
-                notes += [*_unexpanded(node), *_secrets_in_env(node), *_never_due(task, node)]
-                notes += [*misreadings(source, node.fields["run"]), *_items_not_given(task, node)]
-            for at, text in sorted(notes, key=lambda note: note[0].line):
+                found += [*_unexpanded(node), *_secrets_in_env(node)]
+                found += [*misreadings(source, node.fields["run"]), *_items_not_given(task, node)]
+            for at, text in sorted(found, key=lambda note: note[0].line):
                 yield f'{source.where(at.line)}: task "{task.name}": {text}'
+
+
+def notes(records: list[Record]) -> Iterator[str]:
+    """What is no mistake, but is easily taken to do more than it does."""
+    for task in load.valid(records):
+        if task.hours and task.run is None:
+            yield (
+                f'task "{task.name}": hours and calendar bind only the tick\'s checks and wakes; '
+                "the cadence and emrgd's own wakes go on outside them"
+            )
 
 
 def open_to_all(path: Path, records: list[Record]) -> str | None:

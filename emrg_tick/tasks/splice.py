@@ -13,7 +13,7 @@ _GAP = r"(?:\s|(?<=\s)#[^\r\n]*)*"
 
 
 class Splicer:
-    """`put` and `remove` return the whole new text."""
+    """Each public method returns the whole new text."""
 
     def __init__(self, source: Source) -> None:
         self._starts, self._text = source.line_starts, source.text
@@ -55,6 +55,19 @@ class Splicer:
             # It shares its line with the record's dash, so the next entry moves up.
             return self._between(start, self._skip(r"\s*", self._line_end(end)[1]), "")
         return self._between(line, self._line_end(end)[1], "")
+
+    def add_lines(self, lines: str) -> str:
+        """At the end of the text, behind a blank line."""
+        gap = "" if not self._text else "\n" if self._text[-1] in "\r\n" else "\n\n"
+        # A block of text that keeps its blank lines would take that one in.
+        gap = "" if gap == "\n" and re.search(r"[|>][0-9]?\+", self._text) else gap
+        return self._text + (gap + lines).replace("\n", self._newline)
+
+    def add_items(self, flow_list: Node, items: list[str]) -> str:
+        """To a list in brackets."""
+        last = flow_list.items[-1] if flow_list.items else None
+        position = self._end(last) if last else self._end(flow_list) - 1
+        return self._between(position, position, ", ".join([""] * bool(last) + items))
 
     def _add(self, mapping: Node, entry: str) -> str:
         keys = list((mapping.keys or {}).values())

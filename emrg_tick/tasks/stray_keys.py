@@ -15,18 +15,20 @@ _FOREIGN_KEYS = {
     "run": ("command", "cmd", "script", "exec"),
     "interval": ("every", "frequency", "period"),
     "interval and schedule": ("crontab", "at"),
-    "schedule": ("quiet_hours", "working_hours", "active_hours"),
+    "hours": ("quiet_hours", "working_hours", "active_hours"),
     "max_wakes_per_day": ("budget", "max_runs_per_day", "max_runs"),
     "enabled": ("disabled", "paused"),
     "timezone": ("tz",),
 }
 _MEANT = {key: field for field, keys in _FOREIGN_KEYS.items() for key in keys}
-_ONCE_FREE = [name for name, field in FIELDS.items() if field.scope is Scope.ONCE_FREE]
+_MEANT |= {
+    name: name for name, field in FIELDS.items() if field.scope is Scope.ONCE_FREE_FOR_ANY_TASK
+}
+_ONCE_FREE = [name for name, field in FIELDS.items() if field.scope.was_free]
 _MEANT_WITH_RUN = {
     **_MEANT,
     **{name: name for name in _ONCE_FREE},
     **dict.fromkeys(_FOREIGN_KEYS["interval and schedule"], "cron"),
-    **dict.fromkeys(_FOREIGN_KEYS["schedule"], "hours"),
     **dict.fromkeys(("budget", "max_cost", "daily_budget"), "max_cost_per_day"),
     **dict.fromkeys(("retries", "max_retries", "attempts"), "retry"),
     "holidays": "calendar",

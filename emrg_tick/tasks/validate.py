@@ -23,6 +23,8 @@ def read_task(reader: RecordReader, zone: tzinfo | None) -> Task | None:
     if "name" not in record.value:
         reader.refuse(record, "name is missing")
     found: dict[str, Any] = {"timezone": zone}
+    if (type := record.fields.get("type")) and isinstance(type.value, str) and not type.null:
+        found["type"] = type.value
     if reader.has_run:
         found["cwd"] = os.path.dirname(reader.source.path)
     for key, node in record.value.items():
@@ -49,7 +51,9 @@ def _applies(reader: RecordReader, key: str, field: Field, node: Node) -> bool:
         return True
     if field.scope is Scope.NEEDS_RUN:
         reader.refuse_value(key, node, "it only works with run, so add that or remove it")
-    elif not reader.has_run:
+    elif key == "calendar" and not reader.has_run and "hours" not in reader.record.fields:
+        reader.remark(reader.record.key(key), "calendar is ignored without hours")
+    elif field.scope.needs_run and not reader.has_run:
         why = f"it works only with run, {values.DAEMON_READS}"
         reader.remark(reader.record.key(key), f"{key} is ignored: {why}")
     elif not _is_meant(node, field):

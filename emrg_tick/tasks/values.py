@@ -175,7 +175,7 @@ def _day(word: str) -> int:
     for number, day in enumerate(WEEKDAYS):
         if word in (day, day[:3]):
             return number
-    raise Invalid("write days such as mon, mon-fri or mon,wed; or with run, workdays or holidays")
+    raise Invalid("write days such as mon, mon-fri or mon,wed; or workdays, or holidays")
 
 
 def zone(node: Node) -> tzinfo:

@@ -101,7 +101,7 @@ def _days(reader: RecordReader, path: str, node: Node | None) -> _Days | None:
         numbers = reader.read(path, node, values.days)
         return _Days(numbers, label) if numbers else None
     kind, calendar = DayKind(label.strip().lower()), reader.record.fields.get("calendar")
-    if not reader.has_run:
+    if not reader.has_run and path.startswith("schedule"):
         reader.refuse_value(path, node, f"write days such as mon-fri, {values.DAEMON_READS}")
     if not calendar or calendar.null:
         return _Days(_WITH_NO_CALENDAR[kind], label)

@@ -1,22 +1,8 @@
-# For the EMRG daemon: these records go in its tasks.yml.
+# EMRG's agent answers your Feishu inbox. `emrg-tick init emrg` adds this to the daemon's tasks.yml.
 - name: inbox
-  type: feishu # its prompt is task-templates/feishu.md; see ../feishu_prompt.md
-  config:
-    agent: inbox # newer daemons
-    project: inbox # older daemons
-  interval: 14400
-  schedule:
-    - {days: mon-fri, from: "09:00", to: "18:00", interval: 3600}
-    - {days: sat-sun, from: "00:00", to: "24:00", interval: 43200}
-  when:
-    feishu: 300
-    rant: 600
-
-- name: emrg-task
-  type: evolution
-  config:
-    agent: emrg
-    project: emrg
-  interval: 21600
-  when:
-    rant: 300
+  type: feishu-inbox # its prompt is task-templates/feishu-inbox.md
+  config: {agent: inbox, project: inbox} # newer daemons read the first, and older ones the second
+  interval: 86400 # the daemon's own timer
+  when: {feishu: 300} # look every 5 minutes, and wake it for a new message
+  hours: [{days: workdays, from: "09:00", to: "18:00"}] # for those checks and wakes
+  confirm: ROUND DONE # unless its answer ends so, the round has failed

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from emrg_tick.engine.starter import EXAMPLES
+from emrg_tick.operations.examples import EXAMPLES
 from tests.fakes import programs
 from tests.fakes.programs import snapshot
 
@@ -26,7 +26,7 @@ def test_from_nothing_to_a_run_and_a_rehearsal(user):
     assert sorted(path.name for path in user.iterdir() if path.is_dir()) == [".emrg-tick"]
 
 
-@pytest.mark.parametrize("example", EXAMPLES)
+@pytest.mark.parametrize("example", sorted(EXAMPLES.keys() - {"emrg"}))
 def test_each_example_comes_with_all_that_it_names(rig, cli, example):
     assert cli("init", example).status == 0
     assert cli("check", "--json").json["warnings"] == []
@@ -52,7 +52,7 @@ def test_nothing_is_overwritten(rig, cli):
 
 def test_a_dry_run_and_an_unknown_example_write_nothing(rig, cli):
     assert "Would write" in cli("init", "--dry-run").out
-    assert "write one of demo, claude" in cli("init", "../x").err
+    assert "write one of demo, emrg" in cli("init", "../x").err
     assert list(rig.home.iterdir()) == []
 
 
@@ -67,6 +67,8 @@ def test_beside_emrg_its_files_and_its_default_stay(user, folder):
     (user / folder).mkdir(parents=True)
     (user / folder / "tasks.yml").write_text(EMRG_TASKS)
     before = snapshot(user / ".emrg")
+    said = " ".join(emrg_tick("init").stdout.split())
+    assert f"A command with no --home still uses {user / folder / 'tasks.yml'}" in said
     first = json.loads(emrg_tick("init", "--json").stdout)["next"][0]
     assert first.startswith("emrg-tick --dry-run --home ") and ".emrg-tick" in first
     assert json.loads(emrg_tick("check", "--json").stdout)["tasks"] == ["theirs"]

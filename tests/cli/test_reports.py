@@ -156,7 +156,7 @@ def test_logs_shows_a_commands_output_as_text(real, cli):
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        (["logs", "inbox"], "emrgd keeps"),
+        (["logs", "inbox", "-f"], "only its last answer"),
         (["logs", "../x"], "no task"),
         (["history", "x"], "no task"),
     ],

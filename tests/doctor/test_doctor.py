@@ -27,7 +27,7 @@ class Setup:
 
     def tasks(self, fields="run: AGENT"):
         self.rig.write(f"""
-            - {{name: theirs, interval: 9000, when: {{rant: 60, feishu: 60}}}}
+            - {{name: theirs, type: paper, interval: 9000, when: {{rant: 60, feishu: 60}}}}
             - {{name: inbox, {fields}}}
         """)
 
@@ -86,7 +86,7 @@ BREAKS = {
     "bad task": (lambda s: s.tasks("interval: 1"), "task file", "the least is 60"),
     "no task file": (lambda s: s.rig.file.unlink(), "task file", "no such file"),
     "state": (Setup.block_state, "state", "a folder, not a file"),
-    "no daemon": (lambda s: (s.rig.home / "emrgd.token").unlink(), "emrgd", "start or restart"),
+    "no daemon": (lambda s: (s.rig.home / "emrgd.token").unlink(), "emrgd", "emrg server restart"),
     "token": (lambda s: setattr(s.daemon, "token", "other"), "emrgd", "rejected the token"),
     "unknown task": (lambda s: s.daemon.tasks.clear(), "emrgd", "does not know theirs"),
     "no lark-cli": (lambda s: next(s.user.parent.glob("lark*")).unlink(), "lark-cli", "not found"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from emrg_tick.engine.starter import EXAMPLES
+from emrg_tick.operations.examples import EXAMPLES
 
 WOKEN = "when: {files: {path: .}}"
 SAFE = "env: {CLAUDE_CODE_DISABLE_ATTACHMENTS: 1}"
@@ -50,7 +50,7 @@ def test_a_task_with_no_strangers_or_no_weak_point_is_not(rig, cli, fields):
     assert warning(cli) == ""
 
 
-@pytest.mark.parametrize("example", EXAMPLES)
+@pytest.mark.parametrize("example", sorted(EXAMPLES.keys() - {"emrg"}))
 def test_no_example_has_a_weak_point(rig, example, cli):
     cli("init", example)
     rig.scripted = None

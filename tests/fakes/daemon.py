@@ -28,6 +28,10 @@ class Handler:
     # What a newer daemon says of a round that it does not record.
     status: str | None = None
     type: str = "feishu"
+    # The agent's last words in a round, or None for one that is cut off at its limit of tools.
+    answer: str | None = "All is well.\n\nROUND DONE"
+    # Whether the daemon knows its agent's folder.
+    is_registered: bool = True
     rounds: list = field(default_factory=list)
 
 
@@ -66,13 +70,29 @@ class Daemon:
         task = self.tasks[name]
         task.started, task.timer, task.doomed = at or self.rig.now, None, task.failing
         task.rounds.append(task.started)
+        self.note(name, task.started, type="message", role="user", content="the prompt")
+        call = {"id": "call_1", "type": "function", "function": {"name": "bash"}}
+        self.note(
+            name, task.started, type="message", role="assistant", content="", tool_calls=[call]
+        )
+        self.note(name, task.started, type="tool_result", content="the secret text", error=False)
+
+    def history(self, name):
+        session = name if self.newer else f"emrg-evolution-{name}"
+        return self.rig.home / "agent" / ".emrg" / "sessions" / session / "history.jsonl"
+
+    def note(self, name, at, **line):
+        self.history(name).parent.mkdir(parents=True, exist_ok=True)
+        line = {"timestamp": datetime.fromtimestamp(at).isoformat()} | line
+        with self.history(name).open("a", encoding="utf-8") as file:
+            file.write(json.dumps(line, ensure_ascii=False) + "\n")
 
     def stop_cleanly(self):
         """As the older daemon does, which records a round that it cuts short."""
         for name, task in self.tasks.items():
             if task.started:
                 task.recorded = task.started
-                self.log(f"{name}.jsonl", {"work": "", "tool_count": 0}, self.rig.now)
+                self.log(f"{name}.jsonl", {"work": "", "tool_count": 1}, self.rig.now)
         (self.rig.home / "emrgd.token").unlink()
 
     def log(self, file, row, at):
@@ -87,7 +107,12 @@ class Daemon:
                 if task.started and (end := task.started + task.seconds) <= self.rig.now:
                     if not task.doomed:
                         task.recorded = task.started
-                        self.log(f"{name}.jsonl", {"work": "done", "tool_count": 3}, end)
+                        work = "" if task.answer is None else "done"
+                        self.log(f"{name}.jsonl", {"work": work, "tool_count": 3}, end)
+                        if task.answer is not None:
+                            self.note(
+                                name, end, type="message", role="assistant", content=task.answer
+                            )
                     elif task.status:
                         self.log(f"{name}.heartbeat.json", {"status": task.status}, end)
                     task.started, task.timer = None, end + task.interval * (8 if task.slowed else 1)
@@ -107,7 +132,10 @@ class Daemon:
             "last_run_at": task.recorded and datetime.fromtimestamp(task.recorded).isoformat(),
             "recent_runs": [],
             "saturation": {"heartbeat_interval": 28800, "heartbeat_active": task.slowed},
+            "session_id": self.history(name).parent.name,
         }
+        folder = str(self.rig.home / "agent") if task.is_registered else name
+        row["agent_path" if self.newer else "project_path"] = folder
         if self.newer:
             row |= {"next_run_at": timer, "effective_interval": task.interval, "agent": name}
             row |= {"enabled": task.enabled, "type": task.type} | (

@@ -101,7 +101,7 @@ BREAKS = {
         "runners/test_result.py::test_only_the_last_line_confirms",
     ),
     "secrets are not masked": (
-        "runners/command/result.py",
+        "runners/answers.py",
         "masked = mask(text, secrets)",
         "masked = text",
         "runners/test_environment.py::test_no_value_of_env_file_is_in_the_state_an_alert_or_an_argv",
@@ -130,6 +130,12 @@ BREAKS = {
         'sent_by=""',
         "engine/test_budgets.py::"
         "test_no_run_starts_at_or_over_a_budget_unless_a_person_triggered_it",
+    ),
+    "a round that was cut off counts as done": (
+        "runners/emrgd/judging.py",
+        "return Judgement(_UNFINISHED)",
+        "return Judgement(None)",
+        "runners/test_emrgd_rounds.py::test_a_round_that_did_not_finish_gives_its_message_back",
     ),
     "the idle note ignores the task file": (
         "idle.py",

@@ -36,12 +36,14 @@ def test_a_check_that_comes_to_nothing_does_not_put_the_daemons_own_off(rig, new
     assert (rig.shared(), rig.lark_calls) == (before, [])
 
 
-def test_a_round_that_a_clean_stop_cuts_short_has_failed(rig, start_daemon):
+def test_with_no_history_an_empty_record_after_a_restart_is_a_failed_round(rig, start_daemon):
     daemon = start_daemon()
     handler = warmed_up(rig, daemon, seconds=600)
     rig.message("om_1")
     rig.minutes(2)
     daemon.stop_cleanly()
+    daemon.history("inbox").unlink()
+    daemon.log("inbox.jsonl", {"work": "", "tool_count": 0}, rig.now)
     daemon.restart()
     assert "stopped during the round" in rig.tick(60).said
     rig.tick(60)

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from emrg_tick.model.run import Run, Usage
+from emrg_tick.runners import answers
 from emrg_tick.runners.command import result
 from emrg_tick.runners.command.agents.base import AgentReport
 from emrg_tick.runners.command.output import Output
@@ -245,7 +246,7 @@ def test_only_the_last_line_confirms(answer, confirmed):
     ],
 )
 def test_a_secret_is_masked_in_each_form(text, secret, masked):
-    assert result.mask(text, [secret]) == masked
+    assert answers.mask(text, [secret]) == masked
 
 
 def test_a_quote_is_masked_before_it_is_cut_to_200_characters():

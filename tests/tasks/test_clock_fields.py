@@ -85,15 +85,13 @@ def test_a_daemons_task_keeps_to_what_daemons_read(line):
     [
         "cron: '@daily'",
         "late: 3h",
-        "hours: [{days: mon}]",
-        "calendar: XX",
         "retry: 3",
         "group: g",
         "max_cost_per_day: 5",
     ],
 )
 def test_on_a_daemons_task_these_are_left_alone_and_named_by_check(rig, cli, line):
-    assert record(line, run=None).task == record("type: x", run=None).task
+    assert record(line, run=None).task == record("description: x", run=None).task
     rig.task(f"type: x, {line}")
     (warning,) = cli("check", "--json").json["warnings"]
     assert f"{line.split(':')[0]} is ignored: it works only with run" in warning

@@ -107,7 +107,7 @@ def test_a_note_named_as_one_and_emrgs_own_keys_are_passed_over(rig, cli):
     assert checked(rig, cli, "x-cron: 7\n  description: d")["warnings"] == []
 
 
-@pytest.mark.parametrize("line", ["env: {A: b}", "env_file: f", "stdin: f", 'confirm: ""'])
+@pytest.mark.parametrize("line", ["env: {A: b}", "env_file: f", "stdin: f"])
 def test_on_a_task_of_emrgds_they_are_left_alone_and_named_by_check(rig, cli, line):
     rig.write(f"- name: inbox\n  type: t\n  {line}")
     report = cli("check", "--json").json

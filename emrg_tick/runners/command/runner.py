@@ -128,7 +128,7 @@ class CommandRunner(Runner):
             time.sleep(0.1)
         return True
 
-    def log(self, task: str) -> bytes | None:
+    def log(self, task: str) -> bytes:
         return self._directory.read_log(own_file(task, LOG))
 
     def follow_log(self, task: str) -> Iterator[bytes]:

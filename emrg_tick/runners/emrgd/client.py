@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 from emrg_tick.model.problems import Severity
 from emrg_tick.model.words import cause, shorten
+from emrg_tick.runners.emrgd.folder import TOKEN_FILE
 from emrg_tick.system import files
 
-TOKEN_FILE = "emrgd.token"
 # Seconds for connecting and listing together, and again for each trigger.
 TIMEOUT = 5.0
 

@@ -4,15 +4,16 @@ The daemon has no log of rounds to ask for. It tells when the present round star
 last good one did, and when its timer fires; a failed round shows there only as a new timer.
 """
 
-from datetime import datetime
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from emrg_tick.model import instants
 from emrg_tick.model.instants import NEVER, SLACK, Instant
 from emrg_tick.model.run import Run
 from emrg_tick.model.state import State
+from emrg_tick.runners.emrgd.judging import Judgement, readings
 from emrg_tick.runners.emrgd.snapshot import DaemonSnapshot, remembered
-from emrg_tick.runners.emrgd.traces import Traces
+from emrg_tick.runners.emrgd.traces import Traces, history_path
 
 _UNRECORDED = "emrgd did not record the round"
 _CUT_SHORT = "emrgd was stopped during the round"
@@ -22,12 +23,18 @@ _LONGEST_POLL = 420
 _SAME_ROUND = 60
 # The timer is given in whole seconds from now, so it wobbles.
 _WOBBLE = 3
+# Is given a round's start, and that of the next. None if it cannot tell.
+Judge = Callable[[Instant, Instant], Judgement | None]
 
 
 class Rounds(NamedTuple):
     runs: tuple[Run, ...]
     busy: bool
     snapshot: DaemonSnapshot
+
+
+def is_newer(row: dict[str, Any]) -> bool:
+    return "effective_interval" in row
 
 
 def serves(row: dict[str, Any]) -> bool:
@@ -37,7 +44,9 @@ def serves(row: dict[str, Any]) -> bool:
     return row.get("enabled") is not False and bool(row.get("saturation"))
 
 
-def follow(row: dict[str, Any], daemon: str, traces: Traces, state: State, now: Instant) -> Rounds:
+def follow(
+    row: dict[str, Any], daemon: str, traces: Traces, judge: Judge, state: State, now: Instant
+) -> Rounds:
     before = remembered(state)
     running, started = bool(row.get("running")), _number(row.get("started_at"))
     snapshot = DaemonSnapshot(
@@ -47,17 +56,27 @@ def follow(row: dict[str, Any], daemon: str, traces: Traces, state: State, now: 
         timer=None if running else _timer(row, before, now),
         slowed=isinstance(slow := row.get("saturation"), dict)
         and bool(slow.get("heartbeat_active")),
+        history=history_path(row),
+        is_unjudged=before.is_unjudged,
     )
     log_time = traces.recorded_at if (traces.recorded_at or NEVER) <= now + SLACK else None
     recorded = (
         _start(snapshot.recorded, log_time or now) if snapshot.recorded != before.recorded else None
     )
-    # An older daemon that is stopped records the round that it cuts short as an empty one.
+    # With no history to go by, an empty record after a restart is all that shows a stopped round.
     cut_short = _CUT_SHORT if traces.was_empty and before.daemon not in ("", daemon) else None
     runs = []
 
     def end_of(start: Instant, otherwise: Instant) -> Instant:
         return log_time if log_time and log_time >= start else otherwise
+
+    # A round is recorded a moment before it stops running.
+    is_closing = started and abs((_start(snapshot.recorded, now) or 0) - started) < 1
+    next_start = started if started and running and not is_closing else NEVER
+    judgement = judge(recorded, next_start) if recorded else None
+    recorded_failure = judgement.failure if judgement else cut_short
+    if recorded:
+        snapshot = snapshot._replace(is_unjudged=judgement is None)
 
     if run := state.open_run:
         patience = _time_to_start(row, before, snapshot, _status_since(traces, run.started), now)
@@ -65,7 +84,8 @@ def follow(row: dict[str, Any], daemon: str, traces: Traces, state: State, now: 
         # its clock and zone say.
         if recorded and (daemon == before.daemon or recorded >= run.started - SLACK):
             is_the_record = not run.started + _SAME_ROUND < recorded <= now
-            failure = cut_short if is_the_record else None
+            earlier = None if is_the_record else judge(run.started, recorded)
+            failure = recorded_failure if is_the_record else earlier and earlier.failure
             runs.append(run._replace(ended=end_of(run.started, now), failure=failure))
             recorded = None if is_the_record else recorded
         elif running and before.started in ("", snapshot.started):
@@ -73,28 +93,37 @@ def follow(row: dict[str, Any], daemon: str, traces: Traces, state: State, now: 
         elif not before.started and now < run.started + patience:
             return Rounds((), busy=True, snapshot=before)
         else:
-            runs.append(run._replace(ended=now, failure=_why_unrecorded(row, traces, run.started)))
+            ended = _end_by_the_timer(row, snapshot, run.started, now)
+            runs.append(
+                run._replace(ended=ended, failure=_why_unrecorded(row, traces, run.started))
+            )
     elif not recorded and not running:
         missed = _fired_in_vain(before, snapshot, now) or _left_a_status(traces, before, state, now)
         if missed:
             runs.append(_round(missed, now, _why_unrecorded(row, traces, missed)))
     if recorded:
-        runs.append(_round(recorded, end_of(recorded, recorded), cut_short))
-    # A round is recorded a moment before it stops running.
-    closing = started and abs((_start(snapshot.recorded, now) or 0) - started) < 1
-    if running and not closing:
+        runs.append(_round(recorded, end_of(recorded, recorded), recorded_failure))
+    if running and not is_closing:
         # With no start given, take the earliest possible, so that it satisfies nothing new.
         runs.append(_round(started or state.last_run or now - instants.DAY))
     return Rounds(tuple(runs), busy=running, snapshot=snapshot)
+
+
+def _end_by_the_timer(
+    row: dict[str, Any], snapshot: DaemonSnapshot, started: Instant, now: Instant
+) -> Instant:
+    """The timer counts from a round's end, so it tells when one ended that left no record."""
+    interval = _number(row.get("effective_interval", row.get("interval")))
+    end = snapshot.timer - interval if snapshot.timer and interval else now
+    return end if started <= end <= now else now
 
 
 def _time_to_start(
     row: dict[str, Any], before: DaemonSnapshot, snapshot: DaemonSnapshot, status: str, now: Instant
 ) -> int:
     """How long a round that was triggered, and has not been seen to run, may take to begin."""
-    is_newer = "effective_interval" in row
     has_new_timer = snapshot.timer != before.timer and (snapshot.timer or 0) > now
-    may_be_polling = is_newer and before.daemon == snapshot.daemon and not has_new_timer
+    may_be_polling = is_newer(row) and before.daemon == snapshot.daemon and not has_new_timer
     return _LONGEST_POLL if may_be_polling and not status else SLACK
 
 
@@ -143,11 +172,10 @@ def _timer(row: dict[str, Any], before: DaemonSnapshot, now: Instant) -> Instant
 
 
 def _start(text: str, latest: Instant) -> Instant | None:
-    """A local time, which in the hour that clocks repeat can mean either of two instants."""
+    """A local time, as the later of its two readings that is not after `latest`."""
     try:
-        first = instants.parse(text)
-        second = datetime.fromisoformat(text).replace(fold=1).timestamp()
-    except (ValueError, OverflowError, OSError):
+        first, second = readings(text)
+    except ValueError:
         return None
     return second if first < second <= latest + SLACK else first
 

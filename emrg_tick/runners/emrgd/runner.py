@@ -1,7 +1,8 @@
 """The runner for tasks without `run`: the EMRG daemon's manual trigger."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 from emrg_tick.decide import stamps
@@ -14,17 +15,18 @@ from emrg_tick.model.runner import Busy, RunnerStatus, Started, StartResult, Una
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
-from emrg_tick.model.words import count
+from emrg_tick.model.words import count, decoded
+from emrg_tick.runners import answers
 from emrg_tick.runners.base import Runner
-from emrg_tick.runners.emrgd import rounds, timer, traces
+from emrg_tick.runners.emrgd import folder, judging, rounds, timer, traces
 from emrg_tick.runners.emrgd.client import Away, Client
-from emrg_tick.runners.emrgd.snapshot import SNAPSHOT, remembered
+from emrg_tick.runners.emrgd.snapshot import SNAPSHOT, DaemonSnapshot, remembered
 from emrg_tick.state.directory import StateDir
+from emrg_tick.state.store import TaskStore
 
-_OR_GIVE_RUN = "; to start a command instead, give the task `run`"
 _IF_UNKNOWN = (
     "run `emrg-tick check`, see that its `type` is built in or has a prompt in task-templates/, "
-    "and restart emrgd"
+    f"and run {folder.RESTART}"
 )
 
 
@@ -32,7 +34,7 @@ class EmrgdRunner(Runner):
     _client: Client
 
     def __init__(self, settings: Settings, directory: StateDir) -> None:
-        self._settings = settings
+        self._settings, self._directory = settings, directory
         # Once away, it stays so for this tick: a silent daemon is waited for only once.
         self._away: Away | None = None
         self._rows: dict[str, dict[str, Any]] = {}
@@ -54,7 +56,7 @@ class EmrgdRunner(Runner):
         if refusal := self._refusal(task):
             has_met_no_daemon = not before.daemon and not refusal.problem
             return RunnerStatus(
-                unavailable=refusal.reason + (_OR_GIVE_RUN if has_met_no_daemon else ""),
+                unavailable=refusal.reason + (_if_no_daemon([task]) if has_met_no_daemon else ""),
                 problem=refusal.problem,
                 is_unsure=state.open_run is not None or before.slowed,
                 checks=checks,
@@ -63,11 +65,23 @@ class EmrgdRunner(Runner):
             # The time of the daemon's timer was worked out by another clock.
             state = state._replace(runner_memory=SNAPSHOT.encode(before._replace(timer=None)))
         left = traces.read(self._settings.home, task.name)
-        seen = rounds.follow(self._rows[task.name], self._client.identity, left, state, now)
+        row = self._rows[task.name]
+        judge = partial(_judge, task, state, traces.history_path(row))
+        seen = rounds.follow(row, self._client.identity, left, judge, state, now)
+        runs = tuple(map(self._pointing_to_the_log, seen.runs))
         memory = SNAPSHOT.encode(seen.snapshot)
-        after, _ = apply_runs(task.name, corrected._replace(runner_memory=memory), seen.runs, now)
+        after, _ = apply_runs(task.name, corrected._replace(runner_memory=memory), runs, now)
         turn = timer.turn(task, after, seen.snapshot, now)
-        return RunnerStatus(seen.runs, busy=seen.busy, memory=memory, turn=turn, checks=checks)
+        problem = _if_unjudged(task, seen.snapshot)
+        return RunnerStatus(
+            runs, busy=seen.busy, problem=problem, memory=memory, turn=turn, checks=checks
+        )
+
+    def _pointing_to_the_log(self, run: Run) -> Run:
+        """Only the daemon's log has the cause of a round with no answer, such as a refused key."""
+        if not run.failure or run.failure.startswith(answers.UNCONFIRMED):
+            return run
+        return run._replace(failure=f"{run.failure}; see {folder.log(self._settings.home)}")
 
     def start(self, task: Task, run: Run) -> StartResult:
         if self._away:
@@ -84,13 +98,38 @@ class EmrgdRunner(Runner):
             return Started(run)
         return _refused(task, f"emrgd refused its trigger: {answer}")
 
-    def diagnose(self, tasks: Sequence[Task]) -> Iterable[Diagnosis]:
-        return [diagnose("emrgd", lambda: self._try_daemon(tasks))]
+    def log(self, task: str) -> bytes:
+        """The last answer. The daemon keeps the rest."""
+        with self.session():
+            path = traces.history_path(self._rows.get(task, {}))
+        path = path or remembered(TaskStore(self._directory, task).state).history
+        last, log = next(traces.last_steps(path), None), folder.log(self._settings.home)
+        if not last:
+            text = f"The history of its rounds cannot be read, or it has had none. See {log}."
+        elif last.answer is not None:
+            text = f"--- {last.time[:19]} answered\n{last.answer}"
+        elif self._rows.get(task, {}).get("running"):
+            text = f"Its round is still running. See {log}."
+        else:
+            text = f"Its last round left no answer. See {log}."
+        return decoded(text).encode()
+
+    def diagnose(self, tasks: Sequence[Task]) -> Iterator[Diagnosis]:
+        from emrg_tick.runners.emrgd.diagnosis import try_prompt, try_record
+
+        yield diagnose("emrgd", lambda: self._try_daemon(tasks))
+        home = self._settings.home
+        for task in tasks:
+            row = self._rows.get(task.name)
+            is_newer = rounds.is_newer(row) if row else folder.is_newer(home)
+            yield diagnose(f"prompt {task.name}", partial(try_prompt, home, task, is_newer))
+            if row and rounds.serves(row):
+                yield diagnose(f"task {task.name}", partial(try_record, home, task, row, is_newer))
 
     def _try_daemon(self, tasks: Sequence[Task]) -> str:
         with self.session():
             if away := self._away:
-                advice = "; start or restart it, and check --daemon-url and --home" + _OR_GIVE_RUN
+                advice = f"{_if_no_daemon(tasks)}, and check --daemon-url and --home"
                 raise Failure(str(away) if away.severity else f"{away}{advice}")
         if unknown := ", ".join(task.name for task in tasks if self._refusal(task)):
             raise Failure(f"it does not know {unknown}; {_IF_UNKNOWN}")
@@ -102,6 +141,33 @@ class EmrgdRunner(Runner):
         if rounds.serves(self._rows.get(task.name, {})):
             return None
         return _refused(task, f"emrgd does not know it; {_IF_UNKNOWN}")
+
+
+def _judge(
+    task: Task, state: State, history: str, started: Instant, until: Instant
+) -> judging.Judgement | None:
+    found = judging.judge(traces.last_steps(history), started, until, task.confirm)
+    # A daemon that has come to write somewhere else must not fail round after round.
+    last_failure = (state.last_failed and state.last_failed.failure) or ""
+    was_so_before = remembered(state).is_unjudged or last_failure.startswith(judging.NEVER_BEGUN)
+    return None if found and found.failure == judging.NEVER_BEGUN and was_so_before else found
+
+
+def _if_unjudged(task: Task, snapshot: DaemonSnapshot) -> Problem | None:
+    if not task.confirm or not snapshot.is_unjudged:
+        return None
+    history = snapshot.history or "its history, as emrgd knows no folder for its agent"
+    text = (
+        f"its last round counts as done with no test of confirm, for want of an answer in {history}"
+    )
+    return task_problem(task.name, "confirm", f"{text}; run `emrg-tick doctor`")
+
+
+def _if_no_daemon(tasks: Sequence[Task]) -> str:
+    """A record with no `type` was not written for EMRG, so its `run` was probably forgotten."""
+    if any(task.type for task in tasks):
+        return f"; start it with {folder.RESTART}"
+    return "; to start a command instead, give the task `run`"
 
 
 def _unavailable(away: Away) -> Unavailable:

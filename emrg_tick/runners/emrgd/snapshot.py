@@ -15,6 +15,9 @@ class DaemonSnapshot(NamedTuple):
     started: str = ""
     timer: Instant | None = None
     slowed: bool = False
+    # The path of the session's history, and whether that could not tell how the last round went.
+    history: str = ""
+    is_unjudged: bool = False
 
 
 SNAPSHOT = record(
@@ -25,6 +28,8 @@ SNAPSHOT = record(
         "started": ("started", TEXT),
         "timer": ("timer", optional(INSTANT)),
         "slowed": ("slowed", FLAG),
+        "history": ("history", TEXT),
+        "unjudged": ("is_unjudged", FLAG),
     },
 )
 

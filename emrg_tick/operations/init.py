@@ -1,0 +1,179 @@
+"""Writing an example: as a first task file, into an existing one, or into EMRG's."""
+
+import json
+import os
+import stat
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from emrg_tick.conditions import traits_of
+from emrg_tick.engine.world import World
+from emrg_tick.model.problems import ConfigError, Failure
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import cause, decoded
+from emrg_tick.operations.examples import EMRG, EXAMPLES, TASKS, files_of
+from emrg_tick.options import emrg_folder, own_home
+from emrg_tick.runners.emrgd import folder as emrg
+from emrg_tick.system import files
+from emrg_tick.tasks import appending, edit, load, nodes, source
+from emrg_tick.tasks.schema import schema
+from emrg_tick.tasks.source import Source
+
+_SCHEMA = "tasks.schema.json"
+_UNTOUCHED = "Nothing was changed"
+
+
+class Plan(NamedTuple):
+    tasks: Path
+    # The files to create, unless they exist.
+    contents: dict[Path, bytes]
+    # The files to append to: each as it was read, and as it is to be.
+    edits: tuple[tuple[Source, Source], ...] = ()
+
+
+class Written(NamedTuple):
+    tasks: Path
+    new: list[Path]
+    # Those that were there already, and those that were appended to.
+    kept: list[Path]
+    changed: list[Path]
+
+
+def write_example(world: World, name: str, add: bool) -> Written:
+    """Overwrites nothing. Raises Failure."""
+    example = files_of(name)
+    if name == EMRG:
+        plan = _into_emrgs_file(world, example)
+    else:
+        tasks = _task_file(world.settings)
+        plan = _into_a_file(world, tasks, name, example) if add else _as_a_file(tasks, example)
+    new = [path for path in plan.contents if not os.path.lexists(path)]
+    if not world.settings.dry_run:
+        _carry_out(plan, new)
+    kept = [path for path in plan.contents if path not in new]
+    return Written(plan.tasks, new, kept, [old.path for old, _ in plan.edits])
+
+
+def _task_file(settings: Settings) -> Path:
+    is_named = "home" in settings.given or "tasks" in settings.given
+    tasks = settings.tasks if is_named else Path(own_home(), TASKS)
+    if _is_emrgs(tasks.parent):
+        raise ConfigError(
+            f"{tasks.parent} is EMRG's, whose daemon would trip over a command; give another "
+            f"folder with --home, or use `emrg-tick init emrg`. {_UNTOUCHED}"
+        )
+    return tasks
+
+
+def _is_emrgs(folder: Path) -> bool:
+    is_within = folder.resolve().is_relative_to(Path(emrg_folder()).resolve())
+    return is_within or os.path.exists(folder / emrg.TOKEN_FILE)
+
+
+def _as_a_file(tasks: Path, example: dict[Path, bytes]) -> Plan:
+    text = f"# yaml-language-server: $schema={_SCHEMA}\n".encode() + example.pop(TASKS)
+    if os.path.lexists(tasks) and not source.still_holds(tasks, text):
+        raise ConfigError(
+            f"{tasks} exists already; give --add to add the example to it, or another folder "
+            f"with --home. {_UNTOUCHED}"
+        )
+    example[Path(_SCHEMA)] = json.dumps(schema(traits_of()), indent=2).encode() + b"\n"
+    # The task file goes last, so that a tick never finds it without its prompt.
+    return Plan(
+        tasks, {tasks.parent / place: data for place, data in example.items()} | {tasks: text}
+    )
+
+
+def _into_a_file(world: World, tasks: Path, name: str, example: dict[Path, bytes]) -> Plan:
+    added = Source(tasks, example.pop(TASKS).decode())
+    del example[Path("scenario.yml")]
+    works_in_the_home = EXAMPLES[name].works_in_the_home
+    own_files = [place.as_posix() for place in example]
+    added = appending.with_files_in(name, added, own_files, moves_cwd=not works_in_the_home)
+    contents = {
+        tasks.parent / ("" if place.name == "rants.jsonl" else name) / place: data
+        for place, data in example.items()
+    }
+    old = source.read(tasks, if_missing="leave --add out to create it")
+    return Plan(tasks, contents, _with_tasks_added(world, old, added))
+
+
+def _into_emrgs_file(world: World, example: dict[Path, bytes]) -> Plan:
+    home, tasks = world.settings.home, world.settings.tasks
+    if str(home) == own_home() or not os.path.lexists(tasks):
+        raise ConfigError(
+            f"EMRG's task file is not in {emrg_folder() if str(home) == own_home() else home}; "
+            f"start its daemon once with {emrg.RESTART}, or name its folder with --home"
+        )
+    added = Source(tasks, example[TASKS].decode())
+    (task,) = load.valid(world.parse(added))
+    edits = _with_tasks_added(world, source.read(tasks), added)
+    registration, folder = _registration(emrg.register(home), task.agent)
+    contents = {
+        emrg.prompt(home, task.type): example[Path("feishu_prompt.md")],
+        folder / "lark.py": example[Path("lark.py")],
+    }
+    return Plan(tasks, contents | registration.contents, registration.edits + edits)
+
+
+def _registration(register: Path, agent: str) -> tuple[Plan, Path]:
+    """With the agent's folder. A new one is outside EMRG's, since a newer daemon moves that."""
+    folder = Path(os.path.expanduser("~"), f"emrg-{agent}")
+    entry = f"- name: {agent}\n  path: {json.dumps(decoded(str(folder)), ensure_ascii=False)}\n"
+    if not os.path.lexists(register):
+        return Plan(register, {register: entry.encode()}), folder
+    old = source.read(register)
+    for node, _ in nodes.records(old):
+        match node.data():
+            case {"name": name, "path": str(path)} if name == agent and os.path.isabs(path):
+                return Plan(register, {}), Path(path)
+            case {"name": name} if name == agent:
+                where = old.where(node.line)
+                raise ConfigError(f'{where}: the agent "{agent}" has no full path. {_UNTOUCHED}')
+    return Plan(register, {}, (_appending_to(old, Source(register, entry)),)), folder
+
+
+def _with_tasks_added(
+    world: World, old: Source, added: Source
+) -> tuple[tuple[Source, Source], ...]:
+    """No edit at all if the file has these tasks from an earlier `init`."""
+    records = world.parse(old)
+    if errors := load.errors(records):
+        raise ConfigError(f"{errors[0].text}. {_UNTOUCHED}")
+    wanted = load.valid(world.parse(added))
+    taken = [(task, found) for task in wanted if (found := load.named(records, task.name))]
+    for task, found in taken:
+        is_ours = found.task and (found.task.run, found.task.type) == (task.run, task.type)
+        if not is_ours or len(taken) < len(wanted):
+            raise ConfigError(
+                f'{old.where(found.line)}: there is a task named "{found.name}" already; rename it '
+                f"with `emrg-tick set {found.name} name=NEW`. {_UNTOUCHED}"
+            )
+    return () if taken else (_appending_to(old, added),)
+
+
+def _appending_to(old: Source, added: Source) -> tuple[Source, Source]:
+    if not old.path.stat().st_mode & stat.S_IWUSR or not os.access(old.path, os.W_OK):
+        raise Failure(f"{old.path} is read-only. {_UNTOUCHED}")
+    return old, appending.append(old, added)
+
+
+def _carry_out(plan: Plan, new: list[Path]) -> None:
+    """If one step fails, those before it are undone."""
+    with ExitStack() as undoing:
+        for path in new:
+            try:
+                files.make_folder(path.parent)
+                with open(
+                    files.open_regular(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL), "wb"
+                ) as file:
+                    undoing.callback(files.remove, path)
+                    file.write(plan.contents[path])
+            except OSError as error:
+                raise Failure(f"cannot write in {path.parent}: {cause(error)}") from None
+        for old, edited in plan.edits:
+            edit.save(old, edited)
+            saved = Source(old.path, edited.text, old.saved, old.saved.encode(edited.text))
+            undoing.callback(edit.save, saved, old)
+        undoing.pop_all()

@@ -1,0 +1,61 @@
+"""What `doctor` finds that would make a task's round the wrong one."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from emrg_tick.model.diagnosis import Doubt
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import bare_words, duration
+from emrg_tick.runners.emrgd import folder, traces
+from emrg_tick.system import files
+
+
+def try_prompt(home: Path, task: Task, is_newer: bool) -> str:
+    """Raises Failure or Doubt."""
+    if not task.type:
+        raise Failure("it has no `type`, which is what tells emrgd its prompt")
+    path = folder.prompt(home, task.type)
+    if task.type in (folder.NEWER_TYPES if is_newer else folder.OLDER_TYPES):
+        if task.confirm:
+            raise Failure(
+                f'emrgd\'s own prompt for "{task.type}" does not ask for "{task.confirm}", so '
+                "every round would fail; remove `confirm`, or give it a type and prompt of your own"
+            )
+        return f'emrgd has its own prompt for "{task.type}"'
+    try:
+        text = files.read(path, 2**24).decode("utf-8", "replace")
+    except OSError:
+        outcome = "never starts it" if is_newer else "runs its self-evolution prompt instead"
+        cure = f"write that file and run {folder.RESTART}, or begin with `emrg-tick init emrg`"
+        raise Failure(f"there is no prompt at {path}, so emrgd {outcome}; {cure}") from None
+    if task.confirm and bare_words(task.confirm) not in bare_words(text):
+        raise Failure(
+            f'{path} never asks for "{task.confirm}", so every round would fail; add that'
+        )
+    with suppress(OSError):
+        if not is_newer and path.stat().st_mtime > (home / folder.TOKEN_FILE).stat().st_mtime:
+            raise Doubt(
+                f"{path} was written after emrgd started; if it is new, run {folder.RESTART}"
+            )
+    return f"its prompt is {path}"
+
+
+def try_record(home: Path, task: Task, row: dict[str, Any], is_newer: bool) -> str:
+    """Whether the daemon holds the task as the file has it. Raises Failure or Doubt."""
+    place = traces.agent_folder(row)
+    if place is not None and not os.path.isabs(place):
+        key = "agent" if is_newer else "project"
+        raise Failure(
+            f'emrgd knows no folder for the agent "{task.agent}"; name it in config.{key}, list '
+            f"its name and path in {folder.register(home)}, and run {folder.RESTART}"
+        )
+    interval = row.get("interval")
+    if type(interval) is int and 0 < interval < 2**40 and interval != task.interval:
+        text = f"emrgd runs it every {duration(interval)}, not every {duration(task.interval)}"
+        if is_newer:
+            raise Doubt(f"{text}; it reads the file again at the task's next wake")
+        raise Failure(f"{text}; it reads the file only as it starts, so run {folder.RESTART}")
+    return "emrgd has its interval" + (f", and runs it in {place}" if place else "")
