@@ -59,7 +59,7 @@ def user(tmp_path, stand_ins):
 
 @pytest.fixture(autouse=True)
 def no_wait_for_a_fresh_task_file(monkeypatch):
-    monkeypatch.setattr("emrg_tick.tasks.source.MOMENT", 0)
+    monkeypatch.setattr("emrg_tick.tasks.document.MOMENT", 0)
 
 
 @pytest.fixture

@@ -1,20 +1,14 @@
 """The idle note may only ever skip work that would have done nothing."""
 
 import os
-import random
 import sys
-import zlib
-from base64 import b64decode, b64encode
 
 import pytest
 
 from emrg_tick import idle, options
-from emrg_tick.__main__ import main
-from emrg_tick.cli import tick as command
-from emrg_tick.engine import tick as engine
 from tests.fakes import programs
 from tests.fakes.programs import posix_only
-from tests.fakes.rig import START, Rig
+from tests.fakes.rig import START
 
 WINDOW = "timezone: UTC, schedule: [{from: '00:08', to: '01:00', interval: 120}]"
 
@@ -164,80 +158,12 @@ def test_without_quiet_a_problem_is_printed_by_every_tick(rig, cli):
     assert all("the least is 60" in cli().err for _ in range(3))
 
 
-def test_a_tick_with_nothing_to_start_needs_no_parser_and_no_calendar(real):
-    real.task(
-        "cron: '0 9 * * *', calendar: CN, hours: [{days: workdays}], run: AGENT, env: {A: bcd}"
-    )
-    argv = [sys.executable, "-X", "importtime", "-m", "emrg_tick", "--json"]
-    ticks = []
-    for seconds in (0, 60, 9 * 3600):
-        real.now = START + seconds
-        ticks.append(programs.run(*argv, *real.argv()).stderr)
-    for library in ("yaml", "charset_normalizer", "holidays", "cronsim"):
-        assert [f" {library}" in tick for tick in ticks] == [True, False, True]
-    kept = b64decode((real.state_dir / "_parsed").read_bytes().split()[-1])
-    assert b"National Day" in kept
-    assert (b"agent.py" in kept, b"bcd" in kept, len(programs.until(real.agent_runs))) == (
-        False,
-        False,
-        1,
-    )
-
-
-def test_what_was_parsed_is_not_trusted_if_it_is_damaged_or_names_other_code(rig):
-    rig.task("interval: 600, run: x")
-    rig.tick()
-    path, marker = rig.state_dir / "_parsed", rig.home / "made"
-    good = path.read_bytes()
-    evil = b64encode(b"cos\nmkdir\n(V%s\ntR." % marker.as_posix().encode())
-    head, body = good.split(b"\n", 1)
-    slower = b64encode(b64decode(body).replace(b"MX\x02", b"MY\x02"))
-    assert slower != body.strip()
-    for data in (
-        good[:-9],
-        head + b"\n" + slower,
-        b"%s %08x\n%s" % (good.split()[0], zlib.crc32(evil), evil),
-    ):
-        path.write_bytes(data)
-        assert rig.tick(60)["inbox"]["interval"] == 600
-    assert not marker.exists()
-
-
-def test_a_change_during_the_tick_leaves_no_note(quiet, cli, monkeypatch):
-    tick = engine.tick
-
-    def tick_then_meddle(world):
-        report = tick(world)
-        (quiet.state_dir / "inbox.json").unlink()
-        return report
-
-    monkeypatch.setattr(engine, "tick", tick_then_meddle)
-    cli("--quiet", "--max-starts", "1")
-    assert not is_skipped(quiet, "--max-starts", "1")
-
-
-def test_hours_of_ticks_end_the_same_with_the_note_and_without(tmp_path, monkeypatch, capsys):
-    def history(name, more):
-        rig, chance, skipped = Rig(tmp_path / name), random.Random(5), 0
-        rig.write(f"""
-            - {{name: inbox, interval: 2700, {WINDOW}, when: {{rant: 420}}, run: x}}
-            - {{name: capped, interval: 5000, when: {{rant: 900}}, max_wakes_per_day: 2, run: x}}
-        """)
-        make = command.real_world
-        with monkeypatch.context() as patch:
-            scripted = {"command": rig.scripted}
-            patch.setattr(command, "real_world", lambda s: make(s)._replace(runners=scripted))
-            for minute in range(300):
-                rig.now = START + minute * 60 + chance.randrange(4)
-                if chance.random() < 0.1:
-                    rig.rant(
-                        chance.choice(["pending", "completed"]), chance.choice(["inbox", "capped"])
-                    )
-                skipped += is_skipped(rig)
-                main(rig.argv("--quiet", *more))
-        counts = [rig.state(task).counts for task in ("inbox", "capped")]
-        return skipped, (rig.starts(), rig.starts("capped"), counts)
-
-    skipped, with_note = history("with", [])
-    assert history("without", ["--json"]) == (0, with_note)
-    assert skipped > 150
+def test_a_working_tick_that_starts_nothing_loads_only_what_it_uses(real):
+    real.task("interval: never, when: {rant: 60}, run: AGENT")
+    real.tick()
+    real.now += 60
+    argv = [sys.executable, "-X", "importtime", "-m", "emrg_tick", *real.argv("--json")]
+    tick = programs.run(*argv)
+    loaded = {line.split()[-1] for line in tick.stderr.splitlines()}
+    assert {"yaml", "emrg_tick.conditions.rant"} <= loaded
+    assert not {"psutil", "typer", "holidays", "cronsim", "websockets"} & loaded

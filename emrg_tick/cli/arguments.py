@@ -8,7 +8,7 @@ import typer
 from emrg_tick import options
 from emrg_tick.conditions import traits_of
 from emrg_tick.model.problems import Failure
-from emrg_tick.tasks import parsing, source, values
+from emrg_tick.tasks import document, parsing, values
 
 
 def _task_names(context: typer.Context, incomplete: str) -> list[str]:
@@ -20,7 +20,7 @@ def _task_names(context: typer.Context, incomplete: str) -> list[str]:
     ]
     try:
         records = parsing.parse(
-            source.read(Path(options.locate(options.split(typed)[0])[1])), traits_of()
+            document.read(Path(options.locate(options.split(typed)[0])[1])), traits_of()
         )
     except Failure:
         return []

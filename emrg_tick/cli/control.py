@@ -8,7 +8,6 @@ from emrg_tick import idle
 from emrg_tick.cli import context, output
 from emrg_tick.cli import tick as tick_output
 from emrg_tick.cli.arguments import AnyTask, TaskName
-from emrg_tick.engine import pausing, stopping, tick
 from emrg_tick.engine.world import read_clock, real_world
 from emrg_tick.model.decision import Action
 from emrg_tick.model.instants import iso_seconds
@@ -17,6 +16,7 @@ from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.run import MANUAL
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import clock, count
+from emrg_tick.operations import pausing, stopping, triggering
 
 
 def trigger(settings: Settings, task: TaskName) -> int:
@@ -27,7 +27,7 @@ def trigger(settings: Settings, task: TaskName) -> int:
 
     Example: emrg-tick trigger inbox
     """
-    report = tick.trigger(real_world(settings), task, context.sender())
+    report = triggering.trigger(real_world(settings), task, context.sender())
     (decision,) = report.decisions
     if decision.action in (Action.PAUSED, Action.DISABLED):
         cure = (

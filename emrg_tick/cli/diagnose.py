@@ -11,7 +11,7 @@ from emrg_tick.model.diagnosis import Health
 from emrg_tick.model.problems import ConfigError, Severity
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import count
-from emrg_tick.tasks import lint, load, source
+from emrg_tick.tasks import document, lint, load
 from emrg_tick.tasks.schema import schema
 
 
@@ -23,7 +23,7 @@ def check(settings: Settings) -> int:
     Example: emrg-tick check --tasks examples/emrg/tasks.yml
     """
     try:
-        text = source.read(settings.tasks)
+        text = document.read(settings.tasks)
         records = real_world(settings).parse(text)
         errors = [problem.text for problem in load.errors(records)]
         warnings = list(lint.warnings(text, records, settings.home))

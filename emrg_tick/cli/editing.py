@@ -6,11 +6,11 @@ import typer
 
 from emrg_tick.cli import output
 from emrg_tick.cli.arguments import TaskName
-from emrg_tick.engine.editing import change_fields
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import decoded
+from emrg_tick.operations.editing import change_fields
 from emrg_tick.tasks import edit
 
 

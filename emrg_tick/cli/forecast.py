@@ -9,19 +9,19 @@ from rich.text import Text
 
 from emrg_tick.cli import explain, output, screen
 from emrg_tick.conditions import feishu
-from emrg_tick.decide.forecast import (
+from emrg_tick.decide.situation import TickInputs
+from emrg_tick.engine.limits import limits_of
+from emrg_tick.engine.world import real_world
+from emrg_tick.explain.forecast import (
     Outlook,
     calls_of_last_poll,
     outlooks,
     polls_a_month,
 )
-from emrg_tick.decide.situation import TickInputs
-from emrg_tick.engine.limits import limits_of
-from emrg_tick.engine.tick import survey
-from emrg_tick.engine.world import real_world
 from emrg_tick.model.instants import Instant, iso_seconds
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import clock, count, duration
+from emrg_tick.operations.status import survey
 from emrg_tick.state import pauses
 
 _CELLS = 48
@@ -49,7 +49,7 @@ def forecast(
                 "runs": [iso_seconds(at) for at in outlook.runs],
                 "fewest_a_day": outlook.fewest,
                 "most_a_day": outlook.most,
-                "estimate": outlook.task.run is None,
+                "estimate": outlook.task.is_a_daemons,
             }
             for outlook in found
         ]
@@ -74,7 +74,7 @@ def forecast(
         "Runs a day are counted in each 24 hours of the week that begins this time tomorrow: "
         "the fewest with no wake, and the most with every wake.",
     ]
-    if any(outlook.task.run is None for outlook in found):
+    if any(outlook.task.is_a_daemons for outlook in found):
         notes.append("~ An estimate: emrgd counts from a run's end, and slows idle tasks down.")
     if polls:
         notes += ["", _feishu_note(polls, calls_a_poll)]
@@ -115,5 +115,5 @@ def _row(outlook: Outlook, now: Instant, step: float, cells: int) -> tuple[str |
     span = (
         str(outlook.most) if outlook.fewest == outlook.most else f"{outlook.fewest}-{outlook.most}"
     )
-    estimate = "~" if outlook.task.run is None else ""
+    estimate = "~" if outlook.task.is_a_daemons else ""
     return outlook.task.name, line, f"{estimate}{len(outlook.runs)}", span

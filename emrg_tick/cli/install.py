@@ -45,9 +45,9 @@ def install(
     old = found[0].argv if found else []
     if only_print or settings.dry_run:
         name, new = schedulers.plan(settings, _known(scheduler))
-        places = SCHEDULERS[name].render(new)
+        files = SCHEDULERS[name].render(new)
         text = "\n".join(
-            f"# {place}\n{text}" if len(places) > 1 else text for place, text in places.items()
+            f"# {file}\n{text}" if len(files) > 1 else text for file, text in files.items()
         )
         output.result(settings, _as_json(name, new) | {"installed": False}, text.rstrip("\n"))
         for doubt in entry.weak_points(new.argv, os.environ):

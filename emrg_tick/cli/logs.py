@@ -57,7 +57,7 @@ def _runner_of(settings: Settings, name: str, follow: bool) -> tuple[Runner, byt
     world = real_world(settings, read_only=True)
     name, record = world.find_even_if_removed(name)
     task = record.task if record and record.task else unlisted_task(name)
-    if follow and task.run is None:
+    if follow and task.is_a_daemons:
         raise ConfigError(f'task "{name}" is emrgd\'s, which has only its last answer to show')
     runner = world.runners[task.runner]
     return runner, runner.log(task.name) if values.NAME.fullmatch(name) else b""

@@ -20,7 +20,7 @@ from emrg_tick.simulation import outcome, reading
 from emrg_tick.simulation.outcome import Difference, Round, Tally
 from emrg_tick.simulation.play import Played, play
 from emrg_tick.simulation.scenario import Expected
-from emrg_tick.tasks import load, source
+from emrg_tick.tasks import document, load
 
 _FILE = "scenario.yml"
 _MOST_DIFFERENCES = 40
@@ -45,7 +45,7 @@ def simulate(
     Example: emrg-tick simulate ~/.emrg-tick/scenario.yml
     """
     path, tasks_path = _paths(settings, scenario)
-    world, text = real_world(settings, read_only=True), source.read(tasks_path)
+    world, text = real_world(settings, read_only=True), document.read(tasks_path)
     records = world.parse(text)
     errors = [problem.text for problem in load.errors(records)]
     try:

@@ -8,8 +8,8 @@ from typing import Any
 from rich.text import Text
 
 from emrg_tick.cli import output, screen
-from emrg_tick.decide.statistics import Totals, Waits, totals
 from emrg_tick.engine.world import World
+from emrg_tick.explain.statistics import Totals, Waits, totals
 from emrg_tick.model.event import History
 from emrg_tick.model.inbox import Verdict
 from emrg_tick.model.instants import Instant, iso_seconds

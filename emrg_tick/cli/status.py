@@ -8,7 +8,6 @@ from emrg_tick import idle
 from emrg_tick.cli import explain, output, screen
 from emrg_tick.cli.arguments import AnyTask
 from emrg_tick.cli.timing import timing_rows
-from emrg_tick.engine.tick import survey
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.inbox import LastCheck
@@ -16,6 +15,7 @@ from emrg_tick.model.instants import Instant, iso_seconds
 from emrg_tick.model.run import Trigger
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import clock, duration
+from emrg_tick.operations.status import survey
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
 

@@ -11,11 +11,10 @@ from emrg_tick.cli.arguments import TaskName
 from emrg_tick.cli.history import describe
 from emrg_tick.cli.tick_json import as_json
 from emrg_tick.decide import check_times
-from emrg_tick.decide.hindsight import Answer, PastRun
 from emrg_tick.decide.inboxes import MAX_IDS
-from emrg_tick.decide.inquiry import Coming, Pile, Sifted
-from emrg_tick.engine.asking import ask_about, ask_now
+from emrg_tick.decide.timetable import Coming
 from emrg_tick.engine.world import World, real_world
+from emrg_tick.explain.why import Answer, PastRun, Pile, Sifted
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import MOST_IDS, EventKind
 from emrg_tick.model.instants import Instant, iso_seconds
@@ -23,6 +22,7 @@ from emrg_tick.model.reading import handle_of
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.times import parse_past
 from emrg_tick.model.words import clock, count, duration, some_of
+from emrg_tick.operations.why import ask_about, ask_now
 
 _IDS_SHOWN = 5
 _STYLES = {

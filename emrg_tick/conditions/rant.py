@@ -68,9 +68,9 @@ def _level(tally: Tally, agent: str, near_miss: str | None) -> Level:
         "with no agent or project": tally.nameless,
         "for another agent": tally.rows - completed - number - tally.nameless,
     }
-    places = tuple(f"line {line}" for line in tally.first_lines[agent])
+    lines = tuple(f"line {line}" for line in tally.first_lines[agent])
     level = Level(bool(number), reason, digest, warning=warning, flaw=flaw)
-    return level._replace(number=number, places=places, left_out=left_out)
+    return level._replace(number=number, lines=lines, left_out=left_out)
 
 
 def _near_misses(tally: Tally, agents: set[str], all_agents: set[str]) -> dict[str, str]:

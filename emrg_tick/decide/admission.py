@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from emrg_tick.model.decision import Decision
+from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.run import MANUAL
 from emrg_tick.model.task import Task
@@ -23,6 +23,15 @@ class Held(NamedTuple):
     # Whether it waits for a run to end, and not only for the next tick.
     waits_for_a_run: bool
 
+    def as_decided(self) -> Decision:
+        reason = f"{self.decision.reason}; it waits, because {self.why}"
+        decision = self.decision._replace(reason=reason, is_in_line=True)
+        return (
+            decision._replace(action=Action.WAIT, next_run=None)
+            if self.waits_for_a_run
+            else decision
+        )
+
 
 class Admission(NamedTuple):
     admitted: list[Decision]
@@ -36,7 +45,7 @@ def admit(
     `running` has the groups of each task that is running."""
     admission, running = Admission([], []), dict(running)
     holders = {group: name for name, groups in running.items() for group in groups if group}
-    for decision in sorted(ready, key=partial(_place_in_line, limits)):
+    for decision in sorted(ready, key=partial(_order_in_line, limits)):
         group = decision.task.group if decision.task else ""
         if group in holders:
             why = f'{holders[group]} has the turn in the group "{group}"'
@@ -60,21 +69,21 @@ def has_room(decision: Decision, started: int, max_starts: int | None) -> bool:
 
 
 def with_rivals(tasks: Sequence[Task], all_tasks: Sequence[Task], limits: Limits) -> list[Task]:
-    """These tasks and all that compete with them for a place, since one may have waited longer."""
+    """These tasks and all that compete with them for a turn, since one may have waited longer."""
     names, groups = {task.name for task in tasks}, {task.group for task in tasks if task.group}
     if not groups and not limits.max_running:
         return list(tasks)
     return [t for t in all_tasks if limits.max_running or t.name in names or t.group in groups]
 
 
-def _place_in_line(limits: Limits, decision: Decision) -> tuple[Instant, Instant]:
+def _order_in_line(limits: Limits, decision: Decision) -> tuple[Instant, Instant]:
     """Where a run can keep others out for long, the order must also starve no task."""
     state, found = decision.state, min(decision.state.causes.values())
     if not limits.max_running and not (decision.task and decision.task.group):
         return found, 0
     # Items that a failed run gave back wait only from its end, or its task would always be first.
     last_end = (state.run and state.run.ended) or 0
-    # A slot that was missed keeps the place, or its task could always be last.
+    # A slot that was missed keeps the turn, or its task could always be last.
     has_missed = state.slots and (state.slots.last_missed or 0) > last_end
     # Of two that have waited as long, the one that ran longer ago goes first.
     return max(0 if has_missed else found, last_end), state.last_run or 0

@@ -114,7 +114,7 @@ def _check(
     inbox, finding = judge(before, reading, situation.task.when[name].traits, now)
     check = _as_check(before, reading, finding, asked)
     # A newer daemon skips its own check after ours, so ours must be one that it can rely on.
-    is_out_of_hours = situation.task.run is None and gates.hours(situation, now)
+    is_out_of_hours = situation.task.is_a_daemons and gates.hours(situation, draft.state, name, now)
     is_stranded = finding.verdict is Verdict.HOLDS and (
         situation.runner.unavailable or is_out_of_hours
     )

@@ -11,10 +11,12 @@ from emrg_tick.decide import (
     slots,
     stamps,
     timetable,
+    wall_time,
 )
 from emrg_tick.decide.gates import NotUntil
+from emrg_tick.decide.problems import hung_round, standing_problems
 from emrg_tick.decide.situation import Draft, Situation
-from emrg_tick.decide.standing import hung_round, standing_problems
+from emrg_tick.decide.timetable import Coming
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Verdict
@@ -36,7 +38,7 @@ def decide(situation: Situation, state: State) -> Decision:
     if not situation.task.enabled:
         draft = queue.withdraw(draft, situation, draft.state.causes, "the task is disabled")
         return _conclude(draft, situation, Action.DISABLED, "enabled is false", None, NEVER)
-    if paused := gates.pause(situation):
+    if paused := gates.pause(situation, draft.state, CADENCE, situation.now):
         return _conclude(draft, situation, Action.PAUSED, paused.because, None, paused.at)
 
     draft = checks.apply_checks(draft, situation)
@@ -77,16 +79,13 @@ def _while_running(draft: Draft, situation: Situation) -> Decision:
     reason = "it is running"
     if state.open_run:
         reason = f"running since {situation.clock(state.open_run.started)}"
-    afterwards = _with_remembered_items(task, state).causes
     if state.trigger:
         reason += "; its trigger waits for the run to end"
-    elif afterwards:
+    elif timetable.called_for(situation, state):
         reason += "; what has arrived wakes it afterwards"
     elif any(finding.verdict is Verdict.HOLDS for _, finding in draft.findings):
         reason += "; what holds is checked again afterwards"
-    closed = (gates.last_closed(situation, state, cause) for cause in afterwards)
-    soonest = (gate.at if gate else now for gate in closed)
-    next_run = max(now, min([timetable.next_run(situation, state)[0], *soonest]))
+    next_run = max(now, timetable.next_run(situation, state).at)
     draft = draft.with_problems(*hung_round(situation, state))
     quiet_until = check_times.next_of_any(task, state, now)
     return _conclude(draft, situation, Action.BUSY, reason, next_run, quiet_until)
@@ -107,27 +106,23 @@ def _when_idle(draft: Draft, situation: Situation) -> Decision:
     turns = timetable.turns(situation, draft.state)
     draft = _queue_what_is_due(draft, situation, turns)
     state = draft.state
-    next_run, first = timetable.first_through_gates(situation, state, turns)
     coming = [turn.next_run for turn in turns.values() if not turn.due]
     quiet_until = min(
         turns[CADENCE].timer or NEVER, check_times.next_of_any(task, state, now), *coming
     )
     if state.trigger:
-        return _with_a_trigger(draft, situation, turns, next_run, quiet_until)
-    reason = turns[first].reason
-    if closed := gates.hours(situation, now):
-        reason += f"; {closed.because}"
-    return _conclude(draft, situation, Action.WAIT, reason, next_run, quiet_until)
+        return _with_a_trigger(draft, situation, turns, quiet_until)
+    first = timetable.next_run(situation, state, timed=turns)
+    reason = turns[first.cause].reason
+    if not wall_time.is_within_hours(task, now):
+        reason += f"; it is {wall_time.outside_hours(task, now)}"
+    return _conclude(draft, situation, Action.WAIT, reason, first.at, quiet_until)
 
 
 def _with_a_trigger(
-    draft: Draft,
-    situation: Situation,
-    turns: dict[str, Turn],
-    next_run: Instant,
-    quiet_until: Instant,
+    draft: Draft, situation: Situation, turns: dict[str, Turn], quiet_until: Instant
 ) -> Decision:
-    """It is due if any of its causes is past every gate. The two times are the timetable's."""
+    """It is due if any of its causes is past every gate."""
     causes = draft.state.causes
     reason = "; ".join(
         turns[cause].reason if cause in turns else _reason_for(cause, draft, situation)
@@ -139,14 +134,15 @@ def _with_a_trigger(
 
     first = min(closed.values())
     words = f"put off until {situation.clock(first.at)}: {first.because}"
-    wakes = [gate.at for cause, gate in closed.items() if cause not in turns]
     is_wake = not any(cause in OWN_CAUSES for cause in causes)
     reason += f"; the {'wake' if is_wake else 'run'} is {words}"
     too_late = slots.too_late(situation, draft.state) if CRON in causes else NEVER
     if too_late < first.at:
         reason += ", and by then it is too late for the slot"
     draft = _put_off(draft, situation, first.because, words)
-    next_run, quiet_until = min([next_run, *wakes]), min(first.at, too_late, quiet_until)
+    calls = {cause: Coming(gate.at, cause) for cause, gate in closed.items() if cause not in turns}
+    next_run = timetable.next_run(situation, draft.state, calls, turns).at
+    quiet_until = min(first.at, too_late, quiet_until)
     return _conclude(draft, situation, Action.WAIT, reason, next_run, quiet_until)
 
 
@@ -163,7 +159,7 @@ def _queue_what_is_due(draft: Draft, situation: Situation, turns: dict[str, Turn
 
 
 def _gate_for(cause: str, draft: Draft, situation: Situation) -> NotUntil | None:
-    if gate := gates.last_closed(situation, draft.state, cause):
+    if gate := gates.last_closed(situation, draft.state, cause, situation.now):
         return gate
     when = situation.task.when.get(cause)
     if when and not when.traits.slow and cause not in dict(draft.findings):
@@ -231,6 +227,7 @@ def _conclude(
         next_run=None if next_run == NEVER else next_run,
         is_running=situation.runner.busy,
         pid=situation.runner.pid,
+        runners_turn=situation.runner.turn,
         quiet_until=quiet_until,
         findings=dict(draft.findings),
         events=draft.events,

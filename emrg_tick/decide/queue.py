@@ -18,7 +18,7 @@ def add(state: State, cause: str, found: Instant) -> State:
 
 def add_manual(state: State, sent_by: str, found: Instant) -> State:
     """If both a person and a run ask for it, it is the person's."""
-    is_a_persons = state.trigger and MANUAL in state.causes and not state.trigger.sent_by
+    is_a_persons = state.is_triggered_by_a_person
     trigger = add(state, MANUAL, found).trigger
     assert trigger
     return state._replace(trigger=trigger._replace(sent_by="" if is_a_persons else sent_by))

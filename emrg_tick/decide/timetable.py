@@ -1,6 +1,9 @@
-"""The causes that time alone brings: the cadence, a slot of `cron`, and a retry."""
+"""When a task runs: the causes that time alone brings, and the first run that any cause gets."""
 
-from emrg_tick.decide import cadence, gates, slots, wall_time
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from emrg_tick.decide import cadence, gates, slots
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.instants import DAY, NEVER, Instant, reached
 from emrg_tick.model.run import CADENCE, CRON, RETRY
@@ -14,8 +17,15 @@ _FIRST_RETRY = 300
 _MOST_OPENINGS = 400
 
 
+class Coming(NamedTuple):
+    at: Instant
+    cause: str
+    # What it waits for, if not only for its time.
+    after: str = ""
+
+
 def turns(situation: Situation, state: State) -> dict[str, Turn]:
-    """By cause, for those that the task has."""
+    """By cause, for the cadence, a slot of `cron` and a retry, if the task has them."""
     task, now = situation.task, situation.now
     found = {CADENCE: situation.runner.turn or cadence.turn(task, state, now)}
     if state.slots and (slot := slots.unserved(task, state, now)) < NEVER:
@@ -31,38 +41,50 @@ def turns(situation: Situation, state: State) -> dict[str, Turn]:
     return found
 
 
-def next_run(situation: Situation, state: State) -> tuple[Instant, str]:
-    """When one of these causes next gets past the hours and the budgets, and which. It may be
-    NEVER."""
-    return first_through_gates(situation, state, turns(situation, state))
+def called_for(situation: Situation, state: State) -> dict[str, Coming]:
+    """By cause: the runs that stand in the queue, or that waiting items will put there."""
+    waiting = (name for name in situation.task.when if state.inbox(name).waiting)
+    causes = (cause for cause in (*state.causes, *waiting) if cause not in CAUSES)
+    return {cause: Coming(situation.now, cause) for cause in causes}
 
 
-def first_through_gates(
-    situation: Situation, state: State, found: dict[str, Turn]
-) -> tuple[Instant, str]:
-    budget = gates.budget(situation, state)
-    if not budget and not situation.task.cadence_heeds_hours:
-        return min([(turn.next_run, cause) for cause, turn in found.items()])
-    start = budget.at if budget else situation.now
-    return min((_within_hours(situation, state, cause, start), cause) for cause in found)
+def next_run(
+    situation: Situation,
+    state: State,
+    calls: Mapping[str, Coming] | None = None,
+    timed: Mapping[str, Turn] | None = None,
+) -> Coming:
+    """The one answer to "when will it run?": the first instant at which any cause stands and all
+    of its gates are open. It may be NEVER.
+
+    `calls` are as `called_for` gives them, and `timed` as `turns` does.
+    """
+    calls = called_for(situation, state) if calls is None else calls
+    timed = turns(situation, state) if timed is None else timed
+    starts = [Coming(turn.next_run, cause) for cause, turn in timed.items()]
+    return min(_through_gates(situation, state, start) for start in (*starts, *calls.values()))
 
 
-def _within_hours(situation: Situation, state: State, cause: str, at: Instant) -> Instant:
-    """A cause can lapse before the opening: a faster window closes, or a slot gets too late."""
+def _through_gates(situation: Situation, state: State, coming: Coming) -> Coming:
+    """A cause can lapse behind a gate: a faster window closes, or a slot gets too late."""
+    cause = coming.cause
     for _ in range(_MOST_OPENINGS):
-        due = _stands_from(situation, state, cause, at)
-        if due == NEVER or (at := wall_time.next_opening(situation.task, due)) == due:
-            return due
-    return NEVER
+        if coming.at == NEVER or not (
+            gate := gates.last_closed(situation, state, cause, coming.at)
+        ):
+            return coming
+        at = _stands_from(situation, state, cause, gate.at) if gate.at < NEVER else NEVER
+        is_a_pause = situation.pause and situation.pause.until == at
+        is_worth_saying = at == gate.at and not is_a_pause
+        after = f"it is put off until then, as {gate.because}" if is_worth_saying else ""
+        coming = Coming(at, cause, after)
+    return Coming(NEVER, cause)
 
 
 def _stands_from(situation: Situation, state: State, cause: str, at: Instant) -> Instant:
-    task = situation.task
     if cause == CADENCE:
-        return max(at, (situation.runner.turn or cadence.turn(task, state, at)).next_run)
-    return max(
-        at, slots.unserved(task, state, at) if cause == CRON else _retry_time(task, state) or 0
-    )
+        return max(at, (situation.runner.turn or cadence.turn(situation.task, state, at)).next_run)
+    return max(at, slots.unserved(situation.task, state, at)) if cause == CRON else at
 
 
 def _retry_time(task: Task, state: State) -> Instant | None:

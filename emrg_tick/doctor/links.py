@@ -99,7 +99,7 @@ def _try_last_tick(world: World) -> str:
 def _try_state(world: World, tasks: list[Task]) -> str:
     directory, path = world.directory, world.directory.path
     try:
-        nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
+        nearest = next(folder for folder in (path, *path.parents) if os.path.lexists(folder))
         with tempfile.TemporaryFile(dir=nearest) as probe:
             probe.write(b"probe")
             probe.flush()

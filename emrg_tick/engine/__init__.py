@@ -1,1 +1,1 @@
-"""The tick's flow (check, plan, start, record, alert), and the other changes to state."""
+"""The flow of a tick: check, plan, start, record, alert."""

@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from emrg_tick.decide.news import News, has_passed, news, next_news
+from emrg_tick.decide.alerts import DueAlerts, due_alerts, has_passed, next_alert
 from emrg_tick.engine import ping
 from emrg_tick.engine.report import Report
 from emrg_tick.engine.world import World
@@ -53,7 +53,7 @@ def send_alerts(world: World, report: Report) -> Alerted:
         report = report._replace(problems=report.problems + faults)
         to_print = report.problems
         if settings.quiet:
-            found = _news(log.printed, report)
+            found = _due(log.printed, report)
             to_print, log = found.problems, log._replace(printed=found.sent)
         if log != before:
             with suppress(Failure, Contended), directory.writing():
@@ -62,7 +62,7 @@ def send_alerts(world: World, report: Report) -> Alerted:
 
 
 def _next_alert(settings: Settings, log: AlertLog, now: Instant) -> Instant:
-    times = [next_news(log.printed, now), next_news(log.notified, now)]
+    times = [next_alert(log.printed, now), next_alert(log.notified, now)]
     if settings.ping_url:
         times.append((log.pinged or 0) + _PING_EVERY)
     if fault := log.faults.get("notifier"):
@@ -70,19 +70,19 @@ def _next_alert(settings: Settings, log: AlertLog, now: Instant) -> Instant:
     return min(times)
 
 
-def _news(sent: dict[str, SentAlert], report: Report) -> News:
+def _due(sent: dict[str, SentAlert], report: Report) -> DueAlerts:
     """What a tick did not look at has not cleared."""
     skipped = {
         one.name for one in report.decisions if one.action in (Action.PAUSED, Action.INVALID)
     }
     unseen = {key for key, alert in sent.items() if alert.task in skipped or not report.complete}
-    return news(sent, report.problems, unseen, report.now)
+    return due_alerts(sent, report.problems, unseen, report.now)
 
 
 def _notify(settings: Settings, report: Report, log: AlertLog) -> AlertLog:
     if not settings.on_problem:
         return _with_fault(log, "notifier", None)
-    found = _news(log.notified, report)
+    found = _due(log.notified, report)
     texts = log.unsent | {problem.key: problem.text for problem in found.problems}
     lines = [f"problem: {text}" for text in texts.values()]
     lines += [f"cleared: {text}" for text in found.cleared]

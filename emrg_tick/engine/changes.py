@@ -1,6 +1,7 @@
 """Telling the history of what no task's decision shows: gaps in the ticks, and tasks turned off."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from emrg_tick import idle
 from emrg_tick.engine.journal import Journal
@@ -9,9 +10,33 @@ from emrg_tick.model.instants import SLACK, Instant
 from emrg_tick.model.pause import EVERY_TASK
 from emrg_tick.model.problems import Failure, Problem, Severity
 from emrg_tick.model.words import shorten
-from emrg_tick.state import noted
-from emrg_tick.state.noted import Noted
+from emrg_tick.state.codec import DAMAGE, INSTANT, choice, map_of, optional, record
+from emrg_tick.state.directory import StateDir
 from emrg_tick.tasks.load import Record
+
+_FILE = "_noted.json"
+
+
+class Noted(NamedTuple):
+    """What the history has last been told, so that it is told of each change once."""
+
+    # The tasks that are disabled, invalid or removed, by lower-case name.
+    off: dict[str, EventKind] = {}
+    # The time of a tick that the idle note may not know of: the one that ended the last gap, or
+    # the last before the clock was set back.
+    tick: Instant | None = None
+
+
+_NOTED = record(
+    Noted, {"off": ("off", map_of(choice(EventKind))), "tick": ("tick", optional(INSTANT))}
+)
+
+
+def read_noted(directory: StateDir) -> Noted:
+    try:
+        return _NOTED.loads(data) if (data := directory.read(_FILE)) else Noted()
+    except DAMAGE:
+        return Noted()
 
 
 def record_changes(journal: Journal, records: Sequence[Record], removed: Sequence[str]) -> None:
@@ -19,12 +44,12 @@ def record_changes(journal: Journal, records: Sequence[Record], removed: Sequenc
     directory = journal.world.directory
     with journal.writing():
         try:
-            before = noted.read(directory)
+            before = read_noted(directory)
             after = Noted(
                 _note_tasks(journal, before, records, removed), _note_gap(journal, before)
             )
             if after != before:
-                noted.write(directory, after)
+                directory.write(_FILE, _NOTED.dumps(after))
         except Failure as failure:
             journal.problems.append(Problem("history", str(failure), Severity.FAILURE))
 
@@ -59,9 +84,9 @@ def _listings(
     records: Sequence[Record], removed: Sequence[str]
 ) -> Iterator[tuple[str, EventKind, str]]:
     # Of two records with one name, the first is the task.
-    for record in {record.name.lower(): record for record in reversed(records)}.values():
-        if record.task:
-            yield record.name, EventKind.ENABLED if record.task.enabled else EventKind.DISABLED, ""
-        elif record.name != EVERY_TASK:
-            yield record.name, EventKind.INVALID, shorten(record.errors[0].text)
+    for first in {one.name.lower(): one for one in reversed(records)}.values():
+        if first.task:
+            yield first.name, EventKind.ENABLED if first.task.enabled else EventKind.DISABLED, ""
+        elif first.name != EVERY_TASK:
+            yield first.name, EventKind.INVALID, shorten(first.errors[0].text)
     yield from ((name, EventKind.REMOVED, "") for name in removed)

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from emrg_tick.decide.situation import TickInputs
-from emrg_tick.engine.task_file import TaskFile
 from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.problems import Failure, Problem, Severity, task_problem
-from emrg_tick.model.reading import Options, Reading
+from emrg_tick.model.reading import Reading
 from emrg_tick.model.run import Run
 from emrg_tick.model.runner import Started, StartResult
 from emrg_tick.model.task import Task
@@ -18,6 +17,7 @@ from emrg_tick.state import history
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system.faults import unexpected
 from emrg_tick.system.locks import Contended
+from emrg_tick.tasks.document import Document
 
 _STUCK_AFTER = 900
 
@@ -26,14 +26,14 @@ class Journal:
     def __init__(self, world: World) -> None:
         self.world = world
         # The task file as this tick read it. Nothing starts once that has changed.
-        self.task_file: TaskFile | None = None
+        self.task_file: Document | None = None
         # Every valid task in it.
         self.tasks: Sequence[Task] = ()
         self.inputs = TickInputs(world.clock(), zone=world.zone)
-        self.decisions: dict[str, Decision] = {}
+        self._decisions: dict[str, Decision] = {}
         # How each hand-over of this tick went.
         self.starts: dict[str, StartResult] = {}
-        # The tasks that have a place to start in, and first wait for a poll of their own.
+        # The tasks that have the turn to start, and first wait for a poll of their own.
         self.awaiting_poll: dict[str, Task] = {}
         self.problems: list[Problem] = []
         # Why any task was left undecided.
@@ -41,18 +41,33 @@ class Journal:
         self._events: list[Event] = []
 
     @property
+    def decisions(self) -> Mapping[str, Decision]:
+        return self._decisions
+
+    def record(self, decision: Decision) -> Decision:
+        """The one place where a tick's decisions change. A task that is decided again keeps what
+        this tick found before, and a run that it has started stays its outcome."""
+        if earlier := self._decisions.get(decision.name):
+            one_offs = [
+                one for one in earlier.problems if one.one_off and one not in decision.problems
+            ]
+            outcome = earlier if earlier.delivery and not decision.delivery else decision
+            decision = outcome._replace(
+                state=decision.state if decision.task else outcome.state,
+                findings=earlier.findings | decision.findings,
+                problems=(*one_offs, *decision.problems),
+            )
+        self._decisions[decision.name] = decision
+        return decision
+
+    @property
     def started(self) -> dict[str, Run]:
         return {name: one.run for name, one in self.starts.items() if isinstance(one, Started)}
 
     @property
-    def places_taken(self) -> int:
+    def starts_taken(self) -> int:
         """How much of `--max-starts` is used up."""
         return len(self.started) + len(self.awaiting_poll)
-
-    def options(self, task: Task, condition: str) -> Options:
-        if self.task_file:
-            return self.task_file.options(task, condition)
-        return task.when[condition].options
 
     def keep_readings(self, condition: str, readings: Mapping[str, Reading]) -> None:
         self.inputs = self.inputs._replace(readings=self.inputs.readings | {condition: readings})
@@ -88,8 +103,7 @@ class Journal:
         except Exception as error:
             why = str(error) if isinstance(error, Failure) else unexpected(error)
             self.problems.append(task_problem(name, "state", why, Severity.FAILURE))
-            if not isinstance(self.starts.get(name), Started):
-                self.decisions[name] = Decision(name, Action.INVALID, why)
+            self.record(Decision(name, Action.INVALID, why))
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -114,18 +128,8 @@ class Journal:
         return store
 
     def save(self, decision: Decision, store: TaskStore, force_write: bool = False) -> Decision:
-        """Save a decision, and merge it with any that this tick made for the task before."""
-        state = store.save(decision.state, force_write)
-        self._events += decision.events
-        if earlier := self.decisions.get(decision.name):
-            one_offs = tuple(problem for problem in earlier.problems if problem.one_off)
-            decision = (
-                earlier if earlier.delivery and not decision.delivery else decision
-            )._replace(
-                findings=earlier.findings | decision.findings,
-                problems=one_offs + decision.problems,
-            )
-        if decision.state is not state:
-            decision = decision._replace(state=state)
-        self.decisions[decision.name] = decision
-        return decision
+        """Returns the decision as it was saved, for `record`."""
+        saved = store.save(decision.state, force_write)
+        # Only now, or the history would tell of a step that the next tick takes again.
+        self.note(*decision.events)
+        return decision._replace(state=saved, events=())

@@ -5,8 +5,8 @@ A task whose record has gone or is invalid still counts. Call these with the run
 
 from emrg_tick.decide import budgets, stamps
 from emrg_tick.decide.admission import Limits
+from emrg_tick.decide.problems import held_until
 from emrg_tick.decide.runs import apply_runs
-from emrg_tick.decide.standing import held_until
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.problems import Failure, Problem
 from emrg_tick.model.runner import RunnerStatus
@@ -32,7 +32,7 @@ def unlisted_runs(journal: Journal) -> dict[str, set[str]]:
 
 
 def listed_runs(journal: Journal) -> dict[str, set[str]]:
-    """The same for the tasks that this tick has decided, or has kept a place for."""
+    """The same for the tasks that this tick has decided, or has kept a turn for."""
     running = {name: {task.group} for name, task in journal.awaiting_poll.items()}
     for name, decision in journal.decisions.items():
         has_started = decision.delivery and not decision.delivery.run.failure
@@ -48,7 +48,7 @@ def count_spending(journal: Journal) -> None:
     world, now = journal.world, journal.world.clock()
     if not (limit := world.settings.max_cost_per_day):
         return
-    tasks = [task for task in journal.tasks if task.run is not None] + _unlisted(journal)
+    tasks = [task for task in journal.tasks if not task.is_a_daemons] + _unlisted(journal)
     costs = [cost for task in tasks for cost in _look(journal, task)[0].costs or ()]
     overrun = budgets.overrun(costs, limit, now)
     journal.inputs = journal.inputs._replace(has_budget=True, overrun=overrun)

@@ -19,7 +19,7 @@ from emrg_tick.state import pauses
 def plan(journal: Journal, tasks: Sequence[Task]) -> list[Decision]:
     """Returns the decisions whose triggers can be handed over."""
     world, ready = journal.world, []
-    started, max_starts = journal.places_taken, world.settings.max_starts
+    started, max_starts = journal.starts_taken, world.settings.max_starts
     with journal.writing():
         # The clock and the state are read afresh, since the tick may have waited.
         now = world.clock()
@@ -34,7 +34,7 @@ def plan(journal: Journal, tasks: Sequence[Task]) -> list[Decision]:
                 decision = decide(situation, store.state)
                 # No run starts unless both of its files have just been written.
                 will_start = decision.ready and admission.has_room(decision, started, max_starts)
-                saved = journal.save(decision, store, force_write=will_start)
+                saved = journal.record(journal.save(decision, store, force_write=will_start))
                 if decision.ready:
                     ready.append(saved)
     return ready

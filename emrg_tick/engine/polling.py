@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from emrg_tick.conditions.base import TIMED_OUT, Request, read_safely
 from emrg_tick.decide import check_times
-from emrg_tick.engine import checking, poll_watch
+from emrg_tick.engine import checking, poll_notes
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.sources import SourceKey, by_source
 from emrg_tick.model.decision import Decision
@@ -65,7 +65,7 @@ class Poller:
                         source, sharing[source], deadline, all_held.enter_context(ExitStack())
                     )
                 patience = began + WAIT_SECONDS if self._is_worth_waiting else NEVER
-                answers = self._collect(min(patience, deadline + poll_watch.GRACE))
+                answers = self._collect(min(patience, deadline + poll_notes.GRACE))
                 if not answers and self._is_worth_waiting:
                     yield from self._stop_waiting()
                 elif answers or self._polls:
@@ -94,8 +94,8 @@ class Poller:
             held.enter_context(world.directory.lock(source.name, wait=0))
         except Contended:
             # Polls do not pile up: the tick that is polling will act on its answer.
-            poll_watch.watch_anothers(world, source.name)
-            journal.problems += poll_watch.stuck_polls(world, [source])
+            poll_notes.watch_anothers(world, source.name)
+            journal.problems += poll_notes.stuck_polls(world, [source])
             self._done.add(source)
             return
         # Another tick's poll may have ended just now, so the state is read again.
@@ -105,13 +105,13 @@ class Poller:
             held.close()
             self._done.add(source)
             return
-        mark = {poll_watch.MARK_VARIABLE: held.enter_context(poll_watch.noting(world, source.name))}
+        mark = {poll_notes.MARK_VARIABLE: held.enter_context(poll_notes.noting(world, source.name))}
         request = Request(
             tasks,
             world.settings._replace(environment=world.settings.environment | mark),
             journal.inputs.began,
             deadline - time.monotonic(),
-            options=journal.options(tasks[0], source.condition),
+            options=tasks[0].when[source.condition].options,
             memory=source_memory.read(world.directory, source.name),
         )
         self._polls[source] = _Poll(request, held)

@@ -3,48 +3,45 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from emrg_tick.decide import slots, standing, timetable
+from emrg_tick.decide import slots, timetable
 from emrg_tick.decide.admission import Held
+from emrg_tick.decide.problems import failed_run, standing_problems
 from emrg_tick.decide.runs import apply_runs
 from emrg_tick.decide.situation import Situation
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.planning import look
-from emrg_tick.model.decision import Action, Delivery
+from emrg_tick.model.decision import Decision, Delivery
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.problems import Severity, task_problem
 from emrg_tick.model.run import Run
-from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.state import history
 from emrg_tick.state.store import TaskStore
 
 
-def record_start(journal: Journal, task: Task, delivery: Delivery) -> None:
-    run = delivery.run
-    after, _ = apply_runs(task.name, delivery.state_before, [run], run.started)
+def as_started(journal: Journal, decision: Decision, run: Run) -> Decision:
+    task = decision.task
+    assert task
+    after, _ = apply_runs(task.name, decision.state, [run], run.started)
     situation = Situation(task, run.started, journal.inputs)
-    next_run, _ = timetable.next_run(situation, slots.follow(task, after, run.started))
-    decision = journal.decisions[task.name]._replace(
-        delivery=delivery, next_run=None if next_run == NEVER else next_run
+    next_run = timetable.next_run(situation, slots.follow(task, after, run.started)).at
+    return decision._replace(
+        delivery=Delivery(run, decision.state), next_run=None if next_run == NEVER else next_run
     )
-    # Kept first, so that the report has the run even if saving it fails.
-    journal.decisions[task.name] = decision
+
+
+def save_start(journal: Journal, task: Task, run: Run) -> None:
     if run.failure:
         # From the next tick on it only warns, as any failed run does.
         journal.problems.append(task_problem(task.name, "run", run.failure, Severity.FAILURE))
     with journal.guarding_task(task.name), journal.writing():
-        store = journal.load(task.name)
-        _save_runs(journal, situation, store, [run])
+        situation = Situation(task, run.started, journal.inputs)
+        journal.record(_save_runs(journal, situation, journal.load(task.name), [run]))
 
 
-def record_holds(journal: Journal, held: Sequence[Held]) -> None:
-    """Say why each waits. The history is told once of each reason."""
-    for decision, why, waits_for_a_run in held:
-        decision = decision._replace(reason=f"{decision.reason}; it waits, because {why}")
-        if waits_for_a_run:
-            decision = decision._replace(action=Action.WAIT, next_run=None)
-        journal.decisions[decision.name] = decision._replace(is_in_line=True)
+def save_holds(journal: Journal, held: Sequence[Held]) -> None:
+    """The history is told once of each reason."""
     untold = [one for one in held if not _is_told(one)]
     with journal.writing() if untold else nullcontext():
         for decision, why, _ in untold:
@@ -77,12 +74,13 @@ def _record_end(journal: Journal, task: Task, run: Run) -> None:
     store, now = journal.load(task.name), journal.world.clock()
     del journal.starts[task.name]
     situation = Situation(task, now, journal.inputs)
-    state = _save_runs(journal, situation, store, look(journal, task, store.state, now).runs)
+    runs = look(journal, task, store.state, now).runs
+    state = journal.record(_save_runs(journal, situation, store, runs)).state
     is_the_last = state.run is not None and state.run.id == run.id
     failure = state.run.failure if state.run and is_the_last else _failure_in_history(journal, run)
     if failure:
         failures = state.failures if is_the_last else 1
-        problem = standing.failed_run(situation, run._replace(failure=failure), failures)
+        problem = failed_run(situation, run._replace(failure=failure), failures)
         journal.problems.append(problem._replace(severity=Severity.FAILURE))
 
 
@@ -96,11 +94,11 @@ def _failure_in_history(journal: Journal, run: Run) -> str | None:
 
 def _save_runs(
     journal: Journal, situation: Situation, store: TaskStore, runs: Sequence[Run]
-) -> State:
+) -> Decision:
     name = situation.task.name
     state, events = apply_runs(name, store.state, runs, situation.now)
-    problems = tuple(standing.standing_problems(situation, state))
+    problems = tuple(standing_problems(situation, state))
     decision = journal.decisions[name]._replace(
         state=state, events=tuple(events), problems=problems
     )
-    return journal.save(decision, store).state
+    return journal.save(decision, store)

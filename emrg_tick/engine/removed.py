@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from emrg_tick.engine.journal import Journal
-from emrg_tick.engine.starting import serve
+from emrg_tick.engine.starting import decide_only
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.problems import Failure, Problem, task_problem
@@ -71,8 +71,8 @@ def _follow_run(journal: Journal, name: str) -> list[Decision]:
     task = unlisted_task(name)
     if not journal.world.runners[task.runner].log(name):
         return []
-    serve(journal, [task], start=False)
-    decision = journal.decisions.pop(name, None)
+    decide_only(journal, [task])
+    decision = journal.decisions.get(name)
     if not decision or not decision.state.open_run:
         return []
     reason = "it is no longer in the task file, and its run goes on"

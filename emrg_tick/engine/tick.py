@@ -7,18 +7,14 @@ from contextlib import closing, suppress
 from emrg_tick import idle
 from emrg_tick.engine import alerts
 from emrg_tick.engine.changes import record_changes
-from emrg_tick.engine.checking import active, read_quick_sources
+from emrg_tick.engine.checking import read_quick_sources
 from emrg_tick.engine.journal import Journal
-from emrg_tick.engine.poll_watch import stuck_polls
 from emrg_tick.engine.polling import Poller
 from emrg_tick.engine.recording import wait_for_runs
 from emrg_tick.engine.removed import follow_removed
 from emrg_tick.engine.report import Report, gather
-from emrg_tick.engine.sources import by_source
 from emrg_tick.engine.starting import serve, with_rivals
-from emrg_tick.engine.task_file import TaskFile
 from emrg_tick.engine.world import World
-from emrg_tick.model.decision import Decision
 from emrg_tick.model.instants import SLACK
 from emrg_tick.model.problems import Failure, Problem, Severity
 from emrg_tick.model.settings import Settings
@@ -26,14 +22,14 @@ from emrg_tick.model.words import decoded
 from emrg_tick.state import task_files
 from emrg_tick.system import files
 from emrg_tick.system.locks import Contended
-from emrg_tick.tasks import load
+from emrg_tick.tasks import document, load
 from emrg_tick.tasks.load import Record
 
 
 def tick(world: World) -> Report:
     journal = Journal(world)
     try:
-        records = _read_task_file(journal)
+        records = read_task_file(journal)
     except Failure as failure:
         problem = Problem(decoded(f"tasks:{failure}"), str(failure), failure.severity)
         return Report(journal.inputs.began, [], [problem], complete=False)
@@ -68,43 +64,12 @@ def tick_and_alert(world: World, fingerprint: str) -> alerts.Alerted:
     return alerted
 
 
-def trigger(world: World, name: str, sent_by: str = "") -> Report:
-    """A tick for one task, with the cause `manual` and no checks. `sent_by` names the task whose
-    run asks for it, if that is not a person."""
-    journal = Journal(world)
-    records = _read_task_file(journal)
-    record, journal.tasks = load.find(records, name), load.valid(records)
-    journal.inputs = journal.inputs._replace(manual=record.name, sent_by=sent_by)
-    with journal.guarding_directory():
-        # A rival that has waited longer keeps its place, and the next tick starts it.
-        rivals = with_rivals(journal, load.valid([record]))
-        serve(journal, rivals, must_wait=lambda decision: decision.name != record.name)
-    if world.settings.wait:
-        wait_for_runs(journal)
-    return gather([record], journal)
-
-
-def survey(world: World, name: str | None = None) -> Report:
-    """Where the tasks stand: decisions with no checks and no starts. Give it a read-only world."""
-    records, journal = world.records(), Journal(world)
-    journal.tasks = load.valid(records)
-    running: list[Decision] = []
-    with journal.guarding_directory():
-        running = follow_removed(journal, records).running
-    if name is not None:
-        running = [decision for decision in running if decision.name == name.lower()]
-        records = [] if running else [load.find(records, name)]
-    with journal.guarding_directory():
-        serve(journal, with_rivals(journal, load.valid(records)), start=False)
-        journal.problems += stuck_polls(world, by_source(active(journal, journal.tasks)))
-    report = gather(records, journal)
-    return report._replace(decisions=report.decisions + running)
-
-
-def _read_task_file(journal: Journal) -> list[Record]:
+def read_task_file(journal: Journal) -> list[Record]:
     """Raises Failure."""
-    journal.task_file = TaskFile(journal.world)
-    return journal.task_file.records()
+    world, path = journal.world, journal.world.settings.tasks
+    data = document.read_bytes(path) if world.directory.dry else document.read_settled(path)
+    journal.task_file = document.from_bytes(path, data)
+    return world.parse(journal.task_file)
 
 
 def _leave_notes(world: World, alerted: alerts.Alerted, fingerprint: str) -> None:

@@ -17,9 +17,9 @@ from emrg_tick.runners import RUNNERS
 from emrg_tick.runners.base import Runner
 from emrg_tick.state.directory import Overlay, StateDir
 from emrg_tick.state.store import TaskStore, known_tasks
-from emrg_tick.tasks import load, source
+from emrg_tick.tasks import document, load, parsing
+from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.load import Record
-from emrg_tick.tasks.source import Source
 
 
 class World(NamedTuple):
@@ -35,9 +35,7 @@ class World(NamedTuple):
     def store(self, task: str) -> TaskStore:
         return self.read_store(self.directory, task)
 
-    def parse(self, text: Source) -> list[Record]:
-        from emrg_tick.tasks import parsing
-
+    def parse(self, text: Document) -> list[Record]:
         year = time.gmtime(self.clock()).tm_year
         with suppress(MemoryError):
             return parsing.parse(text, traits_of(self.conditions), self.zone, year)
@@ -47,7 +45,7 @@ class World(NamedTuple):
 
     def records(self) -> list[Record]:
         """Raises ConfigError if the task file as a whole cannot be read."""
-        return self.parse(source.read(self.settings.tasks))
+        return self.parse(document.read(self.settings.tasks))
 
     def records_if_readable(self) -> list[Record] | None:
         """For commands that are needed most while the file is broken. It must exist, though."""

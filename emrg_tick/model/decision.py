@@ -8,6 +8,7 @@ from emrg_tick.model.inbox import Finding
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Problem
 from emrg_tick.model.run import Run
+from emrg_tick.model.runner import Turn
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 
@@ -41,11 +42,13 @@ class Decision(NamedTuple):
     # Whether a run of it goes on, whatever the action is; and that run's process, if it is known.
     is_running: bool = False
     pid: int | None = None
-    # Whether it is due, and waits for a place that other tasks have.
+    # Whether it is due, and waits while other tasks have the turn.
     is_in_line: bool = False
     # Why it cannot be told whether the task is running, or when it next runs.
     doubt: str | None = None
     next_run: Instant | None = None
+    # What its runner said of its cadence, if that keeps a timer of its own.
+    runners_turn: Turn | None = None
     # Until then, a tick has nothing to do for this task unless a file changes or a run ends.
     quiet_until: Instant = 0
     # By condition, for those that this tick read.

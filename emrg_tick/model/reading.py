@@ -90,7 +90,7 @@ class Level(NamedTuple):
     # What the source holds, for a person who asks: how many count, where the first few of them
     # are to be found, and how many do not count, by the reason.
     number: int = 0
-    places: tuple[str, ...] = ()
+    lines: tuple[str, ...] = ()
     left_out: dict[str, int] = {}
 
 

@@ -25,7 +25,7 @@ def causes_key(causes: Iterable[str]) -> str:
 
 
 class Trigger(NamedTuple):
-    """A task's place in the queue. There is at most one for each task."""
+    """A task's entry in the queue. There is at most one for each task."""
 
     # Each cause, with the time at which it was found.
     causes: dict[str, Instant]

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from emrg_tick.model.inbox import Inbox
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.run import Run, Trigger
+from emrg_tick.model.run import MANUAL, Run, Trigger
 
 # The key of `counts` for how often a state file has been set aside.
 DAMAGED = "damaged"
@@ -76,6 +76,10 @@ class State(NamedTuple):
     @property
     def causes(self) -> dict[str, Instant]:
         return self.trigger.causes if self.trigger else {}
+
+    @property
+    def is_triggered_by_a_person(self) -> bool:
+        return self.trigger is not None and MANUAL in self.causes and not self.trigger.sent_by
 
     def inbox(self, condition: str) -> Inbox:
         return self.inboxes.get(condition, _EMPTY_INBOX)

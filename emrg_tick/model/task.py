@@ -61,17 +61,23 @@ class Task(NamedTuple):
     max_cost_per_day: float | None = None
     # EMRG's name for its prompt.
     type: str = ""
+    # False for what stands in for a command whose record has gone or is invalid.
+    is_listed: bool = True
+
+    @property
+    def is_a_daemons(self) -> bool:
+        return self.run is None and self.is_listed
 
     @property
     def cadence_heeds_hours(self) -> bool:
         """A daemon keeps its own cadence, so its task's hours bind only checks and wakes."""
-        return bool(self.hours) and self.run is not None
+        return bool(self.hours) and not self.is_a_daemons
 
     @property
     def runner(self) -> str:
-        return "emrgd" if self.run is None else "command"
+        return "emrgd" if self.is_a_daemons else "command"
 
 
 def unlisted_task(name: str) -> Task:
     """What stands in for a task with no valid record. Only a command can be asked about so."""
-    return Task(name, agent=name, enabled=False, run="")
+    return Task(name, agent=name, enabled=False, is_listed=False)

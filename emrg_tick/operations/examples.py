@@ -58,9 +58,9 @@ def files_of(name: str) -> dict[Path, bytes]:
     own = {path.relative_to(root / name): path for path in sorted((root / name).rglob("*"))}
     sources = own | {Path(file): root / Path(file).name for file in EXAMPLES[name].shared}
     contents = {
-        place: path.read_bytes()
-        for place, path in sources.items()
-        if path.is_file() and not any(part in _NOT_COPIED for part in place.parts)
+        relative: path.read_bytes()
+        for relative, path in sources.items()
+        if path.is_file() and not any(part in _NOT_COPIED for part in relative.parts)
     }
     # This Python is sure to exist, and to be found by a scheduler.
     python = json.dumps(decoded(sys.executable), ensure_ascii=False).encode()

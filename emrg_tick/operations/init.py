@@ -16,9 +16,9 @@ from emrg_tick.operations.examples import EMRG, EXAMPLES, TASKS, files_of
 from emrg_tick.options import emrg_folder, own_home
 from emrg_tick.runners.emrgd import folder as emrg
 from emrg_tick.system import files
-from emrg_tick.tasks import appending, edit, load, nodes, source
+from emrg_tick.tasks import appending, document, edit, load, nodes
+from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.schema import schema
-from emrg_tick.tasks.source import Source
 
 _SCHEMA = "tasks.schema.json"
 _UNTOUCHED = "Nothing was changed"
@@ -29,7 +29,7 @@ class Plan(NamedTuple):
     # The files to create, unless they exist.
     contents: dict[Path, bytes]
     # The files to append to: each as it was read, and as it is to be.
-    edits: tuple[tuple[Source, Source], ...] = ()
+    edits: tuple[tuple[Document, Document], ...] = ()
 
 
 class Written(NamedTuple):
@@ -73,7 +73,7 @@ def _is_emrgs(folder: Path) -> bool:
 
 def _as_a_file(tasks: Path, example: dict[Path, bytes]) -> Plan:
     text = f"# yaml-language-server: $schema={_SCHEMA}\n".encode() + example.pop(TASKS)
-    if os.path.lexists(tasks) and not source.still_holds(tasks, text):
+    if os.path.lexists(tasks) and not document.still_holds(tasks, text):
         raise ConfigError(
             f"{tasks} exists already; give --add to add the example to it, or another folder "
             f"with --home. {_UNTOUCHED}"
@@ -81,21 +81,21 @@ def _as_a_file(tasks: Path, example: dict[Path, bytes]) -> Plan:
     example[Path(_SCHEMA)] = json.dumps(schema(traits_of()), indent=2).encode() + b"\n"
     # The task file goes last, so that a tick never finds it without its prompt.
     return Plan(
-        tasks, {tasks.parent / place: data for place, data in example.items()} | {tasks: text}
+        tasks, {tasks.parent / relative: data for relative, data in example.items()} | {tasks: text}
     )
 
 
 def _into_a_file(world: World, tasks: Path, name: str, example: dict[Path, bytes]) -> Plan:
-    added = Source(tasks, example.pop(TASKS).decode())
+    added = Document(tasks, example.pop(TASKS).decode())
     del example[Path("scenario.yml")]
     works_in_the_home = EXAMPLES[name].works_in_the_home
-    own_files = [place.as_posix() for place in example]
+    own_files = [relative.as_posix() for relative in example]
     added = appending.with_files_in(name, added, own_files, moves_cwd=not works_in_the_home)
     contents = {
-        tasks.parent / ("" if place.name == "rants.jsonl" else name) / place: data
-        for place, data in example.items()
+        tasks.parent / ("" if relative.name == "rants.jsonl" else name) / relative: data
+        for relative, data in example.items()
     }
-    old = source.read(tasks, if_missing="leave --add out to create it")
+    old = document.read(tasks, if_missing="leave --add out to create it")
     return Plan(tasks, contents, _with_tasks_added(world, old, added))
 
 
@@ -106,9 +106,9 @@ def _into_emrgs_file(world: World, example: dict[Path, bytes]) -> Plan:
             f"EMRG's task file is not in {emrg_folder() if str(home) == own_home() else home}; "
             f"start its daemon once with {emrg.RESTART}, or name its folder with --home"
         )
-    added = Source(tasks, example[TASKS].decode())
+    added = Document(tasks, example[TASKS].decode())
     (task,) = load.valid(world.parse(added))
-    edits = _with_tasks_added(world, source.read(tasks), added)
+    edits = _with_tasks_added(world, document.read(tasks), added)
     registration, folder = _registration(emrg.register(home), task.agent)
     contents = {
         emrg.prompt(home, task.type): example[Path("feishu_prompt.md")],
@@ -123,7 +123,7 @@ def _registration(register: Path, agent: str) -> tuple[Plan, Path]:
     entry = f"- name: {agent}\n  path: {json.dumps(decoded(str(folder)), ensure_ascii=False)}\n"
     if not os.path.lexists(register):
         return Plan(register, {register: entry.encode()}), folder
-    old = source.read(register)
+    old = document.read(register)
     for node, _ in nodes.records(old):
         match node.data():
             case {"name": name, "path": str(path)} if name == agent and os.path.isabs(path):
@@ -131,12 +131,12 @@ def _registration(register: Path, agent: str) -> tuple[Plan, Path]:
             case {"name": name} if name == agent:
                 where = old.where(node.line)
                 raise ConfigError(f'{where}: the agent "{agent}" has no full path. {_UNTOUCHED}')
-    return Plan(register, {}, (_appending_to(old, Source(register, entry)),)), folder
+    return Plan(register, {}, (_appending_to(old, Document(register, entry)),)), folder
 
 
 def _with_tasks_added(
-    world: World, old: Source, added: Source
-) -> tuple[tuple[Source, Source], ...]:
+    world: World, old: Document, added: Document
+) -> tuple[tuple[Document, Document], ...]:
     """No edit at all if the file has these tasks from an earlier `init`."""
     records = world.parse(old)
     if errors := load.errors(records):
@@ -153,7 +153,7 @@ def _with_tasks_added(
     return () if taken else (_appending_to(old, added),)
 
 
-def _appending_to(old: Source, added: Source) -> tuple[Source, Source]:
+def _appending_to(old: Document, added: Document) -> tuple[Document, Document]:
     if not old.path.stat().st_mode & stat.S_IWUSR or not os.access(old.path, os.W_OK):
         raise Failure(f"{old.path} is read-only. {_UNTOUCHED}")
     return old, appending.append(old, added)
@@ -174,6 +174,6 @@ def _carry_out(plan: Plan, new: list[Path]) -> None:
                 raise Failure(f"cannot write in {path.parent}: {cause(error)}") from None
         for old, edited in plan.edits:
             edit.save(old, edited)
-            saved = Source(old.path, edited.text, old.saved, old.saved.encode(edited.text))
+            saved = Document(old.path, edited.text, old.saved, old.saved.encode(edited.text))
             undoing.callback(edit.save, saved, old)
         undoing.pop_all()

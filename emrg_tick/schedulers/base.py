@@ -20,7 +20,7 @@ class Scheduler(ABC):
 
     @abstractmethod
     def render(self, entry: Entry) -> dict[str, str]:
-        """Each place that the entry goes, and its text there."""
+        """Each file that the entry goes into, and its text there."""
 
     @abstractmethod
     def install(self, entry: Entry) -> None:

@@ -28,11 +28,11 @@ class Cron(Scheduler):
 
     def install(self, entry: Entry) -> None:
         line, lines = self.render(entry)["crontab"].encode(), _read()
-        place = next((n for n, old in enumerate(lines) if _is_ours(old, entry.id)), len(lines))
+        position = next((n for n, old in enumerate(lines) if _is_ours(old, entry.id)), len(lines))
         others = [old for old in lines if not _is_ours(old, entry.id)]
-        if place == len(others) and others and not others[-1].endswith(b"\n"):
+        if position == len(others) and others and not others[-1].endswith(b"\n"):
             line = b"\n" + line
-        order(["crontab", "-"], b"".join([*others[:place], line, *others[place:]]))
+        order(["crontab", "-"], b"".join([*others[:position], line, *others[position:]]))
         if line.strip() not in map(bytes.strip, _read()):
             raise Failure("the entry is not in the crontab that was read back; try again")
 

@@ -119,8 +119,8 @@ def _folders() -> list[Path]:
 
 def _unit(id: str, kind: str) -> Path:
     """Where it is already, behind any link; else where this shell would put it."""
-    places = [folder / f"{id}.{kind}" for folder in _folders()]
-    found = next(filter(Path.exists, places), places[0])
+    paths = [folder / f"{id}.{kind}" for folder in _folders()]
+    found = next(filter(Path.exists, paths), paths[0])
     return found.resolve() if found.is_symlink() else found
 
 

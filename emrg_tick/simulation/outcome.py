@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from emrg_tick.decide.statistics import Waits, summarise
+from emrg_tick.explain.statistics import Waits, summarise
 from emrg_tick.model.instants import Instant
 from emrg_tick.simulation.play import Played
 from emrg_tick.simulation.scenario import Expected

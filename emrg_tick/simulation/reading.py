@@ -13,10 +13,10 @@ from emrg_tick.model.reading import Traits
 from emrg_tick.model.run import OWN_CAUSES
 from emrg_tick.model.words import duration, nearest_first, parse_duration, shorten
 from emrg_tick.simulation.scenario import TICKS, Arrival, Expected, Failing, Outage, Scenario
-from emrg_tick.tasks import nodes, source, values
+from emrg_tick.tasks import document, nodes, values
+from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.reader import RecordReader
-from emrg_tick.tasks.source import Source
 from emrg_tick.tasks.stray_keys import near_miss
 from emrg_tick.tasks.values import Invalid
 
@@ -46,8 +46,8 @@ class BadScenario(ConfigError):
 
 def read(path: Path, tasks: Collection[str], conditions: Mapping[str, Traits]) -> Scenario:
     """Raises ConfigError, which is a BadScenario if it has more than one thing to say."""
-    text = source.read(path, MAX_BYTES, "name a scenario; `emrg-tick init` writes one")
-    root, repeated = nodes.document(text)
+    text = document.read(path, MAX_BYTES, "name a scenario; `emrg-tick init` writes one")
+    root, repeated = nodes.whole(text)
     if not root or not root.fields:
         where = text.where(root.line if root else 1)
         raise ConfigError(f"{where}: not a scenario; begin with `start: {_EXAMPLES['start']}`")
@@ -63,7 +63,7 @@ def read(path: Path, tasks: Collection[str], conditions: Mapping[str, Traits]) -
 
 class _Reader(RecordReader):
     def __init__(
-        self, text: Source, root: Node, conditions: Mapping[str, Traits], tasks: Collection[str]
+        self, text: Document, root: Node, conditions: Mapping[str, Traits], tasks: Collection[str]
     ) -> None:
         super().__init__(text, root, conditions)
         self._task = partial(_one_of, {task.lower(): task for task in tasks})

@@ -68,9 +68,9 @@ def ownership_cure(path: Path, whole: Path, error: OSError) -> str:
         return ""
     import shlex
 
-    for place in (path, whole):
+    for target in (path, whole):
         with suppress(OSError):
-            if (owner := place.stat().st_uid) != os.geteuid():
+            if (owner := target.stat().st_uid) != os.geteuid():
                 chown = f"sudo chown -R {os.geteuid()} {shlex.quote(str(whole))}"
                 whose = f"user {owner}'s" if owner else "root's"
                 return f"; it is {whose}, so if it should be yours, run `{chown}`"

@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.tasks import edit, nodes
-from emrg_tick.tasks.source import Source
+from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.splice import Splicer
 
 
-def append(old: Source, added: Source) -> Source:
+def append(old: Document, added: Document) -> Document:
     """It is proved by reading the result back. Raises ConfigError."""
-    root, _ = nodes.document(old)
+    root, _ = nodes.whole(old)
     records = [node for node, _ in nodes.records(added)]
     splicer = Splicer(old)
     if root and not root.bare:
@@ -21,7 +21,7 @@ def append(old: Source, added: Source) -> Source:
         text = splicer.add_lines(
             textwrap.indent(added.text, " " * (root.start.column if root else 0))
         )
-    result = Source(old.path, text, old.saved)
+    result = Document(old.path, text, old.saved)
     expected = [node.data() for node in (*(root.items if root else ()), *records)]
     with suppress(ConfigError):
         if [node.data() for node, _ in nodes.records(result)] == expected:
@@ -32,7 +32,9 @@ def append(old: Source, added: Source) -> Source:
     )
 
 
-def with_files_in(folder: str, tasks: Source, files: Collection[str], moves_cwd: bool) -> Source:
+def with_files_in(
+    folder: str, tasks: Document, files: Collection[str], moves_cwd: bool
+) -> Document:
     """The same tasks, for when their files lie in a folder beside the task file."""
     for index, (record, _) in enumerate(list(nodes.records(tasks))):
         fields = record.data()

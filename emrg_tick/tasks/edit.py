@@ -14,10 +14,10 @@ from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.words import cause
 from emrg_tick.system import files
 from emrg_tick.tasks import load, nodes
+from emrg_tick.tasks.document import Document, still_holds
 from emrg_tick.tasks.fields import FIELDS
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.tasks.source import Source, still_holds
 from emrg_tick.tasks.splice import Splicer
 from emrg_tick.tasks.values import Kind
 
@@ -26,20 +26,20 @@ Change = tuple[str, str | None]
 
 
 def edit(
-    source: Source, name: str, changes: list[Change], parse: Callable[[Source], list[Record]]
-) -> Source:
+    document: Document, name: str, changes: list[Change], parse: Callable[[Document], list[Record]]
+) -> Document:
     """Raises ConfigError if a change cannot be made, brings a new error, or would silently turn
     a field off."""
-    before = parse(source)
+    before = parse(document)
     index = before.index(load.find(before, name))
-    fields = [node for node, _ in nodes.records(source)][index].fields
+    fields = [node for node, _ in nodes.records(document)][index].fields
     working = {key for key, node in fields.items() if not node.null} - set(before[index].ignored)
     for path, value in changes:
         if not re.fullmatch(r"\w[\w-]*(\.\w[\w-]*)*", path):
             raise ConfigError(f'"{path}" is not a field; write one such as interval or when.rant')
-        source = change(source, index, path.split("."), value)
+        document = change(document, index, path.split("."), value)
     known = {problem.key for problem in load.errors(before)}
-    after = parse(source)
+    after = parse(document)
     new = [p.text for p in load.errors(after) if p.key not in known]
     for key in working.intersection(after[index].ignored):
         new.append(
@@ -47,10 +47,10 @@ def edit(
         )
     if new:
         raise ConfigError("; ".join(new) + ". Nothing was changed")
-    return source
+    return document
 
 
-def save(old: Source, new: Source) -> None:
+def save(old: Document, new: Document) -> None:
     """Replace the file, through any link and with its mode, unless it has changed meanwhile."""
     path = old.path.resolve()
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
@@ -69,8 +69,8 @@ def save(old: Source, new: Source) -> None:
         raise Failure(f"cannot write {old.path}: {cause(error)}") from None
 
 
-def change(source: Source, index: int, path: list[str], typed: str | None) -> Source:
-    records = [node for node, _ in nodes.records(source)]
+def change(document: Document, index: int, path: list[str], typed: str | None) -> Document:
+    records = [node for node, _ in nodes.records(document)]
     trail = _trail(records[index], path, must_exist=typed is None)
     if typed is None:
         # An empty `when` or `schedule` is an error, so the last entry takes its parent along.
@@ -78,7 +78,7 @@ def change(source: Source, index: int, path: list[str], typed: str | None) -> So
             path = path[:-1]
     written = None if typed is None else _as_yaml(typed, _takes_text(path))
     expected = [record.data() for record in records]
-    expected[index] = _changed(expected[index], path, written and _parse(source, written).data())
+    expected[index] = _changed(expected[index], path, written and _parse(document, written).data())
 
     # Go down as far as the text is this record's own. Below that, a whole value is written.
     depth = 0
@@ -86,7 +86,7 @@ def change(source: Source, index: int, path: list[str], typed: str | None) -> So
         trail[depth], path[depth], trail[depth + 1]
     ):
         depth += 1
-    parent, key, splicer = trail[depth], path[depth], Splicer(source)
+    parent, key, splicer = trail[depth], path[depth], Splicer(document)
     if depth < len(path) - 1:
         inner = trail[depth + 1] if depth + 1 < len(trail) else None
         old = _spelling(inner) if inner and not inner.null else {}
@@ -96,14 +96,14 @@ def change(source: Source, index: int, path: list[str], typed: str | None) -> So
     else:
         text = splicer.remove(parent, key) if parent.items or key in (parent.keys or {}) else ""
 
-    result = Source(source.path, text, source.saved)
+    result = Document(document.path, text, document.saved)
     try:
         if [node.data() for node, _ in nodes.records(result)] == expected:
             return result
     except ConfigError:
         pass
     raise ConfigError(
-        f"{source.where(trail[-1].line)}: {'.'.join(path)} cannot be changed on its own, "
+        f"{document.where(trail[-1].line)}: {'.'.join(path)} cannot be changed on its own, "
         "as happens with what an anchor shares; edit the file by hand"
     )
 
@@ -168,9 +168,9 @@ def _quoted(text: str) -> str:
     return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in escaped)
 
 
-def _parse(source: Source, written: str) -> Node:
+def _parse(document: Document, written: str) -> Node:
     try:
-        ((record, _),) = nodes.records(Source(source.path, f"- [{written}]"))
+        ((record, _),) = nodes.records(Document(document.path, f"- [{written}]"))
         (node,) = record.items
     except (ConfigError, ValueError):
         raise ConfigError(f"{written} is not a valid list, mapping or quoted text") from None

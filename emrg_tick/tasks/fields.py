@@ -5,15 +5,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple
 
-from emrg_tick.tasks import (
-    calendars,
-    clock_fields,
-    command_fields,
-    shapes,
-    values,
-    when_field,
-    windows,
-)
+from emrg_tick.tasks import readers, shapes, values, when_field, windows
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.reader import RecordReader
 from emrg_tick.tasks.shapes import Shape
@@ -83,7 +75,7 @@ def _group(node: Node) -> str:
 
 def _path(about: str, scope: Scope) -> Field:
     return Field(
-        about, command_fields.read_path, shapes.TEXT, (Kind.TEXT,), scope, meant=r"\w[./]\w|[./]env"
+        about, readers.read_path, shapes.TEXT, (Kind.TEXT,), scope, meant=r"\w[./]\w|[./]env"
     )
 
 
@@ -104,7 +96,7 @@ FIELDS = {
     ),
     "interval": Field(
         "From one run's start to the next; or never.",
-        clock_fields.read_interval,
+        readers.read_interval,
         shapes.length(word="never"),
         (Kind.NUMBER,),
         may_be_null=False,
@@ -126,7 +118,7 @@ FIELDS = {
     ),
     "run": Field(
         "An argv, or a line for the shell. Without it the task is emrgd's.",
-        command_fields.read_run,
+        readers.read_run,
         shapes.COMMAND,
         (Kind.LIST,),
         may_be_null=False,
@@ -142,7 +134,7 @@ FIELDS = {
     "stdin": _path("A file that is the command's input.", Scope.ONCE_FREE),
     "env": Field(
         "Plain variables for the command.",
-        command_fields.read_env,
+        readers.read_env,
         shapes.VARIABLES,
         (Kind.MAPPING,),
         Scope.ONCE_FREE,
@@ -151,7 +143,7 @@ FIELDS = {
     "env_file": _path("A dotenv file of secrets for the command.", Scope.ONCE_FREE),
     "confirm": Field(
         "The last line of a good run's answer.",
-        command_fields.read_confirm,
+        readers.read_confirm,
         shapes.TEXT,
         (Kind.TEXT, Kind.NUMBER),
         Scope.ONCE_FREE_FOR_ANY_TASK,
@@ -166,7 +158,7 @@ FIELDS = {
     ),
     "cron": Field(
         "Times to run at, as five fields or a list of such.",
-        clock_fields.read_cron,
+        readers.read_cron,
         shapes.one_or_many({"type": "string"}),
         (Kind.TEXT, Kind.LIST),
         Scope.ONCE_FREE,
@@ -188,7 +180,7 @@ FIELDS = {
     ),
     "calendar": Field(
         "Which days are workdays, such as CN or US-CA.",
-        calendars.read_calendar,
+        readers.read_calendar,
         shapes.CALENDAR,
         (Kind.TEXT, Kind.MAPPING),
         Scope.ONCE_FREE_FOR_ANY_TASK,

@@ -15,10 +15,10 @@ from emrg_tick.model.instants import NEVER
 from emrg_tick.model.task import WEEK, Task
 from emrg_tick.options import locate, own_home
 from emrg_tick.tasks import load, nodes
+from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.run_lint import misreadings
-from emrg_tick.tasks.source import Source
 from emrg_tick.tasks.values import Kind, hh_mm, kind, time_of_day
 
 Note = tuple[Node, str]
@@ -31,37 +31,38 @@ _ONLY_OURS = {
 }
 
 
-def warnings(source: Source, records: list[Record], home: Path) -> Iterator[str]:
-    daemon_file = source.path.resolve() == (home / "tasks.yml").resolve()
-    daemon_tasks = any(record.task and record.task.run is None for record in records)
+def warnings(document: Document, records: list[Record], home: Path) -> Iterator[str]:
+    daemon_file = document.path.resolve() == (home / "tasks.yml").resolve()
+    daemon_tasks = any(record.task and record.task.is_a_daemons for record in records)
     is_emrgs_default = str(home) == locate({})[0] and str(home) != own_home()
     daemon_home = is_emrgs_default or os.path.exists(home / "emrgd.token")
     daemon_reads = daemon_tasks or (daemon_file and daemon_home)
     if daemon_tasks and not daemon_file:
-        yield f"{source.path.name}: tasks without run are emrgd's, which reads {home / 'tasks.yml'}"
-    if warning := open_to_all(source.path, records):
+        theirs = home / "tasks.yml"
+        yield f"{document.path.name}: tasks without run are emrgd's, which reads {theirs}"
+    if warning := open_to_all(document.path, records):
         yield warning
-    if daemon_reads and source.saved.encoding != "utf_8":
-        yield f"{source.path.name}: emrgd reads only UTF-8; save the file as that"
-    if daemon_reads and "\xa0" in source.text:
-        line = source.text.count("\n", 0, source.text.index("\xa0")) + 1
-        yield f"{source.where(line)}: emrgd does not take a no-break space for a space"
-    for record, (node, _) in zip(records, nodes.records(source), strict=True):
+    if daemon_reads and document.saved.encoding != "utf_8":
+        yield f"{document.path.name}: emrgd reads only UTF-8; save the file as that"
+    if daemon_reads and "\xa0" in document.text:
+        line = document.text.count("\n", 0, document.text.index("\xa0")) + 1
+        yield f"{document.where(line)}: emrgd does not take a no-break space for a space"
+    for record, (node, _) in zip(records, nodes.records(document), strict=True):
         yield from (problem.text for problem in (*record.warnings, *record.remarks))
         if task := record.task:
             found = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
             found += _never_due(task, node)
             if task.run:
                 found += [*_unexpanded(node), *_secrets_in_env(node)]
-                found += [*misreadings(source, node.fields["run"]), *_items_not_given(task, node)]
+                found += [*misreadings(document, node.fields["run"]), *_items_not_given(task, node)]
             for at, text in sorted(found, key=lambda note: note[0].line):
-                yield f'{source.where(at.line)}: task "{task.name}": {text}'
+                yield f'{document.where(at.line)}: task "{task.name}": {text}'
 
 
 def notes(records: list[Record]) -> Iterator[str]:
     """What is no mistake, but is easily taken to do more than it does."""
     for task in load.valid(records):
-        if task.hours and task.run is None:
+        if task.hours and task.is_a_daemons:
             yield (
                 f'task "{task.name}": hours and calendar bind only the tick\'s checks and wakes; '
                 "the cadence and emrgd's own wakes go on outside them"
@@ -72,12 +73,12 @@ def open_to_all(path: Path, records: list[Record]) -> str | None:
     """A warning, if any user could change the commands that the file runs."""
     if sys.platform == "win32" or not any(record.task and record.task.run for record in records):
         return None
-    for place in dict.fromkeys((path.resolve(), path.resolve().parent, path.parent)):
-        mode = place.stat().st_mode
-        if mode & stat.S_IWOTH and not (place.is_dir() and mode & stat.S_ISVTX):
+    for target in dict.fromkeys((path.resolve(), path.resolve().parent, path.parent)):
+        mode = target.stat().st_mode
+        if mode & stat.S_IWOTH and not (target.is_dir() and mode & stat.S_ISVTX):
             return (
-                f"any user can write to {place}, and so run commands as you; "
-                f"run `chmod o-w {shlex.quote(str(place))}`"
+                f"any user can write to {target}, and so run commands as you; "
+                f"run `chmod o-w {shlex.quote(str(target))}`"
             )
     return None
 
@@ -122,18 +123,18 @@ def _items_not_given(task: Task, record: Node) -> Iterator[Note]:
 def _unexpanded(record: Node) -> Iterator[Note]:
     """Only a shell expands variables, and none reads these."""
     fields = record.fields
-    places: list[tuple[str, Node]] = [
+    targets: list[tuple[str, Node]] = [
         (key, fields[key]) for key in ("cwd", "stdin", "env_file") if key in fields
     ]
     for name, when in fields["when"].fields.items() if "when" in fields else ():
         paths = ((key, node) for key, node in when.fields.items() if re.search("path$|_file$", key))
-        places += [
+        targets += [
             (f"when.{name}.{key}", one) for key, node in paths for one in node.items or [node]
         ]
-    places += [("run", word) for word in fields["run"].items]
+    targets += [("run", word) for word in fields["run"].items]
     if "env" in fields:
-        places += [(f"env.{name}", value) for name, value in fields["env"].fields.items()]
-    for path, node in places:
+        targets += [(f"env.{name}", value) for name, value in fields["env"].fields.items()]
+    for path, node in targets:
         # Further on in an argument it may be for a shell that the command starts.
         find = re.match if path == "run" else re.search
         if isinstance(node.value, str) and (found := find(_VARIABLE, node.value)):

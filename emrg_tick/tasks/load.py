@@ -1,4 +1,4 @@
-"""The records of a task file. This loads no parser, which a tick can often do without."""
+"""The records of a task file."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

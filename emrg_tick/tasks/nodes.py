@@ -14,7 +14,7 @@ from typing import Any
 import yaml
 
 from emrg_tick.model.problems import ConfigError
-from emrg_tick.tasks.source import MAX_BYTES, Source
+from emrg_tick.tasks.document import MAX_BYTES, Document
 
 MAX_TASKS = 20_000
 MAX_DEPTH = 32
@@ -71,33 +71,33 @@ class Node:
         return self.value
 
 
-def records(source: Source) -> Iterator[tuple[Node, list[Node]]]:
+def records(document: Document) -> Iterator[tuple[Node, list[Node]]]:
     """Each item of the root list, with the keys that it repeats. Raises ConfigError."""
-    with _parsing(source) as text:
+    with _parsing(document) as text:
         if _is_too_long(text):
-            raise ConfigError(f"{source.path.name}: {_TOO_MANY}")
-        _refuse_too_many_nodes(source, text)
-        yield from _Composer(source, text).records()
+            raise ConfigError(f"{document.path.name}: {_TOO_MANY}")
+        _refuse_too_many_nodes(document, text)
+        yield from _Composer(document, text).records()
 
 
-def document(source: Source) -> tuple[Node | None, list[Node]]:
+def whole(document: Document) -> tuple[Node | None, list[Node]]:
     """The whole of a small file, with the keys that it repeats. Raises ConfigError."""
-    with _parsing(source) as text:
-        composer = _Composer(source, text)
+    with _parsing(document) as text:
+        composer = _Composer(document, text)
         roots = [composer.node(event, 1) for event in composer.roots()]
         return next(iter(roots), None), composer.repeated
 
 
 @contextmanager
-def _parsing(source: Source) -> Iterator[str]:
+def _parsing(document: Document) -> Iterator[str]:
     """Gives the text to parse, and puts the parser's errors into words."""
     # Text pasted from a chat has no-break spaces for spaces. One for one, so positions hold.
-    text = source.text.replace("\xa0", " ")
+    text = document.text.replace("\xa0", " ")
     try:
         yield text
     except yaml.MarkedYAMLError as error:
         lines = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
-        hint = source.hint(*range(lines[-1], max(lines[0], lines[-1] - 3, 2) - 2, -1))
+        hint = document.hint(*range(lines[-1], max(lines[0], lines[-1] - 3, 2) - 2, -1))
         # A key with no colon is only noticed on a later line.
         line = lines[0] if "simple key" in (error.context or "") else lines[-1]
         # The parser looks ahead, and can reach a depth limit of its own first.
@@ -105,11 +105,11 @@ def _parsing(source: Source) -> Iterator[str]:
         if pair := "escape code" in why and re.search(_SURROGATES, text):
             character = json.loads(f'"{pair[0]}"')
             hint = f" (YAML has no pairs such as {pair[0]}; write {character} itself)"
-        raise ConfigError(f"{source.where(line)}: {why}{hint}") from None
+        raise ConfigError(f"{document.where(line)}: {why}{hint}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(0, text.find(chr(error.character)))) + 1
         raise ConfigError(
-            f"{source.where(line)}: the control character U+{error.character:04X}; remove it"
+            f"{document.where(line)}: the control character U+{error.character:04X}; remove it"
         ) from None
 
 
@@ -130,7 +130,7 @@ def _is_too_long(text: str) -> bool:
     return items > MAX_TASKS
 
 
-def _refuse_too_many_nodes(source: Source, text: str) -> None:
+def _refuse_too_many_nodes(document: Document, text: str) -> None:
     """Counted before any is built. A task's nodes are held together, and so are all anchors'."""
     if len(text) < MAX_NODES or 2 * sum(map(text.count, ",:-?[{")) < MAX_NODES:
         return
@@ -152,12 +152,12 @@ def _refuse_too_many_nodes(source: Source, text: str) -> None:
             return
         if held + anchored > MAX_NODES:
             why = f"more than {MAX_NODES:,} values in one task, which is the limit"
-            raise ConfigError(f"{source.where(event.start_mark.line + 1)}: {why}")
+            raise ConfigError(f"{document.where(event.start_mark.line + 1)}: {why}")
 
 
 class _Composer:
-    def __init__(self, source: Source, text: str) -> None:
-        self.source = source
+    def __init__(self, document: Document, text: str) -> None:
+        self.document = document
         self.next: Any = _Loader(text).get_event
         # Each anchor's node, with its size and height once its own aliases are expanded.
         self.anchors: dict[str, tuple[Node, int, int]] = {}
@@ -167,7 +167,7 @@ class _Composer:
 
     def refuse(self, event: Any, why: str) -> ConfigError:
         line = event.start_mark.line + 1
-        return ConfigError(f"{self.source.where(line)}: {why}{self.source.hint(line)}")
+        return ConfigError(f"{self.document.where(line)}: {why}{self.document.hint(line)}")
 
     def roots(self) -> Iterator[Any]:
         """The event that begins the one document, if there is one."""

@@ -7,14 +7,14 @@ from emrg_tick.model.problems import Problem, Severity
 from emrg_tick.model.reading import Traits
 from emrg_tick.model.words import shorten
 from emrg_tick.tasks import nodes
+from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.reader import Note, RecordReader
-from emrg_tick.tasks.source import Source
 from emrg_tick.tasks.validate import read_task
 
 
 def parse(
-    text: Source, conditions: Mapping[str, Traits], zone: tzinfo | None = None, year: int = 0
+    text: Document, conditions: Mapping[str, Traits], zone: tzinfo | None = None, year: int = 0
 ) -> list[Record]:
     """Raises ConfigError if the file as a whole cannot be read."""
     records: list[Record] = []
@@ -43,13 +43,16 @@ def parse(
 
 
 def _as_problems(
-    source: Source, name: str, notes: list[Note], severity: Severity
+    document: Document, name: str, notes: list[Note], severity: Severity
 ) -> tuple[Problem, ...]:
     if not notes:
         return ()
     return tuple(
         Problem(
-            text, f'{source.where(line)}: task "{name}": {text}{source.hint(line)}', severity, name
+            text,
+            f'{document.where(line)}: task "{name}": {text}{document.hint(line)}',
+            severity,
+            name,
         )
         for line, text in sorted(notes)
     )

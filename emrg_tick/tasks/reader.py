@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 
 from emrg_tick.model.reading import Traits
 from emrg_tick.tasks import values
+from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.tasks.source import Source
 
 T = TypeVar("T")
 
@@ -19,9 +19,9 @@ class Note(NamedTuple):
 
 class RecordReader:
     def __init__(
-        self, source: Source, record: Node, conditions: Mapping[str, Traits], year: int = 0
+        self, document: Document, record: Node, conditions: Mapping[str, Traits], year: int = 0
     ) -> None:
-        self.source = source
+        self.document = document
         # The present one, around which a calendar is looked up.
         self.year = year
         self.record = record
@@ -65,5 +65,5 @@ class RecordReader:
 
     def need_known_encoding(self, path: str, node: Node) -> None:
         """A guessed encoding is good enough for comments, but not for text that is acted on."""
-        if self.source.saved.is_guessed and not str(node.data()).isascii():
+        if self.document.saved.is_guessed and not str(node.data()).isascii():
             self.refuse(node, f"{path} is in an unknown encoding; save the file as UTF-8")

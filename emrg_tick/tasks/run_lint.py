@@ -5,28 +5,28 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.tasks.source import Source
 from emrg_tick.tasks.values import show
 
 _QUOTE = "put the whole text in single quotes"
 
 
-def misreadings(source: Source, run: Node) -> Iterator[tuple[Node, str]]:
+def misreadings(document: Document, run: Node) -> Iterator[tuple[Node, str]]:
     if run.alias:
         return
     for word in run.items or [run]:
-        if not word.alias and (why := _of_word(source, word)):
+        if not word.alias and (why := _of_word(document, word)):
             yield word, why
     if not run.bare:
-        yield from _split_at_a_comma(source, run.items[1:])
+        yield from _split_at_a_comma(document, run.items[1:])
     program = str(run.items[0].value) if len(run.items) == 1 else ""
     if " " in program and not os.path.dirname(program.partition(" ")[0]):
         yield run, f"{show(run.items[0])} is taken for one program's name; put commas between words"
 
 
-def _of_word(source: Source, word: Node) -> str | None:
-    text, start, end = source.text, source.index_of(word.start), source.index_of(word.end)
+def _of_word(document: Document, word: Node) -> str | None:
+    text, start, end = document.text, document.index_of(word.start), document.index_of(word.end)
     written, behind = text[start:end], text[end : end + 200]
     # A comment that is meant as one has a space after its #.
     if word.bare and (cut := re.match(r"[ \t]+(#[^\s#].*)", behind)):
@@ -40,9 +40,9 @@ def _of_word(source: Source, word: Node) -> str | None:
     return None
 
 
-def _split_at_a_comma(source: Source, arguments: list[Node]) -> Iterator[tuple[Node, str]]:
+def _split_at_a_comma(document: Document, arguments: list[Node]) -> Iterator[tuple[Node, str]]:
     """Within brackets, a comma ends any word that is not in quotes."""
-    text, at = source.text, source.index_of
+    text, at = document.text, document.index_of
     gaps = [text[at(one.end) : at(other.start)] for one, other in pairwise(arguments)]
     for (one, other), gap in zip(pairwise(arguments), gaps, strict=True):
         first, second = str(one.value), str(other.value)

@@ -5,8 +5,8 @@ ruamel.yaml keeps comments, but saves a file with its own indentation and spacin
 
 import re
 
+from emrg_tick.tasks.document import LINE_END, Document
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.tasks.source import LINE_END, Source
 
 # White space and comments.
 _GAP = r"(?:\s|(?<=\s)#[^\r\n]*)*"
@@ -15,9 +15,9 @@ _GAP = r"(?:\s|(?<=\s)#[^\r\n]*)*"
 class Splicer:
     """Each public method returns the whole new text."""
 
-    def __init__(self, source: Source) -> None:
-        self._starts, self._text = source.line_starts, source.text
-        self._at = source.index_of
+    def __init__(self, document: Document) -> None:
+        self._starts, self._text = document.line_starts, document.text
+        self._at = document.index_of
         found = re.search(r"\r\n?|\n", self._text)
         self._newline = found[0] if found else "\n"
 

@@ -26,7 +26,7 @@ def read_task(reader: RecordReader, zone: tzinfo | None) -> Task | None:
     if (type := record.fields.get("type")) and isinstance(type.value, str) and not type.null:
         found["type"] = type.value
     if reader.has_run:
-        found["cwd"] = os.path.dirname(reader.source.path)
+        found["cwd"] = os.path.dirname(reader.document.path)
     for key, node in record.value.items():
         if (field := FIELDS.get(key)) and _applies(reader, key, field, node):
             found[field.attribute or key] = field.read(reader, key, node)

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from emrg_tick.engine.pausing import pause
+from emrg_tick.operations.pausing import pause
 from emrg_tick.state.directory import StateDir
 from emrg_tick.system import locks
 from tests.fakes import programs

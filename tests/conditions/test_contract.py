@@ -4,12 +4,11 @@ import json
 import os
 import sys
 import threading
-from base64 import b64decode
 
 import pytest
 
 from emrg_tick.conditions import CONDITIONS
-from emrg_tick.engine import poll_watch
+from emrg_tick.engine import poll_notes
 from emrg_tick.model.reading import handle_of
 from tests.fakes.sources import SECRET, SOURCES, TEXT
 
@@ -122,7 +121,7 @@ def test_a_source_that_never_answers_is_unknown(rig, source, monkeypatch):
     if not hasattr(source.server, "answering"):
         over = threading.Event()
         monkeypatch.setattr(type(CONDITIONS[source.name]), "read", lambda *_: over.wait(5))
-        monkeypatch.setattr(poll_watch, "GRACE", 0)
+        monkeypatch.setattr(poll_notes, "GRACE", 0)
     else:
         source.hang()
     assert "timed out" in rig.tick(0, "--check-timeout", "0.3").said
@@ -162,7 +161,6 @@ def test_the_run_is_given_handles_and_nothing_shows_a_text_or_a_secret(real, sou
     real.now += 60
     said += [cli("--verbose"), cli("doctor"), cli("history")]
     state = [path.read_text("utf-8") for path in real.state_dir.iterdir() if path.stat().st_size]
-    state.append(repr(b64decode((real.state_dir / "_parsed").read_bytes().split()[-1])))
     everything = " ".join([*state, *(one.words for one in said)])
     assert (TEXT in everything, SECRET[5:] in everything) == (False, False)
     assert not list(real.state_dir.glob("*.items.json"))

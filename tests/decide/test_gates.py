@@ -26,7 +26,7 @@ SITUATION = Situation(RECORD.task, START, TickInputs(START, zone=UTC))
     ],
 )
 def test_a_wake_waits_for_the_gate_that_opens_last(state, after, because):
-    gate = gates.earliest_wake(SITUATION, State(last_run=START, **state), "rant")
+    gate = gates.last_closed(SITUATION, State(last_run=START, **state), "rant", START)
     assert gate == (START + after, because)
 
 
@@ -39,4 +39,4 @@ def test_a_wake_waits_for_the_gate_that_opens_last(state, after, because):
     ],
 )
 def test_a_pause_is_a_gate(pause, gate):
-    assert gates.pause(SITUATION._replace(pause=pause)) == gate
+    assert gates.last_closed(SITUATION._replace(pause=pause), State(), "cadence", START) == gate

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from emrg_tick.engine.tick import trigger
 from emrg_tick.model.run import Usage
 from emrg_tick.model.runner import Started
+from emrg_tick.operations.triggering import trigger
 from emrg_tick.runners.command.reports import Reports
 from emrg_tick.state import sessions
 from tests.fakes import programs

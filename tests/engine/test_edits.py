@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from emrg_tick.tasks import source
+from emrg_tick.tasks import document
 from tests.fakes.programs import until
 from tests.fakes.rig import Rig
 
@@ -21,7 +21,7 @@ def saving(rig, monkeypatch, *texts):
             rig.file.write_text(text)
 
     write_the_next()
-    monkeypatch.setattr(source, "time", SimpleNamespace(time=time.time, sleep=write_the_next))
+    monkeypatch.setattr(document, "time", SimpleNamespace(time=time.time, sleep=write_the_next))
 
 
 def test_a_half_written_file_is_read_again_before_anything_starts(rig, monkeypatch):

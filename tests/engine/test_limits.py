@@ -2,9 +2,9 @@
 
 import pytest
 
-from emrg_tick.engine.tick import trigger
 from emrg_tick.model.instants import iso
 from emrg_tick.model.run import Usage
+from emrg_tick.operations.triggering import trigger
 from tests.fakes.rig import START
 
 HOUR, DAY = 3600, 86400

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from emrg_tick.engine import poll_watch, polling
+from emrg_tick.engine import poll_notes, polling
 from emrg_tick.model.instants import DAY
 from emrg_tick.state import history
 from emrg_tick.state.directory import StateDir
@@ -53,7 +53,7 @@ def test_a_task_that_waits_for_its_poll_keeps_its_place_under_a_cap(rig):
 
 
 def test_a_source_that_ignores_its_time_out_is_unknown(warm, monkeypatch):
-    monkeypatch.setattr(poll_watch, "GRACE", 0)
+    monkeypatch.setattr(poll_notes, "GRACE", 0)
     over = threading.Event()
     warm.during_poll = lambda argv: over.wait() and None
     assert "timed out" in warm.tick(300, "--check-timeout", "0.1").said

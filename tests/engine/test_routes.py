@@ -12,8 +12,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
-from emrg_tick.engine import pausing
 from emrg_tick.model.instants import DAY
+from emrg_tick.operations import pausing
 from tests.fakes import lark_cli
 from tests.fakes.daemon import Daemon
 from tests.fakes.rig import Rig

@@ -23,7 +23,7 @@ from emrg_tick.state.store import TaskStore
 from emrg_tick.system import locks
 from emrg_tick.system.processes import Done
 from emrg_tick.tasks import parsing
-from emrg_tick.tasks.source import Source
+from emrg_tick.tasks.document import Document
 from tests.fakes import lark_cli, programs
 
 # A Monday.
@@ -32,7 +32,7 @@ AGENT = json.dumps([sys.executable, "-S", str(programs.FAKES / "agent.py")])
 
 
 def parse(text):
-    return parsing.parse(Source(Path("tasks.yml"), text), traits_of())
+    return parsing.parse(Document(Path("tasks.yml"), text), traits_of())
 
 
 class Memory(Overlay):

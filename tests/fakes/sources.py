@@ -239,7 +239,7 @@ class Feed(Source):
 
 
 def rss(items, head=""):
-    return f'{head}<rss version="2.0"><channel><title>News</title>{items}</channel></rss>'
+    return f'{head}<rss version="2.0"><channel><title>DueAlerts</title>{items}</channel></rss>'
 
 
 SOURCES = {kind.name: kind for kind in (Feishu, Files, Mail, GitHub, Telegram, Feed)}

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from emrg_tick.conditions import traits_of
 from emrg_tick.model.problems import ConfigError, Failure
-from emrg_tick.tasks import edit, parsing, source
-from emrg_tick.tasks.source import Source
+from emrg_tick.tasks import document, edit, parsing
+from emrg_tick.tasks.document import Document
 from tests.fakes.programs import posix_only
 
 FILE = """\
@@ -42,7 +42,7 @@ def edited(text, name, *changes):
         (path, value if equals else None)
         for path, equals, value in (c.partition("=") for c in changes)
     ]
-    return edit.edit(Source(Path("tasks.yml"), text), name, pairs, reparse).text
+    return edit.edit(Document(Path("tasks.yml"), text), name, pairs, reparse).text
 
 
 def lines(first, last):
@@ -206,7 +206,7 @@ def test_text_that_the_encoding_cannot_hold_is_refused(rig, cli):
 
 def test_a_file_that_changed_meanwhile_is_left_alone(rig):
     rig.write(FILE)
-    old = source.read(rig.file)
+    old = document.read(rig.file)
     new = edit.edit(old, "inbox", [("interval", "60")], reparse)
     rig.write(FILE.replace("14400", "14401"))
     with pytest.raises(Failure, match="changed meanwhile"):

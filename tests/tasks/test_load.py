@@ -5,7 +5,7 @@ import yaml
 
 from emrg_tick.conditions import CONDITIONS
 from emrg_tick.model.problems import ConfigError
-from emrg_tick.tasks import load, source
+from emrg_tick.tasks import document, load
 from tests.fakes.rig import parse
 
 
@@ -240,9 +240,9 @@ def test_the_limits_themselves_are_allowed():
 
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
     with pytest.raises(ConfigError, match="no such file; create it"):
-        source.read(tmp_path / "tasks.yml")
+        document.read(tmp_path / "tasks.yml")
     with pytest.raises(ConfigError, match="a folder, not a file"):
-        source.read(tmp_path)
+        document.read(tmp_path)
 
 
 def test_an_empty_file_is_a_warning(rig):

@@ -59,7 +59,9 @@ class CommandRunner(Runner):
             # A receipt with an end is the last run's, or this one's as it closes.
             pid = receipt.pid if receipt and receipt.run.ended is None else None
             return self._while_supervised(task, state, run, now)._replace(pid=pid)
-        if self._has_stray_supervisor(task, receipt):
+        # Listing the processes is slow, and a task that is only being checked has none.
+        is_only_checked = state.inboxes and not (state.trigger or state.run or receipt)
+        if not is_only_checked and self._has_stray_supervisor(task, receipt):
             return RunnerStatus(busy=True)
         if state.open_run and (not run or run.id != state.open_run.id):
             run = state.open_run

@@ -72,6 +72,8 @@ class Supervisor:
         return self.directory.file(own_file(self.job.task, ending))
 
     def supervise(self) -> None:
+        # A shell's `&` makes a tick ignore SIGINT, and the command would inherit that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         for number in _STOP_SIGNALS:
             signal.signal(number, lambda number, _: self.endings.put(number))
         try:

@@ -45,8 +45,8 @@ def try_prompt(home: Path, task: Task, is_newer: bool) -> str:
 
 def try_record(home: Path, task: Task, row: dict[str, Any], is_newer: bool) -> str:
     """Whether the daemon holds the task as the file has it. Raises Failure or Doubt."""
-    place = traces.agent_folder(row)
-    if place is not None and not os.path.isabs(place):
+    agent_folder = traces.agent_folder(row)
+    if agent_folder is not None and not os.path.isabs(agent_folder):
         key = "agent" if is_newer else "project"
         raise Failure(
             f'emrgd knows no folder for the agent "{task.agent}"; name it in config.{key}, list '
@@ -58,4 +58,4 @@ def try_record(home: Path, task: Task, row: dict[str, Any], is_newer: bool) -> s
         if is_newer:
             raise Doubt(f"{text}; it reads the file again at the task's next wake")
         raise Failure(f"{text}; it reads the file only as it starts, so run {folder.RESTART}")
-    return "emrgd has its interval" + (f", and runs it in {place}" if place else "")
+    return "emrgd has its interval" + (f", and runs it in {agent_folder}" if agent_folder else "")

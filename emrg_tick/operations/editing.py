@@ -4,11 +4,11 @@ import difflib
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from emrg_tick.engine.renaming import renaming
 from emrg_tick.engine.starting import wait_for_the_start_in_hand
 from emrg_tick.engine.world import World
+from emrg_tick.operations.renaming import renaming
 from emrg_tick.runners.emrgd import folder
-from emrg_tick.tasks import edit, load, source
+from emrg_tick.tasks import document, edit, load
 
 
 class Edited(NamedTuple):
@@ -18,7 +18,7 @@ class Edited(NamedTuple):
 
 
 def change_fields(world: World, name: str, changes: list[edit.Change]) -> Edited:
-    old = source.read(world.settings.tasks)
+    old = document.read(world.settings.tasks)
     new = edit.edit(old, name, changes, world.parse)
     if new.text == old.text:
         return Edited([], [])
@@ -39,7 +39,7 @@ def change_fields(world: World, name: str, changes: list[edit.Change]) -> Edited
         f"Warning: {problem.text}" for problem in after.warnings if problem.topic not in warned
     ]
     fields = (path.partition(".")[0] for path, _ in changes)
-    is_emrgds = any(one.task and one.task.run is None for one in (before, after))
+    is_emrgds = any(one.task and one.task.is_a_daemons for one in (before, after))
     if is_emrgds and any(folder.needs_restart_for(world.settings.home, one) for one in fields):
         notes.append(f"emrgd sees this only after a restart: {folder.RESTART}.")
     old_agent = before.task and before.name != after.name and before.task.agent

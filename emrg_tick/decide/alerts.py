@@ -11,7 +11,7 @@ from emrg_tick.model.problems import Problem, SentAlert
 _SETTLED_AFTER = 3600
 
 
-class News(NamedTuple):
+class DueAlerts(NamedTuple):
     problems: list[Problem]
     # The texts of those that have cleared.
     cleared: list[str]
@@ -19,11 +19,11 @@ class News(NamedTuple):
     sent: dict[str, SentAlert]
 
 
-def news(
+def due_alerts(
     sent: dict[str, SentAlert], problems: Collection[Problem], unseen: Collection[str], now: Instant
-) -> News:
+) -> DueAlerts:
     """`unseen` are the keys of alerts whose problems were not looked for, and so stand."""
-    found = News([], [], {})
+    found = DueAlerts([], [], {})
     for problem in problems:
         before = sent.get(problem.key)
         has_returned = before is not None and _was_told_to_have_cleared(before)
@@ -42,7 +42,7 @@ def news(
     return found
 
 
-def next_news(sent: dict[str, SentAlert], now: Instant) -> Instant:
+def next_alert(sent: dict[str, SentAlert], now: Instant) -> Instant:
     """When there is next something to tell, if the problems stay as they are."""
     times = (
         alert.gone_since + _SETTLED_AFTER if alert.gone_since else alert.at + DAY
@@ -51,7 +51,7 @@ def next_news(sent: dict[str, SentAlert], now: Instant) -> Instant:
     return min((at for at in times if not reached(at, now)), default=NEVER)
 
 
-def _note_absence(found: News, key: str, alert: SentAlert, now: Instant) -> None:
+def _note_absence(found: DueAlerts, key: str, alert: SentAlert, now: Instant) -> None:
     has_settled = has_passed(_SETTLED_AFTER, alert.gone_since or now, now)
     if has_settled if alert.is_flapping else alert.gone_since is None:
         found.cleared.append(alert.text)

@@ -3,18 +3,54 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from emrg_tick.engine.sources import SourceKey
 from emrg_tick.engine.world import World
-from emrg_tick.model.instants import NEVER, reached
+from emrg_tick.model.instants import NEVER, Instant, reached
 from emrg_tick.model.problems import Failure, Problem
 from emrg_tick.model.words import clock
-from emrg_tick.state import poll_notes
-from emrg_tick.state.poll_notes import PollNote
+from emrg_tick.state.codec import DAMAGE, INSTANT, TEXT, optional, record
+from emrg_tick.state.directory import StateDir
 
 # What a source gets beyond its time-out, to end its processes and say so itself.
 GRACE = 10
 MARK_VARIABLE = "EMRG_TICK_POLL"
+
+
+class PollNote(NamedTuple):
+    # What the poll's processes carry in their environment.
+    mark: str
+    began: Instant
+    # When it should have ended, and when another tick first found that it had not.
+    deadline: Instant
+    overdue_since: Instant | None = None
+
+
+_NOTE = record(
+    PollNote,
+    {
+        "mark": ("mark", TEXT),
+        "began": ("began", INSTANT),
+        "deadline": ("deadline", INSTANT),
+        "overdue_since": ("overdue_since", optional(INSTANT)),
+    },
+)
+
+
+def _read(directory: StateDir, source: str) -> PollNote | None:
+    try:
+        return _NOTE.loads(directory.read(_file(source)) or b"")
+    except DAMAGE:
+        return None
+
+
+def _write(directory: StateDir, source: str, note: PollNote) -> None:
+    directory.write(_file(source), _NOTE.dumps(note))
+
+
+def _file(source: str) -> str:
+    return f"_{source}.poll"
 
 
 @contextmanager
@@ -22,27 +58,27 @@ def noting(world: World, source: str) -> Iterator[str]:
     """Keep a note of the poll while it lasts, and give the mark for its processes."""
     directory, note = world.directory, _new_note(world, os.urandom(8).hex())
     # With the lock free, a note can only be that of a tick that was killed.
-    if not directory.dry and (left_behind := poll_notes.read(directory, source)):
+    if not directory.dry and (left_behind := _read(directory, source)):
         _end_processes(left_behind.mark)
     with suppress(Failure), directory.writing():
-        poll_notes.write(directory, source, note)
+        _write(directory, source, note)
     try:
         yield note.mark
     except BaseException:
         _end_processes(note.mark)
         raise
     with suppress(Failure), directory.writing():
-        poll_notes.remove(directory, source)
+        directory.remove(_file(source))
 
 
 def watch_anothers(world: World, source: str) -> None:
     directory, now = world.directory, world.clock()
     with directory.writing():
-        note = poll_notes.read(directory, source)
+        note = _read(directory, source)
         if note is None:
-            poll_notes.write(directory, source, _new_note(world, mark=""))
+            _write(directory, source, _new_note(world, mark=""))
         elif now > note.deadline and not note.overdue_since:
-            poll_notes.write(directory, source, note._replace(overdue_since=now))
+            _write(directory, source, note._replace(overdue_since=now))
 
 
 def stuck_polls(world: World, sources: Iterable[SourceKey]) -> Iterator[Problem]:
@@ -50,7 +86,7 @@ def stuck_polls(world: World, sources: Iterable[SourceKey]) -> Iterator[Problem]
     still there after that."""
     now = world.clock()
     for source in sources:
-        note = poll_notes.read(world.directory, source.name)
+        note = _read(world.directory, source.name)
         if note and reached((note.overdue_since or NEVER) + note.deadline - note.began, now):
             yield Problem(
                 f"poll:{source.name}",

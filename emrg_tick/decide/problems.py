@@ -85,7 +85,7 @@ def hung_round(situation: Situation, state: State) -> list[Problem]:
         found += inbox.waiting.values()
         if inbox.last_check and inbox.last_check.digest and inbox.last_check.holds_since:
             found.append(inbox.last_check.holds_since)
-    if task.run is not None or not found:
+    if not task.is_a_daemons or not found:
         return []
     since = max(min(found), state.last_run or 0)
     if not reached(since + _LONGEST_WAIT, situation.now):

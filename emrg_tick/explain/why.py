@@ -1,18 +1,100 @@
-"""Why a task did or did not run in a minute of the past, worked out from the history."""
+"""Why a task runs or waits: now, by what its sources hold; and in the past, by the history."""
 
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 from enum import StrEnum
 from typing import NamedTuple
 
-from emrg_tick.decide import cadence, slots, wall_time
+from emrg_tick.decide import (
+    cadence,
+    check_times,
+    checks,
+    inboxes,
+    queue,
+    slots,
+    timetable,
+    wall_time,
+)
+from emrg_tick.decide.situation import Situation
+from emrg_tick.decide.timetable import Coming
+from emrg_tick.explain.forecast import next_minute
 from emrg_tick.model import words
+from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import LISTINGS, VERDICTS, Event, EventKind, History
-from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.model.inbox import Finding, Inbox, Verdict
+from emrg_tick.model.instants import NEVER, SLACK, Instant
 from emrg_tick.model.pause import EVERY_TASK, Pause, Pauses, pause_of
+from emrg_tick.model.reading import Items, Level, Reading, Traits
 from emrg_tick.model.run import RETRY
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
+
+
+class Pile(NamedTuple):
+    """Some of what a source returned, and what becomes of it."""
+
+    fate: str
+    number: int
+    ids: tuple[str, ...] = ()
+
+
+class Sifted(NamedTuple):
+    finding: Finding
+    returned: int
+    counted: list[Pile]
+    left_out: list[Pile]
+
+
+def sift(inbox: Inbox, reading: Reading, traits: Traits, now: Instant) -> Sifted:
+    after, finding = checks.judge(inbox, reading, traits, now)
+    if isinstance(reading, Level):
+        counted = [Pile("open", reading.number, reading.lines)]
+        left_out = [Pile(why, number) for why, number in reading.left_out.items()]
+        returned = reading.number + sum(reading.left_out.values())
+    else:
+        items = reading if isinstance(reading, Items) else Items(())
+        before = inboxes.for_epoch(inbox, items) if items is reading else inbox
+        fates = _by_fate(before, after, items)
+        counted = [Pile(fate, len(ids), ids) for fate, ids in fates.items()]
+        left_out = [Pile(why, len(ids), ids) for why, ids in items.left_out.items()]
+        returned = len(items.ids) + sum(pile.number for pile in left_out)
+    return Sifted(finding, returned, _not_empty(counted), _not_empty(left_out))
+
+
+def _by_fate(before: Inbox, after: Inbox, items: Items) -> dict[str, tuple[str, ...]]:
+    seen = set(before.seen or ())
+    unknown = [id for id in items.ids if id not in before.waiting and id not in seen]
+    return {
+        "new": tuple(id for id in unknown if id in after.waiting),
+        "passed over by the warm-up": tuple(id for id in unknown if id not in after.waiting),
+        "waiting": tuple(id for id in before.waiting if id in after.waiting),
+        "dealt with elsewhere": tuple(id for id in before.waiting if id not in after.waiting),
+        "seen before": tuple(id for id in items.ids if id in seen and id not in before.waiting),
+    }
+
+
+def _not_empty(piles: list[Pile]) -> list[Pile]:
+    return [pile for pile in piles if pile.number]
+
+
+def coming_run(situation: Situation, decision: Decision, found: dict[str, Sifted]) -> Coming | None:
+    """If the sources stay as they are, and a run in progress ends at once. None is never."""
+    task, now = situation.task, situation.now
+    if not task.enabled:
+        return None
+    verdicts = {name: sifted.finding.verdict for name, sifted in found.items()}
+    lapsed = [name for name, verdict in verdicts.items() if verdict is Verdict.ABSENT]
+    state = queue.drop(decision.state, lapsed)
+    if state.causes and (decision.action is Action.RUN or decision.is_in_line):
+        return Coming(now, ", ".join(state.causes))
+    known = timetable.called_for(situation, state)
+    calls = {cause: call for cause, call in known.items() if cause not in lapsed}
+    for name, verdict in verdicts.items():
+        if verdict is Verdict.HOLDS and name not in calls:
+            check = max(now, check_times.next_check(task, state, name, now))
+            calls[name] = Coming(check, name, f"that is when a tick next checks {name}")
+    first = timetable.next_run(situation, state, calls)
+    return None if first.at == NEVER else first._replace(at=max(now, next_minute(first.at - SLACK)))
 
 
 class Answer(StrEnum):
@@ -60,7 +142,7 @@ class Present(NamedTuple):
     zone: tzinfo | None = None
 
 
-class Hindsight(NamedTuple):
+class PastAnswer(NamedTuple):
     # The answer first. There is always one.
     facts: list[Fact]
     # The last run to start by the end of that minute, and the first after it.
@@ -68,13 +150,13 @@ class Hindsight(NamedTuple):
     next_run: PastRun | None = None
 
 
-def look_back(name: str, at: Instant, history: History, present: Present) -> Hindsight:
+def look_back(name: str, at: Instant, history: History, present: Present) -> PastAnswer:
     minute = _Minute(at // 60 * 60, [e for e in history.events if e.concerns(name)], present)
     if minute.end <= history.begins:
         reach = "There is no history yet"
         if history.events:
             reach = f"The history reaches back only to {minute.clock(history.begins)}"
-        return Hindsight([Fact(Answer.OUT_OF_REACH, f"{reach}, so it cannot tell.")])
+        return PastAnswer([Fact(Answer.OUT_OF_REACH, f"{reach}, so it cannot tell.")])
 
     runs = _runs(minute.events)
     run = next((run for run in reversed(runs) if run.start.at < minute.end), None)
@@ -92,7 +174,9 @@ def look_back(name: str, at: Instant, history: History, present: Present) -> Hin
     for missed in minute.so_far(EventKind.MISSED):
         if missed.at >= minute.start:
             facts.append(Fact(Answer.MISSED, f"Its slot was missed: {missed.detail}."))
-    return Hindsight(sorted(facts, key=lambda fact: list(Answer).index(fact.answer)), run, next_run)
+    return PastAnswer(
+        sorted(facts, key=lambda fact: list(Answer).index(fact.answer)), run, next_run
+    )
 
 
 class _Minute(NamedTuple):
@@ -225,7 +309,7 @@ def _of_cadence(
     task = minute.present.task
     if not task:
         return Fact(Answer.UNEXPLAINED, "It has no valid record now to tell its cadence by.")
-    if task.run is None:
+    if task.is_a_daemons:
         return Fact(Answer.NOT_DUE, "Its daemon's own timer had not started a round.")
     if not wall_time.is_within_hours(task, minute.start):
         outside = wall_time.outside_hours(task, minute.start)

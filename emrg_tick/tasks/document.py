@@ -21,7 +21,7 @@ _IF_MISSING = "create it with `emrg-tick init`, or name yours with --tasks"
 LINE_END = "\r\n|[\r\n\x85\u2028\u2029]"
 
 
-class Source:
+class Document:
     def __init__(
         self, path: Path, text: str, saved: Decoded | None = None, data: bytes = b""
     ) -> None:
@@ -54,7 +54,7 @@ class Source:
         return ""
 
 
-def read(path: Path, limit: int = MAX_BYTES, if_missing: str = _IF_MISSING) -> Source:
+def read(path: Path, limit: int = MAX_BYTES, if_missing: str = _IF_MISSING) -> Document:
     return from_bytes(path, read_bytes(path, limit, if_missing))
 
 
@@ -88,9 +88,9 @@ def read_bytes(path: Path, limit: int = MAX_BYTES, if_missing: str = _IF_MISSING
         ) from None
 
 
-def from_bytes(path: Path, data: bytes) -> Source:
+def from_bytes(path: Path, data: bytes) -> Document:
     if saved := decode(data):
-        return Source(path, saved.text, saved, data)
+        return Document(path, saved.text, saved, data)
     line = data.decode("utf-8", "replace").partition("\ufffd")[0].count("\n") + 1
     raise ConfigError(f"{path.name}:{line}: not valid UTF-8; save it as that")
 

@@ -9,26 +9,28 @@ from typing import NamedTuple
 from emrg_tick import idle
 from emrg_tick.conditions.base import Request, read_safely
 from emrg_tick.decide import check_times
-from emrg_tick.decide.hindsight import Hindsight, Present, look_back
-from emrg_tick.decide.inquiry import Coming, Sifted, coming_run, sift
 from emrg_tick.decide.situation import Situation
+from emrg_tick.decide.timetable import Coming
+from emrg_tick.engine.changes import read_noted
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.report import Report, gather
 from emrg_tick.engine.sources import SourceKey
-from emrg_tick.engine.starting import serve, with_rivals
+from emrg_tick.engine.starting import decide_only, with_rivals
 from emrg_tick.engine.world import World
+from emrg_tick.explain.why import PastAnswer, Present, Sifted, coming_run, look_back, sift
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.pause import pause_of
+from emrg_tick.model.runner import RunnerStatus
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
-from emrg_tick.state import history, noted, pauses, source_memory
+from emrg_tick.state import history, pauses, source_memory
 from emrg_tick.state.store import known_tasks
 from emrg_tick.system.threads import Pending
 from emrg_tick.tasks import load
 
 
-class Inquiry(NamedTuple):
+class PresentAnswer(NamedTuple):
     # What a tick would decide now, which takes in only the checks that are due.
     report: Report
     # By condition, whether or not its check is due.
@@ -36,23 +38,25 @@ class Inquiry(NamedTuple):
     coming: Coming | None
 
 
-def ask_now(world: World, name: str) -> Inquiry:
+def ask_now(world: World, name: str) -> PresentAnswer:
     records, journal = world.records(), Journal(world)
     record, found, coming = load.find(records, name), {}, None
     journal.tasks = load.valid(records)
     if task := record.task:
         with journal.guarding_directory():
             # First with no readings, so that a run that has failed has given its items back.
-            serve(journal, [task], start=False)
+            decide_only(journal, [task])
             found = _check_every_condition(journal, task)
             rivals = journal.tasks if world.settings.max_starts else with_rivals(journal, [task])
-            serve(journal, rivals, start=False)
+            decide_only(journal, rivals)
             now = journal.inputs.began
             pause = pause_of(pauses.read(world.directory, now), task.name)
             if (decision := journal.decisions.get(task.name)) and decision.task:
-                situation = Situation(task, now, journal.inputs, pause=pause)
+                situation = Situation(
+                    task, now, journal.inputs, RunnerStatus(turn=decision.runners_turn), pause
+                )
                 coming = coming_run(situation, decision, found)
-    return Inquiry(gather([record], journal), found, coming)
+    return PresentAnswer(gather([record], journal), found, coming)
 
 
 def _check_every_condition(journal: Journal, task: Task) -> dict[str, Sifted]:
@@ -75,7 +79,7 @@ def _check_every_condition(journal: Journal, task: Task) -> dict[str, Sifted]:
     return found
 
 
-def ask_about(world: World, name: str, at: Instant) -> tuple[str, Hindsight]:
+def ask_about(world: World, name: str, at: Instant) -> tuple[str, PastAnswer]:
     """With the name as the task's record has it. A task that has gone still has a history."""
     directory, now = world.directory, world.clock()
     name, record = world.find_even_if_removed(name)
@@ -84,7 +88,7 @@ def ask_about(world: World, name: str, at: Instant) -> tuple[str, Hindsight]:
         task=record.task if record else None,
         state=world.store(name).state if name.lower() in known_tasks(directory) else State(),
         pauses=pauses.read(directory, now),
-        listing=noted.read(directory).off.get(name.lower(), EventKind.ENABLED),
+        listing=read_noted(directory).off.get(name.lower(), EventKind.ENABLED),
         stopped_at=last_tick if last_tick and idle.have_stopped(last_tick, now) else None,
         zone=world.zone,
     )

@@ -35,7 +35,7 @@ def stop(world: World, name: str) -> Stopped:
 
 def _task(world: World, name: str) -> Task:
     name, record = world.find_even_if_removed(name)
-    if record and record.task and record.task.run is None:
+    if record and record.task and record.task.is_a_daemons:
         raise ConfigError(f'task "{record.name}" is emrgd\'s, and the tick cannot end its rounds')
     if not values.NAME.fullmatch(name):
         raise ConfigError(f'"{name}" is not a valid name, so no task of that name has run')

@@ -82,7 +82,7 @@ def _players(
         state, start = decision.state, now
         if pause := pause_of(paused, task.name):
             start = pause.until or now + seconds
-        elif task.run is None and decision.action is Action.WAIT and decision.next_run:
+        elif task.is_a_daemons and decision.action is Action.WAIT and decision.next_run:
             # The daemon's timer sets the first run. After that it is taken to keep the cadence.
             state, start = State(), decision.next_run
         state = slots.follow(task, state, now)._replace(last_run=state.cadence_start, failures=0)

@@ -53,7 +53,7 @@ def _pause_event(task: str, pause: Pause, now: Instant) -> Event:
 
 def _notes(tasks: list[Task], seconds: int | None) -> list[str]:
     notes = []
-    if any(task.run is None for task in tasks):
+    if any(task.is_a_daemons for task in tasks):
         notes.append("emrgd's own timer, and a newer daemon's own wakes, go on.")
     for name, traits in {
         name: when.traits for task in tasks for name, when in task.when.items()

@@ -1,0 +1,1 @@
+"""Pure answers for `why`, `forecast` and statistics, built on the rules."""

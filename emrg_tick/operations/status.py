@@ -1,0 +1,29 @@
+"""Where the tasks stand, for `status` and `forecast`."""
+
+from emrg_tick.engine.checking import active
+from emrg_tick.engine.journal import Journal
+from emrg_tick.engine.poll_notes import stuck_polls
+from emrg_tick.engine.removed import follow_removed
+from emrg_tick.engine.report import Report, gather
+from emrg_tick.engine.sources import by_source
+from emrg_tick.engine.starting import decide_only, with_rivals
+from emrg_tick.engine.world import World
+from emrg_tick.model.decision import Decision
+from emrg_tick.tasks import load
+
+
+def survey(world: World, name: str | None = None) -> Report:
+    """Where the tasks stand: decisions with no checks and no starts. Give it a read-only world."""
+    records, journal = world.records(), Journal(world)
+    journal.tasks = load.valid(records)
+    running: list[Decision] = []
+    with journal.guarding_directory():
+        running = follow_removed(journal, records).running
+    if name is not None:
+        running = [decision for decision in running if decision.name == name.lower()]
+        records = [] if running else [load.find(records, name)]
+    with journal.guarding_directory():
+        decide_only(journal, with_rivals(journal, load.valid(records)))
+        journal.problems += stuck_polls(world, by_source(active(journal, journal.tasks)))
+    report = gather(records, journal)
+    return report._replace(decisions=report.decisions + running)
