@@ -167,3 +167,4 @@ def test_a_working_tick_that_starts_nothing_loads_only_what_it_uses(real):
     loaded = {line.split()[-1] for line in tick.stderr.splitlines()}
     assert {"yaml", "emrg_tick.conditions.rant"} <= loaded
     assert not {"psutil", "typer", "holidays", "cronsim", "websockets"} & loaded
+    assert not {"importlib.metadata", "emrg_tick.runners.emrgd"} & loaded

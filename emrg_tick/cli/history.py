@@ -9,7 +9,7 @@ from emrg_tick.cli import output, screen
 from emrg_tick.cli.arguments import AnyTask, Lines
 from emrg_tick.cli.statistics import show_statistics
 from emrg_tick.engine.world import real_world
-from emrg_tick.model.event import Event, EventKind
+from emrg_tick.model.event import ABOUT_ITEMS, Event, EventKind
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import Usage
@@ -95,7 +95,7 @@ def _as_json(event: Event) -> dict[str, Any]:
         "detail": event.detail,
         "causes": event.causes,
     }
-    if event.kind is EventKind.STARTED:
+    if event.kind in ABOUT_ITEMS:
         return row | {"ids": event.ids, "id_count": event.id_count}
     if event.kind in (EventKind.GAP, EventKind.PAUSED):
         return row | {"until": iso_seconds(event.seconds and event.at + event.seconds)}
@@ -108,10 +108,11 @@ def _as_json(event: Event) -> dict[str, Any]:
 def describe(event: Event) -> str:
     until = event.seconds and clock(event.at + event.seconds, event.at)
     usage = event.usage or Usage()
-    if event.kind is EventKind.STARTED:
+    if event.kind in ABOUT_ITEMS:
         # A long id would be broken across lines. `why --at` shows it whole.
         handles = list(map(handle_of, event.ids))
         are_short = all(len(handle) <= 16 for handle in handles)
+        are_short |= event.kind is EventKind.SET_ASIDE
         items = some_of(handles, event.id_count, 2) if are_short else count(event.id_count, "item")
         return "; ".join(filter(None, (event.detail, items)))
     if event.kind is EventKind.GAP:

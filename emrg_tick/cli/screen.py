@@ -21,15 +21,23 @@ _LONGEST_NAME = 32
 _WORD = r"(?:`[^`]*`|\S)(?:`[^`]*`|[^\s\u2e80-\ud7ff])*"
 _STYLES = {
     "green": ("run", "holds", "ok", "succeeded", "resumed", "enabled"),
-    "cyan": ("busy", "running", "started", "due"),
+    "cyan": ("busy", "running", "started", "due", "taken", "again"),
     "yellow": ("paused", "unknown", "warning", "deferred", "queued", "gap", "missed"),
-    "red": ("invalid", "failed", "problem", "broken", "error"),
-    "dim": ("disabled", "skipped", "unchecked", "withdrawn", "removed"),
+    "red": ("invalid", "failed", "problem", "broken", "error", "set_aside"),
+    "dim": ("disabled", "skipped", "unchecked", "withdrawn", "removed", "dropped"),
 }
+
+
+Cell = str | Text
 
 
 def text(words: str, style: str = "") -> Text:
     return Text(plain(words), style)
+
+
+def unbroken(words: str) -> Text:
+    """For what is to be copied."""
+    return Text(plain(words), no_wrap=True)
 
 
 def state(word: str, words: str | None = None) -> Text:
@@ -39,7 +47,7 @@ def state(word: str, words: str | None = None) -> Text:
 
 
 def table(
-    rows: Iterable[Sequence[str | Text]], headers: Sequence[str] = (), indent: int = 0
+    rows: Iterable[Sequence[Cell]], headers: Sequence[str] = (), indent: int = 0
 ) -> RenderableType:
     grid = Table(box=None, pad_edge=False, show_header=bool(headers), header_style="bold")
     cells = [[text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
@@ -56,7 +64,7 @@ class Listing:
     """Rows of short labels and a sentence. A `command` in the sentence is never broken, so that it
     can be copied: one that is too long runs past the edge."""
 
-    def __init__(self, rows: Iterable[Sequence[str | Text]], indent: int = 0) -> None:
+    def __init__(self, rows: Iterable[Sequence[Cell]], indent: int = 0) -> None:
         self._rows = [
             [text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
         ]
@@ -71,7 +79,8 @@ class Listing:
             start = Text(" " * self._indent)
             for label, column in zip(labels, widths, strict=False):
                 start = Text.assemble(start, label, " " * (column - label.cell_len))
-            for part in sentence.divide(_breaks(sentence.plain, width - margin)):
+            breaks = () if sentence.no_wrap else _breaks(sentence.plain, width - margin)
+            for part in sentence.divide(breaks):
                 yield Text.assemble(start, part)
                 start = Text(" " * margin)
 

@@ -93,7 +93,7 @@ def _as_json(played: Played, rounds: list[Round], differences: list[Difference])
         return datetime.fromtimestamp(at, played.scenario.zone).isoformat()
 
     def run(one: Round) -> dict[str, Any]:
-        return {"task": one.task, "at": iso(one.at), "causes": one.causes, "result": one.result}
+        return one._asdict() | {"at": iso(one.at)}
 
     def expected(one: Expected) -> dict[str, Any]:
         return one._asdict() | {"at": iso(one.at)}
@@ -102,7 +102,7 @@ def _as_json(played: Played, rounds: list[Round], differences: list[Difference])
         "start": iso(played.scenario.start),
         "end": iso(played.scenario.end),
         "runs": list(map(run, rounds)),
-        "tasks": [_tally_as_json(outcome.tally(played, task.name)) for task in played.tasks],
+        "tasks": [_tally_as_json(outcome.tally(played, task)) for task in played.tasks],
         "polls": _polls(played),
         "differences": [
             {"expected": wanted and expected(wanted), "run": found and run(found)}
@@ -114,7 +114,9 @@ def _as_json(played: Played, rounds: list[Round], differences: list[Difference])
 
 
 def _tally_as_json(tally: Tally) -> dict[str, Any]:
-    counts = {key: getattr(tally, key) for key in ("rounds", "failed", "empty", "unserved")}
+    counts = {
+        key: getattr(tally, key) for key in ("rounds", "failed", "empty", "unserved", "set_aside")
+    }
     return {"name": tally.task, **counts, **waits_as_json(tally.waits)}
 
 
@@ -137,7 +139,7 @@ def _show(settings: Settings, played: Played, tasks: Path) -> None:
     parts: list[screen.Part] = [screen.text(title, "dim")]
     if not settings.quiet:
         parts += timeline(played)
-    tallies = [outcome.tally(played, task.name) for task in played.tasks]
+    tallies = [outcome.tally(played, task) for task in played.tasks]
     headers = ("task", "rounds", "empty", "failed", "median wait", "longest wait")
     parts += ["", screen.table(map(_tally_row, tallies), headers), ""]
     parts.append("An empty round had nothing new. A wait is from an item's arrival to its run.")
@@ -147,6 +149,11 @@ def _show(settings: Settings, played: Played, tasks: Path) -> None:
         )
         for one in tallies
         if one.unserved
+    ]
+    parts += [
+        screen.state("warning", f"{one.task} set {count(one.set_aside, 'item')} aside.")
+        for one in tallies
+        if one.set_aside
     ]
     parts += [f"{name} was polled {count(n, 'time')}." for name, n in _polls(played).items()]
     screen.show(*parts, *_notes(played), width=screen.WIDTH)

@@ -7,6 +7,7 @@ from rich.text import Text
 from emrg_tick import idle
 from emrg_tick.cli import explain, output, screen
 from emrg_tick.cli.arguments import AnyTask
+from emrg_tick.cli.tick_json import item_counts
 from emrg_tick.cli.timing import timing_rows
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.decision import Action, Decision
@@ -78,7 +79,7 @@ def status(settings: Settings, task: AnyTask = None) -> int:
 def _clock_rows(decision: Decision, now: Instant) -> list[tuple[str, str, str]]:
     """What the next run's time does not show by itself."""
     rows = timing_rows(decision.task, decision.state, now) if decision.task else ()
-    return [(decision.name, *row) for row in rows if row[0] in ("cron", "hours", "budget")]
+    return [(decision.name, *row) for row in rows if row[0] in ("cron", "hours", "items", "budget")]
 
 
 def _is_in_doubt(decision: Decision) -> bool:
@@ -139,6 +140,7 @@ def _as_json(decision: Decision, trigger: Trigger | None, now: Instant) -> dict[
         "last_result": run and explain.result(run, decision.doubt),
         "next_run": None if _is_in_doubt(decision) else iso_seconds(decision.next_run),
         "cannot_tell": decision.doubt,
+        "items": item_counts(decision),
         "trigger": trigger and {"causes": list(trigger.causes), "age": round(now - trigger.since)},
         "conditions": {
             name: check

@@ -1,11 +1,13 @@
 """A tick as its JSON has it."""
 
+from collections import Counter
 from typing import Any
 
-from emrg_tick.decide import cadence, check_times
+from emrg_tick.decide import batches, cadence, check_times
 from emrg_tick.engine.report import Report
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds
+from emrg_tick.model.item import Status
 from emrg_tick.model.words import clock
 
 
@@ -29,11 +31,17 @@ def task_json(decision: Decision, now: Instant) -> dict[str, Any]:
         "reason": decision.reason,
         "interval": None if interval == NEVER else interval,
         "next_run": iso_seconds(decision.next_run),
+        "items": item_counts(decision),
         "conditions": {
             name: {"verdict": verdict, "reason": reason}
             for name, (verdict, reason) in conditions(decision, now).items()
         },
     }
+
+
+def item_counts(decision: Decision) -> dict[str, int]:
+    tally = batches.tally(decision.task, decision.state) if decision.task else Counter()
+    return {one.value: tally[one] for one in (Status.WAITING, Status.TAKEN, Status.SET_ASIDE)}
 
 
 def conditions(decision: Decision, now: Instant) -> dict[str, tuple[str, str]]:

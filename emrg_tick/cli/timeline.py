@@ -8,7 +8,7 @@ from typing import NamedTuple
 from emrg_tick.cli import screen
 from emrg_tick.model.event import VERDICTS, Event, EventKind
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.words import clock, count, exact_duration, put_off
+from emrg_tick.model.words import clock, count, exact_duration, put_off, some_of
 from emrg_tick.simulation.play import Played
 from emrg_tick.simulation.scenario import TICKS
 
@@ -47,6 +47,7 @@ def _of_script(played: Played) -> Iterator[Line]:
         noun = played.sources[arrival.condition].traits.noun
         words = f"{count(arrival.number, noun)} {'arrives' if arrival.number == 1 else 'arrive'}"
         words += f" for {arrival.task}" if arrival.task else ""
+        words += ", to fail every run" if arrival.is_bad else ""
         yield Line(arrival.at, arrival.condition, "", words)
     for outage in played.scenario.outages:
         until = clock(outage.until, outage.at, played.scenario.zone)
@@ -66,8 +67,12 @@ def _describe(played: Played, event: Event) -> str | None:
     """None for what would only repeat another line."""
     causes = ", ".join(event.causes)
     match event.kind:
+        case EventKind.STARTED if event.ids and _is_given_items(played, event.task):
+            return f"runs ({causes}) for {some_of(event.ids, event.id_count, most=2)}"
         case EventKind.STARTED:
             return f"runs ({causes})"
+        case EventKind.SET_ASIDE:
+            return f"sets {event.ids[0]} aside"
         case EventKind.FAILED:
             return f"has failed: {event.detail}"
         case EventKind.DEFERRED:
@@ -90,9 +95,14 @@ def _describe(played: Played, event: Event) -> str | None:
     return None
 
 
+def _is_given_items(played: Played, name: str) -> bool:
+    return any(task.items for task in played.tasks if task.name == name)
+
+
 def _of_problems(played: Played) -> Iterator[Line]:
-    """Failed runs, unknown checks and one-off problems are in the history already."""
+    """Failed runs, unknown checks, items set aside and one-offs are in the history already."""
     for at, problem in played.problems:
-        if not problem.one_off and problem.topic not in ("run", *played.sources):
+        is_told = problem.topic in ("run", *played.sources) or problem.topic.startswith("set aside")
+        if not problem.one_off and not is_told:
             text = problem.text.removeprefix(f'task "{problem.task}": ')
             yield Line(at, problem.task or "tick", "problem", f"has a problem: {text}")

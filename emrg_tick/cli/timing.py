@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from emrg_tick.decide import budgets, cadence, wall_time
+from emrg_tick.decide import batches, budgets, cadence, wall_time
 from emrg_tick.model import cron
 from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.model.item import Status
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import clock, dollars, duration
@@ -19,12 +20,24 @@ def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, s
         yield "cron", "; ".join(map(cron.in_words, task.cron)) + zone + late
     if task.hours:
         yield "hours", _hours(task, now) + ("" if task.run else "; they bind only checks and wakes")
+    if items := _items(task, state):
+        yield "items", items
     if task.group:
         yield "group", task.group
     if task.max_cost_per_day:
         costs = budgets.recent(state.costs, now)
         spent = budgets.in_words(budgets.total(costs), any(cost.is_estimate for cost in costs))
         yield "budget", f"{spent} of {dollars(task.max_cost_per_day)} in the last 24 hours"
+
+
+def _items(task: Task, state: State) -> str:
+    tally = batches.tally(task, state)
+    if not (task.items or tally[Status.SET_ASIDE]):
+        return ""
+    words = batches.in_words(tally, Status.WAITING, Status.TAKEN, Status.SET_ASIDE) or "none waits"
+    if suspects := sum(one.item.is_suspect for one in batches.waiting(task, state)):
+        words += f"; {suspects:,} failed twice or more, and will run apart"
+    return words + (f"; a run takes up to {task.items:,}" if 0 < task.items < NEVER else "")
 
 
 def _interval(task: Task, now: Instant) -> str:

@@ -11,7 +11,6 @@ from emrg_tick.cli.arguments import TaskName
 from emrg_tick.cli.history import describe
 from emrg_tick.cli.tick_json import as_json
 from emrg_tick.decide import check_times
-from emrg_tick.decide.inboxes import MAX_IDS
 from emrg_tick.decide.timetable import Coming
 from emrg_tick.engine.world import World, real_world
 from emrg_tick.explain.why import Answer, PastRun, Pile, Sifted
@@ -25,6 +24,7 @@ from emrg_tick.model.words import clock, count, duration, some_of
 from emrg_tick.operations.why import ask_about, ask_now
 
 _IDS_SHOWN = 5
+_IDS_IN_JSON = 2000
 _STYLES = {
     Answer.RAN: "green",
     Answer.RUNNING: "cyan",
@@ -99,7 +99,7 @@ def _if_ticks_have_stopped(world: World, now: Instant) -> str | None:
 
 def _sifted_as_json(sifted: Sifted) -> dict[str, Any]:
     def piles(some: list[Pile]) -> dict[str, Any]:
-        return {pile.fate: {"count": pile.number, "ids": pile.ids[:MAX_IDS]} for pile in some}
+        return {pile.fate: {"count": pile.number, "ids": pile.ids[:_IDS_IN_JSON]} for pile in some}
 
     return sifted.finding._asdict() | {
         "returned": sifted.returned,

@@ -16,6 +16,8 @@ from emrg_tick.system import files, text, threads
 TIMED_OUT = "it timed out; see --check-timeout"
 # Seconds past its time-out in which a source can end its processes.
 _TO_CLEAN_UP = 2
+# So that a ledger stays far within what can be read back.
+_MOST_LETTERS = 50_000_000
 
 
 class Request(NamedTuple):
@@ -77,6 +79,9 @@ class ItemSource(Condition):
         except TimeoutError:
             raise Failure(TIMED_OUT) from None
         refuse_past_the_limit(len(items.ids), self.traits.noun)
+        if sum(map(len, items.ids)) > _MOST_LETTERS:
+            limit = f"over {_MOST_LETTERS:,} characters in all, which is the limit"
+            raise Failure(f"the names of its {self.traits.noun}s have {limit}; narrow it down")
         return items
 
 

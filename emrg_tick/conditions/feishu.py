@@ -23,7 +23,7 @@ def api_calls(hits: int) -> int:
 
 
 class Feishu(Condition):
-    traits = Traits("message", slow=True, reach=DAY, known_to_daemons=True)
+    traits = Traits("message", slow=True, reach=DAY, known_to_daemons=True, most_kept=2000)
     link = "lark-cli"
 
     def __init__(self, run: RunProgram = run_program) -> None:

@@ -27,13 +27,14 @@ class Files(ItemSource):
         slow=True,
         warms_up=False,
         lists_waiting=True,
+        lists_all=True,
         every=60,
         options=(Option("path", Form.PATH, "scans/*.pdf", is_many=True, is_required=True),),
     )
     link = "files"
 
     def fetch(self, request: Request, memory: dict[str, Any]) -> Items:
-        search, ids, unsettled = _Search(str(request.settings.state_dir)), set(), []
+        search, stamps, unsettled = _Search(str(request.settings.state_dir)), {}, []
         try:
             for number, pattern in enumerate(request.options["path"]):
                 for path in search.matches(pattern, memory, str(number)):
@@ -42,8 +43,8 @@ class Files(ItemSource):
                     if abs(request.now - found.st_mtime) <= _SETTLED_AFTER:
                         unsettled.append(decoded(path))
                     else:
-                        ids.add(_id(path, found))
-                    refuse_past_the_limit(len(ids) + len(unsettled), "file")
+                        stamps[_id(path, found)] = abs(found.st_ctime_ns)
+                    refuse_past_the_limit(len(stamps) + len(unsettled), "file")
         except OSError as error:
             raise Failure(f"cannot read {decoded(str(error.filename))}: {cause(error)}") from None
         left_out = {
@@ -51,7 +52,7 @@ class Files(ItemSource):
             "hidden or unfinished": tuple(search.skipped),
             "a folder, and not a file": tuple(search.folders),
         }
-        return Items(tuple(sorted(ids)), left_out=left_out)
+        return Items(tuple(sorted(stamps)), left_out=left_out, stamps=stamps)
 
 
 def _stat(path: str) -> os.stat_result | None:

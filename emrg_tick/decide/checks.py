@@ -2,12 +2,13 @@
 
 from functools import partial
 
-from emrg_tick.decide import gates, inboxes, queue
+from emrg_tick.decide import batches, gates, inboxes, queue
 from emrg_tick.decide.check_times import is_due, needs_reading_again
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Finding, Inbox, LastCheck, Verdict
 from emrg_tick.model.instants import SLACK, Instant
+from emrg_tick.model.item import Status
 from emrg_tick.model.problems import one_off_problem
 from emrg_tick.model.reading import Items, Level, Reading, Traits, Unknown
 from emrg_tick.model.run import OWN_CAUSES
@@ -59,10 +60,9 @@ def _start_afresh(draft: Draft, situation: Situation, name: str) -> Draft:
     when, why = situation.task.when[name], f"{name} now points at something else"
     if name in draft.state.causes:
         draft = queue.withdraw(draft, situation, [name], why)
-    if waiting := draft.state.inbox(name).waiting:
-        text = (
-            f"{why}, so no run will start for {count(len(waiting), when.traits.noun)} that waited"
-        )
+    inbox = draft.state.inbox(name)
+    if left := len(inbox.waiting) + len(inbox.having(Status.SET_ASIDE)):
+        text = f"{why}, so no run will start for {count(left, when.traits.noun)} that waited"
         draft = _report(draft, situation, name, "afresh", text)
     return draft.with_state(draft.state.with_inbox(name, Inbox(places=when.places)))
 
@@ -127,10 +127,21 @@ def _check(
     else:
         draft, check = _report_gap(draft, situation, name, check, before.checked)
     draft = _keep_check(draft, situation, name, inbox, check)
+    if situation.task.when[name].traits.lists_all:
+        draft = _report_dropped(draft, situation, name, before)
     state = draft.state.with_count(f"check.{name}.{finding.verdict}")
     if finding.verdict is Verdict.HOLDS and not situation.runner.busy:
         state = queue.add(state, name, now)
     return draft.with_state(state), finding
+
+
+def _report_dropped(draft: Draft, situation: Situation, name: str, before: Inbox) -> Draft:
+    if not (ids := inboxes.dropped_after_failing(before, draft.state.inbox(name))):
+        return draft
+    event = situation.event(EventKind.DROPPED, "gone since a run gave it back", [name]).about(ids)
+    if situation.task.items and any(before.items[id].status is Status.WAITING for id in ids):
+        draft = draft.with_state(batches.without_back_off(situation.task, draft.state))
+    return draft.with_events(event)
 
 
 def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) -> LastCheck:
@@ -194,8 +205,8 @@ def _report_late_warm_up(draft: Draft, situation: Situation, name: str, items: I
     """After failed checks, damage or a new epoch, what a warm-up passes over may be new."""
     task, inbox = situation.task, draft.state.inbox(name)
     traits = task.when[name].traits
-    is_renumbered = inbox.seen is not None and inbox.epoch != items.epoch
-    if inbox.seen is None or is_renumbered:
+    is_renumbered = inbox.is_warm and inbox.epoch != items.epoch
+    if not inbox.is_warm or is_renumbered:
         passed_over = len(set(items.ids) - inbox.waiting.keys())
         is_late = bool(inbox.last_check or draft.state.counts.get(DAMAGED))
     else:
@@ -209,7 +220,7 @@ def _report_late_warm_up(draft: Draft, situation: Situation, name: str, items: I
         else f"a late warm-up of {name}"
     )
     advice = (
-        "no run is given them, so see to any that is unanswered yourself"
+        f"to work them off, run `emrg-tick items {task.name} --again passed-over`"
         if task.items
         else f"if any is unanswered, run `emrg-tick trigger {task.name}`"
     )

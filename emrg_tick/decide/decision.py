@@ -1,6 +1,7 @@
 """A task's situation and its state go in; a decision with its reason comes out."""
 
 from emrg_tick.decide import (
+    batches,
     cadence,
     check_times,
     checks,
@@ -25,7 +26,6 @@ from emrg_tick.model.problems import one_off_problem, task_problem
 from emrg_tick.model.run import CADENCE, CRON, MANUAL, OWN_CAUSES
 from emrg_tick.model.runner import Turn
 from emrg_tick.model.state import State
-from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, duration
 
 _BLOCKED_TOO_LONG = 15 * 60
@@ -69,7 +69,7 @@ def _follow_the_runner(draft: Draft, situation: Situation) -> Draft:
     if runner.memory and runner.memory != state.runner_memory:
         state = state._replace(runner_memory=runner.memory)
     is_paused = situation.pause is not None
-    state, events = runs.apply_runs(task.name, state, runner.runs, situation.now, is_paused)
+    state, events = runs.apply_runs(task, state, runner.runs, situation.now, is_paused)
     state = cadence.follow_unwoken(task, state)
     return draft if state is draft.state else draft.with_state(state).with_events(*events)
 
@@ -91,17 +91,9 @@ def _while_running(draft: Draft, situation: Situation) -> Decision:
     return _conclude(draft, situation, Action.BUSY, reason, next_run, quiet_until)
 
 
-def _with_remembered_items(task: Task, state: State) -> State:
-    """Items that wait are a cause by themselves, whether or not their source still answers."""
-    for name in task.when:
-        if waiting := state.inbox(name).waiting:
-            state = queue.add(state, name, min(waiting.values()))
-    return state
-
-
 def _when_idle(draft: Draft, situation: Situation) -> Decision:
     task, now = situation.task, situation.now
-    draft = draft.with_state(_with_remembered_items(task, draft.state))
+    draft = draft.with_state(queue.add_for_waiting(draft.state, task.when))
     draft = slots.drop_unserved(draft, situation)
     turns = timetable.turns(situation, draft.state)
     draft = _queue_what_is_due(draft, situation, turns)
@@ -130,7 +122,7 @@ def _with_a_trigger(
     )
     closed = {cause: gate for cause in causes if (gate := _gate_for(cause, draft, situation))}
     if len(closed) < len(causes):
-        return _due(draft, situation, reason)
+        return _due(draft, situation, reason + _size_of_the_batch(draft, situation))
 
     first = min(closed.values())
     words = f"put off until {situation.clock(first.at)}: {first.because}"
@@ -144,6 +136,15 @@ def _with_a_trigger(
     next_run = timetable.next_run(situation, draft.state, calls, turns).at
     quiet_until = min(first.at, too_late, quiet_until)
     return _conclude(draft, situation, Action.WAIT, reason, next_run, quiet_until)
+
+
+def _size_of_the_batch(draft: Draft, situation: Situation) -> str:
+    """Nothing is said if the run takes all that waits."""
+    task, state = situation.task, draft.state
+    if not task.items:
+        return ""
+    size = batches.size_of(batches.choose(task, state, situation.now))
+    return f"; this run takes {size or 'none'}" if size < len(batches.waiting(task, state)) else ""
 
 
 def _queue_what_is_due(draft: Draft, situation: Situation, turns: dict[str, Turn]) -> Draft:
@@ -181,13 +182,14 @@ def _reason_for(cause: str, draft: Draft, situation: Situation) -> str:
         return f"triggered by {(draft.state.trigger and draft.state.trigger.sent_by) or 'hand'}"
     inbox = draft.state.inbox(cause)
     last = dict(draft.findings).get(cause) or inbox.last_check
-    if last and last.verdict is Verdict.HOLDS:
-        return last.reason
+    holds, waiting = last and last.verdict is Verdict.HOLDS, inbox.waiting.values()
     noun = situation.task.when[cause].traits.noun
-    if draft.state.failures and inbox.waiting:
-        return f"a failed run gave {count(len(inbox.waiting), noun)} back"
-    if inbox.waiting:
+    if waiting and not holds and all(item.is_given_back for item in waiting):
+        return f"a failed run gave {count(len(waiting), noun)} back"
+    if waiting:
         return inboxes.describe_waiting(inbox, noun)
+    if last and holds:
+        return last.reason
     return f"{cause} held at {situation.clock(draft.state.causes[cause])}"
 
 

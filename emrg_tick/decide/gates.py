@@ -4,15 +4,21 @@ A gate is asked about one cause, and about a run that would start at the instant
 "not until T, because R", or None if it is open.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from emrg_tick.decide import budgets, cadence, wall_time
+from emrg_tick.decide import batches, budgets, cadence, check_times, wall_time
 from emrg_tick.decide.situation import Situation
-from emrg_tick.model.instants import DAY, NEVER, Instant, reached
+from emrg_tick.model.instants import DAY, NEVER, SLACK, Instant, reached
 from emrg_tick.model.run import MANUAL
 from emrg_tick.model.state import State
 from emrg_tick.model.words import count, dollars, duration
+
+# Back-off keeps an item that has never failed waiting for no more seconds than this.
+_MOST_FOR_A_FRESH_ITEM = 3600
+# However many items keep coming, a wake waits no more than so many times `settle`.
+_MOST_SETTLINGS = 5
 
 
 class NotUntil(NamedTuple):
@@ -54,9 +60,30 @@ def back_off(situation: Situation, state: State, cause: str, at: Instant) -> Not
         return None
     interval, _ = cadence.in_force(situation.task, situation.now)
     gap = min(when.seconds * 2 ** min(state.failures, 32), DAY if interval == NEVER else interval)
+    if any(not item.failures for item in state.inbox(cause).waiting.values()):
+        gap = min(gap, _MOST_FOR_A_FRESH_ITEM)
     opens = ((state.run and state.run.ended) or state.last_run or 0) + gap
     why = f"it backs off after {count(state.failures, 'failed run')}"
     return None if reached(opens, at) else NotUntil(opens, why)
+
+
+def settling(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
+    """Open once a check, long enough after the newest item was found, has found none newer."""
+    task, now, inbox = situation.task, situation.now, state.inbox(cause)
+    if not (when := task.when.get(cause)) or not when.settle or batches.is_full(task, state):
+        return None
+    found = [item.found or 0 for item in inbox.waiting.values()]
+    last_good = (inbox.last_check and inbox.last_check.last_good) or 0
+    if not found or reached(settled := max(found) + when.settle, last_good):
+        return None
+    check = max(now, check_times.next_check(task, state, cause, now))
+    check += when.seconds * max(0, math.ceil((settled - SLACK - check) / when.seconds))
+    latest = min(found) + _MOST_SETTLINGS * when.settle
+    # The present instant needs the check to have been made, and a later one only expects it.
+    if reached(latest, at) or (at > now and reached(check, at)):
+        return None
+    why = f"it waits for {duration(when.settle)} with no new {when.traits.noun}"
+    return NotUntil(max(now + 1, min(check, latest)), why)
 
 
 def daily_cap(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
@@ -91,4 +118,4 @@ def hours(situation: Situation, state: State, cause: str, at: Instant) -> NotUnt
 
 
 # The hours come last, since they depend on when the others open.
-GATES: tuple[Gate, ...] = (pause, floor, back_off, daily_cap, budget, hours)
+GATES: tuple[Gate, ...] = (pause, floor, back_off, settling, daily_cap, budget, hours)

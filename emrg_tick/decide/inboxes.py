@@ -1,68 +1,47 @@
-"""The life of an item, for every condition: warm-up, one wake an id, claiming and giving back."""
+"""What a check does to an inbox, for every condition: warming up, finding, and forgetting."""
 
 from collections.abc import Collection
 from itertools import islice
 
 from emrg_tick.model.inbox import Finding, Inbox, Verdict
-from emrg_tick.model.instants import Instant
-from emrg_tick.model.reading import Items, Traits
+from emrg_tick.model.instants import DAY, Instant
+from emrg_tick.model.item import PASSED_OVER, Item, Status
+from emrg_tick.model.reading import MAX_ITEMS, Items, Traits, handle_of
 from emrg_tick.model.words import count
 
-# The oldest ids beyond this many are forgotten, unless the source still returns them.
-MAX_IDS = 2000
+_KEPT_FOR = 7 * DAY
 
 
 def receive(inbox: Inbox, items: Items, traits: Traits, now: Instant) -> tuple[Inbox, Finding]:
-    """Take in what a source holds. A new id waits until a run claims it."""
-    noun, inbox = traits.noun, _with_places_warmed(for_epoch(inbox, items), items)
-    if inbox.seen is None and traits.warms_up:
-        return _warm_up(inbox, items, noun)
-    if inbox.seen is None:
-        inbox = inbox._replace(seen=())
-    if traits.lists_waiting and inbox.waiting and not items.cut_off:
-        inbox = _without_those_dealt_with(inbox, items, traits, now)
-    assert inbox.seen is not None
-    known = {*inbox.seen, *inbox.waiting}
-    new = {id: now for id in items.ids if id not in known}
-    if new or len(known) > MAX_IDS:
-        inbox = _trimmed(inbox.seen, inbox._replace(waiting=inbox.waiting | new), set(items.ids))
+    """Take in what a source holds. A new id waits until a run takes it."""
+    inbox = for_epoch(inbox, items)
+    if not inbox.is_warm and traits.warms_up:
+        return _warm_up(inbox, items, traits.noun)
+    inbox = _pass_over(inbox, in_cold_places(inbox, items))
+    listed = set(items.ids)
+    new = _new_ids(inbox, items)
+    inbox = _follow_unlisted(inbox, listed, new, bool(items.cut_off), traits, now)
+    room = max(0, MAX_ITEMS - len(inbox.waiting))
+    inbox = inbox.with_items(dict.fromkeys(new[:room], Item(Status.WAITING, now)))
+    # One that had no room keeps its old stamp, so that it is still new at the next check.
+    stamps = inbox.stamps | items.stamps | {id: inbox.stamps.get(id, 0) for id in new[room:]}
+    inbox = _trimmed(
+        inbox._replace(stamps=stamps if items.stamps else inbox.stamps), listed, traits
+    )
+    return inbox, _finding(inbox, items, traits.noun, is_full=len(new) > room)
+
+
+def _finding(inbox: Inbox, items: Items, noun: str, is_full: bool) -> Finding:
+    if is_full:
+        reason = (
+            f"{count(MAX_ITEMS, noun)} wait, which is the limit, so newer ones are not taken in"
+        )
+        return Finding(Verdict.UNKNOWN, reason)
     if inbox.waiting:
-        return inbox, Finding(Verdict.HOLDS, describe_waiting(inbox, noun))
+        return Finding(Verdict.HOLDS, describe_waiting(inbox, noun))
     if items.cut_off:
-        reason = f"{items.cut_off}, with nothing new in the part that came"
-        return inbox, Finding(Verdict.UNKNOWN, reason)
-    return inbox, Finding(Verdict.ABSENT, f"no new {noun} needs you")
-
-
-def for_epoch(inbox: Inbox, items: Items) -> Inbox:
-    """Ids from another epoch of the source are forgotten."""
-    if items.epoch == inbox.epoch:
-        return inbox
-    return inbox._replace(epoch=items.epoch, seen=None, waiting={}, given_back=())
-
-
-def has_warm_up_due(inbox: Inbox, items: Items) -> bool:
-    return for_epoch(inbox, items).seen is None or bool(in_cold_places(inbox, items))
-
-
-def in_cold_places(inbox: Inbox, items: Items) -> list[str]:
-    return [id for place in inbox.cold for id in items.by_place.get(place, ())]
-
-
-def _with_places_warmed(inbox: Inbox, items: Items) -> Inbox:
-    """What was in a place before it was added is recorded as seen, as at the first check."""
-    if inbox.cold and inbox.seen is not None:
-        seen = dict.fromkeys((*inbox.seen, *in_cold_places(inbox, items)))
-        inbox = inbox._replace(seen=tuple(seen))
-    return inbox._replace(cold=())
-
-
-def _without_those_dealt_with(inbox: Inbox, items: Items, traits: Traits, now: Instant) -> Inbox:
-    """An item that has waited long may only have fallen out of the source's reach, so it stays."""
-    staying = {*items.ids, *inbox.given_back}
-    old = now - traits.reach / 2 if traits.reach else 0
-    waiting = {id: found for id, found in inbox.waiting.items() if id in staying or found < old}
-    return inbox._replace(waiting=waiting)
+        return Finding(Verdict.UNKNOWN, f"{items.cut_off}, with nothing new in the part that came")
+    return Finding(Verdict.ABSENT, f"no new {noun} needs you")
 
 
 def describe_waiting(inbox: Inbox, noun: str) -> str:
@@ -70,46 +49,93 @@ def describe_waiting(inbox: Inbox, noun: str) -> str:
     return f"{count(number, f'new {noun}')} {'needs' if number == 1 else 'need'} you"
 
 
+def for_epoch(inbox: Inbox, items: Items) -> Inbox:
+    """Ids from another epoch of the source are forgotten."""
+    if items.epoch == inbox.epoch:
+        return inbox
+    return inbox._replace(epoch=items.epoch, is_warm=False, items={})
+
+
+def has_warm_up_due(inbox: Inbox, items: Items) -> bool:
+    return not for_epoch(inbox, items).is_warm or bool(in_cold_places(inbox, items))
+
+
+def in_cold_places(inbox: Inbox, items: Items) -> list[str]:
+    """What was in a place before it was added is passed over, as at the first check."""
+    return [id for place in inbox.cold for id in items.by_place.get(place, ())]
+
+
 def _warm_up(inbox: Inbox, items: Items, noun: str) -> tuple[Inbox, Finding]:
     reason = f"warm-up: {count(len(items.ids), f'earlier {noun}')} recorded as seen"
     if items.cut_off:
         reason += "; the answer was cut off, so others may still wake it"
-    return inbox._replace(seen=tuple(dict.fromkeys(items.ids))), Finding(Verdict.ABSENT, reason)
+    return _pass_over(inbox, items.ids), Finding(Verdict.ABSENT, reason)
 
 
-def claim(
-    inbox: Inbox, started: Instant, also: tuple[str, ...] = ()
-) -> tuple[Inbox, tuple[str, ...]]:
-    """A run takes on the ids that were found before it started, and no later ones. `also` are
-    ids that it is known to have taken in some other way."""
-    earlier = (id for id, found in inbox.waiting.items() if found <= started)
-    taken = dict.fromkeys((*earlier, *also))
-    if not taken:
-        return inbox, ()
-    left = {id: found for id, found in inbox.waiting.items() if id not in taken}
-    seen = None if inbox.seen is None else tuple(dict.fromkeys((*inbox.seen, *taken)))
-    adopted = tuple(id for id in inbox.adopted if id not in taken)
-    given_back = tuple(id for id in inbox.given_back if id in left)
-    inbox = inbox._replace(seen=seen, waiting=left, adopted=adopted, given_back=given_back)
-    return inbox, tuple(taken)
+def _pass_over(inbox: Inbox, ids: Collection[str]) -> Inbox:
+    unknown = {id: PASSED_OVER for id in ids if id not in inbox.items}
+    return inbox.with_items(unknown)._replace(is_warm=True, cold=())
 
 
-def give_back(inbox: Inbox, ids: tuple[str, ...], found: Instant) -> Inbox:
-    """A failed run's ids wait again. Forgetting them is not enough: a check may not reach them."""
-    returned = set(ids)
-    seen = None if inbox.seen is None else tuple(id for id in inbox.seen if id not in returned)
-    waiting = dict.fromkeys(ids, found) | inbox.waiting
-    return inbox._replace(seen=seen, waiting=waiting, given_back=(*inbox.given_back, *ids))
+def _new_ids(inbox: Inbox, items: Items) -> list[str]:
+    """One that was gone is new again only with another stamp, so an outage replays nothing."""
+
+    def is_new(id: str) -> bool:
+        if not (item := inbox.items.get(id)):
+            return True
+        stamp = inbox.stamps.get(id)
+        return bool(item.gone_since and stamp and stamp != items.stamps.get(id, stamp))
+
+    return list(filter(is_new, dict.fromkeys(items.ids)))
 
 
-def _trimmed(seen: tuple[str, ...], inbox: Inbox, returned: set[str]) -> Inbox:
-    """Only a check knows which ids would come back, so it also makes the room in `seen` that
-    the waiting ones will need."""
-    waiting = {id: inbox.waiting[id] for id in _newest(inbox.waiting, MAX_IDS, returned)}
-    return inbox._replace(seen=_newest(seen, MAX_IDS - len(waiting), returned), waiting=waiting)
+def _follow_unlisted(
+    inbox: Inbox, listed: set[str], new: list[str], is_cut_off: bool, traits: Traits, now: Instant
+) -> Inbox:
+    """What becomes of each item that the source no longer lists, or lists again."""
+    returning = set(new)
+    newer = {handle_of(id) for id in (*new, *(listed & inbox.waiting.keys()))}
+    kept = {}
+    for id, item in inbox.items.items():
+        if id in listed:
+            is_back = item.gone_since and id not in returning
+            kept[id] = item._replace(gone_since=None) if is_back else item
+        elif item.is_closed:
+            if not (item.gone_since or is_cut_off or traits.most_kept):
+                item = item._replace(gone_since=now)
+            if now - (item.gone_since or now) <= _KEPT_FOR:
+                kept[id] = item
+        elif item.status is Status.TAKEN or (
+            handle_of(id) not in newer and (is_cut_off or _outlasts_its_listing(item, traits, now))
+        ):
+            kept[id] = item
+    return inbox._replace(items=kept)
 
 
-def _newest(ids: Collection[str], most: int, spared: set[str]) -> tuple[str, ...]:
-    surplus = max(0, len(ids) - most)
-    dropped = set(islice((id for id in ids if id not in spared), surplus))
-    return tuple(id for id in ids if id not in dropped)
+def _outlasts_its_listing(item: Item, traits: Traits, now: Instant) -> bool:
+    """For one that waits, or is set aside."""
+    if traits.lists_all:
+        return False
+    # An agent may mark a mail as read, and then fail.
+    if item.is_given_back or not traits.lists_waiting:
+        return True
+    # One that has waited long may only have fallen out of the source's reach.
+    return bool(traits.reach and item.found and item.found < now - traits.reach / 2)
+
+
+def dropped_after_failing(before: Inbox, after: Inbox) -> list[str]:
+    """The ids that were given back, and have gone with no newer version in their place."""
+    gone = [id for id, item in before.items.items() if item.is_given_back and id not in after.items]
+    newer = set(map(handle_of, after.waiting)) if gone else set()
+    return [id for id in gone if handle_of(id) not in newer]
+
+
+def _trimmed(inbox: Inbox, listed: set[str], traits: Traits) -> Inbox:
+    """Only the oldest closed ids go, and none that the source still lists. A newer daemon's cap
+    must hold when the waiting ones have joined them, so there they count too."""
+    if len(inbox.items) <= (most := traits.most_kept or MAX_ITEMS):
+        return inbox
+    closed = [id for id, item in inbox.items.items() if item.is_closed]
+    surplus = max(0, len(inbox.items if traits.most_kept else closed) - most)
+    dropped = set(islice((id for id in closed if id not in listed), surplus))
+    return inbox._replace(items={id: item for id, item in inbox.items.items() if id not in dropped})

@@ -1,19 +1,25 @@
 """What a task's state says is wrong. Each problem stands until a check or a run mends it."""
 
+import shlex
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from emrg_tick.decide import budgets, wall_time
+from emrg_tick.decide import batches, budgets, wall_time
 from emrg_tick.decide.checks import describe_gap
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.inbox import LastCheck
 from emrg_tick.model.instants import reached
+from emrg_tick.model.item import Status
 from emrg_tick.model.problems import Problem, one_off_problem, task_problem
+from emrg_tick.model.reading import digest, handle_of
 from emrg_tick.model.run import TIMED_OUT, Run
 from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, dollars, duration
 
 _STUCK_AFTER = 10
+# How many of a condition's items that are set aside each get a problem of their own.
+_MOST_NAMED = 10
 _WARNING_TIME = timedelta(days=14)
 _LONGEST_WAIT = 4 * 3600
 
@@ -25,6 +31,8 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
             problems += _of_check(situation, name, check)
     if state.last_failed:
         problems.append(failed_run(situation, state.last_failed, state.failures))
+    if situation.task.when:
+        problems += _of_items(situation.task, state)
     if state.denied:
         text = f"its agent was denied {', '.join(state.denied)}; allow what it needs, and no more"
         problems.append(task_problem(situation.task.name, "denied", text))
@@ -33,6 +41,36 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
     if situation.task.calendar.country.doubtful_years:
         problems += _of_calendar(situation)
     return problems
+
+
+def _of_items(task: Task, state: State) -> Iterator[Problem]:
+    for name, when in task.when.items():
+        set_aside = state.inbox(name).having(Status.SET_ASIDE)
+        # The newest, so that each one is told of as it comes.
+        for id, item in list(set_aside.items())[-_MOST_NAMED:]:
+            text = (
+                f"the {when.traits.noun} {handle_of(id)} is set aside after "
+                f"{count(item.failures, 'failed run')}: {item.reason}; once that is mended, run "
+                f"`{_items_command(task, 'again', id)}`, or give it up with --drop"
+            )
+            yield task_problem(task.name, f"set aside:{name}:{digest(id)}", text)
+        if (more := len(set_aside) - _MOST_NAMED) > 0:
+            text = f"{count(more, f'more {when.traits.noun}')} set aside"
+            see = f"see `emrg-tick items {task.name}`"
+            yield task_problem(task.name, f"set aside:{name}", f"it has {text}; {see}")
+    for name, id, item in batches.waiting(task, state) if task.items and state.failures else ():
+        if item.failures_alone >= batches.FAILURES_ALONE and not item.has_seen_success:
+            text = (
+                f"the {task.when[name].traits.noun} {handle_of(id)} has failed alone "
+                f"{item.failures_alone} times, and no run has succeeded since, so either it or the "
+                f"task is at fault; to give it up, run `{_items_command(task, 'drop', id)}`"
+            )
+            yield task_problem(task.name, "suspect", text)
+            break
+
+
+def _items_command(task: Task, option: str, id: str) -> str:
+    return f"emrg-tick items {task.name} --{option} {shlex.quote(handle_of(id))}"
 
 
 def _of_costs(situation: Situation, state: State) -> Iterator[Problem]:
@@ -82,7 +120,7 @@ def hung_round(situation: Situation, state: State) -> list[Problem]:
     """Only a task with `run` has a time-out. Any other can go on for ever, with work waiting."""
     task, found = situation.task, list(state.causes.values())
     for inbox in map(state.inbox, task.when):
-        found += inbox.waiting.values()
+        found += filter(None, [inbox.waits_since])
         if inbox.last_check and inbox.last_check.digest and inbox.last_check.holds_since:
             found.append(inbox.last_check.holds_since)
     if not task.is_a_daemons or not found:

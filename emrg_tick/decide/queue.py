@@ -1,6 +1,6 @@
 """A task's one trigger: causes merge into it, and it goes when the last one does."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
@@ -14,6 +14,14 @@ def add(state: State, cause: str, found: Instant) -> State:
         return state
     trigger = state.trigger or Trigger({cause: found})
     return state._replace(trigger=trigger._replace(causes=trigger.causes | {cause: found}))
+
+
+def add_for_waiting(state: State, conditions: Iterable[str]) -> State:
+    """Items that wait are a cause by themselves, whether or not their source still answers."""
+    for name in conditions:
+        if (since := state.inbox(name).waits_since) is not None:
+            state = add(state, name, since)
+    return state
 
 
 def add_manual(state: State, sent_by: str, found: Instant) -> State:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from emrg_tick.decide import budgets, inboxes, queue
+from emrg_tick.decide import batches, budgets, queue
+from emrg_tick.decide.batches import Batch
 from emrg_tick.model.event import MOST_IDS, Event, EventKind
 from emrg_tick.model.instants import DAY, SLACK, Instant
 from emrg_tick.model.run import CADENCE, CRON, MANUAL, OWN_CAUSES, RETRY, Run, causes_key
@@ -19,28 +20,33 @@ _STOPPED = "it was stopped by hand"
 def new_run(task: Task, state: State, now: Instant, tick_began: Instant) -> Run:
     """The run that handing the trigger over now would start."""
     assert state.trigger
-    lead = round(now - tick_began, 3)
+    lead, items = round(now - tick_began, 3), batches.choose(task, state, now)
     return Run(
         state.trigger.id,
         now,
-        causes=tuple(state.causes),
-        items={name: tuple(one.waiting) for name, one in state.inboxes.items() if one.waiting},
+        causes=_worked_on(state, items),
+        items=items,
         lead=lead if 0 <= lead <= _MOST_LEAD else 0.0,
         group=task.group,
     )
 
 
+def _worked_on(state: State, items: Batch) -> tuple[str, ...]:
+    """The trigger's causes, less each condition all of whose items are left for a later run."""
+    causes = (cause for cause in state.causes if cause in items or not state.inbox(cause).waiting)
+    return tuple(causes) or tuple(state.causes)
+
+
 def apply_runs(
-    task: str, state: State, runs: Sequence[Run], now: Instant, is_paused: bool = False
+    task: Task, state: State, runs: Sequence[Run], now: Instant, is_paused: bool = False
 ) -> tuple[State, list[Event]]:
     """Bring the state up to date with runs that a runner has told of, oldest first."""
     events = []
     for run in runs:
         if not state.run or run.id != state.run.id:
-            taking = _with_adopted(run, state) if run is runs[-1] else run
-            before, state = state, _begin(state, taking, now, is_paused)
+            before, state = state, _begin(task, state, run, now, is_paused, run is runs[-1])
             assert state.run
-            events.append(_start_event(task, before, state.run))
+            events.append(_start_event(task.name, before, state.run))
         if (current := state.open_run) and run.ended is not None:
             run = run._replace(
                 started=current.started,
@@ -50,8 +56,8 @@ def apply_runs(
                 is_stopped=current.is_stopped,
                 failure=_STOPPED if current.is_stopped else run.failure,
             )
-            state, event = _end(task, state, run, now)
-            events.append(event)
+            state, last_events = _end(task, state, run, now)
+            events += last_events
     # A newer daemon's unlocked write can undo ours.
     if state.run and state.runner_memory and (state.last_run or 0) < state.run.started:
         state = state._replace(last_run=state.run.started)
@@ -59,47 +65,51 @@ def apply_runs(
 
 
 def _start_event(task: str, before: State, run: Run) -> Event:
-    ids = [id for taken in run.items.values() for id in taken]
-    found = [
-        before.inbox(name).waiting.get(id) for name, taken in run.items.items() for id in taken
-    ]
+    ids = [(name, id) for name, taken in run.items.items() for id in taken]
+    items = (before.inbox(name).items.get(id) for name, id in ids[:MOST_IDS])
+    found = [item and item.found for item in items]
     # A level has no ids, and waits from when it became a cause.
     levels = (name for name in run.causes if name in before.inboxes and name not in run.items)
     found += [before.causes.get(name) for name in levels]
     waits = tuple(round(max(0, run.started - at), 3) for at in found[:MOST_IDS] if at)
     sender = before.trigger and MANUAL in run.causes and before.trigger.sent_by
     detail = f"triggered by {sender}" if sender else ""
-    event = Event(run.started, task, EventKind.STARTED, detail, run.causes)
-    return event._replace(ids=tuple(ids[:MOST_IDS]), id_count=len(ids), waits=waits)
+    event = Event(run.started, task, EventKind.STARTED, detail, run.causes, waits=waits)
+    return event.about([id for _, id in ids])
 
 
-def _with_adopted(run: Run, state: State) -> Run:
-    """Ids that another program marked as seen go with the latest run, to come back if it fails."""
-    adopted = {
-        name: run.items.get(name, ()) + inbox.adopted
-        for name, inbox in state.inboxes.items()
-        if inbox.adopted
-    }
-    return run._replace(items=run.items | adopted) if adopted else run
-
-
-def _begin(state: State, run: Run, now: Instant, is_paused: bool) -> State:
-    """A run satisfies what was found before it started, and nothing later."""
+def _begin(
+    task: Task, state: State, run: Run, now: Instant, is_paused: bool, is_latest: bool
+) -> State:
+    """A run satisfies the causes that were found before it started, and no later ones."""
     is_ours = state.trigger is not None and state.trigger.id == run.id
     # Another's run satisfies nothing during a pause, or if another clock stamped it ahead.
     satisfies = is_ours or (not is_paused and run.started <= now + SLACK)
     served_until = run.started if satisfies else 0
     served = [cause for cause, found in state.causes.items() if is_ours or found <= served_until]
-    state, items = _claim_items(state, run, served, served_until)
+    items = run.items
+    if task.is_a_daemons:
+        # What a daemon marked as seen goes with its latest round, to come back if that fails.
+        items = items | batches.found_by(task, state, served_until, with_adopted=is_latest)
+    causes = _worked_on(state, items) if is_ours else run.causes
 
     started = min(run.started, now)
-    causes = tuple(served) if is_ours else run.causes
+    run = Run(
+        run.id,
+        started,
+        causes=causes,
+        items=items,
+        lead=run.lead,
+        group=run.group,
+        launched=run.launched,
+    )
+    state = _without_served(batches.take(state, run), [*served, *items])
     is_wake = is_ours and not any(cause in OWN_CAUSES for cause in causes)
     is_afresh = any(cause in (CADENCE, CRON, MANUAL) for cause in causes)
     unwoken = (state.unwoken or state.cadence_start) if is_wake else state.unwoken
     state = state._replace(
         last_run=max(started, state.last_run or 0),
-        run=Run(run.id, started, causes=causes, items=items, lead=run.lead, group=run.group),
+        run=run,
         retries=0 if is_afresh else state.retries + (RETRY in causes),
         wakes=tuple(at for at in state.wakes if at > now - DAY),
         unwoken=None if MANUAL in causes else unwoken,
@@ -110,22 +120,10 @@ def _begin(state: State, run: Run, now: Instant, is_paused: bool) -> State:
     return state.with_count(f"run.{causes_key(causes)}")
 
 
-def _claim_items(
-    state: State, run: Run, served: list[str], until: Instant
-) -> tuple[State, dict[str, tuple[str, ...]]]:
-    """Drop the causes that are served. One whose inbox still has later items stays queued."""
-    queued, items = state.causes, {}
-    state = queue.drop(state, served)
-    for name in dict.fromkeys((*state.inboxes, *run.items)):
-        if not state.inbox(name).waiting and name not in run.items:
-            continue
-        inbox, taken = inboxes.claim(state.inbox(name), until, run.items.get(name, ()))
-        state = queue.drop(state.with_inbox(name, inbox), [name])
-        if name in queued and inbox.waiting:
-            state = queue.add(state, name, min(inbox.waiting.values()))
-        if taken:
-            items[name] = taken
-    return state, items
+def _without_served(state: State, served: list[str]) -> State:
+    """A condition that has items left stays queued, in a new trigger if the old one is used up."""
+    queued = [cause for cause in state.causes if cause in served]
+    return queue.add_for_waiting(queue.drop(state, queued), queued)
 
 
 def _count_wake(state: State, causes: tuple[str, ...], started: Instant) -> State:
@@ -137,28 +135,38 @@ def _count_wake(state: State, causes: tuple[str, ...], started: Instant) -> Stat
     return state._replace(wakes=(*state.wakes, started))
 
 
-def _end(task: str, state: State, run: Run, now: Instant) -> tuple[State, Event]:
+def _end(task: Task, state: State, run: Run, now: Instant) -> tuple[State, list[Event]]:
     seconds = round(max(0.0, (run.ended or 0) - run.started), 3)
     at = min(max(run.ended or 0, run.started), now)
-    ended = run._replace(ended=at, items={})
-    cost = _cost_of(ended, state)
-    state = _with_cost(state._replace(run=ended, denied=run.denied), cost, now)
+    run = run._replace(ended=at)
+    cost = _cost_of(run, state)
+    state = _with_cost(state._replace(run=run._replace(items={}), denied=run.denied), cost, now)
     if run.failure:
-        for name, ids in run.items.items():
-            state = state.with_inbox(name, inboxes.give_back(state.inbox(name), ids, run.started))
-            state = queue.add(state, name, run.started)
-        # Nobody needs to be alerted to a run that they stopped.
-        last_failed = state.last_failed if run.is_stopped else ended
-        state = state._replace(failures=state.failures + 1, last_failed=last_failed)
-        state = state.with_count("failed")
+        state, events = _after_a_failure(task, state, run, at)
         kind, detail = EventKind.FAILED, run.failure
     else:
-        state = state._replace(failures=0, last_failed=None, retries=0)
+        state, events = batches.finish(state)._replace(failures=0, last_failed=None, retries=0), []
         kind, detail = EventKind.SUCCEEDED, f"took {duration(seconds)}"
         if run.denied:
             detail += f"; it was denied {', '.join(run.denied)}"
     estimate = cost.usd if cost and cost.is_estimate else None
-    return state, Event(at, task, kind, detail, run.causes, seconds, run.usage, estimate, run.id)
+    end = Event(at, task.name, kind, detail, run.causes, seconds, run.usage, estimate, run.id)
+    return state, [end, *events]
+
+
+def _after_a_failure(task: Task, state: State, run: Run, at: Instant) -> tuple[State, list[Event]]:
+    state, set_aside = batches.give_back(task, state, run)
+    state = queue.add_for_waiting(state, run.items).with_count("failed")
+    events = [
+        Event(at, task.name, EventKind.SET_ASIDE, run.failure or "", (name,)).about(ids)
+        for name, ids in set_aside.items()
+    ]
+    if set_aside:
+        # The fault was the item's, so the task has nothing to back off from.
+        return state._replace(failures=0, last_failed=None, retries=0), events
+    # Nobody needs to be alerted to a run that they stopped.
+    last_failed = state.last_failed if run.is_stopped else state.run
+    return state._replace(failures=state.failures + 1, last_failed=last_failed), events
 
 
 def _cost_of(run: Run, state: State) -> Cost | None:

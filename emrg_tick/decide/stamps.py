@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from emrg_tick.model.inbox import Inbox
 from emrg_tick.model.instants import DAY, SLACK, Instant, reached
+from emrg_tick.model.item import Item
 from emrg_tick.model.run import Run, Trigger
 from emrg_tick.model.state import Cost, Slots, State
 
@@ -93,6 +94,10 @@ def _moved_run(run: Run, move: Move) -> Run:
     return run._replace(started=move("started", run.started), ended=ended)
 
 
+def _moved_item(id: str, item: Item, move: Move) -> Item:
+    return item._replace(found=move(f"waiting.{id}", item.found)) if item.found else item
+
+
 def _moved_inbox(inbox: Inbox, move: Move) -> Inbox:
     if check := inbox.last_check:
         check = check._replace(
@@ -104,5 +109,5 @@ def _moved_inbox(inbox: Inbox, move: Move) -> Inbox:
     return inbox._replace(
         checked=inbox.checked and move("checked", inbox.checked),
         last_check=check,
-        waiting={id: move(f"waiting.{id}", found) for id, found in inbox.waiting.items()},
+        items={id: _moved_item(id, item, move) for id, item in inbox.items.items()},
     )

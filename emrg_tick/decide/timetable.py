@@ -89,6 +89,8 @@ def _stands_from(situation: Situation, state: State, cause: str, at: Instant) ->
 
 def _retry_time(task: Task, state: State) -> Instant | None:
     run = state.run
-    if state.retries >= task.retry or not run or not run.failure or run.is_stopped:
+    if state.retries >= task.retry or not state.failures:
+        return None
+    if not run or not run.failure or run.is_stopped:
         return None
     return (run.ended or run.started) + min(_FIRST_RETRY << min(state.retries, 10), DAY)

@@ -19,6 +19,7 @@ from emrg_tick.model.problems import Failure
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, clock, count, duration
+from emrg_tick.runners import RUNNERS
 from emrg_tick.state import alert_log, codec, pauses
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system import files, programs
@@ -44,9 +45,9 @@ def examine(settings: Settings, notify: bool) -> Iterator[Diagnosis]:
         request = Request(having, settings, world.clock(), settings.check_timeout, options=options)
         link = f"{condition.link} {having[0].name}" if options else condition.link
         yield diagnose(link, partial(condition.diagnose, request))
-    for kind, runner in world.runners.items():
+    for kind in RUNNERS:
         if own := [task for task in tasks if task.runner == kind]:
-            yield from runner.diagnose(own)
+            yield from world.runners[kind].diagnose(own)
     if notify:
         yield diagnose("notifier", partial(_send_test_alert, settings))
     elif notifier := settings.on_problem:

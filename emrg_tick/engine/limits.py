@@ -72,4 +72,4 @@ def _look(journal: Journal, task: Task) -> tuple[State, RunnerStatus]:
     except Failure:
         # That is reported where the task itself is planned, or found to be removed.
         return State(), RunnerStatus()
-    return apply_runs(task.name, state, status.runs, now)[0], status
+    return apply_runs(task, state, status.runs, now)[0], status

@@ -23,7 +23,7 @@ from emrg_tick.state.store import TaskStore
 def as_started(journal: Journal, decision: Decision, run: Run) -> Decision:
     task = decision.task
     assert task
-    after, _ = apply_runs(task.name, decision.state, [run], run.started)
+    after, _ = apply_runs(task, decision.state, [run], run.started)
     situation = Situation(task, run.started, journal.inputs)
     next_run = timetable.next_run(situation, slots.follow(task, after, run.started)).at
     return decision._replace(
@@ -96,7 +96,7 @@ def _save_runs(
     journal: Journal, situation: Situation, store: TaskStore, runs: Sequence[Run]
 ) -> Decision:
     name = situation.task.name
-    state, events = apply_runs(name, store.state, runs, situation.now)
+    state, events = apply_runs(situation.task, store.state, runs, situation.now)
     problems = tuple(standing_problems(situation, state))
     decision = journal.decisions[name]._replace(
         state=state, events=tuple(events), problems=problems

@@ -17,6 +17,7 @@ from emrg_tick.model.decision import Decision
 from emrg_tick.model.pause import pause_of
 from emrg_tick.model.runner import Started, StartResult
 from emrg_tick.model.task import Task
+from emrg_tick.runners import RUNNERS
 from emrg_tick.state import pauses
 from emrg_tick.state.directory import StateDir
 from emrg_tick.system.locks import Contended
@@ -53,13 +54,13 @@ def _by_turn(journal: Journal, tasks: Sequence[Task]) -> list[Sequence[Task]]:
     """One runner's tasks after another's. Under a cap all go together, so that none is favoured."""
     if any(limits_of(journal.world.settings)):
         return [tasks]
-    return [[task for task in tasks if task.runner == kind] for kind in journal.world.runners]
+    return [[task for task in tasks if task.runner == kind] for kind in RUNNERS]
 
 
 def _plan(journal: Journal, tasks: Sequence[Task], locks: ExitStack) -> list[Decision]:
     """Returns those that are ready. The locks of their runners stay held."""
     ready = []
-    for kind in journal.world.runners:
+    for kind in RUNNERS:
         if own := [task for task in tasks if task.runner == kind]:
             with journal.guarding_directory():
                 locks.enter_context(journal.world.directory.lock(kind))

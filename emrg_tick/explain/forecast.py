@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from emrg_tick.decide import check_times, slots
+from emrg_tick.decide import batches, check_times, slots
 from emrg_tick.decide.admission import Limits, admit
 from emrg_tick.decide.decision import decide
 from emrg_tick.decide.runs import apply_runs
@@ -45,6 +45,8 @@ class _Player(NamedTuple):
     state: State
     # The next tick at which it may have something to do.
     next_tick: Instant
+    # How many runs its waiting items need, beside the one for those that `state` has.
+    backlog: int = 0
 
 
 def outlooks(
@@ -65,7 +67,7 @@ def outlooks(
             runs[name].append(at)
     # Working out a week takes a while, and many tasks are timed alike.
     runs_a_day: dict[str, tuple[int, int]] = {}
-    for task, _, _ in players:
+    for task in (player.task for player in players):
         timing = repr([getattr(task, field) for field in _TIMING])
         if timing not in runs_a_day:
             fewest = min(_runs_each_day(task, now, always_holds=False))
@@ -87,7 +89,18 @@ def _players(
             state, start = State(), decision.next_run
         state = slots.follow(task, state, now)._replace(last_run=state.cadence_start, failures=0)
         run = state.run if state.run and state.run.failure else None
-        yield _Player(task, state._replace(run=run), next_minute(start))
+        state, backlog = _with_one_batch(task, state._replace(run=run))
+        yield _Player(task, state, next_minute(start), backlog)
+
+
+def _with_one_batch(task: Task, state: State) -> tuple[State, int]:
+    """Playing a long backlog item by item would be slow, so one batch stands for them all."""
+    waiting = batches.waiting(task, state)
+    size = int(min(task.items or NEVER, max(1, len(waiting))))
+    for name, inbox in state.inboxes.items():
+        kept = {one.id: one.item for one in waiting[:size] if one.condition == name}
+        state = state.with_inbox(name, inbox._replace(items=kept, stamps={}))
+    return state, max(0, math.ceil(len(waiting) / size) - 1)
 
 
 def _coming_runs(
@@ -100,16 +113,18 @@ def _coming_runs(
         decisions = [_decide(player, inputs._replace(began=now), always_holds) for player in awake]
         ready = (decision for decision in decisions if decision.ready)
         admitted = {decision.name for decision in admit(ready, 0, {}, limits).admitted}
-        for (task, _, _), decision in zip(awake, decisions, strict=True):
+        for (task, _, _, backlog), decision in zip(awake, decisions, strict=True):
             state, until = decision.state, decision.next_run or NEVER
             if task.name in admitted and state.trigger:
                 yield task.name, now
-                done = Run(state.trigger.id, now, now)
-                state, _ = apply_runs(task.name, state._replace(run=None), [done], now)
+                items = {} if backlog else batches.choose(task, state, now)
+                done = Run(state.trigger.id, now, now, items=items)
+                state, _ = apply_runs(task, state._replace(run=None), [done], now)
+                backlog = max(0, backlog - 1)
             elif always_holds:
                 until = decision.quiet_until
             next_tick = max(now + 60, next_minute(min(until, end + 60) - SLACK))
-            by_name[task.name] = _Player(task, state, next_tick)
+            by_name[task.name] = _Player(task, state, next_tick, backlog)
 
 
 def _decide(player: _Player, inputs: TickInputs, always_holds: bool) -> Decision:

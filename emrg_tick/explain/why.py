@@ -23,6 +23,7 @@ from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import LISTINGS, VERDICTS, Event, EventKind, History
 from emrg_tick.model.inbox import Finding, Inbox, Verdict
 from emrg_tick.model.instants import NEVER, SLACK, Instant
+from emrg_tick.model.item import Status
 from emrg_tick.model.pause import EVERY_TASK, Pause, Pauses, pause_of
 from emrg_tick.model.reading import Items, Level, Reading, Traits
 from emrg_tick.model.run import RETRY
@@ -62,14 +63,16 @@ def sift(inbox: Inbox, reading: Reading, traits: Traits, now: Instant) -> Sifted
 
 
 def _by_fate(before: Inbox, after: Inbox, items: Items) -> dict[str, tuple[str, ...]]:
-    seen = set(before.seen or ())
-    unknown = [id for id in items.ids if id not in before.waiting and id not in seen]
+    waited, waits = before.waiting, after.waiting
+    closed = [id for id in items.ids if id in after.items and after.items[id].is_closed]
     return {
-        "new": tuple(id for id in unknown if id in after.waiting),
-        "passed over by the warm-up": tuple(id for id in unknown if id not in after.waiting),
-        "waiting": tuple(id for id in before.waiting if id in after.waiting),
-        "dealt with elsewhere": tuple(id for id in before.waiting if id not in after.waiting),
-        "seen before": tuple(id for id in items.ids if id in seen and id not in before.waiting),
+        "new": tuple(id for id in items.ids if id in waits and id not in waited),
+        "passed over by the warm-up": tuple(id for id in closed if id not in before.items),
+        "waiting": tuple(id for id in waited if id in waits),
+        "dealt with elsewhere": tuple(id for id in waited if id not in waits),
+        "taken by the run in progress": tuple(after.having(Status.TAKEN)),
+        "set aside": tuple(after.having(Status.SET_ASIDE)),
+        "seen before": tuple(id for id in closed if id in before.items),
     }
 
 

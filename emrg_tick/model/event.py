@@ -1,5 +1,6 @@
 """A row of the history."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -22,6 +23,10 @@ class EventKind(StrEnum):
     UNKNOWN = "unknown"
     # A condition that has been taken out of `when`.
     UNCHECKED = "unchecked"
+    # What became of items, other than by a run that dealt with them.
+    SET_ASIDE = "set_aside"
+    DROPPED = "dropped"
+    AGAIN = "again"
     PAUSED = "paused"
     RESUMED = "resumed"
     # What the task file says of a task, when that changes.
@@ -36,6 +41,7 @@ class EventKind(StrEnum):
 
 
 VERDICTS = (EventKind.HOLDS, EventKind.ABSENT, EventKind.UNKNOWN)
+ABOUT_ITEMS = (EventKind.STARTED, EventKind.SET_ASIDE, EventKind.DROPPED, EventKind.AGAIN)
 LISTINGS = (EventKind.ENABLED, EventKind.DISABLED, EventKind.INVALID, EventKind.REMOVED)
 # How many of a run's ids and waits its row keeps.
 MOST_IDS = 20
@@ -55,12 +61,15 @@ class Event(NamedTuple):
     # What the budgets count for it, if it reported no cost; and its id.
     estimated_cost: float | None = None
     run_id: str = ""
-    # For its start: the items that it took on, and the seconds since each was found.
+    # The items that it concerns; and for a run's start, the seconds since each was found.
     ids: tuple[str, ...] = ()
     id_count: int = 0
     waits: tuple[float, ...] = ()
     # For a change: the kind before it, since the row of that may have been dropped.
     was: str = ""
+
+    def about(self, ids: Sequence[str]) -> "Event":
+        return self._replace(ids=tuple(ids[:MOST_IDS]), id_count=len(ids))
 
     def concerns(self, task: str) -> bool:
         return self.task.lower() in (task.lower(), EVERY_TASK)

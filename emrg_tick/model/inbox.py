@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.item import Item, Status
 
 
 class Verdict(StrEnum):
@@ -59,21 +60,42 @@ class Inbox(NamedTuple):
     # The last good check whose finding could be acted on, whoever made it.
     checked: Instant | None = None
     last_check: LastCheck | None = None
-    # The ids that a run has started for, oldest first. None until the warm-up.
-    seen: tuple[str, ...] | None = None
-    # The ids that no run has started for, each with the time at which it was found.
-    waiting: dict[str, Instant] = {}
+    # By id, oldest first.
+    items: dict[str, Item] = {}
+    # False until the first good check, which may be a warm-up.
+    is_warm: bool = False
+    # The stamp that each id had when it was last listed, from a source that has such.
+    stamps: dict[str, int] = {}
     # The start of the period that was last searched. It is for readers, and never a cursor.
     since: str | None = None
-    # The ids that a newer daemon has put in `seen`, and that no run is yet known to have taken.
-    adopted: tuple[str, ...] = ()
-    # The waiting ids that a failed run gave back. They stay even if the source no longer has them.
-    given_back: tuple[str, ...] = ()
     # What the condition pointed at, and the source's epoch, when these ids were found.
     places: tuple[str, ...] = ()
     epoch: str = ""
     # The places that were added after the warm-up, and have not had their own yet.
     cold: tuple[str, ...] = ()
+
+    def having(self, status: Status) -> dict[str, Item]:
+        return {id: item for id, item in self.items.items() if item.status is status}
+
+    @property
+    def waiting(self) -> dict[str, Item]:
+        return self.having(Status.WAITING)
+
+    @property
+    def waits_since(self) -> Instant | None:
+        """When the oldest of the waiting items was found."""
+        return min((item.found or 0 for item in self.waiting.values()), default=None)
+
+    @property
+    def seen(self) -> tuple[str, ...] | None:
+        """The ids that can wake nothing, as daemons know them. None until the warm-up."""
+        if not self.is_warm:
+            return None
+        items = self.items.items()
+        return tuple(id for id, one in items if one.status is not Status.WAITING or one.is_adopted)
+
+    def with_items(self, items: dict[str, Item]) -> "Inbox":
+        return self._replace(items=self.items | items) if items else self
 
     @property
     def clock(self) -> Instant | None:

@@ -52,6 +52,10 @@ class Traits(NamedTuple):
     warms_up: bool = True
     # Whether it lists what is waiting, so that an item which leaves it has been dealt with.
     lists_waiting: bool = False
+    # Whether it lists all that exists, so that an item which leaves it cannot be worked on.
+    lists_all: bool = False
+    # How many done ids are kept, if that is by their number and not by their age.
+    most_kept: int | None = None
     # The seconds between checks, for a mapping that has no `every`.
     every: int = 300
     options: tuple[Option, ...] = ()
@@ -72,6 +76,8 @@ class Items(NamedTuple):
     epoch: str = ""
     # The same ids by `digest` of their place, from a source that has several and warms up.
     by_place: dict[str, tuple[str, ...]] = {}
+    # By id, a number that changes when the item is taken away and put back.
+    stamps: dict[str, int] = {}
 
 
 class Level(NamedTuple):

@@ -82,7 +82,7 @@ class Run(NamedTuple):
     ended: Instant | None = None
     failure: str | None = None
     causes: tuple[str, ...] = ()
-    # The ids that it took from each condition's inbox, to give back if it fails.
+    # The ids that it took from each condition's inbox.
     items: dict[str, tuple[str, ...]] = {}
     usage: Usage | None = None
     # The tools that its agent was not allowed to use.

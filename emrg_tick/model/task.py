@@ -30,6 +30,8 @@ class When(NamedTuple):
     # A digest of all the options, and one of each place that they point at, such as each URL.
     options_key: str = ""
     places: tuple[str, ...] = ()
+    # The seconds with nothing new that a wake waits for.
+    settle: int = 0
 
 
 class Task(NamedTuple):
@@ -50,8 +52,8 @@ class Task(NamedTuple):
     env_file: str | None = None
     stdin: str | None = None
     confirm: str | None = None
-    # Whether a run is told which items it takes on.
-    items: bool = False
+    # The most items that a run is given, which may be infinite. With 0 it is told of none.
+    items: float = 0
     cron: tuple[str, ...] = ()
     late: int | None = None
     hours: tuple[Window, ...] = ()

@@ -48,10 +48,11 @@ def _record(journal: Journal, task: Task, is_stopped: bool) -> Run | None:
     with world.directory.lock(task.runner), journal.writing():
         store, now = journal.load(task.name), world.clock()
         status = look(journal, task, store.state, now)
-        state, events = apply_runs(task.name, store.state, status.runs, now)
+        state, events = apply_runs(task, store.state, status.runs, now)
         if is_stopped and status.busy and not status.runs and not state.open_run:
             raise Failure(f'task "{task.name}": its state has lost its run; end that by hand')
         if is_stopped and state.open_run:
             state = state._replace(run=state.open_run._replace(is_stopped=True))
+        store.save(state)
         journal.note(*events)
-        return store.save(state).open_run
+        return state.open_run

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from emrg_tick.explain.statistics import Waits, summarise
+from emrg_tick.model.event import EventKind
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.task import Task
 from emrg_tick.simulation.play import Played
 from emrg_tick.simulation.scenario import Expected
-from emrg_tick.simulation.scripted import has_ended
+from emrg_tick.simulation.scripted import has_ended, ids_of
 
 
 class Round(NamedTuple):
@@ -17,6 +19,7 @@ class Round(NamedTuple):
     causes: tuple[str, ...]
     # "ok", "failed", or "running" as the scenario ends.
     result: str
+    items: list[str]
 
 
 class Tally(NamedTuple):
@@ -28,6 +31,7 @@ class Tally(NamedTuple):
     # From each item's arrival to the start of the run that dealt with it; and those that none did.
     waits: Waits | None
     unserved: int
+    set_aside: int
 
 
 class Difference(NamedTuple):
@@ -50,25 +54,34 @@ def rounds(played: Played) -> list[Round]:
         for run in played.runner.runs[task.name]:
             result = "failed" if run.failure else "ok"
             is_over = has_ended(run, played.scenario.end)
-            found.append(
-                Round(run.started, task.name, run.causes, result if is_over else "running")
-            )
+            result = result if is_over else "running"
+            found.append(Round(run.started, task.name, run.causes, result, ids_of(run)))
     return sorted(found, key=lambda one: one.at)
 
 
-def tally(played: Played, task: str) -> Tally:
-    runs, end = played.runner.runs[task], played.scenario.end
-    sources = played.sources.values()
-    arrivals = sorted(item.at for source in sources for item in source.arrived(task, 0, end))
+def tally(played: Played, task: Task) -> Tally:
+    runs, end = played.runner.runs[task.name], played.scenario.end
+    # Some items are handed to runs by their ids, and a run finds the others by itself.
+    handed, found = dict[str, Instant](), list[Instant]()
+    for name, source in played.sources.items():
+        arrived = source.arrived(task.name, 0, end)
+        if task.items and name in task.when and not source.traits.is_level:
+            handed |= {item.id: item.at for item in arrived}
+        else:
+            found += [item.at for item in arrived]
+    found.sort()
     served, empty, waits = 0, 0, []
     for run in runs:
-        arrived = bisect_right(arrivals, run.started)
-        empty += arrived == served
+        until, ids = bisect_right(found, run.started), ids_of(run) if task.items else []
+        empty += until == served and not ids
         if not run.failure:
-            waits += [run.started - at for at in arrivals[served:arrived]]
-            served = arrived
+            waits += [run.started - at for at in (*found[served:until], *map(handed.pop, ids))]
+            served = until
     failed = sum(bool(run.failure) and has_ended(run, end) for run in runs)
-    return Tally(task, len(runs), failed, empty, summarise(waits), len(arrivals) - served)
+    own = (event for event in played.events if event.task == task.name)
+    set_aside = sum(event.kind is EventKind.SET_ASIDE for event in own)
+    unserved = len(found) - served + len(handed) - set_aside
+    return Tally(task.name, len(runs), failed, empty, summarise(waits), unserved, set_aside)
 
 
 def differences(expected: list[Expected], found: list[Round]) -> Iterator[Difference]:

@@ -27,7 +27,7 @@ MAX_DAYS = 90
 MAX_EVENTS = 10_000
 _MOST_ERRORS = 20
 _KEYS = ("start", "length", "timezone", "run_time", "run_cost", "events", "expect")
-_EVENT_KEYS = {"arrives": ("task", "count"), "down": ("for",), "fails": ("count",)}
+_EVENT_KEYS = {"arrives": ("task", "count", "bad"), "down": ("for",), "fails": ("count",)}
 _EXPECT_KEYS = ("task", "after", "cause", "result")
 _EXAMPLES = {
     "start": "2026-10-26T08:00:00+08:00",
@@ -125,7 +125,14 @@ class _Reader(RecordReader):
             seconds = self._required(node, "for", partial(_time, least=1)) or 0
             return Outage(at, what or "", at + seconds)
         condition = self._required(node, kind, partial(_one_of, conditions))
-        return Arrival(at, condition or "", self._optional(node, "task", self._task), number)
+        task, is_bad = self._optional(node, "task", self._task), self._is_bad(node, condition)
+        return Arrival(at, condition or "", task, number, is_bad)
+
+    def _is_bad(self, node: Node, condition: str | None) -> bool:
+        is_bad = self._optional(node, "bad", values.boolean) or False
+        if is_bad and condition and self.conditions[condition].is_level:
+            self.refuse(node.key("bad"), f"{condition} has no items that can be bad; use fails")
+        return is_bad
 
     def _expected(self, node: Node) -> Expected | None:
         if not node.fields:

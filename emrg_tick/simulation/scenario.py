@@ -1,5 +1,7 @@
 """What a scenario holds."""
 
+from collections import Counter
+from collections.abc import Iterator
 from datetime import tzinfo
 from typing import NamedTuple
 
@@ -15,6 +17,8 @@ class Arrival(NamedTuple):
     # None for every task that has the condition.
     task: str | None
     number: int
+    # Whether a run that has one of these fails.
+    is_bad: bool = False
 
 
 class Outage(NamedTuple):
@@ -53,3 +57,11 @@ class Scenario(NamedTuple):
     failings: list[Failing]
     # None if the scenario expects nothing in particular.
     expected: list[Expected] | None
+
+    def items(self) -> Iterator[tuple[str, Arrival]]:
+        """The id of each item, with its arrival."""
+        numbers = Counter[str]()
+        for arrival in self.arrivals:
+            for _ in range(arrival.number):
+                numbers[arrival.condition] += 1
+                yield f"{arrival.condition}-{numbers[arrival.condition]}", arrival

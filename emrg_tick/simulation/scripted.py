@@ -44,6 +44,9 @@ class ScriptedRunner(Runner):
         self._run_time, self._usage = scenario.run_time, Usage(scenario.run_cost)
         self._failings = deque(scenario.failings)
         self._to_fail: dict[str, int] = defaultdict(int)
+        self._bad = {id for id, arrival in scenario.items() if arrival.is_bad}
+        # By task, the ids of the good runs that have ended.
+        self.done: dict[str, set[str]] = defaultdict(set)
         # Each has its end and its result from the start, though the engine learns of them later.
         self.runs: dict[str, list[Run]] = defaultdict(list)
 
@@ -51,7 +54,10 @@ class ScriptedRunner(Runner):
         if not state.open_run:
             return RunnerStatus()
         run = self.runs[task.name][-1]
-        return RunnerStatus((run,)) if has_ended(run, now) else RunnerStatus(busy=True)
+        if not has_ended(run, now):
+            return RunnerStatus(busy=True)
+        self.done[task.name].update(() if run.failure else ids_of(run))
+        return RunnerStatus((run,))
 
     def start(self, task: Task, run: Run) -> Started:
         while self._failings and self._failings[0].at <= run.started:
@@ -61,6 +67,8 @@ class ScriptedRunner(Runner):
         if self._to_fail[task.name]:
             self._to_fail[task.name] -= 1
             failure = "the scenario makes it fail"
+        elif bad := next((id for id in ids_of(run) if id in self._bad), None):
+            failure = f"{bad} is bad"
         if task.run and seconds > task.timeout:
             seconds, failure = task.timeout, f"{TIMED_OUT} {duration(task.timeout)}"
         ended = run._replace(ended=run.started + seconds, failure=failure, usage=self._usage)
@@ -72,13 +80,17 @@ class ScriptedRunner(Runner):
         return min((end for end in ends if end > now), default=NEVER)
 
     def served_until(self, task: str, now: Instant) -> Instant:
-        """A run that succeeds has dealt with all that had arrived when it started."""
+        """A good run that is given no list has dealt with all that had arrived by its start."""
         good = (run for run in reversed(self.runs[task]) if not run.failure)
         return next((run.started for run in good if has_ended(run, now)), 0)
 
 
 def has_ended(run: Run, now: Instant) -> bool:
     return (run.ended or 0) <= now
+
+
+def ids_of(run: Run) -> list[str]:
+    return [id for ids in run.items.values() for id in ids]
 
 
 class ScriptedSource(Condition):
@@ -103,10 +115,11 @@ class ScriptedSource(Condition):
             self._by_agent[task.agent].append(task.name)
         # By task; those under None are for all that are concerned.
         self._items: dict[str | None, list[Item]] = defaultdict(list)
-        own = (arrival for arrival in scenario.arrivals if arrival.condition == name)
-        singly = (arrival for arrival in own for _ in range(arrival.number))
-        for number, arrival in enumerate(singly, 1):
-            self._items[arrival.task].append(Item(arrival.at, f"{name}-{number}"))
+        for id, arrival in scenario.items():
+            if arrival.condition == name:
+                self._items[arrival.task].append(Item(arrival.at, id))
+        # By task: when the source was last read, and what it then listed.
+        self._listed: dict[str, tuple[Instant, list[Item]]] = {}
 
     def read(self, request: Request) -> Mapping[str, Reading]:
         self.reads += 1
@@ -126,9 +139,17 @@ class ScriptedSource(Condition):
 
     def _within_reach(self, task: Task, now: Instant) -> Items:
         oldest = now - self.traits.reach - 1 if self.traits.reach else 0
+        read, listed = self._listed.get(task.name, (0, []))
+        listed = [item for item in listed + self.arrived(task.name, read, now) if item.at > oldest]
         if self.traits.lists_waiting:
-            oldest = max(oldest, self._runner.served_until(task.name, now))
-        return Items(tuple(item.id for item in self.arrived(task.name, oldest, now)))
+            listed = [item for item in listed if not self._is_dealt_with(task, item, now)]
+        self._listed[task.name] = now, listed
+        return Items(tuple(item.id for item in listed))
+
+    def _is_dealt_with(self, task: Task, item: Item, now: Instant) -> bool:
+        if task.items:
+            return item.id in self._runner.done[task.name]
+        return item.at <= self._runner.served_until(task.name, now)
 
     def _level(self, task: Task, now: Instant) -> Level:
         """Tasks with one agent read each other's."""

@@ -6,7 +6,7 @@ interpreter's start, on every working tick.
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import orjson
@@ -60,7 +60,8 @@ TEXT = Codec(partial(_checked, str), _storable)
 FLAG = Codec(partial(_checked, bool), bool)
 COUNT = Codec(_count, int)
 AMOUNT = Codec(_amount, float)
-INSTANT = Codec(instants.parse, instants.iso)
+# All the items of one check have one instant.
+INSTANT = Codec(instants.parse, lru_cache(maxsize=1)(instants.iso))
 OBJECT: Codec[dict[str, Any]] = Codec(partial(_checked, dict), dict)
 
 
@@ -99,16 +100,22 @@ def map_of(codec: Codec[T]) -> Codec[dict[str, T]]:
     )
 
 
-def record(kind: type[T], keys: dict[str, tuple[str, Codec[Any]]]) -> Codec[T]:
+TEXTS = list_of(TEXT)
+
+
+def record(
+    kind: type[T], keys: dict[str, tuple[str, Codec[Any]]], is_sparse: bool = False
+) -> Codec[T]:
     """For a named tuple. Each stored key is given with its attribute, so that renaming an attribute
     cannot change what is on disk. A missing key takes the default, and an unknown one is passed
-    over."""
+    over. A sparse record leaves out the keys whose values are empty."""
 
     def decode(raw: Any) -> T:
         known = ((keys[key], item) for key, item in _checked(dict, raw).items() if key in keys)
         return kind(**{attribute: codec.decode(item) for (attribute, codec), item in known})
 
     def encode(value: T) -> dict[str, Any]:
-        return {key: codec.encode(getattr(value, name)) for key, (name, codec) in keys.items()}
+        raw = {key: codec.encode(getattr(value, name)) for key, (name, codec) in keys.items()}
+        return {key: item for key, item in raw.items() if item} if is_sparse else raw
 
     return Codec(decode, encode)

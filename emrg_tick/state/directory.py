@@ -1,5 +1,6 @@
 """The state directory, and the stand-in that a dry run writes to."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,7 +13,7 @@ from emrg_tick.model.words import cause
 from emrg_tick.system import files, locks
 
 LOG_BYTES = 2**20
-_MAX_BYTES = 64 * 2**20
+_MAX_BYTES = 2**30
 _TEMPORARY = "_writing.tmp"
 
 
@@ -78,6 +79,8 @@ class StateDir:
     def write(self, name: str, data: bytes) -> None:
         """Only within `writing`, as are `append`, `rename` and `remove`."""
         with self._changing("write", name):
+            if len(data) > _MAX_BYTES:
+                raise OSError(errno.EFBIG, "it would be over 1 GB, and could not be read again")
             files.replace(self.file(name), data, self.file(_TEMPORARY))
 
     def append(self, name: str, data: bytes) -> None:

@@ -13,13 +13,14 @@ from emrg_tick.state.codec import (
     DAMAGE,
     INSTANT,
     TEXT,
+    TEXTS,
     choice,
     list_of,
     optional,
     record,
 )
 from emrg_tick.state.directory import StateDir
-from emrg_tick.state.layout import TEXTS, USAGE
+from emrg_tick.state.layout import USAGE
 
 _FILE = "_history.jsonl"
 _EVENT = record(

@@ -6,6 +6,7 @@ No key here may be renamed, and a new one needs a default.
 from typing import Any
 
 from emrg_tick.model.inbox import Inbox, LastCheck, Verdict
+from emrg_tick.model.item import DONE
 from emrg_tick.model.run import Run, Trigger, Usage
 from emrg_tick.model.state import Cost, Slots, State
 from emrg_tick.state.codec import (
@@ -15,6 +16,7 @@ from emrg_tick.state.codec import (
     INSTANT,
     OBJECT,
     TEXT,
+    TEXTS,
     Codec,
     choice,
     list_of,
@@ -23,12 +25,12 @@ from emrg_tick.state.codec import (
     optional,
     record,
 )
+from emrg_tick.state.stored_inbox import STORED_INBOX, StoredInbox, from_stored, to_stored
 
 VERSION = 1
 # Newer daemons keep this condition's inbox too, so it has keys of its own, apart from the others.
 SHARED_CONDITION = "feishu"
 
-TEXTS = list_of(TEXT)
 USAGE = record(
     Usage,
     {
@@ -68,18 +70,6 @@ _LAST_CHECK = record(
         "flaw": ("flaw", TEXT),
         "flaw_stays": ("flaw_stays", FLAG),
         "lapsed": ("is_lapsed", FLAG),
-    },
-)
-_ITEMS_OF_INBOX = record(
-    Inbox,
-    {
-        "seen": ("seen", optional(TEXTS)),
-        "waiting": ("waiting", map_of(INSTANT)),
-        "since": ("since", optional(TEXT)),
-        "given_back": ("given_back", TEXTS),
-        "places": ("places", TEXTS),
-        "cold": ("cold", TEXTS),
-        "epoch": ("epoch", TEXT),
     },
 )
 _SLOTS = record(
@@ -139,7 +129,7 @@ SHARED_KEYS: dict[str, Codec[Any]] = {
 LEDGER_KEYS: dict[str, Codec[Any]] = {
     "trigger": optional(_TRIGGER),
     "unread": map_of(INSTANT),
-    "inboxes": map_of(_ITEMS_OF_INBOX),
+    "inboxes": map_of(STORED_INBOX),
     "answers": map_of(_LAST_CHECK),
     "run": optional(RUN),
     "failures": COUNT,
@@ -181,44 +171,59 @@ _ATTRIBUTES = {
 
 def by_key(state: State) -> dict[str, Any]:
     """The value for each key of the two files."""
-    inboxes, shared = state.inboxes.items(), state.inbox(SHARED_CONDITION)
+    inboxes = state.inboxes.items()
+    stored = {
+        name: to_stored(one) for name, one in inboxes if one.is_warm or one.items or one.places
+    }
+    shared = stored.pop(SHARED_CONDITION, StoredInbox())
+    if any(alike.item != DONE for alike in shared.records):
+        stored[SHARED_CONDITION] = StoredInbox(records=shared.records)
     return {key: getattr(state, attribute) for key, attribute in _ATTRIBUTES.items()} | {
         "checked": {name: inbox.checked for name, inbox in inboxes if inbox.checked},
         "answers": {name: inbox.last_check for name, inbox in inboxes if inbox.last_check},
-        "seen": shared.seen,
-        "own_seen": _without(shared.seen, shared.adopted),
+        "seen": state.inbox(SHARED_CONDITION).seen,
+        "own_seen": shared.seen,
         "own_last_run": state.last_run,
-        "since": shared.since,
+        "since": state.inbox(SHARED_CONDITION).since,
         "unread": shared.waiting,
-        "inboxes": {
-            name: inbox._replace(checked=None, last_check=None)
-            for name, inbox in inboxes
-            if name != SHARED_CONDITION
-            and (inbox.seen is not None or inbox.waiting or inbox.places)
-        },
+        "inboxes": stored,
     }
 
 
 def from_keys(values: dict[str, Any]) -> State:
     """The reverse of `by_key`. Any key may be missing."""
-    checked, checks = values.get("checked", {}), values.get("answers", {})
-    items: dict[str, Inbox] = dict(values.get("inboxes", {}))
-    seen, own_seen = values.get("seen"), values.get("own_seen")
-    adopted: tuple[str, ...] = ()
-    if own_seen is not None and seen != own_seen:
-        adopted = _without(seen, own_seen) or ()
-        seen = (_without(own_seen, seen or ()) or ()) + (seen or ())
-    waiting, since = values.get("unread", {}), values.get("since")
-    if seen is not None or waiting or since:
-        items[SHARED_CONDITION] = Inbox(seen=seen, waiting=waiting, since=since, adopted=adopted)
-    inboxes = {name: Inbox(checked.get(name), checks.get(name)) for name in checked | checks}
-    for name, inbox in items.items():
-        inboxes[name] = inbox._replace(checked=checked.get(name), last_check=checks.get(name))
     attributes = {_ATTRIBUTES[key]: value for key, value in values.items() if key in _ATTRIBUTES}
     attributes["last_run"] = values.get("last_run") or values.get("own_last_run")
-    return State(inboxes=inboxes, **attributes)
+    state = State(**attributes)
+    checked, checks = values.get("checked", {}), values.get("answers", {})
+    inboxes = dict.fromkeys(checked | checks, Inbox())
+    for name, stored in values.get("inboxes", {}).items():
+        inboxes[name] = from_stored(stored, name, state.open_run)
+    if (shared := _shared_inbox(values, state.open_run)) != Inbox():
+        inboxes[SHARED_CONDITION] = shared
+    return state._replace(
+        inboxes={
+            name: inbox._replace(checked=checked.get(name), last_check=checks.get(name))
+            for name, inbox in inboxes.items()
+        }
+    )
 
 
-def _without(ids: tuple[str, ...] | None, others: tuple[str, ...]) -> tuple[str, ...] | None:
-    unwanted = set(others)
-    return tuple(id for id in ids if id not in unwanted) if ids and unwanted else ids
+def _shared_inbox(values: dict[str, Any], run: Run | None) -> Inbox:
+    """Ours, and whatever a newer daemon has added to `seen`."""
+    seen, own_seen = values.get("seen"), values.get("own_seen")
+    stored = (
+        values.get("inboxes", {})
+        .get(SHARED_CONDITION, StoredInbox())
+        ._replace(
+            seen=seen if own_seen is None else own_seen,
+            waiting=values.get("unread", {}),
+            since=values.get("since"),
+        )
+    )
+    inbox = from_stored(stored, SHARED_CONDITION, run)
+    theirs = set(seen or ()).difference(stored.seen or ())
+    adopted = (id for id in (seen or ()) if id in theirs)
+    return inbox.with_items(
+        {id: inbox.items.get(id, DONE)._replace(is_adopted=True) for id in adopted}
+    )

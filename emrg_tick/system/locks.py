@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from emrg_tick.system import files
+from emrg_tick.system import files, libraries
 
 
 class Contended(Exception):
@@ -35,6 +35,7 @@ def is_held(path: files.PathLike) -> bool:
 
 @contextmanager
 def _holding(path: files.PathLike, flags: int, wait: float, is_shared: bool) -> Iterator[None]:
+    libraries.leave_blank("portalocker.__about__")
     import portalocker
 
     kind = portalocker.LOCK_SH if is_shared else portalocker.LOCK_EX

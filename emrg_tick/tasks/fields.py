@@ -1,6 +1,8 @@
 """The one table of a task's fields. It serves the validator, the editor and the schema."""
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple
@@ -66,6 +68,15 @@ def _agent(reader: RecordReader, key: str, config: Node) -> str | None:
             reader.need_known_encoding(f"config.{name}", node)
             return reader.read(f"config.{name}", node, values.text)
     return None
+
+
+def _most_items(node: Node) -> float:
+    with suppress(values.Invalid):
+        return math.inf if values.boolean(node) else 0
+    try:
+        return values.whole(node)
+    except values.Invalid as advice:
+        raise values.Invalid(f"{advice}; or write true for no limit, or false") from None
 
 
 def _group(node: Node) -> str:
@@ -149,12 +160,12 @@ FIELDS = {
         Scope.ONCE_FREE_FOR_ANY_TASK,
     ),
     "items": Field(
-        "Whether a run is given its items in EMRG_TICK_ITEMS.",
-        _value(values.boolean),
-        shapes.FLAG,
-        (Kind.BOOLEAN,),
+        "Gives a run its items in EMRG_TICK_ITEMS: all of them, or at most so many.",
+        _value(_most_items),
+        shapes.FLAG_OR_NUMBER,
+        (Kind.BOOLEAN, Kind.NUMBER),
         Scope.ONCE_FREE,
-        meant=r"(?i)^ *(true|false|yes|no|on|off) *$",
+        meant=r"(?i)^ *(true|false|yes|no|on|off|[-+]?[0-9]+) *$",
     ),
     "cron": Field(
         "Times to run at, as five fields or a list of such.",

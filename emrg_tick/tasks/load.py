@@ -39,3 +39,11 @@ def valid(records: Iterable[Record]) -> list[Task]:
 
 def errors(records: Iterable[Record]) -> list[Problem]:
     return [error for record in records for error in record.errors]
+
+
+def find_valid(records: list[Record], name: str) -> Task:
+    """Raises ConfigError, with the record's first error if it has one."""
+    record = find(records, name)
+    if not record.task:
+        raise ConfigError(record.errors[0].text)
+    return record.task

@@ -17,6 +17,11 @@ FLAG: Shape = {
     "type": ["boolean", "string"],
     "pattern": "^([Tt]rue|[Ff]alse|[Yy]es|[Nn]o|[Oo]n|[Oo]ff)$",
 }
+FLAG_OR_NUMBER: Shape = {
+    "type": ["boolean", "integer", "string"],
+    "minimum": 1,
+    "pattern": FLAG["pattern"] + "|^[1-9][0-9]*$",
+}
 DOLLARS: Shape = {"type": ["number", "string"], "exclusiveMinimum": 0, "pattern": "[0-9]"}
 COMMAND: Shape = {"type": ["string", "boolean", "array"], "minItems": 1, "items": TEXT}
 VARIABLES: Shape = {"type": "object", "additionalProperties": TEXT}
@@ -71,7 +76,8 @@ def when(conditions: Mapping[str, Traits]) -> Shape:
 def _condition(traits: Traits) -> Shape:
     required = [option.name for option in traits.options if option.is_required]
     options = {option.name: _option(option) for option in traits.options}
-    with_options = mapping({"every": length(), **options}, *required)
+    settle = {} if traits.is_level else {"settle": length(least=1)}
+    with_options = mapping({"every": length(), **settle, **options}, *required)
     return (
         with_options
         if required

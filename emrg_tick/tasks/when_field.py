@@ -52,7 +52,9 @@ def _condition(reader: RecordReader, path: str, node: Node, traits: Traits) -> W
     seconds = reader.read_length(f"{path}.every", every) if every else traits.every
     options = _options(reader, path, node, traits)
     options_key = digest(ascii(options)) if options else ""
-    return When(seconds or 0, traits, options, options_key, _places(options, traits))
+    settle = node.fields.get("settle")
+    quiet = reader.read_length(f"{path}.settle", settle, least=1) if settle else 0
+    return When(seconds or 0, traits, options, options_key, _places(options, traits), quiet or 0)
 
 
 def _places(options: Options, traits: Traits) -> tuple[str, ...]:
@@ -67,6 +69,7 @@ def _places(options: Options, traits: Traits) -> tuple[str, ...]:
 
 def _options(reader: RecordReader, path: str, node: Node, traits: Traits) -> dict[str, Any]:
     names = ["every", *(option.name for option in traits.options)]
+    names += [] if traits.is_level else ["settle"]
     for name in node.fields.keys() - names:
         advice = f"write one of {', '.join(names)}"
         if f"{name}_file" in names:

@@ -177,19 +177,42 @@ class Bench:
         (rig.home / "rants.jsonl").write_text("\n".join(lines), "utf-8")
         return self.working(rig, 1)
 
-    def files(self, number, is_refused=False):
-        """A folder of so many files, which a run has taken on unless there are too many."""
+    def folder(self, number, more=""):
         rig = self.home(0)
-        rig.task("interval: never, when: {files: {path: scans}}, run: [sleep, '0']", name="t0")
+        rig.task(more + "interval: never, when: {files: {path: scans}}, run: [sleep, '0']", "t0")
         (rig.home / "scans").mkdir()
         for count in range(number):
             (path := rig.home / "scans" / f"扫描 {count:06}.pdf").touch()
             os.utime(path, (0, 0))
+        return rig
+
+    def files(self, number, is_refused=False):
+        """A folder of so many files, which a run has taken on unless there are too many."""
+        rig = self.folder(number)
         case = self.working(rig, 1, "files")
         for _ in range(2):
             case.run()
             rig.settle()
         assert len(rig.state("t0").inbox("files").seen or ()) == (0 if is_refused else number)
+        return case
+
+    def ten_with_files(self):
+        rig = self.home(10, 1, "files: {path: scans}")
+        (rig.home / "scans").mkdir()
+        return self.working(rig, 1, "files")
+
+    def backlog(self, number):
+        """So many files wait, and each tick checks them and starts a run for ten."""
+        rig = self.folder(number, "items: 10, ")
+        case = self.working(rig, 1, "files")
+
+        def has_taken_ten(done):
+            rig.settle()
+            state = rig.state("t0")
+            assert (state.last_run, len(state.run.items["files"])) == (rig.now, 10)
+
+        case.after = has_taken_ten
+        case.run()
         return case
 
     def anacron(self):
@@ -236,7 +259,9 @@ class Bench:
         timed = [bare, compiled, idle, idle_many, clocked, troubled, ten, daemon]
         files, more_files = self.files(10_000), self.files(100_000)
         timed += [thousand, many, rants, week, fifty, files, more_files]
-        measure(timed, self.rounds)
+        watching = self.ten_with_files()
+        backlog, more_backlog = self.backlog(10_000), self.backlog(100_000)
+        measure([*timed, watching, backlog, more_backlog], self.rounds)
         measure([resident, more_rants], 0)
         calls = self.lark_calls()
         one_start = Case([], times=[seconds / 50 for seconds in fifty.times])
@@ -261,6 +286,7 @@ class Bench:
             row("Idle tick, while a problem stands", troubled, bare, "bare", 2, 16),
             row("10 tasks, a rant check due", ten, bare, "bare", 10, 50),
             row("The same, asking emrgd", daemon, bare, "bare", 12, 50),
+            row("10 tasks, a folder check due", watching, bare, "bare", 10, 50),
             row("1,000 tasks, 10 checks due", thousand, ten, "10 tasks", 3, float("inf")),
             row("10,000 tasks, 10 checks due", many, thousand, "1,000 tasks", 10, 100),
             row("Each of 50 starts in one tick", one_start, bare, "bare", 4, float("inf")),
@@ -268,6 +294,8 @@ class Bench:
             plain("The same on 400,000 rows", more_rants),
             plain("A check of 10,000 files", files),
             row("A check of 100,000 files", more_files, files, "10,000 files", 10, 200),
+            plain("Taking 10 of 10,000 waiting files", backlog),
+            row("Taking 10 of 100,000", more_backlog, backlog, "10,000 files", 10, 200),
             [
                 "50 tasks with `feishu` due",
                 "",

@@ -41,7 +41,7 @@ def test_an_added_url_that_fails_is_named_and_its_late_warm_up_is_reported(rig, 
     point(rig, first, ", items: true", url=urls)
     assert "url 2 of 2: 127.0.0.1 answered with status 500" in rig.tick(60).problems[0]
     second.fail(False)
-    assert "passed over 1 post; no run is given them" in rig.tick(60).problems[0]
+    assert "passed over 1 post; to work them off" in rig.tick(60).problems[0]
     assert taken(rig, first) == []
 
 

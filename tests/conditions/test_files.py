@@ -143,3 +143,15 @@ def test_past_a_limit_it_is_refused(rig, folder, monkeypatch, module, limit):
     for _ in range(3):
         folder.add()
     assert "which is the limit" in check(rig, folder)
+
+
+@posix_only
+def test_names_that_would_not_fit_in_the_state_are_refused(rig, open_source, monkeypatch):
+    monkeypatch.setattr("emrg_tick.conditions.base._MOST_LETTERS", 1000)
+    files = open_source("files")
+    rig.task(f"interval: never, when: {{{files.when()}}}, run: x")
+    handles = [files.add(f"{number:0200}") for number in range(5)]
+    assert "over 1,000 characters in all, which is the limit" in rig.tick().said
+    for handle in handles[1:]:
+        files.remove(handle)
+    assert (rig.tick(60).problems, rig.batches()) == ([], [handles[:1]])

@@ -22,7 +22,7 @@ from tests.fakes.programs import ROOT
 from tests.fakes.rig import START
 
 TASK = Task("a", "a", interval=3600, when={"post": When(300, Traits("parcel", slow=True))}, run="x")
-WARM = {"post": Inbox(seen=())}
+WARM = {"post": Inbox(is_warm=True)}
 NEW = Items(("p1",))
 
 

@@ -1,36 +1,64 @@
 import pytest
 
-from emrg_tick.decide import inboxes
+from emrg_tick.decide import batches, inboxes
 from emrg_tick.model.inbox import Inbox
-from emrg_tick.model.reading import Items, Traits
+from emrg_tick.model.instants import DAY
+from emrg_tick.model.item import DONE, Item, Status
+from emrg_tick.model.reading import MAX_ITEMS, Items, Traits
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task, When
+
+PARCELS = Traits("parcel", slow=True)
+
+
+def warm(**items):
+    return Inbox(items=items, is_warm=True)
+
+
+def found(at):
+    return Item(Status.WAITING, at)
 
 
 @pytest.mark.parametrize(
     ("inbox", "items", "verdict", "seen", "waiting"),
     [
         (Inbox(), Items(("a",)), "absent", ("a",), {}),
-        (Inbox(seen=("a",)), Items(("a",)), "absent", ("a",), {}),
-        (Inbox(seen=("a",)), Items(("a", "b")), "holds", ("a",), {"b": 100}),
-        (Inbox(seen=(), waiting={"b": 40}), Items(("b",)), "holds", (), {"b": 40}),
-        (Inbox(seen=(), waiting={"b": 40}), Items(()), "holds", (), {"b": 40}),
-        (Inbox(seen=("a",)), Items(("a",), cut_off="cut"), "unknown", ("a",), {}),
-        (Inbox(seen=()), Items(("a",), cut_off="cut"), "holds", (), {"a": 100}),
+        (warm(a=DONE), Items(("a",)), "absent", ("a",), {}),
+        (warm(a=DONE), Items(("a", "b")), "holds", ("a",), {"b": found(100)}),
+        (warm(b=found(40)), Items(("b",)), "holds", (), {"b": found(40)}),
+        (warm(b=found(40)), Items(()), "holds", (), {"b": found(40)}),
+        (warm(a=DONE), Items(("a",), cut_off="cut"), "unknown", ("a",), {}),
+        (warm(), Items(("a",), cut_off="cut"), "holds", (), {"a": found(100)}),
     ],
     ids=["warm-up", "seen", "new", "again", "out of reach", "cut off", "cut off and new"],
 )
 def test_what_a_source_holds_is_taken_in(inbox, items, verdict, seen, waiting):
-    inbox, finding = inboxes.receive(inbox, items, Traits("parcel", slow=True), now=100)
+    inbox, finding = inboxes.receive(inbox, items, PARCELS, now=100)
     assert (finding.verdict, inbox.seen, inbox.waiting) == (verdict, seen, waiting)
 
 
 @pytest.mark.parametrize(("started", "taken"), [(9, ()), (10, ("a",)), (20, ("a", "b"))])
-def test_a_run_claims_only_what_was_found_before_it(started, taken):
-    inbox, claimed = inboxes.claim(Inbox(seen=("old",), waiting={"a": 10, "b": 20}), started)
-    assert (claimed, inbox.seen) == (taken, ("old", *taken))
-    assert inbox.waiting.keys() == {"a", "b"} - set(taken)
+def test_a_daemons_round_claims_only_what_was_found_before_it(started, taken):
+    task = Task("a", "a", when={"post": When(60, PARCELS)})
+    state = State(inboxes={"post": warm(old=DONE, a=found(10), b=found(20))})
+    assert batches.found_by(task, state, started, with_adopted=True).get("post", ()) == taken
 
 
-def test_giving_back_undoes_a_claim():
-    before = Inbox(seen=("old",), waiting={"a": 10})
-    claimed, taken = inboxes.claim(before, 10)
-    assert inboxes.give_back(claimed, taken, 10) == before._replace(given_back=("a",))
+def test_nothing_that_waits_is_trimmed_and_past_the_limit_the_check_is_unknown():
+    inbox, finding = inboxes.receive(warm(), Items(tuple(map(str, range(MAX_ITEMS)))), PARCELS, 1)
+    assert finding.verdict == "holds"
+    inbox, finding = inboxes.receive(inbox, Items(("one more",)), PARCELS, 2)
+    assert (finding.verdict, len(inbox.waiting), "0" in inbox.waiting) == (
+        "unknown",
+        MAX_ITEMS,
+        True,
+    )
+    assert "100,000 parcels wait, which is the limit" in finding.reason
+
+
+@pytest.mark.parametrize(("days", "verdict"), [(6, "absent"), (8, "holds")])
+def test_a_done_id_is_kept_for_a_week_after_its_source_last_listed_it(days, verdict):
+    inbox = warm(a=DONE)
+    for now in (DAY, (1 + days) * DAY):
+        inbox, _ = inboxes.receive(inbox, Items(()), PARCELS, now)
+    assert inboxes.receive(inbox, Items(("a",)), PARCELS, 10 * DAY)[1].verdict == verdict

@@ -1,9 +1,14 @@
 """A message leads to one run wherever the tick dies."""
 
+import json
+import sys
+
 import pytest
 
 from tests.fakes import programs
-from tests.fakes.crashes import crash_at_every_fourth_step
+from tests.fakes.crashes import DIED, crash, crash_at_every_fourth_step, wait_for_leftovers
+from tests.fakes.rig import Rig
+from tests.fakes.sources import Files
 
 
 # On Windows, where a process starts slowly, one part runs.
@@ -16,3 +21,52 @@ from tests.fakes.crashes import crash_at_every_fourth_step
 @pytest.mark.parametrize("runner", ["command", "emrgd"])
 def test_a_message_leads_to_one_run_wherever_the_tick_dies(tmp_path, runner, failed_once, part):
     crash_at_every_fourth_step(tmp_path, part, runner, failed_once, "feishu")
+
+
+NOTE_ITEMS = (
+    "import os; open('given', 'ab').write(open(os.environ['EMRG_TICK_ITEMS'], 'rb').read())"
+)
+
+
+def backlog(home):
+    """Three files wait, and a run takes two."""
+    rig = Rig(home)
+    rig.scripted, files = None, Files(rig)
+    run = json.dumps([sys.executable, "-S", "-c", NOTE_ITEMS])
+    rig.task(f"interval: never, when: {{{files.when()}}}, items: 2, run: {run}")
+    return rig, [files.add() for _ in range(3)]
+
+
+def given(rig):
+    for _ in range(4):
+        assert rig.tick(120).problems == []
+        rig.settle()
+    wait_for_leftovers(rig)
+    lines = (rig.home / "given").read_text("utf-8").splitlines()
+    return [json.loads(line)["files"] for line in lines]
+
+
+@pytest.mark.parametrize("part", range(4))
+def test_each_item_is_in_one_batch_wherever_the_tick_dies(tmp_path, part):
+    rig, _ = backlog(tmp_path / "0")
+    steps = crash(rig, 0, "--quiet").stdout.split()
+    assert "subprocess.Popen" in steps
+    for step in range(part + 1, len(steps) + 1, 4):
+        rig, files = backlog(tmp_path / str(step))
+        assert crash(rig, step, "--quiet").returncode == DIED or step > len(steps) - 3
+        assert given(rig) == [files[:2], files[2:]], f"step {step}: {steps[step - 1]}"
+
+
+@pytest.mark.parametrize(("option", "index"), [("--again", 0), ("--drop", 2)])
+def test_items_makes_its_whole_change_or_none_wherever_it_dies(tmp_path, option, index):
+    outcomes = set()
+    for step in range(1, 100):
+        rig, files = backlog(tmp_path / str(step))
+        rig.tick()
+        rig.settle()
+        has_died = crash(rig, step, "items", "inbox", option, files[index]).returncode == DIED
+        later = [file for batch in given(rig)[1:] for file in batch]
+        outcomes.add(tuple(sorted(map(files.index, later))))
+        if not has_died:
+            break
+    assert outcomes == {(2,), (0, 2) if option == "--again" else ()}

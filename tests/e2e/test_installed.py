@@ -36,6 +36,7 @@ def test_a_message_wakes_a_command_through_the_lark_cli_executable(real):
                 "reason": "1 new message needs you",
                 "interval": 9000,
                 "next_run": "2026-10-26T02:35:00+00:00",
+                "items": {"waiting": 0, "taken": 1, "set_aside": 0},
                 "conditions": {"feishu": {"verdict": "holds", "reason": "1 new message needs you"}},
             }
         ],

@@ -67,7 +67,7 @@ def test_a_newer_daemon_that_writes_during_a_poll_loses_nothing_and_repeats_noth
     state = rig.shared() | {"seen": ["om_theirs"], "checked": {"feishu": iso(rig.now + 61)}, "x": 1}
     rig.during_poll = lambda argv: overwrite(rig, state)
     assert rig.tick(60)["inbox"]["reason"] == "1 new message needs you"
-    assert (rig.shared()["seen"], rig.shared()["x"]) == (["om_theirs", "om_ours"], 1)
+    assert (sorted(rig.shared()["seen"]), rig.shared()["x"]) == (["om_ours", "om_theirs"], 1)
 
 
 def test_a_newer_daemons_stale_copy_cannot_take_back_what_a_failed_run_gave(rig, shared_task):

@@ -53,20 +53,28 @@ class Scene:
         return len(self.handler.rounds if self.daemon else self.rig.agent_runs())
 
     def crash_at(self, step):
-        argv = [sys.executable, programs.FAKES / "crash.py", step, *self.rig.argv("--quiet")]
-        return programs.run(*argv, env={"SCENE": str(self.rig.home)})
+        return crash(self.rig, step, "--quiet")
 
     def close(self):
-        programs.until(lambda: not any(map(self.is_left_over, psutil.process_iter())))
+        wait_for_leftovers(self.rig)
         self.source.close()
         if self.daemon:
             self.daemon.server.shutdown()
 
-    def is_left_over(self, process):
+
+def crash(rig, step, *words):
+    argv = [sys.executable, programs.FAKES / "crash.py", step, *rig.argv(*words)]
+    return programs.run(*argv, env={"SCENE": str(rig.home)})
+
+
+def wait_for_leftovers(rig):
+    def is_left_over(process):
         try:
-            return process.environ().get("SCENE") == str(self.rig.home)
+            return process.environ().get("SCENE") == str(rig.home)
         except (psutil.Error, OSError):
             return False
+
+    programs.until(lambda: not any(map(is_left_over, psutil.process_iter())))
 
 
 def crash_at_every_fourth_step(tmp_path, part, runner, failed_once, condition):

@@ -1,6 +1,7 @@
 """A home, a clock that the test moves, a Feishu account, and ways to tick."""
 
 import json
+import math
 import os
 import sys
 import textwrap
@@ -16,9 +17,11 @@ from emrg_tick.engine.settings import resolve
 from emrg_tick.engine.tick import tick, tick_and_alert
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.instants import iso
+from emrg_tick.model.reading import handle_of
 from emrg_tick.model.runner import RunnerStatus, Started
 from emrg_tick.runners.base import Runner
-from emrg_tick.state.directory import Overlay, StateDir
+from emrg_tick.simulation.memory import MemoryDir
+from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system import locks
 from emrg_tick.system.processes import Done
@@ -35,10 +38,8 @@ def parse(text):
     return parsing.parse(Document(Path("tasks.yml"), text), traits_of())
 
 
-class Memory(Overlay):
-    """A state directory for long simulations, which would spend their time on the disk."""
-
-    dry = False
+def handles(run):
+    return [handle_of(id) for ids in run.items.values() for id in ids]
 
 
 class Scripted(Runner):
@@ -48,6 +49,8 @@ class Scripted(Runner):
         self.runs = {}
         # The seconds that a task's nth run takes, and its failure if any.
         self.script = lambda name, number: (30, None)
+        # A run fails if it has an item with one of these handles.
+        self.bad = set()
 
     def look(self, task, state, now):
         if not (runs := self.runs.get(task.name)):
@@ -59,6 +62,8 @@ class Scripted(Runner):
     def start(self, task, run):
         runs = self.runs.setdefault(task.name, [])
         seconds, failure = self.script(task.name, len(runs))
+        if self.bad.intersection(handles(run)):
+            failure = "exit status 9"
         runs.append(run._replace(ended=run.started + seconds, failure=failure))
         return Started(run)
 
@@ -95,7 +100,7 @@ class Rig:
         self.write(f"- {{name: {name}, {fields}}}")
 
     def keep_in_memory(self):
-        self.memory = Memory(self.state_dir)
+        self.memory = MemoryDir()
 
     def rant(self, status="pending", agent="inbox"):
         row = {"timestamp": iso(START), "agent": agent, "status": status, "message": "fix it"}
@@ -132,10 +137,11 @@ class Rig:
 
     def world(self, *more):
         world = real_world(resolve(options.split([*self.options, *more])[0]))
+        if self.scripted:
+            world.runners["command"] = self.scripted
         return world._replace(
             directory=self.memory or world.directory,
             conditions={**world.conditions, "feishu": Feishu(self.run_lark)},
-            runners={**world.runners, "command": self.scripted or world.runners["command"]},
             clock=lambda: self.now,
         )
 
@@ -165,6 +171,20 @@ class Rig:
     def starts(self, name="inbox"):
         """Seconds from the start at which scripted runs began."""
         return [run.started - START for run in self.scripted.runs.get(name, [])]
+
+    def batches(self, name="inbox"):
+        """The handles that each scripted run was given."""
+        return list(map(handles, self.scripted.runs.get(name, [])))
+
+    def pass_time(self, seconds, *more):
+        """Every minute's tick that has something to do, for so long."""
+        end = self.now + seconds
+        while self.now < end:
+            result = self.tick(60, *more)
+            ends = [runs[-1].ended for runs in self.scripted.runs.values() if runs]
+            quiet = min(self.report.quiet_until, end, *(at for at in ends if at > self.now))
+            self.now += max(0, math.ceil((quiet - self.now) / 60) - 1) * 60
+        return result
 
     def agent_runs(self, name="inbox"):
         """The process id and trigger id of each real run."""

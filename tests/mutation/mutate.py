@@ -39,13 +39,13 @@ BREAKS = {
     ),
     "de-duplication is gone": (
         "decide/inboxes.py",
-        " if id not in known",
-        "",
+        "return bool(item.gone_since and stamp and stamp != items.stamps.get(id, stamp))",
+        "return True",
         "conditions/test_feishu.py::test_one_wake_per_id_across_polls_and_across_both_searches",
     ),
     "the floor is gone": (
         "decide/gates.py",
-        "(state.last_run or 0) + seconds",
+        "(state.last_run or 0) + when.seconds",
         "(state.last_run or 0)",
         "engine/test_when.py::test_a_wake_inside_the_floor_waits_in_the_queue",
     ),
@@ -53,7 +53,8 @@ BREAKS = {
         "decide/checks.py",
         "    check = _as_check(before, reading, finding, asked)",
         "    check = _as_check(before, reading, finding, asked)\n"
-        "    inbox = inboxes.claim(inbox, now)[0] if situation.runner.busy else inbox",
+        "    read = inbox.waiting if situation.runner.busy else ()\n"
+        "    inbox = inbox.with_items(dict.fromkeys(read, inboxes.PASSED_OVER))",
         "engine/test_when.py::"
         "test_a_message_during_a_run_is_not_marked_read_and_wakes_the_task_afterwards",
     ),
@@ -72,8 +73,8 @@ BREAKS = {
     ),
     "the warm-up is dropped": (
         "decide/inboxes.py",
-        "return _warm_up(inbox, items, noun)",
-        "inbox = inbox._replace(seen=())",
+        "return _warm_up(inbox, items, traits.noun)",
+        "inbox = inbox._replace(is_warm=True)",
         "conditions/test_feishu.py::test_the_first_poll_is_a_warm_up",
     ),
     "the lock is gone": (
@@ -83,16 +84,29 @@ BREAKS = {
         "e2e/test_races.py::test_a_tick_that_is_handing_over_keeps_a_second_from_doing_the_same",
     ),
     "a failed run keeps its messages": (
-        "decide/runs.py",
-        "in run.items.items():",
-        "in ():",
+        "decide/batches.py",
+        'item._replace(status=Status.WAITING, run="", is_given_back=True)',
+        "DONE",
         "engine/test_when.py::test_a_failed_run_gives_its_messages_back",
     ),
     "a run claims later messages too": (
-        "decide/inboxes.py",
-        " if found <= started",
+        "decide/batches.py",
+        " and (item.found or 0) <= started",
         "",
-        "decide/test_inboxes.py::test_a_run_claims_only_what_was_found_before_it",
+        "decide/test_inboxes.py::test_a_daemons_round_claims_only_what_was_found_before_it",
+    ),
+    "an outage sets an item aside": (
+        "decide/batches.py",
+        " and item.has_seen_success:",
+        ":",
+        "engine/test_items.py::test_an_outage_sets_nothing_aside_and_is_a_problem_until_it_ends",
+    ),
+    "a batch has no limit": (
+        "decide/batches.py",
+        "int(min(task.items, len(chosen)))",
+        "None",
+        "engine/test_items.py::"
+        "test_a_backlog_is_worked_off_in_batches_oldest_first_and_a_floor_apart",
     ),
     "confirm is ignored": (
         "runners/command/result.py",

@@ -59,7 +59,7 @@ def test_the_report_has_runs_empty_rounds_waits_and_polls(simulate):
         ("10:00:00+08:00", ["rant"], "failed"),
         ("10:23:00+08:00", ["rant"], "ok"),
     ]
-    counts = {"name": "inbox", "rounds": 4, "failed": 1, "empty": 1, "unserved": 1}
+    counts = {"name": "inbox", "rounds": 4, "failed": 1, "empty": 1, "unserved": 1, "set_aside": 0}
     assert report["tasks"] == [counts | {"median_wait": 180, "longest_wait": 1380}]
     assert report["polls"]["feishu"] == 72
     said = simulate(events)
@@ -184,3 +184,26 @@ def test_a_scenario_as_windows_saves_it_plays_the_same(rig, cli, simulate):
     path = rig.home / "scenario.yml"
     path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-16"))
     assert cli("simulate", path, "--json").json == clean
+
+
+def test_a_bad_arrival_is_set_aside_and_the_rest_is_done_in_batches(simulate):
+    task = "interval: never, when: {files: {path: scans, settle: 2m}}, items: 4, run: x"
+    events = """
+        events:
+          - {after: 1m, arrives: files, bad: true}
+          - {after: 2m, arrives: files, count: 2}
+          - {after: 2h, arrives: files, count: 9}
+    """
+    report = simulate(events, "--json", task=task).json
+    good = [run["items"] for run in report["runs"] if run["result"] == "ok"]
+    assert (sum(map(len, good)), [len(ids) for ids in good[-3:]]) == (11, [4, 4, 1])
+    (tally,) = report["tasks"]
+    assert (tally["set_aside"], tally["unserved"], tally["empty"]) == (1, 0, 0)
+    said = simulate(events, task=task).words
+    assert "it waits for 2m with no new file" in said
+    assert "inbox sets files-1 aside" in said
+
+
+def test_a_rant_cannot_be_a_bad_item(simulate):
+    said = simulate("events: [{after: 1m, arrives: rant, bad: true}]")
+    assert (said.status, "rant has no items that can be bad" in said.words) == (2, True)

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from emrg_tick.model.problems import Severity
 from emrg_tick.model.words import cause, shorten
 from emrg_tick.runners.emrgd.folder import TOKEN_FILE
-from emrg_tick.system import files
+from emrg_tick.system import files, libraries
 
 # Seconds for connecting and listing together, and again for each trigger.
 TIMEOUT = 5.0
@@ -76,6 +76,7 @@ class Client:
         except OSError:
             raise Away(f"emrgd is not listening at {self._url}") from None
         direct.settimeout(None)
+        libraries.leave_blank("websockets.version")
         from websockets.sync.client import connect
 
         # A socket of our own rules out proxies and redirects, and a logger that is off keeps

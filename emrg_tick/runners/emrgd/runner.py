@@ -70,7 +70,7 @@ class EmrgdRunner(Runner):
         seen = rounds.follow(row, self._client.identity, left, judge, state, now)
         runs = tuple(map(self._pointing_to_the_log, seen.runs))
         memory = SNAPSHOT.encode(seen.snapshot)
-        after, _ = apply_runs(task.name, corrected._replace(runner_memory=memory), runs, now)
+        after, _ = apply_runs(task, corrected._replace(runner_memory=memory), runs, now)
         turn = timer.turn(task, after, seen.snapshot, now)
         problem = _if_unjudged(task, seen.snapshot)
         return RunnerStatus(

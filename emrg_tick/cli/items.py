@@ -1,0 +1,117 @@
+"""`items`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from emrg_tick.cli import output, screen
+from emrg_tick.cli.arguments import Lines, TaskName
+from emrg_tick.decide import batches
+from emrg_tick.decide.batches import Entry
+from emrg_tick.engine.world import real_world
+from emrg_tick.model.event import MOST_IDS, EventKind
+from emrg_tick.model.instants import Instant, iso_seconds
+from emrg_tick.model.item import Status
+from emrg_tick.model.problems import ConfigError
+from emrg_tick.model.reading import handle_of
+from emrg_tick.model.settings import Settings
+from emrg_tick.model.words import clock, count, plain, some_of
+from emrg_tick.operations.items import change
+from emrg_tick.operations.status import survey_one
+
+_LISTED = (Status.TAKEN, Status.WAITING, Status.SET_ASIDE)
+_ROWS = 40
+_WHICH = "X is a handle, waiting, set-aside or passed-over."
+
+
+def items(
+    settings: Settings,
+    task: TaskName,
+    again: Annotated[
+        str | None, typer.Option("--again", metavar="X", help=f"Make items wait afresh. {_WHICH}")
+    ] = None,
+    drop: Annotated[
+        str | None, typer.Option("--drop", metavar="X", help="Count items as done.")
+    ] = None,
+    lines: Lines = None,
+) -> int:
+    """List a task's items that are waiting, taken or set aside.
+
+    It checks no condition. Without -n, it shows 40 of each kind.
+
+    Example: emrg-tick items scans --again set-aside
+    """
+    if again is not None and drop is not None:
+        raise ConfigError("give either --again or --drop")
+    if again is not None:
+        return _change(settings, task, EventKind.AGAIN, again)
+    if drop is not None:
+        return _change(settings, task, EventKind.DROPPED, drop)
+    return _list(settings, task, lines)
+
+
+def _list(settings: Settings, name: str, lines: int | None) -> int:
+    world = real_world(settings, read_only=True)
+    task, state = survey_one(world, name)
+    known, tally, now = batches.entries(task, state), batches.tally(task, state), world.clock()
+    piles = {status: [one for one in known if one.item.status is status] for status in _LISTED}
+    if settings.json:
+        listed = [_as_json(one) for pile in piles.values() for one in pile[-(lines or 0) :]]
+        counts = {status.value: tally[status] for status in Status}
+        output.emit_json({"name": task.name, "items": listed, "counts": counts})
+        return 0
+    most = _ROWS if lines is None else lines
+    shown = [one for pile in piles.values() for one in pile[-most:]]
+    rows = [row for one in shown for row in _rows(one, now)]
+    headers = ("status", "condition", "found", "failures", "item")
+    parts: list[screen.Part] = []
+    if rows:
+        parts += [screen.Listing([[screen.text(word, "bold") for word in headers], *rows]), ""]
+    parts.append(f"{task.name} has {batches.in_words(tally, *Status) or 'no items'}.")
+    if len(shown) < sum(map(len, piles.values())):
+        parts.append(f"These are the last {most} of each kind; -n 0 shows all.")
+    if piles[Status.SET_ASIDE]:
+        cure = output.command(settings, f"items {task.name} --again set-aside")
+        parts.append(f"To try those that are set aside again, run `{cure}`.")
+    screen.show(*parts)
+    return 0
+
+
+def _rows(entry: Entry, now: Instant) -> Iterator[list[screen.Cell]]:
+    item = entry.item
+    yield [
+        screen.state(item.status, item.status.words),
+        entry.condition,
+        clock(item.found or now, now),
+        str(item.failures),
+        screen.unbroken(handle_of(entry.id)),
+    ]
+    if item.reason:
+        yield ["", "", "", "", screen.text(item.reason, "dim")]
+
+
+def _as_json(entry: Entry) -> dict[str, Any]:
+    return {
+        "condition": entry.condition,
+        "handle": handle_of(entry.id),
+        "status": entry.item.status,
+        "failures": entry.item.failures,
+        "found": iso_seconds(entry.item.found),
+        "reason": entry.item.reason or None,
+    }
+
+
+def _change(settings: Settings, name: str, kind: EventKind, typed: str) -> int:
+    task, batch, problems = change(real_world(settings), name, kind, typed)
+    handles = [handle_of(id) for ids in batch.values() for id in ids]
+    verb = "wait afresh" if kind is EventKind.AGAIN else "count as done"
+    text = f"{task.name} has no item that is {typed}."
+    if handles:
+        will = "would" if settings.dry_run else "will now"
+        named = some_of(handles, len(handles), MOST_IDS)
+        text = f"{count(len(handles), 'item')} of {task.name} {will} {verb}: {named}"
+    output.result(settings, {"name": task.name, kind.value: handles}, plain(text))
+    for problem in problems:
+        output.complain(problem.text)
+    return int(max((problem.severity for problem in problems), default=0))

@@ -1,0 +1,71 @@
+"""What a person does to a task's items: making them wait afresh, and giving them up."""
+
+from collections.abc import Callable, Collection
+
+from emrg_tick.decide import batches, queue
+from emrg_tick.decide.batches import Batch, Entry
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.item import DONE, Item, Status
+from emrg_tick.model.problems import ConfigError
+from emrg_tick.model.reading import handle_of
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import plain, shorten
+
+_BY_STATUS = {
+    "waiting": Status.WAITING,
+    "set-aside": Status.SET_ASIDE,
+    "passed-over": Status.PASSED_OVER,
+}
+
+
+def pick(task: Task, state: State, typed: str, handles: Collection[str]) -> Batch:
+    """The items of the status that was typed, or else the item with one of the handles that it can
+    mean. Raises ConfigError."""
+    known = batches.entries(task, state)
+    if status := _BY_STATUS.get(typed.lower().replace("_", "-")):
+        return batches.as_batch(one for one in known if one.item.status is status)
+    named = [one for one in known if _has_a_handle(one, handles)]
+    if not named:
+        raise ConfigError(
+            f'task "{task.name}" has no item "{shorten(typed)}"; give a handle that '
+            f"`emrg-tick items {task.name}` lists, or one of {', '.join(_BY_STATUS)}"
+        )
+    if any(one.item.status is Status.TAKEN for one in named):
+        raise ConfigError(
+            f'task "{task.name}": a run holds {typed}; wait for it to end, or end it with '
+            f"`emrg-tick stop {task.name}`"
+        )
+    # Older versions of it are done, and stay so.
+    return batches.as_batch([one for one in named if not one.item.is_closed] or named[-1:])
+
+
+def _has_a_handle(entry: Entry, handles: Collection[str]) -> bool:
+    """It may have been copied from the screen, where its control characters are spelled out."""
+    handle = handle_of(entry.id)
+    return handle in handles or plain(handle) in handles
+
+
+def again(task: Task, state: State, batch: Batch, now: Instant) -> State:
+    def afresh(item: Item) -> Item:
+        # A run may have marked it as read, so it waits even if its source does not list it.
+        has_run = item.is_given_back or item.status is Status.DONE
+        return Item(Status.WAITING, now, is_given_back=has_run)
+
+    return queue.add_for_waiting(_changed(task, state, batch, afresh), batch)
+
+
+def drop(task: Task, state: State, batch: Batch) -> State:
+    state = _changed(task, state, batch, lambda item: DONE)
+    return queue.drop(state, [name for name in batch if not state.inbox(name).waiting])
+
+
+def _changed(task: Task, state: State, batch: Batch, change: Callable[[Item], Item]) -> State:
+    was_failing = False
+    for name, ids in batch.items():
+        inbox = state.inbox(name)
+        items = {id: inbox.items[id] for id in ids}
+        was_failing |= any(one.failures and one.status is Status.WAITING for one in items.values())
+        changed = {id: change(item) for id, item in items.items()}
+        state = state.with_inbox(name, inbox.with_items(changed))
+    return batches.without_back_off(task, state) if was_failing else state
