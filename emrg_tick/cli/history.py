@@ -101,7 +101,7 @@ def _as_json(event: Event) -> dict[str, Any]:
         return row | {"until": iso_seconds(event.seconds and event.at + event.seconds)}
     if event.ends_a_run:
         row |= {"seconds": event.seconds, "estimated_cost_usd": event.estimated_cost}
-        return row | (event.usage or Usage())._asdict()
+        return row | (event.usage or Usage())._asdict() | {"until": iso_seconds(event.until)}
     return row
 
 
@@ -121,6 +121,8 @@ def describe(event: Event) -> str:
         return f"until {until or 'resumed'}"
     if event.kind is EventKind.RENAMED:
         return f"it was {event.detail}"
+    if event.until:
+        return f"{event.detail}; held until {clock(event.until, event.at)}"
     if usage.cost_usd is not None:
         return f"{event.detail} ({dollars(usage.cost_usd)})"
     if event.estimated_cost:

@@ -53,6 +53,9 @@ def _of_script(played: Played) -> Iterator[Line]:
         until = clock(outage.until, outage.at, played.scenario.zone)
         words = f"stop until {until}" if outage.what == TICKS else f"is down until {until}"
         yield Line(outage.at, outage.what, "warning", words)
+    for limit in played.scenario.limits:
+        reset = clock(limit.reset, limit.at, played.scenario.zone)
+        yield Line(limit.at, limit.task or "agent", "warning", f"has a usage limit until {reset}")
 
 
 def _of_history(played: Played) -> Iterator[Line]:
@@ -73,6 +76,10 @@ def _describe(played: Played, event: Event) -> str | None:
             return f"runs ({causes})"
         case EventKind.SET_ASIDE:
             return f"sets {event.ids[0]} aside"
+        case EventKind.FAILED if event.until:
+            return (
+                f"is refused, and held until {clock(event.until, event.at, played.scenario.zone)}"
+            )
         case EventKind.FAILED:
             return f"has failed: {event.detail}"
         case EventKind.DEFERRED:
@@ -101,8 +108,9 @@ def _is_given_items(played: Played, name: str) -> bool:
 
 def _of_problems(played: Played) -> Iterator[Line]:
     """Failed runs, unknown checks, items set aside and one-offs are in the history already."""
+    told_topics = ("set aside", "usage limit")
     for at, problem in played.problems:
-        is_told = problem.topic in ("run", *played.sources) or problem.topic.startswith("set aside")
+        is_told = problem.topic in ("run", *played.sources) or problem.topic.startswith(told_topics)
         if not problem.one_off and not is_told:
             text = problem.text.removeprefix(f'task "{problem.task}": ')
             yield Line(at, problem.task or "tick", "problem", f"has a problem: {text}")

@@ -79,7 +79,8 @@ def _half_of_a_failed_batch(suspects: list[Entry]) -> list[Entry]:
 def _may_try_suspects(task: Task, state: State, now: Instant) -> bool:
     """They must not spoil a run that has other work. But where such runs follow each other too
     closely for a wake to come between, the suspects would wait for ever."""
-    if not _has_other_work(task, state.causes):
+    owed = state.hold.causes if state.hold and RETRY in state.causes else ()
+    if not _has_other_work(task, [*state.causes, *owed]):
         return True
     last = state.run
     if not last or last.failure or not _has_other_work(task, last.causes):
@@ -159,8 +160,7 @@ def give_back(task: Task, state: State, run: Run) -> tuple[State, Batch]:
 
 def _after_failing(task: Task, item: Item, run: Run, size: int) -> Item:
     item = item._replace(status=Status.WAITING, run="", is_given_back=True)
-    if run.is_stopped or not run.launched:
-        # Neither says anything about the items.
+    if run.is_stopped or not run.had_its_turn:
         return item
     is_alone = size == 1 and bool(task.items)
     item = item._replace(

@@ -6,6 +6,7 @@ from emrg_tick.decide import (
     check_times,
     checks,
     gates,
+    holds,
     inboxes,
     queue,
     runs,
@@ -94,11 +95,13 @@ def _while_running(draft: Draft, situation: Situation) -> Decision:
 def _when_idle(draft: Draft, situation: Situation) -> Decision:
     task, now = situation.task, situation.now
     draft = draft.with_state(queue.add_for_waiting(draft.state, task.when))
-    draft = slots.drop_unserved(draft, situation)
+    draft = holds.drop_late_slot(slots.drop_unserved(draft, situation), situation)
     turns = timetable.turns(situation, draft.state)
     draft = _queue_what_is_due(draft, situation, turns)
     state = draft.state
     coming = [turn.next_run for turn in turns.values() if not turn.due]
+    held = gates.usage_limit(situation, state, CADENCE, now)
+    coming += [held.at] if held else []
     quiet_until = min(
         turns[CADENCE].timer or NEVER, check_times.next_of_any(task, state, now), *coming
     )
@@ -106,6 +109,8 @@ def _when_idle(draft: Draft, situation: Situation) -> Decision:
         return _with_a_trigger(draft, situation, turns, quiet_until)
     first = timetable.next_run(situation, state, timed=turns)
     reason = turns[first.cause].reason
+    if held:
+        reason = f"{held.because}, and starts nothing until {situation.clock(held.at)}"
     if not wall_time.is_within_hours(task, now):
         reason += f"; it is {wall_time.outside_hours(task, now)}"
     return _conclude(draft, situation, Action.WAIT, reason, first.at, quiet_until)

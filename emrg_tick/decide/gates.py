@@ -46,6 +46,14 @@ def pause(situation: Situation, state: State, cause: str, at: Instant) -> NotUnt
     return NotUntil(paused.until or NEVER, paused.describe(situation.now, situation.inputs.zone))
 
 
+def usage_limit(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
+    """It gets no allowance, since a start that is too early is refused again."""
+    until = state.held_until
+    if not until or until <= at or cause == MANUAL:
+        return None
+    return NotUntil(until, "it has hit a usage limit")
+
+
 def floor(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
     if not (when := situation.task.when.get(cause)):
         return None
@@ -118,4 +126,4 @@ def hours(situation: Situation, state: State, cause: str, at: Instant) -> NotUnt
 
 
 # The hours come last, since they depend on when the others open.
-GATES: tuple[Gate, ...] = (pause, floor, back_off, settling, daily_cap, budget, hours)
+GATES: tuple[Gate, ...] = (pause, usage_limit, floor, back_off, settling, daily_cap, budget, hours)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from emrg_tick.decide import batches, budgets, queue
+from emrg_tick.decide import batches, budgets, holds, queue
 from emrg_tick.decide.batches import Batch
 from emrg_tick.model.event import MOST_IDS, Event, EventKind
 from emrg_tick.model.instants import DAY, SLACK, Instant
@@ -55,6 +55,7 @@ def apply_runs(
                 lead=current.lead,
                 is_stopped=current.is_stopped,
                 failure=_STOPPED if current.is_stopped else run.failure,
+                is_limited=run.is_limited and not current.is_stopped,
             )
             state, last_events = _end(task, state, run, now)
             events += last_events
@@ -106,17 +107,19 @@ def _begin(
     state = _without_served(batches.take(state, run), [*served, *items])
     is_wake = is_ours and not any(cause in OWN_CAUSES for cause in causes)
     is_afresh = any(cause in (CADENCE, CRON, MANUAL) for cause in causes)
+    hold = state.hold if state.held_until else None
     unwoken = (state.unwoken or state.cadence_start) if is_wake else state.unwoken
     state = state._replace(
         last_run=max(started, state.last_run or 0),
         run=run,
-        retries=0 if is_afresh else state.retries + (RETRY in causes),
+        retries=0 if is_afresh else state.retries + (RETRY in causes and not hold),
+        hold=hold,
         wakes=tuple(at for at in state.wakes if at > now - DAY),
         unwoken=None if MANUAL in causes else unwoken,
         set_back={},
     )
     if is_wake and run.launched:
-        state = _count_wake(state, causes, started)
+        state = _count_wakes(state, causes, 1)._replace(wakes=(*state.wakes, started))
     return state.with_count(f"run.{causes_key(causes)}")
 
 
@@ -126,13 +129,13 @@ def _without_served(state: State, served: list[str]) -> State:
     return queue.add_for_waiting(queue.drop(state, queued), queued)
 
 
-def _count_wake(state: State, causes: tuple[str, ...], started: Instant) -> State:
+def _count_wakes(state: State, causes: tuple[str, ...], change: int) -> State:
     for name in causes:
         inbox = state.inbox(name)
         if check := inbox.last_check:
-            check = check._replace(wakes=check.wakes + 1)
+            check = check._replace(wakes=max(0, check.wakes + change))
             state = state.with_inbox(name, inbox._replace(last_check=check))
-    return state._replace(wakes=(*state.wakes, started))
+    return state
 
 
 def _end(task: Task, state: State, run: Run, now: Instant) -> tuple[State, list[Event]]:
@@ -140,7 +143,9 @@ def _end(task: Task, state: State, run: Run, now: Instant) -> tuple[State, list[
     at = min(max(run.ended or 0, run.started), now)
     run = run._replace(ended=at)
     cost = _cost_of(run, state)
-    state = _with_cost(state._replace(run=run._replace(items={}), denied=run.denied), cost, now)
+    hold = holds.after_refusal(run, state.hold) if run.is_limited else None
+    state = state._replace(run=run._replace(items={}), denied=run.denied, hold=hold)
+    state = _with_cost(state, cost, now)
     if run.failure:
         state, events = _after_a_failure(task, state, run, at)
         kind, detail = EventKind.FAILED, run.failure
@@ -151,12 +156,14 @@ def _end(task: Task, state: State, run: Run, now: Instant) -> tuple[State, list[
             detail += f"; it was denied {', '.join(run.denied)}"
     estimate = cost.usd if cost and cost.is_estimate else None
     end = Event(at, task.name, kind, detail, run.causes, seconds, run.usage, estimate, run.id)
-    return state, [end, *events]
+    return state, [end._replace(until=state.held_until), *events]
 
 
 def _after_a_failure(task: Task, state: State, run: Run, at: Instant) -> tuple[State, list[Event]]:
     state, set_aside = batches.give_back(task, state, run)
     state = queue.add_for_waiting(state, run.items).with_count("failed")
+    if run.is_limited:
+        return _without_its_wake(state, run), []
     events = [
         Event(at, task.name, EventKind.SET_ASIDE, run.failure or "", (name,)).about(ids)
         for name, ids in set_aside.items()
@@ -169,17 +176,23 @@ def _after_a_failure(task: Task, state: State, run: Run, at: Instant) -> tuple[S
     return state._replace(failures=state.failures + 1, last_failed=last_failed), events
 
 
+def _without_its_wake(state: State, run: Run) -> State:
+    if state.wakes[-1:] != (run.started,):
+        return state
+    return _count_wakes(state, run.causes, -1)._replace(wakes=state.wakes[:-1])
+
+
 def _cost_of(run: Run, state: State) -> Cost | None:
     assert run.ended is not None
     if run.usage and run.usage.cost_usd is not None:
         return Cost(run.ended, run.usage.cost_usd)
-    estimate = budgets.estimate(state.costs) if run.launched else None
+    estimate = budgets.estimate(state.costs) if run.had_its_turn else None
     return Cost(run.ended, estimate, is_estimate=True) if estimate else None
 
 
 def _with_cost(state: State, cost: Cost | None, now: Instant) -> State:
     if cost:
         state = state._replace(costs=budgets.worth_keeping((*(state.costs or ()), cost), now))
-    if state.run and state.run.launched:
+    if state.run and state.run.had_its_turn:
         state = state._replace(is_cost_unknown=not cost or cost.is_estimate)
     return state

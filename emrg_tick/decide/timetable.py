@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from emrg_tick.decide import cadence, gates, slots
+from emrg_tick.decide import cadence, gates, holds, slots
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.instants import DAY, NEVER, Instant, reached
 from emrg_tick.model.run import CADENCE, CRON, RETRY
@@ -32,7 +32,12 @@ def turns(situation: Situation, state: State) -> dict[str, Turn]:
         # A slot gets no allowance: a job for 09:00 must not start at 08:59:58.
         words = "its slot of {} has come" if slot <= now else "its next slot is at {}"
         found[CRON] = Turn(slot <= now, words.format(situation.clock(slot)), max(slot, now))
-    if due := _retry_time(task, state):
+    if until := state.held_until:
+        if until <= now and holds.is_owed_a_run(task, state, now):
+            found[RETRY] = Turn(True, "a usage limit refused its last run", now)
+        elif now < until and holds.is_owed_a_run(task, state, until):
+            found[RETRY] = Turn(False, "its last run is to be made up", until)
+    elif due := _retry_time(task, state):
         retry = f"retry {state.retries + 1} of {task.retry}"
         if reached(due, now):
             found[RETRY] = Turn(True, f"its last run failed, and this is {retry}", now)
@@ -84,7 +89,10 @@ def _through_gates(situation: Situation, state: State, coming: Coming) -> Coming
 def _stands_from(situation: Situation, state: State, cause: str, at: Instant) -> Instant:
     if cause == CADENCE:
         return max(at, (situation.runner.turn or cadence.turn(situation.task, state, at)).next_run)
-    return max(at, slots.unserved(situation.task, state, at)) if cause == CRON else at
+    if cause == CRON:
+        return max(at, slots.unserved(situation.task, state, at))
+    is_for_a_hold = cause == RETRY and state.held_until
+    return NEVER if is_for_a_hold and not holds.is_owed_a_run(situation.task, state, at) else at
 
 
 def _retry_time(task: Task, state: State) -> Instant | None:

@@ -78,7 +78,8 @@ def _record_end(journal: Journal, task: Task, run: Run) -> None:
     state = journal.record(_save_runs(journal, situation, store, runs)).state
     is_the_last = state.run is not None and state.run.id == run.id
     failure = state.run.failure if state.run and is_the_last else _failure_in_history(journal, run)
-    if failure:
+    # The tasks that a usage limit holds share one problem.
+    if failure and not (is_the_last and state.held_until):
         failures = state.failures if is_the_last else 1
         problem = failed_run(situation, run._replace(failure=failure), failures)
         journal.problems.append(problem._replace(severity=Severity.FAILURE))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from emrg_tick.decide import holds
 from emrg_tick.decide.budgets import Overrun
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.decision import Action, Decision
@@ -40,6 +41,7 @@ def gather(records: Sequence[Record], journal: Journal) -> Report:
     problems += [warning for record in records for warning in record.warnings]
     decisions = [_decision_for(record, journal) for record in records]
     problems += [problem for decision in decisions for problem in decision.problems]
+    problems += holds.problems(decisions, journal.inputs.began, journal.inputs.zone)
     distinct = {problem.key: problem for problem in problems + journal.problems}
     inputs, is_complete = journal.inputs, not journal.stopped
     return Report(inputs.began, decisions, list(distinct.values()), is_complete, inputs.overrun)

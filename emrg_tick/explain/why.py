@@ -170,7 +170,7 @@ def look_back(name: str, at: Instant, history: History, present: Present) -> Pas
         facts = facts or [Fact(Answer.OUT_OF_REACH, f"No run started. {why}.")]
     elif not facts:
         facts = [*_of_ticks(minute), *_of_listing(minute), *_of_pause(minute, name)]
-        facts = facts or [*_of_trigger(minute), *_of_checks(minute)]
+        facts = facts or [*_of_hold(minute, run), *_of_trigger(minute), *_of_checks(minute)]
         of_checks = Answer.UNKNOWN, Answer.FOUND_NOTHING, Answer.UNCHECKED
         if all(fact.answer in of_checks for fact in facts):
             facts.append(_of_cadence(minute, run, next_run, history.begins))
@@ -268,6 +268,11 @@ def _of_pause(minute: _Minute, name: str) -> Iterator[Fact]:
     if (pause := pause_of(pauses, name)) and pause.holds(minute.start):
         until = f", until {minute.clock(pause.until)}" if pause.until else ""
         yield Fact(Answer.PAUSED, f"It had been paused since {minute.clock(pause.since)}{until}.")
+
+
+def _of_hold(minute: _Minute, run: PastRun | None) -> Iterator[Fact]:
+    if run and run.end and run.end.until and minute.start < run.end.until:
+        yield Fact(Answer.PUT_OFF, f"A usage limit held it until {minute.clock(run.end.until)}.")
 
 
 def _of_trigger(minute: _Minute) -> Iterator[Fact]:

@@ -61,6 +61,8 @@ class Event(NamedTuple):
     # What the budgets count for it, if it reported no cost; and its id.
     estimated_cost: float | None = None
     run_id: str = ""
+    # For a run that a usage limit refused: when the task may start again.
+    until: Instant | None = None
     # The items that it concerns; and for a run's start, the seconds since each was found.
     ids: tuple[str, ...] = ()
     id_count: int = 0

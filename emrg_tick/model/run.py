@@ -95,6 +95,14 @@ class Run(NamedTuple):
     group: str = ""
     # Whether the user has asked for it to be ended.
     is_stopped: bool = False
+    # Whether it failed for a subscription's usage limit, and when its agent said that resets.
+    is_limited: bool = False
+    reset: Instant | None = None
+
+    @property
+    def had_its_turn(self) -> bool:
+        """If it did not, it cost nothing, and its failure says nothing about its items."""
+        return self.launched and not self.is_limited
 
     @property
     def result(self) -> str:

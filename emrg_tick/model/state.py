@@ -33,6 +33,17 @@ class Cost(NamedTuple):
     is_estimate: bool = False
 
 
+class Hold(NamedTuple):
+    """The wait for a usage limit to reset."""
+
+    # How long it lasts after the refused run ended.
+    seconds: float
+    # None if the agent named no time to come.
+    reset: Instant | None
+    # What the refused runs were for.
+    causes: tuple[str, ...]
+
+
 class State(NamedTuple):
     last_run: Instant | None = None
     trigger: Trigger | None = None
@@ -49,6 +60,8 @@ class State(NamedTuple):
     slots: Slots | None = None
     # The retries since a run last succeeded, or began by its cadence, a slot or a hand.
     retries: int = 0
+    # It stays until a run ends in any other way.
+    hold: Hold | None = None
     # Those of the last 24 hours, and a few older ones to estimate by. None if no run has ever
     # reported a cost.
     costs: tuple[Cost, ...] | None = None
@@ -65,6 +78,13 @@ class State(NamedTuple):
     @property
     def open_run(self) -> Run | None:
         return self.run if self.run and self.run.ended is None else None
+
+    @property
+    def held_until(self) -> Instant | None:
+        """When the hold ends or ended, if a usage limit refused the last run."""
+        if self.hold and self.run and self.run.is_limited and self.run.ended:
+            return round(self.run.ended + self.hold.seconds, 2)
+        return None
 
     @property
     def cadence_start(self) -> Instant | None:

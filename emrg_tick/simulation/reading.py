@@ -12,7 +12,15 @@ from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.reading import Traits
 from emrg_tick.model.run import OWN_CAUSES
 from emrg_tick.model.words import duration, nearest_first, parse_duration, shorten
-from emrg_tick.simulation.scenario import TICKS, Arrival, Expected, Failing, Outage, Scenario
+from emrg_tick.simulation.scenario import (
+    TICKS,
+    Arrival,
+    Expected,
+    Failing,
+    Outage,
+    Scenario,
+    UsageLimit,
+)
 from emrg_tick.tasks import document, nodes, values
 from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.nodes import Node
@@ -27,7 +35,12 @@ MAX_DAYS = 90
 MAX_EVENTS = 10_000
 _MOST_ERRORS = 20
 _KEYS = ("start", "length", "timezone", "run_time", "run_cost", "events", "expect")
-_EVENT_KEYS = {"arrives": ("task", "count", "bad"), "down": ("for",), "fails": ("count",)}
+_EVENT_KEYS = {
+    "arrives": ("task", "count", "bad"),
+    "down": ("for",),
+    "fails": ("count",),
+    "usage_limit": ("task",),
+}
 _EXPECT_KEYS = ("task", "after", "cause", "result")
 _EXAMPLES = {
     "start": "2026-10-26T08:00:00+08:00",
@@ -95,6 +108,7 @@ class _Reader(RecordReader):
             arrivals,
             [event for event in events if isinstance(event, Outage)],
             [event for event in events if isinstance(event, Failing)],
+            [event for event in events if isinstance(event, UsageLimit)],
             expected if "expect" in root.fields else None,
         )
 
@@ -108,11 +122,11 @@ class _Reader(RecordReader):
             return node.items
         return []
 
-    def _event(self, node: Node) -> Arrival | Outage | Failing | None:
+    def _event(self, node: Node) -> Arrival | Outage | Failing | UsageLimit | None:
         kinds = [kind for kind in _EVENT_KEYS if kind in node.fields]
         if len(kinds) != 1:
             example = "{after: 90m, arrives: feishu}"
-            self.refuse(node, f"an event has one of arrives, down and fails; write {example}")
+            self.refuse(node, f"an event has one of {', '.join(_EVENT_KEYS)}; write {example}")
             return None
         (kind,) = kinds
         self._check_keys(node, ("after", kind, *_EVENT_KEYS[kind]))
@@ -120,6 +134,9 @@ class _Reader(RecordReader):
         conditions = {name: name for name in self.conditions}
         if kind == "fails":
             return Failing(at, self._required(node, kind, self._task) or "", number)
+        if kind == "usage_limit":
+            seconds = self._required(node, kind, partial(_time, least=1)) or 0
+            return UsageLimit(at, self._optional(node, "task", self._task), at + seconds)
         if kind == "down":
             what = self._required(node, kind, partial(_one_of, conditions | {TICKS: TICKS}))
             seconds = self._required(node, "for", partial(_time, least=1)) or 0

@@ -35,6 +35,13 @@ class Failing(NamedTuple):
     number: int
 
 
+class UsageLimit(NamedTuple):
+    at: Instant
+    # None for every task with `run`.
+    task: str | None
+    reset: Instant
+
+
 class Expected(NamedTuple):
     at: Instant
     task: str
@@ -55,6 +62,7 @@ class Scenario(NamedTuple):
     arrivals: list[Arrival]
     outages: list[Outage]
     failings: list[Failing]
+    limits: list[UsageLimit]
     # None if the scenario expects nothing in particular.
     expected: list[Expected] | None
 

@@ -42,7 +42,7 @@ class Downtime:
 class ScriptedRunner(Runner):
     def __init__(self, scenario: Scenario) -> None:
         self._run_time, self._usage = scenario.run_time, Usage(scenario.run_cost)
-        self._failings = deque(scenario.failings)
+        self._failings, self._limits = deque(scenario.failings), scenario.limits
         self._to_fail: dict[str, int] = defaultdict(int)
         self._bad = {id for id, arrival in scenario.items() if arrival.is_bad}
         # By task, the ids of the good runs that have ended.
@@ -60,6 +60,18 @@ class ScriptedRunner(Runner):
         return RunnerStatus((run,))
 
     def start(self, task: Task, run: Run) -> Started:
+        self.runs[task.name].append(self._refused(task, run) or self._played(task, run))
+        return Started(run)
+
+    def _refused(self, task: Task, run: Run) -> Run | None:
+        limits = (one for one in self._limits if one.task in (None, task.name))
+        resets = [one.reset for one in limits if one.at <= run.started < one.reset]
+        if not task.run or not resets:
+            return None
+        run = run._replace(ended=run.started + 1, failure="the scenario has a usage limit")
+        return run._replace(is_limited=True, reset=max(resets))
+
+    def _played(self, task: Task, run: Run) -> Run:
         while self._failings and self._failings[0].at <= run.started:
             failing = self._failings.popleft()
             self._to_fail[failing.task] += failing.number
@@ -71,9 +83,7 @@ class ScriptedRunner(Runner):
             failure = f"{bad} is bad"
         if task.run and seconds > task.timeout:
             seconds, failure = task.timeout, f"{TIMED_OUT} {duration(task.timeout)}"
-        ended = run._replace(ended=run.started + seconds, failure=failure, usage=self._usage)
-        self.runs[task.name].append(ended)
-        return Started(run)
+        return run._replace(ended=run.started + seconds, failure=failure, usage=self._usage)
 
     def next_end(self, now: Instant) -> Instant:
         ends = (runs[-1].ended or 0 for runs in self.runs.values() if runs)

@@ -35,6 +35,7 @@ _EVENT = record(
         "usage": ("usage", optional(USAGE)),
         "estimated_cost": ("estimated_cost", optional(AMOUNT)),
         "run": ("run_id", TEXT),
+        "until": ("until", optional(INSTANT)),
         "ids": ("ids", TEXTS),
         "id_count": ("id_count", COUNT),
         "waits": ("waits", list_of(AMOUNT)),

@@ -8,7 +8,7 @@ from typing import Any
 from emrg_tick.model.inbox import Inbox, LastCheck, Verdict
 from emrg_tick.model.item import DONE
 from emrg_tick.model.run import Run, Trigger, Usage
-from emrg_tick.model.state import Cost, Slots, State
+from emrg_tick.model.state import Cost, Hold, Slots, State
 from emrg_tick.state.codec import (
     AMOUNT,
     COUNT,
@@ -85,6 +85,14 @@ _SLOTS = record(
 _COST = record(
     Cost, {"at": ("at", INSTANT), "usd": ("usd", AMOUNT), "estimate": ("is_estimate", FLAG)}
 )
+_HOLD = record(
+    Hold,
+    {
+        "seconds": ("seconds", AMOUNT),
+        "reset": ("reset", optional(INSTANT)),
+        "causes": ("causes", TEXTS),
+    },
+)
 _RUN = record(
     Run,
     {
@@ -100,6 +108,8 @@ _RUN = record(
         "launched": ("launched", FLAG),
         "group": ("group", TEXT),
         "stopped": ("is_stopped", FLAG),
+        "limited": ("is_limited", FLAG),
+        "reset": ("reset", optional(INSTANT)),
     },
 )
 
@@ -142,6 +152,7 @@ LEDGER_KEYS: dict[str, Codec[Any]] = {
     "set_back": map_of(INSTANT),
     "slots": optional(_SLOTS),
     "retries": COUNT,
+    "hold": optional(_HOLD),
     "costs": optional(list_of(_COST)),
     "cost_unknown": FLAG,
     "own_seen": optional(TEXTS),
@@ -164,6 +175,7 @@ _ATTRIBUTES = {
     "set_back": "set_back",
     "slots": "slots",
     "retries": "retries",
+    "hold": "hold",
     "costs": "costs",
     "cost_unknown": "is_cost_unknown",
 }

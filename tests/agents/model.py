@@ -17,6 +17,7 @@ class Model:
         self.script = rounds.answer_the_inbox
         # A status, a message and headers to answer with, in place of the script.
         self.refusal = None
+        self.more_of_the_error = {}
         self.rounds = 0
         # What the tool calls of the last round gave.
         self.outputs = []
@@ -49,6 +50,7 @@ class Handler(BaseHTTPRequestHandler):
         if model.refusal:
             status, kind, message, headers = model.refusal
             body = {"type": "error", "error": {"type": kind, "message": message}}
+            body["error"] |= model.more_of_the_error
             self.answer(status, "application/json", json.dumps(body), headers)
             return
         events = codex_events if self.path.endswith("/responses") else claude_events

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from emrg_tick.model.instants import iso
 from tests.agents.model import USAGE, Model
 from tests.fakes import lark_cli, programs, rounds
 from tests.fakes.examples import point_at
@@ -320,3 +321,52 @@ def test_the_recorded_cost_is_what_the_model_billed(desk, line, runs, script):
         (pytest.approx(PRICE * calls), USAGE["output_tokens"] * calls) for calls in billed
     ]
     assert all(billed) and not (desk.home / "pushed").exists()
+
+
+def limit_claude(desk, reset):
+    key = desk.user / ".agent.env"
+    key.write_text(key.read_text().replace("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"))
+    limit = {"status": "rejected", "reset": reset, "representative-claim": "five_hour"}
+    headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
+    desk.model.refusal = 429, "rate_limit_error", "Rate limited", headers
+
+
+def limit_codex(desk, reset):
+    desk.model.refusal = 429, "usage_limit_reached", "The usage limit has been reached", {}
+    desk.model.more_of_the_error = {"resets_at": reset, "plan_type": "plus"}
+
+
+@pytest.mark.parametrize(
+    ("line", "limit"),
+    [
+        ("claude -p Go.", limit_claude),
+        ("claude -p Go. --output-format json", limit_claude),
+        ("claude -p Go. --output-format stream-json --verbose", limit_claude),
+        ("codex exec --skip-git-repo-check Go.", limit_codex),
+        ("codex exec --skip-git-repo-check --json Go.", limit_codex),
+    ],
+)
+def test_a_usage_limit_holds_a_task_until_its_reset(desk, line, limit):
+    fields = f"env_file: ~/.agent.env, confirm: ROUND DONE, retry: 3, run: '{line}'"
+    desk.write(f"""
+        - {{name: job, cron: '@yearly', {fields}}}
+        - {{name: inbox, interval: never, when: {{feishu: 60}}, {fields}}}
+    """)
+    desk.model.script = say_done
+    slot = time.localtime(desk.now + 1800)
+    desk.installed("set", "job", f"cron={slot.tm_min} {slot.tm_hour} * * *")
+    desk.after(0)
+    desk.arrives("om_1")
+    limit(desk, reset := int(desk.now + 4 * 3600) // 600 * 600)
+    assert desk.after(3600).returncode == 1
+    assert [end["until"] for end in desk.ends()] == [iso(reset + 60)] * 2
+
+    desk.model.refusal = None
+    assert desk.after(reset - desk.now).returncode == 0 and desk.model.billed == 0
+    assert [desk.after(60).stderr for _ in range(2)] == ["", ""]
+    made_up = [(end["task"], end["kind"], end["causes"]) for end in desk.ends()[2:]]
+    assert sorted(made_up) == [
+        ("inbox", "succeeded", ["feishu", "retry"]),
+        ("job", "succeeded", ["retry"]),
+    ]
+    assert (desk.user / "told").read_text().count("problem:") == 1

@@ -51,6 +51,9 @@ class Scripted(Runner):
         self.script = lambda name, number: (30, None)
         # A run fails if it has an item with one of these handles.
         self.bad = set()
+        # A usage limit refuses every run until this instant, and names the reset that this gives.
+        self.limited_until = 0
+        self.reset = lambda now: self.limited_until
 
     def look(self, task, state, now):
         if not (runs := self.runs.get(task.name)):
@@ -64,7 +67,11 @@ class Scripted(Runner):
         seconds, failure = self.script(task.name, len(runs))
         if self.bad.intersection(handles(run)):
             failure = "exit status 9"
-        runs.append(run._replace(ended=run.started + seconds, failure=failure))
+        ended = run._replace(ended=run.started + seconds, failure=failure)
+        if run.started < self.limited_until:
+            ended = ended._replace(ended=run.started + 1, failure="exit status 1: a limit")
+            ended = ended._replace(is_limited=True, reset=self.reset(run.started))
+        runs.append(ended)
         return Started(run)
 
 

@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 from emrg_tick.model.run import Run, Usage
 from emrg_tick.runners import answers
 from emrg_tick.runners.command import result
-from emrg_tick.runners.command.agents.base import AgentReport
 from emrg_tick.runners.command.output import Output
 from emrg_tick.runners.command.reports import Reports
 from emrg_tick.state.layout import RUN
@@ -33,12 +32,12 @@ def recorded(name):
     return (RECORDED / name).read_text("utf-8")
 
 
-def judged(stdout, confirm="ROUND DONE", bad_end=None):
+def judged(stdout, confirm="ROUND DONE", bad_end=None, at=1.8e9):
     reports, lines = Reports(), stdout.encode().split(b"\n")
     for line in filter(None, map(bytes.rstrip, lines)):
         reports.read_line(line)
-    report = reports.outcome({}) or AgentReport(stdout)
-    return result.judge(Run("id", 0), bad_end, report, result.LastLines(stdout), confirm, ())
+    run, printed = Run("id", at, at), result.LastLines(stdout)
+    return result.judge(run, bad_end, reports.outcome({}), printed, confirm, ())
 
 
 def claude(**changes):
@@ -87,7 +86,7 @@ def test_an_agents_own_format_gives_its_result_and_what_it_spent(name, failure, 
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("claude-limit.json", "API Error: 400 You have reached your specified API usage limits."),
+        ("claude-quota.json", "API Error: 400 You have reached your specified API usage limits."),
         ("codex-key.jsonl", "unexpected status 401 Unauthorized: Incorrect API key"),
         ("gemini-key.json", "API key not valid."),
         ("gemini-key.jsonl", "[API Error: API key not valid."),
@@ -254,7 +253,7 @@ def test_a_quote_is_masked_before_it_is_cut_to_200_characters():
     run = result.judge(
         Run("id", 0),
         "exit status 1",
-        AgentReport(line),
+        None,
         result.LastLines(line),
         None,
         [line[190:209]],

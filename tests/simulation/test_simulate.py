@@ -132,7 +132,7 @@ def test_a_message_that_the_warm_up_passes_over_is_pointed_out(simulate):
         ("events: [{after: 1h, arrives: slack}]", "write one of rant, feishu"),
         ("events: [{after: 1h, fails: inbx}]", 'fails is "inbx"; write one of inbox'),
         ("events: [{after: 1h, down: ticks}]", "for is missing; write for: 30m"),
-        ("events: [{after: 1h, arrives: rant, down: rant}]", "has one of arrives, down and fails"),
+        ("events: [{after: 1h, arrives: rant, down: rant}]", "has one of arrives, down, fails"),
         ("events: [{after: 1h, arrives: rant, cuont: 2}]", 'is not a key here; write "count"'),
         ("events: [{after: 1h, arrives: rant, count: 0}]", "the least is 1"),
         ("events: [{after: 1h, arrives: rant, count: 10001}]", "over 10,000 items arrive"),

@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 from emrg_tick.model.run import Run
 from emrg_tick.runners.answers import confirms, last_line, quoted, unconfirmed
+from emrg_tick.runners.command.agents import usage_limits
 from emrg_tick.runners.command.agents.base import AgentReport
+
+# How the failure of a command that exited non-zero by itself begins.
+EXITED = "exit status"
 
 
 class LastLines(NamedTuple):
@@ -17,12 +21,14 @@ class LastLines(NamedTuple):
 def judge(
     run: Run,
     bad_end: str | None,
-    report: AgentReport,
+    report: AgentReport | None,
     printed: LastLines,
     confirm: str | None,
     secrets: Collection[str],
 ) -> Run:
-    """The run with its result. `bad_end` is why the process failed, such as its exit status."""
+    """The ended run with its result. `bad_end` is why the process failed, if it did."""
+    run = _with_usage_limit(run, bad_end, report, printed)
+    report = report or AgentReport(printed.stdout)
     answer = last_line(report.answer)
     failure, evidence = bad_end, report.error or last_line(printed.later_stderr) or answer
     is_confirmed = not confirm or confirms(answer, confirm) or confirms(printed.stdout, confirm)
@@ -37,3 +43,18 @@ def judge(
     if failure and denied:
         failure += f"; it was denied {', '.join(denied)}"
     return run._replace(failure=failure, usage=report.usage, denied=denied)
+
+
+def _with_usage_limit(
+    run: Run, bad_end: str | None, report: AgentReport | None, printed: LastLines
+) -> Run:
+    """Only the agent's own error counts, since a stranger can put any words into an answer."""
+    if report:
+        errors = [report.error] if report.error else []
+    else:
+        errors = list(map(last_line, printed)) if (bad_end or "").startswith(EXITED) else []
+    for error in errors:
+        if usage_limits.is_refusal(error) or (report and report.is_limited):
+            reset = (report and report.reset) or usage_limits.reset_in(error, run.ended or 0)
+            return run._replace(is_limited=True, reset=reset)
+    return run

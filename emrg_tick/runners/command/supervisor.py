@@ -22,7 +22,6 @@ from emrg_tick.model.run import GRACE, TIMED_OUT, Run
 from emrg_tick.model.words import cause, decoded, duration
 from emrg_tick.runners.command import environment, result
 from emrg_tick.runners.command.agents import claude_code
-from emrg_tick.runners.command.agents.base import AgentReport
 from emrg_tick.runners.command.job import FORKS, Job, Reply, as_line
 from emrg_tick.runners.command.output import Output
 from emrg_tick.runners.command.receipt import (
@@ -107,7 +106,8 @@ class Supervisor:
         try:
             process = self.start_command()
         except Failure as failure:
-            self.finish(self.run._replace(failure=str(failure), launched=False), seconds=0)
+            ended = self.run._replace(ended=self.run.started)
+            self.finish(ended._replace(failure=str(failure), launched=False))
             _send(Reply(failure=str(failure)))
             return
         _send(Reply())
@@ -116,7 +116,8 @@ class Supervisor:
         bad_end = self.wait(process)
         # The monotonic clock leaves out a suspend, and the other may have been set back.
         seconds = max(time.monotonic() - began, time.time() - began_by_the_clock)
-        self.finish(self.judge(bad_end), seconds)
+        ended = self.run._replace(ended=round(self.run.started + seconds, 3))
+        self.finish(self.judge(ended, bad_end))
 
     def start_command(self) -> subprocess.Popen[bytes]:
         """Raises Failure."""
@@ -178,7 +179,7 @@ class Supervisor:
             trees.wait_until_gone(marker, GRACE)
         if status < 0:
             return f"killed by signal {-status}"
-        return f"exit status {status}" if status else None
+        return f"{result.EXITED} {status}" if status else None
 
     def is_being_stopped(self) -> bool:
         with suppress(Failure):
@@ -204,7 +205,7 @@ class Supervisor:
                 return None
         return f"{TIMED_OUT} {duration(self.job.timeout)}"
 
-    def judge(self, bad_end: str | None) -> Run:
+    def judge(self, run: Run, bad_end: str | None) -> Run:
         self.outputs = [self.stdout, self.stderr]
         for output in self.outputs:
             output.end_run()
@@ -212,15 +213,15 @@ class Supervisor:
         is_stderr_later = self.stderr.last_time > self.stdout.last_time - _SAME_MOMENT
         printed = result.LastLines(stdout, stderr if is_stderr_later else "")
         recorded = sessions.exchange(self.directory, self.reports.sessions)
-        report = self.reports.outcome(recorded) or AgentReport(stdout)
-        secrets = self.secrets.values()
-        return result.judge(self.run, bad_end, report, printed, self.job.confirm, secrets)
+        report, secrets = self.reports.outcome(recorded), self.secrets.values()
+        return result.judge(run, bad_end, report, printed, self.job.confirm, secrets)
 
-    def finish(self, run: Run, seconds: float) -> None:
+    def finish(self, run: Run) -> None:
+        seconds = (run.ended or 0) - run.started
         self.log(decoded(f"--- {run.failure or 'exit status 0'} ({duration(seconds)})\n").encode())
         with suppress(OSError):
             files.remove(self.file(_ITEMS))
-        receipt = Receipt(run._replace(ended=round(run.started + seconds, 3)))
+        receipt = Receipt(run)
         # Leaving with the result unwritten would have the round repeated, so it waits for room.
         for _ in range(_MOST_TRIES):
             try:

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple, Protocol
 
+from emrg_tick.model.instants import Instant
 from emrg_tick.model.run import Usage
 
 CUT_SHORT = "its turn did not complete"
@@ -21,6 +22,9 @@ class AgentReport(NamedTuple):
     session: str = ""
     # The tools that it was not allowed to use.
     denied: tuple[str, ...] = ()
+    # What it says of a usage limit, apart from the words of its error.
+    is_limited: bool = False
+    reset: Instant | None = None
 
 
 class Format(Protocol):

@@ -21,10 +21,14 @@ class ClaudeCode:
     def __init__(self) -> None:
         # The id and the text of the last message in a stream.
         self._message_id, self._message = "", ""
+        # When the usage limit that has refused it resets. Only a stream tells this.
+        self._reset: int | None = None
 
     def read(self, event: dict[str, Any]) -> AgentReport | None:
         if event.get("type") == "assistant" and not event.get("parent_tool_use_id"):
             self._follow_message(event.get("message"))
+        if event.get("type") == "rate_limit_event":
+            self._reset = _reset(event.get("rate_limit_info"))
         if event.get("type") != "result" or not isinstance(event.get("is_error"), bool):
             return None
         result, message = text(event.get("result")), self._message
@@ -38,6 +42,8 @@ class ClaudeCode:
             session_usage=Usage(dollars(event.get("total_cost_usd"))),
             session=text(event.get("session_id")),
             denied=tuple(dict.fromkeys(denied)),
+            is_limited=event.get("api_error") == "usage_limit_reached",
+            reset=self._reset,
         )
 
     def _follow_message(self, message: Any) -> None:
@@ -62,6 +68,13 @@ def _error(event: dict[str, Any], result: str) -> str | None:
         return result or "; ".join(map(text, _list(event.get("errors")))) or NO_REASON
     # Qwen Code calls a refused key a success, and gives the error as its answer.
     return result if result.startswith("[API Error: ") else None
+
+
+def _reset(limit: Any) -> int | None:
+    match limit:
+        case {"status": "rejected", "resetsAt": int(at)} if 10**9 <= at < 10**10:
+            return at
+    return None
 
 
 def _tokens(event: dict[str, Any]) -> Usage:

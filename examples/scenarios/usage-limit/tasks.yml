@@ -1,0 +1,3 @@
+- name: report
+  cron: "0 9 * * *"
+  run: ./agent

@@ -1,0 +1,100 @@
+"""Telling a usage limit from other failures, and reading its reset."""
+
+import json
+from datetime import datetime
+
+import pytest
+
+from tests.fakes.programs import posix_only
+from tests.runners.test_result import claude, judged, printing, recorded
+
+HIT = "You've hit your"
+CODEX = "You\u2019ve hit your usage limit. Upgrade to Pro, or try again"
+SHANGHAI = "(Asia/Shanghai)"
+NEW_YORK = "(America/New_York)"
+
+
+def instant(text):
+    return text and datetime.fromisoformat(text).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("now", "text", "reset"),
+    [
+        ("12-26T17:00+08", f"{HIT} 5-hour limit · resets 9:30pm {SHANGHAI}", "2026-12-26T21:30+08"),
+        ("12-26T22:00+08", f"{HIT} 5-hour limit · resets 12am {SHANGHAI}", "2026-12-27T00:00+08"),
+        ("12-26T09:00+08", f"{HIT} session limit · resets 12pm {SHANGHAI}", "2026-12-26T12:00+08"),
+        ("12-31T23:00+08", f"{HIT} 5-hour limit · resets 2am {SHANGHAI}", "2027-01-01T02:00+08"),
+        ("12-26T09:00Z", f"{HIT} weekly limit · resets Dec 30, 6pm {SHANGHAI}", "2026-12-30T10Z"),
+        ("12-29T09:00Z", f"{HIT} weekly limit · resets Jan 2, 6pm {SHANGHAI}", "2027-01-02T10Z"),
+        ("12-26T09Z", f"{HIT} Opus limit · resets Jan 1, 2027, 6pm {SHANGHAI}", "2027-01-01T10Z"),
+        ("04-20T09Z", f"{HIT} limit · resets Apr 23 at 4pm (America/Recife)", "2026-04-23T19Z"),
+        ("12-26T09:00Z", "Claude AI usage limit reached|1762952400", "2025-11-12T13:00Z"),
+        ("12-26T23:00Z", "5-hour limit reached ∙ resets 2am", "2026-12-27T02:00Z"),
+        ("12-26T17:00Z", f"{CODEX} at 8:06 PM.", "2026-12-26T20:06Z"),
+        ("12-26T17:00Z", f"{HIT} usage limit. Try again at 8:06 PM.", "2026-12-26T20:06Z"),
+        ("12-26T17:00Z", f"ERROR: {CODEX} at Dec 30th, 2026 6:06 PM.", "2026-12-30T18:06Z"),
+        ("12-26T17:00Z", f"{CODEX} in 2 days 3 hours 5 minutes.", "2026-12-28T20:05Z"),
+        ("12-26T17:00Z", f"{CODEX} later.", None),
+        # The clocks go forward, and back.
+        ("03-08T00:30-05", f"{HIT} limit · resets 5am {NEW_YORK}", "2026-03-08T05:00-04"),
+        ("11-01T00:30-04", f"{HIT} limit · resets 1:30am {NEW_YORK}", "2026-11-01T01:30-04"),
+        ("11-01T01:45-04", f"{HIT} limit · resets 1:30am {NEW_YORK}", "2026-11-01T01:30-05"),
+        # Within the minute of the reset, and after it.
+        ("12-26T20:06:20Z", f"{CODEX} at 8:06 PM.", "2026-12-26T20:06Z"),
+        ("12-26T20:10Z", f"{CODEX} at 8:06 PM.", None),
+        ("01-02T09:00Z", f"{HIT} weekly limit · resets Dec 30, 6pm", None),
+        ("12-26T09:00Z", f"{HIT} limit · resets Feb 31, 6pm", None),
+        ("12-26T09:00Z", f"{HIT} limit · resets Foo 3, 6:99pm", None),
+        ("12-26T09:00Z", f"{HIT} limit · resets 6pm (../../etc)", None),
+        ("12-26T09:00Z", f"{HIT} limit · resets 6pm (Mars/Olympus)", None),
+    ],
+)
+def test_the_reset_is_read_from_the_agents_error(now, text, reset):
+    for stdout in (text, claude(is_error=True, result=text)):
+        run = judged(stdout, bad_end="exit status 1", at=instant(f"2026-{now}"))
+        assert (run.is_limited, run.reset) == (True, instant(reset))
+
+
+@pytest.mark.parametrize(
+    ("stdout", "bad_end"),
+    [
+        (claude(result=f"{HIT} limit · resets 6pm"), "exit status 1"),
+        (claude() + f"{HIT} limit · resets 6pm", "exit status 1"),
+        (f"{HIT} limit · resets 6pm", None),
+        (f"{HIT} limit · resets 6pm", "timed out after 1h"),
+        (f"{HIT} limit · resets 6pm\nbut something else failed", "exit status 1"),
+        (f"The mail says: {HIT} limit", "exit status 1"),
+        (claude(is_error=True, result="Credit balance is too low"), "exit status 1"),
+        ("ERROR: Quota exceeded. Check your plan and billing details.", "exit status 1"),
+        (recorded("claude-quota.json"), "exit status 1"),
+    ],
+)
+def test_an_answer_an_empty_balance_or_a_quota_is_an_ordinary_failure(stdout, bad_end):
+    run = judged(stdout, bad_end=bad_end)
+    assert run.failure and not run.is_limited
+
+
+@pytest.mark.parametrize(("status", "reset"), [("rejected", 1798291800), ("allowed", None)])
+def test_a_streams_event_gives_the_reset_whatever_the_words(status, reset):
+    info = {"status": status, "resetsAt": 1798291800}
+    event = json.dumps({"type": "rate_limit_event", "rate_limit_info": info}) + "\n"
+    run = judged(event + claude(is_error=True, api_error="usage_limit_reached", result="No."))
+    assert (run.is_limited, run.reset) == (True, reset)
+    assert not judged(event + claude()).is_limited
+
+
+@pytest.mark.parametrize("name", ["claude-usage-limit.jsonl", "codex-usage-limit.jsonl"])
+def test_the_real_agents_refusals(name):
+    run = judged(recorded(name), bad_end="exit status 1", at=instant("2026-12-26T19:37Z"))
+    assert (run.is_limited, run.reset) == (True, instant("2026-12-26T22:30Z"))
+
+
+@posix_only
+def test_a_real_run_that_is_refused_holds_its_task(real):
+    printing(real, "", stderr=f"ERROR: {CODEX} at 3:00 AM.", status=1)
+    real.install_lark()
+    done = real.installed("--wait")
+    assert done.returncode == 1
+    assert done.stderr == "emrg-tick: a usage limit holds up inbox until 03:00; each then runs\n"
+    assert real.tick(9000)["inbox"]["next_run"] == "2026-10-26T03:01:00+00:00"
