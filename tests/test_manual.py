@@ -138,23 +138,40 @@ def test_the_steps_for_ci_pass(shell, user):
     assert [shell(line)[0] for line in re.findall(r"run: (emrg-tick .*)", steps)] == [0, 0]
 
 
-@programs.posix_only
-def test_the_apprise_recipe_delivers(shell, user):
+@pytest.fixture
+def notifications(user):
+    """What Apprise has sent to the one address in its file."""
     pytest.importorskip("apprise")
     received = []
 
     def answer(request):
-        received.append(json.loads(request.rfile.read(int(request.headers["Content-Length"]))))
+        sent = json.loads(request.rfile.read(int(request.headers["Content-Length"])))
+        received.append((sent["title"], sent["message"]))
         return 200, b"", {}
 
     webhook = Web(answer)
     (user / ".apprise.conf").write_text(f"json://127.0.0.1:{webhook.port}/hook\n")
     os.environ["PATH"] += os.pathsep + sysconfig.get_path("scripts")
+    yield received
+    webhook.close()
+
+
+@programs.posix_only
+def test_the_apprise_recipe_delivers_an_alert(shell, notifications):
     for line in blocks("docs/be-told-of-problems.md", "sh")[0].splitlines():
         shell(line)
-    webhook.close()
-    ((title, message),) = [(alert["title"], alert["message"]) for alert in received]
+    ((title, message),) = notifications
     assert (title, message.startswith("emrg-tick test: ")) == ("emrg-tick", True)
+
+
+@programs.posix_only
+def test_the_apprise_recipe_delivers_an_answer(real, notifications):
+    real.write(blocks("docs/answers.md", "yaml")[0])
+    said = "--config x $(touch pwned) \\n 已回复\n<b>second</b> line"
+    (real.home / "standup.sh").write_text(f"#!/bin/sh\ncat <<'END'\n{said}\nROUND DONE\nEND\n")
+    (real.home / "standup.sh").chmod(0o755)
+    assert real.installed("trigger", "standup", "--wait").stderr == ""
+    assert notifications == [("standup", said)]
 
 
 def test_the_chinese_page_has_the_commands_and_tables_of_the_english_one():

@@ -9,6 +9,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from emrg_tick import options
 from emrg_tick.cli import (
+    answers,
     context,
     control,
     diagnose,
@@ -37,6 +38,7 @@ COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
     ("Set up", "doctor", diagnose.doctor),
     ("Look", "status", status.status),
     ("Look", "why", why.why),
+    ("Look", "answers", answers.answers),
     ("Look", "items", items.items),
     ("Look", "history", history.history),
     ("Look", "logs", logs.logs),

@@ -36,6 +36,9 @@ AnyTask = Annotated[
     str | None,
     typer.Argument(metavar="TASK", help="A task's name. Default: all.", autocompletion=_task_names),
 ]
+Since = Annotated[
+    str | None, typer.Option("--since", metavar="TIME", help="Such as 12h, 14:00 or a date.")
+]
 Lines = Annotated[
     int | None,
     typer.Option("--lines", "-n", min=0, metavar="N", help="How many of the last; 0 for all."),

@@ -56,7 +56,9 @@ def stop(settings: Settings, task: TaskName) -> int:
     text = f"{name} is not running."
     if run:
         verb = "Would stop" if settings.dry_run else "Stopped"
-        text = f"{verb} the run of {name} that began at {clock(run.started, read_clock(settings))}."
+        what = "on_success of the run" if run.is_delivering else "run"
+        began = clock(run.started, read_clock(settings))
+        text = f"{verb} the {what} of {name} that began at {began}."
         if items := sum(map(len, run.items.values())):
             text += f"\nIts {count(items, 'item')} will wake it again."
         text += (

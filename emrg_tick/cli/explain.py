@@ -75,9 +75,10 @@ def details(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
     rows: list[tuple[str, str | Text]] = [("why", decision.reason)]
     if not (task := decision.task):
         return rows
-    if task.run:
-        # As JSON, which shows where each word of an argv begins and ends.
-        rows.append(("command", json.dumps(task.run, ensure_ascii=False)))
+    for label, command in (("command", task.run), ("then", task.on_success)):
+        if command:
+            # As JSON, which shows where each word of an argv begins and ends.
+            rows.append((label, json.dumps(command, ensure_ascii=False)))
     return [*rows, *timing_rows(task, decision.state, now), ("last run", last_run(decision, now))]
 
 

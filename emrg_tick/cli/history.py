@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from emrg_tick.cli import output, screen
-from emrg_tick.cli.arguments import AnyTask, Lines
+from emrg_tick.cli.arguments import AnyTask, Lines, Since
 from emrg_tick.cli.statistics import show_statistics
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.event import ABOUT_ITEMS, Event, EventKind
@@ -25,9 +25,7 @@ _LINES = 40
 def history(
     settings: Settings,
     task: AnyTask = None,
-    since: Annotated[
-        str | None, typer.Option("--since", metavar="TIME", help="Such as 7d, 14:00 or a date.")
-    ] = None,
+    since: Since = None,
     stats: Annotated[
         bool, typer.Option("--stats", help="Sum up runs, failures, time, cost and waits.")
     ] = False,
@@ -121,6 +119,8 @@ def describe(event: Event) -> str:
         return f"until {until or 'resumed'}"
     if event.kind is EventKind.RENAMED:
         return f"it was {event.detail}"
+    if event.kind is EventKind.UNDELIVERED:
+        return f"on_success failed: {event.detail}"
     if event.until:
         return f"{event.detail}; held until {clock(event.until, event.at)}"
     if usage.cost_usd is not None:

@@ -5,7 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
-from rich.cells import cell_len
+from rich.cells import cell_len, chop_cells
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.segment import Segment, Segments
@@ -17,13 +17,13 @@ from emrg_tick.model.words import plain
 # Sentences are hard to read in longer lines, however wide the terminal is.
 WIDTH = 80
 _LONGEST_NAME = 32
-# Chinese has no spaces, so a line may break before any of its characters.
-_WORD = r"(?:`[^`]*`|\S)(?:`[^`]*`|[^\s\u2e80-\ud7ff])*"
+# Chinese has no spaces, so a line may break before any character but a closing mark.
+_WORD = r"(?:`[^`]*`|\S)(?:`[^`]*`|[^\s\u2e80-\ud7ff]|[、。》」』】])*"
 _STYLES = {
     "green": ("run", "holds", "ok", "succeeded", "resumed", "enabled"),
     "cyan": ("busy", "running", "started", "due", "taken", "again"),
     "yellow": ("paused", "unknown", "warning", "deferred", "queued", "gap", "missed"),
-    "red": ("invalid", "failed", "problem", "broken", "error", "set_aside"),
+    "red": ("invalid", "failed", "problem", "broken", "error", "set_aside", "undelivered"),
     "dim": ("disabled", "skipped", "unchecked", "withdrawn", "removed", "dropped"),
 }
 
@@ -88,6 +88,25 @@ class Listing:
 def labelled(rows: Iterable[tuple[str, str | Text]]) -> Listing:
     """The facts that stand under a heading."""
     return Listing(((text(label.ljust(8), "dim"), words) for label, words in rows), indent=2)
+
+
+class Passage(Listing):
+    """Someone else's text, indented. Every line fits, even if a word has to be cut for that. Past
+    `most` lines, the middle is left out for a line that ends in `advice`."""
+
+    def __init__(self, words: str, most: int | None = None, advice: str = "") -> None:
+        lines = words.replace("\r\n", "\n").expandtabs(4).strip("\n").split("\n")
+        super().__init__([line] for line in lines)
+        self._most, self._advice = most, advice
+
+    def lines(self, width: int) -> Iterator[Text]:
+        wrapped = (line.plain.rstrip() for line in super().lines(width - 2))
+        lines = [Text(part) for line in wrapped for part in chop_cells(line, width - 2) or [""]]
+        if self._most and len(lines) > self._most:
+            half = self._most // 2
+            note = f"[{len(lines) - 2 * half + 1:,} more lines; {self._advice}]"
+            lines[half : 1 - half] = Listing([[text(note, "dim")]]).lines(width - 2)
+        return (Text.assemble("  ", line) for line in lines)
 
 
 def _breaks(sentence: str, width: int) -> Iterator[int]:

@@ -80,6 +80,8 @@ def _while_running(draft: Draft, situation: Situation) -> Decision:
     reason = "it is running"
     if state.open_run:
         reason = f"running since {situation.clock(state.open_run.started)}"
+    elif state.live_run:
+        reason = "its run has succeeded, and its on_success is running"
     if state.trigger:
         reason += "; its trigger waits for the run to end"
     elif timetable.called_for(situation, state):

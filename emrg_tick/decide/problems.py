@@ -13,7 +13,7 @@ from emrg_tick.model.item import Status
 from emrg_tick.model.problems import Problem, one_off_problem, task_problem
 from emrg_tick.model.reading import digest, handle_of
 from emrg_tick.model.run import TIMED_OUT, Run
-from emrg_tick.model.state import State
+from emrg_tick.model.state import State, Undelivered
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, dollars, duration
 
@@ -31,6 +31,8 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
             problems += _of_check(situation, name, check)
     if state.last_failed:
         problems.append(failed_run(situation, state.last_failed, state.failures))
+    if state.undelivered:
+        problems.append(_undelivered(situation, state.undelivered))
     if situation.task.when:
         problems += _of_items(situation.task, state)
     if state.denied:
@@ -41,6 +43,16 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
     if situation.task.calendar.country.doubtful_years:
         problems += _of_calendar(situation)
     return problems
+
+
+def _undelivered(situation: Situation, undelivered: Undelivered) -> Problem:
+    name, (since, number, reason) = situation.task.name, undelivered
+    what = "its answer of" if number == 1 else f"its {number:,} answers since"
+    text = (
+        f"{what} {situation.clock(since)} may not have been delivered, because on_success failed: "
+        f"{reason}; see `emrg-tick answers {name}`"
+    )
+    return task_problem(name, "on_success", text)
 
 
 def _of_items(task: Task, state: State) -> Iterator[Problem]:

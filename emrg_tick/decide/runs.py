@@ -6,8 +6,8 @@ from emrg_tick.decide import batches, budgets, holds, queue
 from emrg_tick.decide.batches import Batch
 from emrg_tick.model.event import MOST_IDS, Event, EventKind
 from emrg_tick.model.instants import DAY, SLACK, Instant
-from emrg_tick.model.run import CADENCE, CRON, MANUAL, OWN_CAUSES, RETRY, Run, causes_key
-from emrg_tick.model.state import Cost, State
+from emrg_tick.model.run import CADENCE, CRON, MANUAL, OWN_CAUSES, RETRY, Answer, Run, causes_key
+from emrg_tick.model.state import Cost, State, Undelivered
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import duration
 
@@ -58,6 +58,9 @@ def apply_runs(
                 is_limited=run.is_limited and not current.is_stopped,
             )
             state, last_events = _end(task, state, run, now)
+            events += last_events
+        if state.live_run and run.ended is not None and not run.is_delivering:
+            state, last_events = _end_delivery(task, state, run.undelivered, now)
             events += last_events
     # A newer daemon's unlocked write can undo ours.
     if state.run and state.runner_memory and (state.last_run or 0) < state.run.started:
@@ -144,7 +147,9 @@ def _end(task: Task, state: State, run: Run, now: Instant) -> tuple[State, list[
     run = run._replace(ended=at)
     cost = _cost_of(run, state)
     hold = holds.after_refusal(run, state.hold) if run.is_limited else None
-    state = state._replace(run=run._replace(items={}), denied=run.denied, hold=hold)
+    # A good run counts as delivering until `_end_delivery` has seen how that went.
+    kept = run._replace(items={}, answer="", is_delivering=run.is_delivering or not run.failure)
+    state = state._replace(run=kept, denied=run.denied, hold=hold)
     state = _with_cost(state, cost, now)
     if run.failure:
         state, events = _after_a_failure(task, state, run, at)
@@ -156,7 +161,24 @@ def _end(task: Task, state: State, run: Run, now: Instant) -> tuple[State, list[
             detail += f"; it was denied {', '.join(run.denied)}"
     estimate = cost.usd if cost and cost.is_estimate else None
     end = Event(at, task.name, kind, detail, run.causes, seconds, run.usage, estimate, run.id)
-    return state, [end._replace(until=state.held_until), *events]
+    return state, [end._replace(until=state.held_until, answer=_answer_of(run, seconds)), *events]
+
+
+def _answer_of(run: Run, seconds: float) -> Answer:
+    cost = run.usage.cost_usd if run.usage else None
+    return Answer(run.id, run.started, seconds, run.failure or "", cost, run.session, run.answer)
+
+
+def _end_delivery(task: Task, state: State, why: str, now: Instant) -> tuple[State, list[Event]]:
+    """`why` is empty if `on_success` did its job, or if the task has none."""
+    assert state.run
+    run = state.run._replace(is_delivering=False, undelivered=why)
+    if not why:
+        return state._replace(run=run, undelivered=None), []
+    before = state.undelivered or Undelivered(run.started, 0, why)
+    undelivered = Undelivered(before.since, before.number + 1, why)
+    event = Event(now, task.name, EventKind.UNDELIVERED, why, run_id=run.id)
+    return state._replace(run=run, undelivered=undelivered), [event]
 
 
 def _after_a_failure(task: Task, state: State, run: Run, at: Instant) -> tuple[State, list[Event]]:

@@ -11,9 +11,10 @@ from emrg_tick.model.problems import Failure, Problem, Severity, task_problem
 from emrg_tick.model.reading import Reading
 from emrg_tick.model.run import Run
 from emrg_tick.model.runner import Started, StartResult
+from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import duration
-from emrg_tick.state import history
+from emrg_tick.state import answers, history
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system.faults import unexpected
 from emrg_tick.system.locks import Contended
@@ -129,7 +130,18 @@ class Journal:
 
     def save(self, decision: Decision, store: TaskStore, force_write: bool = False) -> Decision:
         """Returns the decision as it was saved, for `record`."""
-        saved = store.save(decision.state, force_write)
-        # Only now, or the history would tell of a step that the next tick takes again.
-        self.note(*decision.events)
+        saved = self.save_state(store, decision.state, decision.events, force_write)
         return decision._replace(state=saved, events=())
+
+    def save_state(
+        self, store: TaskStore, state: State, events: Sequence[Event], force_write: bool = False
+    ) -> State:
+        # The answers go first, since the runner is not asked again once the state has a run's end.
+        try:
+            answers.keep(self.world.directory, events)
+        except Failure as failure:
+            self.problems.append(Problem("answers", str(failure), Severity.FAILURE))
+        saved = store.save(state, force_write)
+        # Only now, or the history would tell of a step that the next tick takes again.
+        self.note(*events)
+        return saved

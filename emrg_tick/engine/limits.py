@@ -38,7 +38,7 @@ def listed_runs(journal: Journal) -> dict[str, set[str]]:
         has_started = decision.delivery and not decision.delivery.run.failure
         if decision.task and (decision.is_running or has_started):
             # Its group may have been changed since it started.
-            run = decision.state.open_run
+            run = decision.state.live_run
             running[name] = {run.group if run else "", decision.task.group}
     return running
 

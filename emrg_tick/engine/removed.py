@@ -36,7 +36,7 @@ def follow_removed(journal: Journal, records: Sequence[Record]) -> Removed:
             state = TaskStore(world.directory, name).state
             if (state.trigger or state.slots) and may_withdraw:
                 _withdraw(journal, name)
-            if state.open_run and (may_withdraw or not state.trigger):
+            if state.live_run and (may_withdraw or not state.trigger):
                 running += _follow_run(journal, name)
         except Failure as failure:
             journal.problems.append(task_problem(name, "state", str(failure)))
@@ -73,7 +73,7 @@ def _follow_run(journal: Journal, name: str) -> list[Decision]:
         return []
     decide_only(journal, [task])
     decision = journal.decisions.get(name)
-    if not decision or not decision.state.open_run:
+    if not decision or not decision.state.live_run:
         return []
     reason = "it is no longer in the task file, and its run goes on"
     return [decision._replace(action=Action.BUSY, reason=reason)]

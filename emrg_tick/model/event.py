@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.pause import EVERY_TASK
-from emrg_tick.model.run import Usage
+from emrg_tick.model.run import Answer, Usage
 
 
 class EventKind(StrEnum):
     STARTED = "started"
     SUCCEEDED = "succeeded"
     FAILED = "failed"
+    # A good run whose `on_success` failed or was lost.
+    UNDELIVERED = "undelivered"
     DEFERRED = "deferred"
     WITHDRAWN = "withdrawn"
     # A slot that was dropped for being too late.
@@ -63,6 +65,8 @@ class Event(NamedTuple):
     run_id: str = ""
     # For a run that a usage limit refused: when the task may start again.
     until: Instant | None = None
+    # What the run said. This goes to the log of answers, and not into the history.
+    answer: Answer | None = None
     # The items that it concerns; and for a run's start, the seconds since each was found.
     ids: tuple[str, ...] = ()
     id_count: int = 0

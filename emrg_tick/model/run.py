@@ -7,6 +7,8 @@ from emrg_tick.model.instants import Instant
 
 # Seconds that a command which is timed out or stopped gets to end by itself.
 GRACE = 5
+# Seconds that `on_success` may take.
+DELIVERY_TIME = 300
 # How the failure of a run that passed its time-out begins.
 TIMED_OUT = "timed out after"
 
@@ -98,6 +100,17 @@ class Run(NamedTuple):
     # Whether it failed for a subscription's usage limit, and when its agent said that resets.
     is_limited: bool = False
     reset: Instant | None = None
+    # What it said, and its agent's session. These go to the log of answers, and not into the state.
+    answer: str = ""
+    session: str = ""
+    # Whether its `on_success` is still at work; and why that failed, if it did.
+    is_delivering: bool = False
+    undelivered: str = ""
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it keeps its task busy."""
+        return self.ended is None or self.is_delivering
 
     @property
     def had_its_turn(self) -> bool:
@@ -109,3 +122,15 @@ class Run(NamedTuple):
         if self.ended is None:
             return "running"
         return f"failed: {self.failure}" if self.failure else "ok"
+
+
+class Answer(NamedTuple):
+    """What is kept of a run for a person to read."""
+
+    run_id: str
+    started: Instant
+    seconds: float
+    failure: str = ""
+    cost_usd: float | None = None
+    session: str = ""
+    text: str = ""

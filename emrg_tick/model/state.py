@@ -44,6 +44,15 @@ class Hold(NamedTuple):
     causes: tuple[str, ...]
 
 
+class Undelivered(NamedTuple):
+    """The good runs in a row whose `on_success` failed."""
+
+    # The start of the first, and why the last one failed.
+    since: Instant
+    number: int
+    reason: str
+
+
 class State(NamedTuple):
     last_run: Instant | None = None
     trigger: Trigger | None = None
@@ -53,6 +62,7 @@ class State(NamedTuple):
     # Failures in a row, and the last of them. They stand until a run succeeds.
     failures: int = 0
     last_failed: Run | None = None
+    undelivered: Undelivered | None = None
     # The tools that the last run to end was denied.
     denied: tuple[str, ...] = ()
     # When the wakes of the last 24 hours started.
@@ -78,6 +88,10 @@ class State(NamedTuple):
     @property
     def open_run(self) -> Run | None:
         return self.run if self.run and self.run.ended is None else None
+
+    @property
+    def live_run(self) -> Run | None:
+        return self.run if self.run and self.run.is_live else None
 
     @property
     def held_until(self) -> Instant | None:

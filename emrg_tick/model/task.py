@@ -52,6 +52,7 @@ class Task(NamedTuple):
     env_file: str | None = None
     stdin: str | None = None
     confirm: str | None = None
+    on_success: str | tuple[str, ...] | None = None
     # The most items that a run is given, which may be infinite. With 0 it is told of none.
     items: float = 0
     cron: tuple[str, ...] = ()

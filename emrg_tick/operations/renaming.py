@@ -1,4 +1,4 @@
-"""Giving a task another name, with its state, its pause, its log and its history."""
+"""Giving a task another name, with its state, its pause, its logs and its history."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,6 +11,7 @@ from emrg_tick.model.reading import Level
 from emrg_tick.model.task import Task, unlisted_task
 from emrg_tick.runners.command.receipt import LOG, RECEIPT
 from emrg_tick.state import history, pauses
+from emrg_tick.state.answers import ANSWERS
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import ENDINGS, TaskStore, own_file
 from emrg_tick.tasks import values
@@ -92,5 +93,6 @@ def _forget(world: World, name: str) -> None:
 
 
 def _own_files(directory: StateDir, name: str) -> list[str]:
-    files = (own_file(name, ending) for ending in (*ENDINGS, RECEIPT, LOG, LOG + ".1"))
+    logs = (log + older for log in (LOG, ANSWERS) for older in ("", ".1"))
+    files = (own_file(name, ending) for ending in (*ENDINGS, RECEIPT, *logs))
     return [file for file in files if directory.read(file) is not None]

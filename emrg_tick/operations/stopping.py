@@ -43,16 +43,14 @@ def _task(world: World, name: str) -> Task:
 
 
 def _record(journal: Journal, task: Task, is_stopped: bool) -> Run | None:
-    """Bring the state up to date with the task's runs. Returns the one that is still open."""
+    """Bring the state up to date with the task's runs. Returns the one that is still at work."""
     world = journal.world
     with world.directory.lock(task.runner), journal.writing():
         store, now = journal.load(task.name), world.clock()
         status = look(journal, task, store.state, now)
         state, events = apply_runs(task, store.state, status.runs, now)
-        if is_stopped and status.busy and not status.runs and not state.open_run:
+        if is_stopped and status.busy and not status.runs and not state.live_run:
             raise Failure(f'task "{task.name}": its state has lost its run; end that by hand')
         if is_stopped and state.open_run:
             state = state._replace(run=state.open_run._replace(is_stopped=True))
-        store.save(state)
-        journal.note(*events)
-        return state.open_run
+        return journal.save_state(store, state, events).live_run

@@ -1,4 +1,4 @@
-"""What both runners do with an agent's answer: test it against `confirm`, and quote it."""
+"""What both runners do with an agent's answer: test it against `confirm`, quote and keep it."""
 
 import json
 import re
@@ -9,6 +9,9 @@ from emrg_tick.model.words import bare_words, decoded, shorten
 
 UNCONFIRMED = "its answer does not end in"
 _MAX_QUOTE = 200
+# The most bytes of an answer that are kept, and that `on_success` is given.
+MAX_KEPT = 2**16
+MAX_DELIVERED = 2**20
 # A shorter value, such as the 1 of DEBUG=1, is masked only where it is a word of its own.
 _SHORT_SECRET = 6
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -26,6 +29,21 @@ def last_line(text: str) -> str:
     """The last line that a terminal would show. A progress bar ends its lines with a return."""
     lines = _COLOUR.sub("", text).strip().replace("\r", "\n")
     return lines.rpartition("\n")[2].strip()
+
+
+def without_confirm(answer: str, confirm: str | None) -> str:
+    if not confirm or not confirms(answer, confirm):
+        return answer
+    lines = answer.splitlines(keepends=True)
+    while not last_line(lines.pop()):
+        continue
+    return "".join(lines)
+
+
+def end_of(answer: str, most: int, secrets: Collection[str] = ()) -> str:
+    """At most so many bytes of the answer, masked before they are cut."""
+    data = decoded(mask(answer, secrets)).rstrip().encode()
+    return (data if len(data) <= most else b"..." + data[3 - most :]).decode("utf-8", "ignore")
 
 
 def mask(text: str, secrets: Collection[str]) -> str:

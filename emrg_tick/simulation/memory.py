@@ -9,26 +9,20 @@ from emrg_tick.state.store import TaskStore, with_trigger_id
 
 
 class MemoryDir(Overlay):
-    """Unlike a dry run's, it begins empty, keeps its history, and lets runs start."""
+    """Unlike a dry run's, it begins empty and lets runs start."""
 
     dry = False
 
     def __init__(self) -> None:
         self.path = Path("memory")
         self._files = {}
-        self._logs: dict[str, bytearray] = {}
+        self._appended = {}
 
     def names(self) -> list[str]:
         return [name for name, data in self._files.items() if data is not None]
 
     def read(self, name: str) -> bytes | None:
         return self._files.get(name)
-
-    def append(self, name: str, data: bytes) -> None:
-        self._logs.setdefault(name, bytearray()).extend(data)
-
-    def read_log(self, name: str) -> bytes:
-        return bytes(self._logs.get(name, b""))
 
     def last_tick(self) -> None:
         """Ticks with nothing to do are skipped, and must not look like gaps."""

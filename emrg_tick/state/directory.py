@@ -157,6 +157,7 @@ class Overlay(StateDir):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._files: dict[str, bytes | None] = {}
+        self._appended: dict[str, bytearray] = {}
 
     def read(self, name: str) -> bytes | None:
         return self._files[name] if name in self._files else super().read(name)
@@ -165,7 +166,10 @@ class Overlay(StateDir):
         self._files[name] = data
 
     def append(self, name: str, data: bytes) -> None:
-        """No decision reads a log, so there is nothing to keep."""
+        self._appended.setdefault(name, bytearray()).extend(data)
+
+    def read_log(self, name: str) -> bytes:
+        return super().read_log(name) + self._appended.get(name, b"")
 
     def rename(self, old: str, new: str) -> None:
         self._files[new], self._files[old] = self.read(old), None

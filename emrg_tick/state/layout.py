@@ -8,7 +8,7 @@ from typing import Any
 from emrg_tick.model.inbox import Inbox, LastCheck, Verdict
 from emrg_tick.model.item import DONE
 from emrg_tick.model.run import Run, Trigger, Usage
-from emrg_tick.model.state import Cost, Hold, Slots, State
+from emrg_tick.model.state import Cost, Hold, Slots, State, Undelivered
 from emrg_tick.state.codec import (
     AMOUNT,
     COUNT,
@@ -93,6 +93,10 @@ _HOLD = record(
         "causes": ("causes", TEXTS),
     },
 )
+_UNDELIVERED = record(
+    Undelivered,
+    {"since": ("since", INSTANT), "number": ("number", COUNT), "reason": ("reason", TEXT)},
+)
 _RUN = record(
     Run,
     {
@@ -110,6 +114,10 @@ _RUN = record(
         "stopped": ("is_stopped", FLAG),
         "limited": ("is_limited", FLAG),
         "reset": ("reset", optional(INSTANT)),
+        "answer": ("answer", TEXT),
+        "session": ("session", TEXT),
+        "delivering": ("is_delivering", FLAG),
+        "undelivered": ("undelivered", TEXT),
     },
 )
 
@@ -144,6 +152,7 @@ LEDGER_KEYS: dict[str, Codec[Any]] = {
     "run": optional(RUN),
     "failures": COUNT,
     "failed": optional(RUN),
+    "undelivered": optional(_UNDELIVERED),
     "denied": TEXTS,
     "wakes": list_of(INSTANT),
     "watch": optional(OBJECT),
@@ -167,6 +176,7 @@ _ATTRIBUTES = {
     "run": "run",
     "failures": "failures",
     "failed": "last_failed",
+    "undelivered": "undelivered",
     "denied": "denied",
     "wakes": "wakes",
     "watch": "runner_memory",

@@ -43,8 +43,9 @@ def with_files_in(
             paths["when.files.path"] = watched["path"]
         if moves_cwd:
             paths.setdefault("cwd", "")
-        elif isinstance(fields["run"], list):
-            paths |= {f"run.{n}": word for n, word in enumerate(fields["run"]) if word in files}
+        for key in () if moves_cwd else ("run", "on_success"):
+            words = fields[key] if isinstance(fields.get(key), list) else ()
+            paths |= {f"{key}.{n}": word for n, word in enumerate(words) if word in files}
         for key, path in paths.items():
             tasks = edit.change(tasks, index, key.split("."), f"{folder}/{path}".rstrip("/"))
     return tasks

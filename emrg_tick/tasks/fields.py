@@ -159,6 +159,13 @@ FIELDS = {
         (Kind.TEXT, Kind.NUMBER),
         Scope.ONCE_FREE_FOR_ANY_TASK,
     ),
+    "on_success": Field(
+        "A command that gets a good run's answer on stdin.",
+        readers.read_run,
+        shapes.COMMAND,
+        (Kind.LIST, Kind.TEXT),
+        Scope.ONCE_FREE,
+    ),
     "items": Field(
         "Gives a run its items in EMRG_TICK_ITEMS: all of them, or at most so many.",
         _value(_most_items),

@@ -53,8 +53,10 @@ def warnings(document: Document, records: list[Record], home: Path) -> Iterator[
             found = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
             found += _never_due(task, node)
             if task.run:
-                found += [*_unexpanded(node), *_secrets_in_env(node)]
-                found += [*misreadings(document, node.fields["run"]), *_items_not_given(task, node)]
+                found += [*_unexpanded(task, node), *_secrets_in_env(node)]
+                for key, command in _commands(task, node).items():
+                    found += misreadings(document, key, command)
+                    found += _items_not_given(task, key, command)
             for at, text in sorted(found, key=lambda note: note[0].line):
                 yield f'{document.where(at.line)}: task "{task.name}": {text}'
 
@@ -114,13 +116,16 @@ def _never_due(task: Task, record: Node) -> Iterator[Note]:
         yield record.key("calendar"), f"calendar does nothing by itself, even to cron; {advice}"
 
 
-def _items_not_given(task: Task, record: Node) -> Iterator[Note]:
-    run = record.fields["run"]
+def _commands(task: Task, record: Node) -> dict[str, Node]:
+    return {key: record.fields[key] for key in ("run", "on_success") if getattr(task, key)}
+
+
+def _items_not_given(task: Task, key: str, run: Node) -> Iterator[Note]:
     if not task.items and any("EMRG_TICK_ITEMS" in str(word.value) for word in run.items or [run]):
-        yield run, "run uses EMRG_TICK_ITEMS, which is not set; add `items: true`"
+        yield run, f"{key} uses EMRG_TICK_ITEMS, which is not set; add `items: true`"
 
 
-def _unexpanded(record: Node) -> Iterator[Note]:
+def _unexpanded(task: Task, record: Node) -> Iterator[Note]:
     """Only a shell expands variables, and none reads these."""
     fields = record.fields
     targets: list[tuple[str, Node]] = [
@@ -131,12 +136,13 @@ def _unexpanded(record: Node) -> Iterator[Note]:
         targets += [
             (f"when.{name}.{key}", one) for key, node in paths for one in node.items or [node]
         ]
-    targets += [("run", word) for word in fields["run"].items]
+    commands = _commands(task, record)
+    targets += [(key, word) for key, command in commands.items() for word in command.items]
     if "env" in fields:
         targets += [(f"env.{name}", value) for name, value in fields["env"].fields.items()]
     for path, node in targets:
         # Further on in an argument it may be for a shell that the command starts.
-        find = re.match if path == "run" else re.search
+        find = re.match if path in commands else re.search
         if isinstance(node.value, str) and (found := find(_VARIABLE, node.value)):
             yield node, f"{found[0]} is not expanded in {path}; write it out, or use ~ in a path"
 

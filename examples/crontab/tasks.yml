@@ -19,12 +19,14 @@
   calendar: CN
   hours: *office
   run: [claude, -p, Write my stand-up note.]
+  on_success: cat >> standups.md
 
 # 3. A nightly job, tried again if it fails.
 - name: nightly
   cron: "30 2 * * *"
   retry: 3
-  run: claude -p 'Update the dependencies.' && emrg-tick trigger report
+  run: [claude, -p, Update the dependencies.]
+  on_success: emrg-tick trigger report
 
 # 4. A job that follows it.
 - name: report

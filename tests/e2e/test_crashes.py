@@ -2,9 +2,17 @@
 
 import json
 import sys
+from unittest import mock
 
 import pytest
 
+from emrg_tick.model.run import Trigger
+from emrg_tick.model.state import State
+from emrg_tick.runners.command.job import Reply, as_line
+from emrg_tick.runners.command.launcher import Launcher
+from emrg_tick.runners.command.receipt import read_receipt
+from emrg_tick.state.directory import StateDir
+from emrg_tick.state.store import TaskStore
 from tests.fakes import programs
 from tests.fakes.crashes import DIED, crash, crash_at_every_fourth_step, wait_for_leftovers
 from tests.fakes.rig import Rig
@@ -70,3 +78,42 @@ def test_items_makes_its_whole_change_or_none_wherever_it_dies(tmp_path, option,
         if not has_died:
             break
     assert outcomes == {(2,), (0, 2) if option == "--again" else ()}
+
+
+def supervise_until(rig, step):
+    """Runs the supervisor of a queued trigger by itself, and kills it before its nth step."""
+    run = json.dumps([sys.executable, "-S", "-c", "open('ran', 'a').write('x'); print('Done.')"])
+    then = json.dumps([sys.executable, "-S", "-c", "open('delivered', 'a').write(input())"])
+    rig.task(f"interval: 1d, retry: 3, run: {run}, on_success: {then}")
+    jobs = []
+    with mock.patch.object(Launcher, "launch", lambda _, job, env: jobs.append(job) or Reply()):
+        rig.tick()
+    # The tick has recorded the start, which the supervisor would have come before.
+    store = TaskStore(StateDir(rig.state_dir), "inbox")
+    store.save(State(trigger=Trigger({"cadence": rig.now}, jobs[0].trigger_id)))
+    (rig.home / "job").write_bytes(as_line(jobs[0]))
+    argv = [sys.executable, programs.FAKES / "crash.py", step, "--supervise", rig.home / "job"]
+    return programs.run(*argv, env={"SCENE": str(rig.home)}).returncode
+
+
+@programs.posix_only
+def test_a_good_run_is_never_repeated_wherever_its_supervisor_dies(tmp_path):
+    outcomes = set()
+    for step in range(1, 100):
+        rig = Rig(tmp_path / str(step))
+        rig.scripted = None
+        status = supervise_until(rig, step)
+        wait_for_leftovers(rig)
+        receipt = read_receipt(StateDir(rig.state_dir), "inbox")
+        for _ in range(3):
+            said = rig.tick(600).said
+            rig.settle()
+        ran = (rig.home / "ran").read_text()
+        deliveries = [path.read_text() for path in rig.home.glob("delivered")]
+        is_in_doubt = "may not have been delivered" in said
+        assert ran == "x" or not receipt.run.ended, step
+        assert deliveries == ["Done."] or (is_in_doubt and not deliveries), step
+        outcomes.add((is_in_doubt, len(deliveries)))
+        if status != DIED:
+            break
+    assert outcomes == {(False, 1), (True, 0), (True, 1)}

@@ -1,9 +1,11 @@
 """Runs the command line, and dies just before its nth step. With 0, it lists the steps.
+With `--supervise FILE`, it runs a supervisor for the job in that file instead.
 
 A step is whatever changes a file or talks to another process. They are found by watching the
 interpreter, so one that is added to the product is covered without a change here.
 """
 
+import json
 import os
 import sys
 
@@ -39,6 +41,17 @@ def profile(frame, event, function):
             step(function.__name__)
 
 
+def supervise(argv):
+    with open(argv[1]) as job:
+        Supervisor(Job(**json.load(job))).supervise()
+    return 0
+
+
+if sys.argv[2] == "--supervise":
+    from emrg_tick.runners.command.job import Job
+    from emrg_tick.runners.command.supervisor import Supervisor
+
+    main = supervise
 sys.dont_write_bytecode = True
 sys.addaudithook(audit)
 sys.setprofile(profile)

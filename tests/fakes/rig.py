@@ -107,7 +107,10 @@ class Rig:
         self.write(f"- {{name: {name}, {fields}}}")
 
     def keep_in_memory(self):
+        """From now on the state stays in memory, which is quicker."""
         self.memory = MemoryDir()
+        for path in self.state_dir.glob("*.json"):
+            self.memory.write(path.name, path.read_bytes())
 
     def rant(self, status="pending", agent="inbox"):
         row = {"timestamp": iso(START), "agent": agent, "status": status, "message": "fix it"}

@@ -57,7 +57,10 @@ def test_a_round_that_did_not_finish_gives_its_message_back(
     assert rig.minutes(10)[-1].problems == []
     assert (len(handler.rounds), rig.shared()["seen"]) == (2, ["om_1"])
     stored = b"".join(path.read_bytes() for path in rig.state_dir.iterdir())
-    assert b"the secret text" not in stored and b"Sorry" not in stored
+    assert b"the secret text" not in stored
+    failed, good = cli("answers", "--json").json["answers"]
+    assert (failed["result"], failed["text"]) == ("failed", ending if fields == CONFIRM else "")
+    assert (good["result"], good["text"]) == ("ok", "ROUND DONE")
 
 
 def test_without_confirm_any_answer_will_do(rig, daemon):

@@ -32,7 +32,8 @@ def test_each_item_has_its_status(upgraded):
         "om_1": ("taken", 0),
         "om_2": ("waiting", 0),
     }
-    assert records(upgraded, "failed", "feishu")["om_1"] == ("waiting", 1)
+    # That release did not note which of Feishu's messages had been given back.
+    assert records(upgraded, "failed", "feishu")["om_1"] == ("waiting", 0)
     assert records(upgraded, "failed", "files") == {
         "done.pdf": ("done", 0),
         "back.pdf": ("waiting", 1),
@@ -45,7 +46,7 @@ def test_what_waited_gets_one_run_and_a_daemon_still_finds_its_keys(upgraded, fa
     upgraded.scripted.runs["flying"] = [flying._replace(ended=upgraded.now, failure=failure)]
     upgraded.minutes(5)
     assert upgraded.batches("flying")[1:] == [later]
-    assert upgraded.batches("failed") == [["om_2", "om_1"]]
+    assert upgraded.batches("failed") == [["om_1", "om_2"]]
     shared = upgraded.shared("failed")
     assert shared.keys() == {"version", "last_run", "checked", "seen", "since"}
     assert sorted(shared["seen"]) == ["om_1", "om_2", "om_old"]

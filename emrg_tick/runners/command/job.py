@@ -31,6 +31,7 @@ class Job(NamedTuple):
     env_file: str | None
     stdin: str | None
     confirm: str | None
+    on_success: str | Sequence[str] | None
     # The conditions whose items the command is to be told of; None if it is told of none.
     items_of: list[str] | None
 

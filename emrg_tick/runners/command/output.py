@@ -5,10 +5,13 @@ import time
 from collections.abc import Callable
 from threading import Event
 
+from emrg_tick.runners.answers import MAX_DELIVERED
 from emrg_tick.system import threads
 
 # Of a longer line, only this much of its start is kept.
 MAX_LINE = 8 * 2**20
+# More than is used, so that a secret which the cut goes through is not.
+_MAX_TAIL = 2 * MAX_DELIVERED
 
 
 class Output:
@@ -20,6 +23,8 @@ class Output:
         self._log, self._read_line = log, read_line
         self._read_end, self.write_end = os.pipe()
         self._line = bytearray()
+        # The end of all that the run printed.
+        self.tail = bytearray()
         # The last line that was not blank, and when it came by the monotonic clock.
         self.last_line = b""
         self.last_time = 0.0
@@ -72,6 +77,8 @@ class Output:
 
     def _take(self, chunk: bytes) -> None:
         self._log(chunk)
+        self.tail += chunk
+        del self.tail[:-_MAX_TAIL]
         first, *others = chunk.split(b"\n")
         self._line += first[: MAX_LINE - len(self._line)]
         if not others:

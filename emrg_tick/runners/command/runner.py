@@ -12,7 +12,7 @@ from pathlib import Path
 from emrg_tick.model.diagnosis import Diagnosis, Health, diagnose
 from emrg_tick.model.instants import NEVER, Instant, reached
 from emrg_tick.model.problems import Failure, Severity, task_problem
-from emrg_tick.model.run import Run
+from emrg_tick.model.run import DELIVERY_TIME, Run
 from emrg_tick.model.runner import Busy, RunnerStatus, Started, StartResult, Unavailable
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.state import State
@@ -37,6 +37,7 @@ from emrg_tick.system import files, locks
 
 # How long past its time-out a run may be, and then how long its supervisor may give no sign.
 _STUCK_AFTER = 120
+_LOST = "it lost its supervisor"
 
 
 class CommandRunner(Runner):
@@ -48,7 +49,7 @@ class CommandRunner(Runner):
         return closing(self._launcher)
 
     def look(self, task: Task, state: State, now: Instant) -> RunnerStatus:
-        if state.run and not state.open_run and not state.trigger:
+        if state.run and not state.live_run and not state.trigger:
             # A supervisor only ever starts for a saved trigger.
             return RunnerStatus()
         # The lock first: once it is free, the receipt is final.
@@ -57,20 +58,22 @@ class CommandRunner(Runner):
         run = receipt.run if receipt and _is_news(receipt.run, state) else None
         if is_supervised:
             # A receipt with an end is the last run's, or this one's as it closes.
-            pid = receipt.pid if receipt and receipt.run.ended is None else None
+            pid = receipt.pid if receipt and receipt.run.is_live else None
             return self._while_supervised(task, state, run, now)._replace(pid=pid)
         # Listing the processes is slow, and a task that is only being checked has none.
         is_only_checked = state.inboxes and not (state.trigger or state.run or receipt)
         if not is_only_checked and self._has_stray_supervisor(task, receipt):
             return RunnerStatus(busy=True)
-        if state.open_run and (not run or run.id != state.open_run.id):
-            run = state.open_run
-        if not run or run.ended is not None:
+        if state.live_run and (not run or run.id != state.live_run.id):
+            run = state.live_run
+        if not run or not run.is_live:
             return RunnerStatus((run,) if run else ())
-        if state.run and state.run.id == run.id and not state.open_run:
+        if state.run and state.run.id == run.id and not state.live_run:
             # Its loss has been dealt with.
             return RunnerStatus()
-        lost = run._replace(ended=now, failure="it lost its supervisor")
+        lost = run._replace(ended=now, failure=_LOST)
+        if run.is_delivering:
+            lost = run._replace(is_delivering=False, undelivered=_LOST)
         return RunnerStatus((lost,), abandoned=lost)
 
     def _while_supervised(
@@ -78,14 +81,17 @@ class CommandRunner(Runner):
     ) -> RunnerStatus:
         """A sleep makes a run overdue too, but then its supervisor still gives signs of life."""
         status = RunnerStatus((run,) if run else (), busy=True)
-        if not state.open_run or now < state.open_run.started + task.timeout + _STUCK_AFTER:
+        if not (live := state.live_run):
+            return status
+        deadline = live.ended + DELIVERY_TIME if live.ended else live.started + task.timeout
+        if now < deadline + _STUCK_AFTER:
             return status
         sign, memory = last_sign_of_life(self._directory, task.name), state.runner_memory or {}
         if memory.get("sign") != sign or not isinstance(memory.get("since"), int | float):
             return status._replace(memory={"sign": sign, "since": now})
         if not reached(memory["since"] + _STUCK_AFTER, now):
             return status
-        overdue = duration(now - state.open_run.started - task.timeout)
+        overdue = duration(now - deadline)
         text = (
             f"its run is {overdue} past its time-out, "
             "and its supervisor is stopped or stuck; continue or end that process"
@@ -138,7 +144,10 @@ class CommandRunner(Runner):
 
     def diagnose(self, tasks: Sequence[Task]) -> Iterable[Diagnosis]:
         for task in tasks:
-            yield diagnose(f"run {task.name}", partial(self._try_command, task))
+            for field, command in (("run", task.run), ("on_success", task.on_success)):
+                if command:
+                    attempt = partial(self._try_command, task, command)
+                    yield diagnose(f"{field} {task.name}", attempt)
             if weak_points := self._weak_points(task):
                 text = f"a stranger's text reaches its agent, and {'; '.join(weak_points)}"
                 yield Diagnosis(f"agent {task.name}", Health.WARNING, text)
@@ -151,14 +160,13 @@ class CommandRunner(Runner):
             secrets = environment.read_env_file(task.env_file) if task.env_file else {}
         return list(exposure.weak_points(task, self._settings.environment | secrets | task.env))
 
-    def _try_command(self, task: Task) -> str:
+    def _try_command(self, task: Task, command: str | Sequence[str]) -> str:
         from emrg_tick.system import programs
 
-        assert task.run
         secrets = environment.read_env_file(task.env_file) if task.env_file else {}
         if task.stdin:
             os.close(environment.open_stdin(task.stdin))
-        return programs.check(task.run, task.cwd, self._settings.environment | secrets | task.env)
+        return programs.check(command, task.cwd, self._settings.environment | secrets | task.env)
 
     def _job(self, task: Task, run: Run) -> Job:
         assert task.run
@@ -189,6 +197,7 @@ class CommandRunner(Runner):
             env_file=task.env_file,
             stdin=task.stdin,
             confirm=task.confirm,
+            on_success=task.on_success,
             items_of=with_items if task.items else None,
         )
 

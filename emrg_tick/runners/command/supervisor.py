@@ -1,4 +1,5 @@
-"""The process that lives as long as one run of a command: it logs it, times it out and judges it.
+"""The process that lives as long as one run of a command: it logs it, times it out, judges it,
+and hands a good run's answer to `on_success`.
 
 It reads its job on stdin, and replies on stdout once the command has started, or could not.
 """
@@ -9,19 +10,19 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from threading import Lock
 
 from emrg_tick.model.instants import DAY, iso_seconds
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import handle_of
-from emrg_tick.model.run import GRACE, TIMED_OUT, Run
+from emrg_tick.model.run import DELIVERY_TIME, Run
 from emrg_tick.model.words import cause, decoded, duration
+from emrg_tick.runners import answers
 from emrg_tick.runners.command import environment, result
-from emrg_tick.runners.command.agents import claude_code
 from emrg_tick.runners.command.job import FORKS, Job, Reply, as_line
 from emrg_tick.runners.command.output import Output
 from emrg_tick.runners.command.receipt import (
@@ -30,22 +31,18 @@ from emrg_tick.runners.command.receipt import (
     RECEIPT,
     RECEIPT_CODEC,
     Receipt,
-    give_sign_of_life,
     lock_inode,
     read_receipt,
 )
 from emrg_tick.runners.command.reports import Reports
+from emrg_tick.runners.command.watching import Child, Watch
 from emrg_tick.state import sessions
 from emrg_tick.state.codec import OBJECT
 from emrg_tick.state.directory import LOG_BYTES, StateDir
 from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import TaskStore, own_file
-from emrg_tick.system import files, forks, locks, processes, programs, threads, trees
+from emrg_tick.system import files, forks, locks, processes, trees
 
-# Two pipes keep no order between them. Within so many seconds, stderr counts as the later.
-_SAME_MOMENT = 0.1
-# Seconds between two signs of life.
-_PULSE = 5
 # How often, a second apart, a result that cannot be written is tried again.
 _MOST_TRIES = 7 * DAY
 _ITEMS = ".items.json"
@@ -57,15 +54,13 @@ class Supervisor:
         self.job = job
         self.directory = StateDir(Path(job.state_dir))
         self.run = RUN.decode(job.record)
-        # What ends the wait: the signal that told it to stop, or None once the command has exited.
-        self.endings: SimpleQueue[int | None] = SimpleQueue()
+        self.watch = Watch(self.directory, job.task, self.run.id)
         self.lock: int | None = None
         self.secrets: dict[str, str] = {}
+        self.env: dict[str, str] = {}
         self.logging = Lock()
         self.reports = Reports()
-        self.stdout, self.stderr = Output(self.log, self.reports.read_line), Output(self.log)
-        # Those that a command has had.
-        self.outputs: list[Output] = []
+        self.children: list[Child] = []
 
     def file(self, ending: str) -> str:
         return self.directory.file(own_file(self.job.task, ending))
@@ -74,7 +69,7 @@ class Supervisor:
         # A shell's `&` makes a tick ignore SIGINT, and the command would inherit that.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         for number in _STOP_SIGNALS:
-            signal.signal(number, lambda number, _: self.endings.put(number))
+            signal.signal(number, self.watch.on_signal)
         try:
             # A tick that is only looking holds this lock for an instant.
             with locks.lock(self.file(LOCK), wait=1):
@@ -90,8 +85,8 @@ class Supervisor:
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         # The run is over, and the task is free. What it left in the background may still print.
-        for output in self.outputs:
-            output.drain()
+        for child in self.children:
+            child.drain()
 
     def is_wanted(self) -> bool:
         """A killed tick's supervisor can arrive after the next tick's has done the job."""
@@ -104,22 +99,27 @@ class Supervisor:
         began, began_by_the_clock = time.monotonic(), time.time()
         self.log(f"--- {iso_seconds(self.run.started)} started\n".encode())
         try:
-            process = self.start_command()
+            child = self.start_command()
         except Failure as failure:
-            ended = self.run._replace(ended=self.run.started)
-            self.finish(ended._replace(failure=str(failure), launched=False))
+            run = self.run._replace(ended=self.run.started, failure=str(failure), launched=False)
+            self.log_end(run.failure, seconds=0)
+            self.save(run)
             _send(Reply(failure=str(failure)))
             return
         _send(Reply())
-        with suppress(OSError):
-            self.write(Receipt(self.run, process.pid, trees.birth(process.pid)))
-        bad_end = self.wait(process)
+        bad_end = self.wait(child, self.run, self.job.timeout)
         # The monotonic clock leaves out a suspend, and the other may have been set back.
         seconds = max(time.monotonic() - began, time.time() - began_by_the_clock)
         ended = self.run._replace(ended=round(self.run.started + seconds, 3))
-        self.finish(self.judge(ended, bad_end))
+        run, answer = self.judge(ended, child, bad_end)
+        self.log_end(run.failure, seconds)
+        if self.job.on_success and not run.failure and not self.watch.is_being_stopped():
+            # The success is saved first, so that the run is not repeated whatever happens next.
+            self.save(run._replace(is_delivering=True))
+            run = self.deliver(run, self.job.on_success, answer)
+        self.save(run)
 
-    def start_command(self) -> subprocess.Popen[bytes]:
+    def start_command(self) -> Child:
         """Raises Failure."""
         job = self.job
         if job.env_file:
@@ -131,20 +131,14 @@ class Supervisor:
             if job.stdin:
                 stdin = environment.open_stdin(job.stdin)
                 opened.callback(os.close, stdin)
-            env = environment.for_command(job, self.secrets, self.write_items())
-            try:
-                return processes.spawn(
-                    job.run,
-                    env,
-                    cwd=job.cwd,
-                    stdin=stdin,
-                    stdout=self.stdout.write_end,
-                    stderr=self.stderr.write_end,
-                )
-            except (OSError, ValueError) as error:
-                program = job.run if isinstance(job.run, str) else job.run[0]
-                why = programs.script_fault(program, job.cwd, env) or cause(error)
-                raise Failure(f"cannot start {program}: {why}") from None
+            self.env = environment.for_command(job, self.secrets, self.write_items())
+            return self.start(job.run, stdin, Output(self.log, self.reports.read_line))
+
+    def start(self, command: processes.Command, stdin: int, stdout: Output) -> Child:
+        """Raises Failure."""
+        child = Child(command, self.env, self.job.cwd, stdin, (stdout, Output(self.log)))
+        self.children.append(child)
+        return child
 
     def write_items(self) -> str | None:
         """Returns the file's path, if the task asks for one. Raises Failure."""
@@ -161,71 +155,53 @@ class Supervisor:
             raise Failure(f"cannot write {path}: {cause(error)}") from None
         return path
 
-    def wait(self, process: subprocess.Popen[bytes]) -> str | None:
-        """Why the process failed, if it did."""
+    def wait(self, child: Child, run: Run, timeout: int) -> str | None:
+        with suppress(OSError):
+            self.write(Receipt(run, child.process.pid, trees.birth(child.process.pid)))
+        return self.watch.wait(child.process, timeout)
 
-        def await_exit() -> None:
-            process.wait()
-            self.endings.put(None)
-
-        threads.background(await_exit)
-        marker = environment.TRIGGER_VARIABLE, self.run.id
-        if why := self.reason_to_stop():
-            trees.end_tree(process.pid, marker, GRACE, claude_code.is_its_process)
-            return why
-        status = process.returncode
-        if status and self.is_being_stopped():
-            # The shell has gone, and the agent that it started may still report its cost.
-            trees.wait_until_gone(marker, GRACE)
-        if status < 0:
-            return f"killed by signal {-status}"
-        return f"{result.EXITED} {status}" if status else None
-
-    def is_being_stopped(self) -> bool:
-        with suppress(Failure):
-            run = TaskStore(self.directory, self.job.task).state.run
-            return run is not None and run.is_stopped
-        return False
-
-    def reason_to_stop(self) -> str | None:
-        """Returns None once the command has exited by itself."""
-        deadline = time.monotonic() + self.job.timeout
-        while (left := deadline - time.monotonic()) > 0:
-            try:
-                # At a shutdown the command is told too, and may be the quicker of the two.
-                told = self.endings.get(timeout=min(left, _PULSE))
-                told = told or (None if self.endings.empty() else self.endings.get())
-            except Empty:
-                give_sign_of_life(self.directory, self.job.task)
-                continue
-            return f"it was stopped by {signal.Signals(told).name}" if told else None
-        # A command may have ended in good time while this process was stopped.
-        with suppress(Empty):
-            if self.endings.get(timeout=_SAME_MOMENT) is None:
-                return None
-        return f"{TIMED_OUT} {duration(self.job.timeout)}"
-
-    def judge(self, run: Run, bad_end: str | None) -> Run:
-        self.outputs = [self.stdout, self.stderr]
-        for output in self.outputs:
-            output.end_run()
-        stdout, stderr = (one.last_line.decode("utf-8", "replace") for one in self.outputs)
-        is_stderr_later = self.stderr.last_time > self.stdout.last_time - _SAME_MOMENT
-        printed = result.LastLines(stdout, stderr if is_stderr_later else "")
+    def judge(self, run: Run, child: Child, bad_end: str | None) -> tuple[Run, str]:
+        """The run with its result, and its whole answer."""
+        printed = child.read_to_the_end()
         recorded = sessions.exchange(self.directory, self.reports.sessions)
         report, secrets = self.reports.outcome(recorded), self.secrets.values()
-        return result.judge(run, bad_end, report, printed, self.job.confirm, secrets)
+        run = result.judge(run, bad_end, report, printed, self.job.confirm, secrets)
+        answer = report.answer if report else child.stdout.tail.decode("utf-8", "replace")
+        kept = answers.end_of(answer, answers.MAX_KEPT, secrets)
+        return run._replace(answer=kept, session=report.session if report else ""), answer
 
-    def finish(self, run: Run) -> None:
-        seconds = (run.ended or 0) - run.started
-        self.log(decoded(f"--- {run.failure or 'exit status 0'} ({duration(seconds)})\n").encode())
-        with suppress(OSError):
-            files.remove(self.file(_ITEMS))
-        receipt = Receipt(run)
+    def deliver(self, run: Run, command: processes.Command, answer: str) -> Run:
+        began, secrets = time.monotonic(), self.secrets.values()
+        answer = answers.without_confirm(answer, self.job.confirm)
+        answer = answers.end_of(answer, answers.MAX_DELIVERED, secrets)
+        self.log(b"--- on_success started\n")
+        try:
+            # Unlike a pipe, a file cannot hold the supervisor up if the command does not read it.
+            with tempfile.TemporaryFile(dir=self.directory.path) as stdin:
+                stdin.write(f"{answer}\n".encode() if answer else b"")
+                stdin.seek(0)
+                child = self.start(command, stdin.fileno(), Output(self.log))
+        except (Failure, OSError) as error:
+            why: str | None = cause(error)
+        else:
+            why = self.wait(child, run._replace(is_delivering=True), DELIVERY_TIME)
+            printed = child.read_to_the_end()
+            if why and (said := answers.last_line(printed.later_stderr or printed.stdout)):
+                why += f": {answers.quoted(said, secrets)}"
+        self.log_end(why, time.monotonic() - began)
+        return run._replace(undelivered=why or "")
+
+    def log_end(self, failure: str | None, seconds: float) -> None:
+        self.log(decoded(f"--- {failure or 'exit status 0'} ({duration(seconds)})\n").encode())
+
+    def save(self, run: Run) -> None:
+        if not run.is_delivering:
+            with suppress(OSError):
+                files.remove(self.file(_ITEMS))
         # Leaving with the result unwritten would have the round repeated, so it waits for room.
         for _ in range(_MOST_TRIES):
             try:
-                return self.write(receipt)
+                return self.write(Receipt(run))
             except OSError as error:
                 if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                     raise

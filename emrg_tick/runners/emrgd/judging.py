@@ -19,6 +19,7 @@ NEVER_BEGUN = "its round left nothing in the session's history"
 
 class Judgement(NamedTuple):
     failure: str | None
+    answer: str = ""
 
 
 def judge(
@@ -33,10 +34,11 @@ def judge(
         return Judgement(NEVER_BEGUN)
     if step.answer is None:
         return Judgement(_UNFINISHED)
+    answer = answers.end_of(step.answer, answers.MAX_KEPT)
     if confirm and not answers.confirms(step.answer, confirm):
         last_line = answers.quoted(answers.last_line(step.answer)) or "it is empty"
-        return Judgement(f"{answers.unconfirmed(confirm)}: {last_line}")
-    return Judgement(None)
+        return Judgement(f"{answers.unconfirmed(confirm)}: {last_line}", answer)
+    return Judgement(None, answer)
 
 
 def readings(local_time: str) -> tuple[Instant, Instant]:

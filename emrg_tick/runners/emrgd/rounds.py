@@ -74,7 +74,7 @@ def follow(
     is_closing = started and abs((_start(snapshot.recorded, now) or 0) - started) < 1
     next_start = started if started and running and not is_closing else NEVER
     judgement = judge(recorded, next_start) if recorded else None
-    recorded_failure = judgement.failure if judgement else cut_short
+    outcome = judgement or Judgement(cut_short)
     if recorded:
         snapshot = snapshot._replace(is_unjudged=judgement is None)
 
@@ -84,9 +84,8 @@ def follow(
         # its clock and zone say.
         if recorded and (daemon == before.daemon or recorded >= run.started - SLACK):
             is_the_record = not run.started + _SAME_ROUND < recorded <= now
-            earlier = None if is_the_record else judge(run.started, recorded)
-            failure = recorded_failure if is_the_record else earlier and earlier.failure
-            runs.append(run._replace(ended=end_of(run.started, now), failure=failure))
+            own = outcome if is_the_record else judge(run.started, recorded) or Judgement(None)
+            runs.append(_judged(run._replace(ended=end_of(run.started, now)), own))
             recorded = None if is_the_record else recorded
         elif running and before.started in ("", snapshot.started):
             return Rounds((), busy=True, snapshot=snapshot)
@@ -102,7 +101,7 @@ def follow(
         if missed:
             runs.append(_round(missed, now, _why_unrecorded(row, traces, missed)))
     if recorded:
-        runs.append(_round(recorded, end_of(recorded, recorded), recorded_failure))
+        runs.append(_judged(_round(recorded, end_of(recorded, recorded)), outcome))
     if running and not is_closing:
         # With no start given, take the earliest possible, so that it satisfies nothing new.
         runs.append(_round(started or state.last_run or now - instants.DAY))
@@ -146,6 +145,10 @@ def _left_a_status(
     if before.daemon and traces.status and known_until + SLACK < (traces.status_at or 0) <= now:
         return traces.status_at
     return None
+
+
+def _judged(run: Run, judgement: Judgement) -> Run:
+    return run._replace(failure=judgement.failure, answer=judgement.answer)
 
 
 def _round(started: Instant, ended: Instant | None = None, failure: str | None = None) -> Run:
