@@ -15,19 +15,35 @@ from emrg_tick.model.pause import EVERY_TASK
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.run import MANUAL
 from emrg_tick.model.settings import Settings
-from emrg_tick.model.words import clock, count
-from emrg_tick.operations import pausing, stopping, triggering
+from emrg_tick.model.words import clock, count, duration, in_full
+from emrg_tick.operations import booking, pausing, stopping, triggering
 
 
-def trigger(settings: Settings, task: TaskName) -> int:
-    """Run a task now, past floors, caps, hours and budgets.
+def trigger(
+    settings: Settings,
+    task: TaskName,
+    at: Annotated[
+        str | None,
+        typer.Option("--at", metavar="TIME", help='Book a run, such as for 15:00 or "fri 9:00".'),
+    ] = None,
+    length: Annotated[
+        str | None, typer.Option("--in", metavar="TIME", help="Book a run, such as in 20m.")
+    ] = None,
+    note: Annotated[
+        str | None, typer.Option("--note", metavar="TEXT", help="Text for a task with items.")
+    ] = None,
+) -> int:
+    """Run a task now, or book a run for later.
 
-    If it or another of its group is running, the trigger waits for that run to end. A trigger
-    from inside a run waits for the budgets too.
+    A run now passes floors, caps, hours and budgets. If the task or another of its group is
+    running, it waits for that run to end. A trigger from inside a run waits for the budgets too.
+    A booked run waits for all of these but the floor.
 
-    Example: emrg-tick trigger inbox
+    Example: emrg-tick trigger inbox --in 20m
     """
-    report = triggering.trigger(real_world(settings), task, context.sender())
+    if at is not None or length is not None:
+        return _book(settings, booking.Request(task, at, length, note, context.sender()))
+    report = triggering.trigger(real_world(settings), task, context.sender(), note)
     (decision,) = report.decisions
     if decision.action in (Action.PAUSED, Action.DISABLED):
         cure = (
@@ -40,9 +56,21 @@ def trigger(settings: Settings, task: TaskName) -> int:
     if MANUAL not in decision.causes and not report.problems:
         raise Failure(f'task "{decision.name}" was not triggered: {decision.reason}; try again')
     tick_output.show(settings, report, report.problems)
-    for note in () if settings.json or settings.quiet else _if_never_ticked(settings):
-        output.say(note)
+    for line in () if settings.json or settings.quiet else _if_never_ticked(settings):
+        output.say(line)
     return report.status
+
+
+def _book(settings: Settings, request: booking.Request) -> int:
+    if settings.wait:
+        raise ConfigError("--wait cannot wait for a run that is booked for later; leave it out")
+    task, due, handle, delays, problems = booking.book(real_world(settings), request)
+    verb, notes = "would be" if settings.dry_run else "is", [*delays, *_if_never_ticked(settings)]
+    wait = duration(due - int(read_clock(settings)))
+    line = f"{task.name} {verb} booked for {in_full(due, task.timezone)}, in {wait}."
+    result = {"name": task.name, "booked": iso_seconds(due), "handle": handle, "notes": notes}
+    output.result(settings, result, "\n".join([line, *notes]))
+    return output.complain_of(problems)
 
 
 def stop(settings: Settings, task: TaskName) -> int:

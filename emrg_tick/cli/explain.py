@@ -1,7 +1,6 @@
 """A tick's decisions, for a person who asks "why did my task (not) run?"."""
 
 import json
-import time
 
 from rich.text import Text
 
@@ -14,24 +13,20 @@ from emrg_tick.model.inbox import Verdict
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Problem, Severity
 from emrg_tick.model.run import Run
-from emrg_tick.model.words import clock, duration
+from emrg_tick.model.words import clock, duration, in_full
 
 _PAST = {Verdict.HOLDS: "held", Verdict.ABSENT: "found nothing", Verdict.UNKNOWN: "could not tell"}
 _VERBS = {Action.WAIT: "waits", Action.RUN: "is due"}
 
 
 def show(report: Report, dry_run: bool) -> None:
-    moment = moment_of(report.now)
+    moment = in_full(report.now)
     title = f"Dry run at {moment}. Nothing is changed." if dry_run else f"Tick at {moment}."
     parts: list[screen.Part] = [screen.text(title, "dim")]
     for decision in report.decisions:
         rows = [*details(decision, report.now), *_outlook(decision, report.now)]
         parts += ["", heading(decision, dry_run), screen.labelled(rows)]
     screen.show(*parts, width=screen.WIDTH)
-
-
-def moment_of(at: Instant) -> str:
-    return time.strftime("%a %Y-%m-%d %H:%M %z", time.localtime(at))
 
 
 def heading(decision: Decision, dry_run: bool) -> Text:

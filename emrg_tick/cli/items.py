@@ -16,13 +16,13 @@ from emrg_tick.model.item import Status
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.settings import Settings
-from emrg_tick.model.words import clock, count, plain, some_of
+from emrg_tick.model.words import clock, count, plain, shorten, some_of
 from emrg_tick.operations.items import change
 from emrg_tick.operations.status import survey_one
 
-_LISTED = (Status.TAKEN, Status.WAITING, Status.SET_ASIDE)
+_LISTED = (Status.TAKEN, Status.WAITING, Status.BOOKED, Status.SET_ASIDE)
 _ROWS = 40
-_WHICH = "X is a handle, waiting, set-aside or passed-over."
+_WHICH = "X is a handle, waiting, booked, set-aside or passed-over."
 
 
 def items(
@@ -36,7 +36,7 @@ def items(
     ] = None,
     lines: Lines = None,
 ) -> int:
-    """List a task's items that are waiting, taken or set aside.
+    """List a task's items that are waiting, taken, booked or set aside.
 
     It checks no condition. Without -n, it shows 40 of each kind.
 
@@ -87,18 +87,19 @@ def _rows(entry: Entry, now: Instant) -> Iterator[list[screen.Cell]]:
         str(item.failures),
         screen.unbroken(handle_of(entry.id)),
     ]
-    if item.reason:
-        yield ["", "", "", "", screen.text(item.reason, "dim")]
+    for words in filter(None, (shorten(item.note, 100), item.reason)):
+        yield ["", "", "", "", screen.text(words, "dim")]
 
 
 def _as_json(entry: Entry) -> dict[str, Any]:
     return {
         "condition": entry.condition,
         "handle": handle_of(entry.id),
-        "status": entry.item.status,
+        "status": Status.WAITING if entry.item.status is Status.BOOKED else entry.item.status,
         "failures": entry.item.failures,
         "found": iso_seconds(entry.item.found),
         "reason": entry.item.reason or None,
+        "note": entry.item.note or None,
     }
 
 
@@ -112,6 +113,4 @@ def _change(settings: Settings, name: str, kind: EventKind, typed: str) -> int:
         named = some_of(handles, len(handles), MOST_IDS)
         text = f"{count(len(handles), 'item')} of {task.name} {will} {verb}: {named}"
     output.result(settings, {"name": task.name, kind.value: handles}, plain(text))
-    for problem in problems:
-        output.complain(problem.text)
-    return int(max((problem.severity for problem in problems), default=0))
+    return output.complain_of(problems)

@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 
+from emrg_tick.model.problems import Problem
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import plain
 from emrg_tick.options import variable
@@ -18,6 +19,13 @@ def say(line: str, keep: str = "") -> None:
 def complain(text: str) -> None:
     if sys.stderr:
         print(f"emrg-tick: {plain(text)}", file=sys.stderr)
+
+
+def complain_of(problems: list[Problem]) -> int:
+    """Returns the exit status that they earn."""
+    for problem in problems:
+        complain(problem.text)
+    return int(max((problem.severity for problem in problems), default=0))
 
 
 def emit_json(value: object) -> None:

@@ -79,7 +79,7 @@ def status(settings: Settings, task: AnyTask = None) -> int:
 def _clock_rows(decision: Decision, now: Instant) -> list[tuple[str, str, str]]:
     """What the next run's time does not show by itself."""
     rows = timing_rows(decision.task, decision.state, now) if decision.task else ()
-    return [(decision.name, *row) for row in rows if row[0] in ("cron", "hours", "items", "budget")]
+    return [(decision.name, *row) for row in rows if row[0] not in ("interval", "group")]
 
 
 def _is_in_doubt(decision: Decision) -> bool:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from emrg_tick.decide import batches, budgets, cadence, wall_time
+from emrg_tick.decide import batches, bookings, budgets, cadence, wall_time
 from emrg_tick.model import cron
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.item import Status
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
-from emrg_tick.model.words import clock, dollars, duration
+from emrg_tick.model.words import clock, dollars, duration, some_of
 
 
 def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, str]]:
@@ -22,6 +22,8 @@ def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, s
         yield "hours", _hours(task, now) + ("" if task.run else "; they bind only checks and wakes")
     if items := _items(task, state):
         yield "items", items
+    if booked := bookings.coming(state):
+        yield "booked", some_of([clock(due, now) for due in booked[:3]], len(booked), most=3)
     if task.group:
         yield "group", task.group
     if task.max_cost_per_day:

@@ -20,7 +20,7 @@ from emrg_tick.model.instants import Instant, iso_seconds
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.times import parse_past
-from emrg_tick.model.words import clock, count, duration, some_of
+from emrg_tick.model.words import clock, count, duration, in_full, some_of
 from emrg_tick.operations.why import ask_about, ask_now
 
 _IDS_SHOWN = 5
@@ -72,7 +72,7 @@ def _why_now(world: World, name: str) -> int:
     for condition, sifted in found.items():
         rows += _condition_rows(decision, condition, sifted, now)
     screen.show(
-        screen.text(f"Asked at {explain.moment_of(now)}. Nothing is changed.", "dim"),
+        screen.text(f"Asked at {in_full(now)}. Nothing is changed.", "dim"),
         "",
         explain.heading(decision, dry_run=True),
         screen.labelled(rows),
@@ -178,7 +178,7 @@ def _why_then(world: World, name: str, at: Instant) -> None:
     runs = [(own, run), ("next run", next_run)]
     rows = [(label, _describe_run(one, at)) for label, one in runs if one]
     screen.show(
-        Text.assemble(screen.text(name, "bold"), f" at {explain.moment_of(at)}"),
+        Text.assemble(screen.text(name, "bold"), f" at {in_full(at)}"),
         "",
         screen.text(facts[0].sentence, _STYLES.get(answer, "yellow")),
         *(fact.sentence for fact in facts[1:]),

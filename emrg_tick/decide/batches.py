@@ -11,7 +11,7 @@ from typing import NamedTuple
 from emrg_tick.model.inbox import Inbox
 from emrg_tick.model.instants import SLACK, Instant
 from emrg_tick.model.item import DONE, Item, Status
-from emrg_tick.model.run import RETRY, Run
+from emrg_tick.model.run import BOOKED, RETRY, Run
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 
@@ -28,17 +28,17 @@ class Entry(NamedTuple):
 
 def entries(task: Task, state: State) -> list[Entry]:
     """All of a task's items. A condition that is out of `when` has none."""
-    inboxes = ((name, state.inbox(name)) for name in task.when)
+    inboxes = ((name, state.inbox(name)) for name in task.wakers)
     return [Entry(name, id, item) for name, inbox in inboxes for id, item in inbox.items.items()]
 
 
 def waiting(task: Task, state: State) -> list[Entry]:
-    inboxes = ((name, state.inbox(name)) for name in task.when)
+    inboxes = ((name, state.inbox(name)) for name in task.wakers)
     return [Entry(name, id, item) for name, inbox in inboxes for id, item in inbox.waiting.items()]
 
 
 def tally(task: Task, state: State) -> Counter[Status]:
-    return Counter(item.status for name in task.when for item in state.inbox(name).items.values())
+    return Counter(item.status for name in task.wakers for item in state.inbox(name).items.values())
 
 
 def in_words(numbers: Counter[Status], *statuses: Status) -> str:
@@ -61,7 +61,10 @@ def choose(task: Task, state: State, now: Instant) -> Batch:
             trusted = [one for one in chosen if not one.item.is_suspect]
             may_try = not trusted and chosen and _may_try_suspects(task, state, now)
             chosen = _half_of_a_failed_batch(chosen) if may_try else trusted
-        chosen = chosen[: int(min(task.items, len(chosen)))]
+        # Bookings that are due together become one run, however many they are.
+        found = [one for one in chosen if one.condition != BOOKED]
+        booked = [one for one in chosen if one.condition == BOOKED]
+        chosen = found[: int(min(task.items, len(found)))] + booked
     return as_batch(chosen)
 
 
@@ -85,12 +88,12 @@ def _may_try_suspects(task: Task, state: State, now: Instant) -> bool:
     last = state.run
     if not last or last.failure or not _has_other_work(task, last.causes):
         return False
-    floor = min(when.seconds for name, when in task.when.items() if state.inbox(name).waiting)
+    floor = min(when.seconds for name, when in task.wakers.items() if state.inbox(name).waiting)
     return now < max(last.started + floor, last.ended or 0) + 60 - SLACK
 
 
 def _has_other_work(task: Task, causes: Collection[str]) -> bool:
-    for_items = (name for name, when in task.when.items() if not when.traits.is_level)
+    for_items = (name for name, when in task.wakers.items() if not when.traits.is_level)
     return bool(set(causes) - {RETRY, *for_items})
 
 
@@ -100,14 +103,13 @@ def is_full(task: Task, state: State) -> bool:
 
 def found_by(task: Task, state: State, started: Instant, with_adopted: bool) -> Batch:
     """What a daemon's round is taken to deal with, since it cannot be given a list."""
+    wakers = task.wakers
     batch = {
         name: tuple(
             id
             for id, item in inbox.items.items()
             if (with_adopted and item.is_adopted)
-            or (
-                name in task.when and item.status is Status.WAITING and (item.found or 0) <= started
-            )
+            or (name in wakers and item.status is Status.WAITING and (item.found or 0) <= started)
         )
         for name, inbox in state.inboxes.items()
     }

@@ -16,6 +16,7 @@ _BY_STATUS = {
     "waiting": Status.WAITING,
     "set-aside": Status.SET_ASIDE,
     "passed-over": Status.PASSED_OVER,
+    "booked": Status.BOOKED,
 }
 
 
@@ -50,7 +51,7 @@ def again(task: Task, state: State, batch: Batch, now: Instant) -> State:
     def afresh(item: Item) -> Item:
         # A run may have marked it as read, so it waits even if its source does not list it.
         has_run = item.is_given_back or item.status is Status.DONE
-        return Item(Status.WAITING, now, is_given_back=has_run)
+        return Item(Status.WAITING, now, is_given_back=has_run, note=item.note)
 
     return queue.add_for_waiting(_changed(task, state, batch, afresh), batch)
 

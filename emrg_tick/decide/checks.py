@@ -11,7 +11,7 @@ from emrg_tick.model.instants import SLACK, Instant
 from emrg_tick.model.item import Status
 from emrg_tick.model.problems import one_off_problem
 from emrg_tick.model.reading import Items, Level, Reading, Traits, Unknown
-from emrg_tick.model.run import OWN_CAUSES
+from emrg_tick.model.run import BOOKED, OWN_CAUSES
 from emrg_tick.model.state import DAMAGED
 from emrg_tick.model.words import count, duration
 
@@ -34,7 +34,7 @@ def apply_checks(draft: Draft, situation: Situation) -> Draft:
 def _follow_removed_conditions(draft: Draft, situation: Situation) -> Draft:
     """Their causes go and their verdicts lapse. Their inboxes stay, in case they come back."""
     when = situation.task.when
-    gone = [name for name in draft.state.causes if name not in (*OWN_CAUSES, *when)]
+    gone = [name for name in draft.state.causes if name not in (*OWN_CAUSES, BOOKED, *when)]
     draft = queue.withdraw(draft, situation, gone, "the condition is no longer in when")
     for name, inbox in draft.state.inboxes.items():
         if name not in when and (last := inbox.last_check) and not last.is_lapsed:

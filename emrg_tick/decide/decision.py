@@ -2,6 +2,7 @@
 
 from emrg_tick.decide import (
     batches,
+    bookings,
     cadence,
     check_times,
     checks,
@@ -24,7 +25,7 @@ from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Verdict
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds, reached
 from emrg_tick.model.problems import one_off_problem, task_problem
-from emrg_tick.model.run import CADENCE, CRON, MANUAL, OWN_CAUSES
+from emrg_tick.model.run import BOOKED, CADENCE, CRON, MANUAL, OWN_CAUSES
 from emrg_tick.model.runner import Turn
 from emrg_tick.model.state import State
 from emrg_tick.model.words import count, duration
@@ -36,6 +37,7 @@ def decide(situation: Situation, state: State) -> Decision:
     draft = _correct_for_the_clock(Draft(state), situation)
     draft = _follow_the_runner(draft, situation)
     draft = draft.with_state(slots.follow(situation.task, draft.state, situation.now))
+    draft = draft.with_state(bookings.follow(draft.state, situation.now))
     if not situation.task.enabled:
         draft = queue.withdraw(draft, situation, draft.state.causes, "the task is disabled")
         return _conclude(draft, situation, Action.DISABLED, "enabled is false", None, NEVER)
@@ -44,8 +46,7 @@ def decide(situation: Situation, state: State) -> Decision:
 
     draft = checks.apply_checks(draft, situation)
     if situation.inputs.manual == situation.task.name:
-        sent_by = situation.inputs.sent_by
-        draft = draft.with_state(queue.add_manual(draft.state, sent_by, situation.now))
+        draft = draft.with_state(_with_manual_trigger(draft.state, situation))
     if problems := standing_problems(situation, draft.state):
         draft = draft.with_problems(*problems)
     if situation.runner.problem:
@@ -75,6 +76,14 @@ def _follow_the_runner(draft: Draft, situation: Situation) -> Draft:
     return draft if state is draft.state else draft.with_state(state).with_events(*events)
 
 
+def _with_manual_trigger(state: State, situation: Situation) -> State:
+    """A note travels as a booking that is due at once, so that a failed run gives it back."""
+    inputs, now = situation.inputs, situation.now
+    if inputs.note:
+        state = bookings.follow(bookings.add(situation.task, state, now, inputs.note)[0], now)
+    return queue.add_manual(state, inputs.sent_by, now)
+
+
 def _while_running(draft: Draft, situation: Situation) -> Decision:
     task, state, now = situation.task, draft.state, situation.now
     reason = "it is running"
@@ -96,7 +105,7 @@ def _while_running(draft: Draft, situation: Situation) -> Decision:
 
 def _when_idle(draft: Draft, situation: Situation) -> Decision:
     task, now = situation.task, situation.now
-    draft = draft.with_state(queue.add_for_waiting(draft.state, task.when))
+    draft = draft.with_state(queue.add_for_waiting(draft.state, task.wakers))
     draft = holds.drop_late_slot(slots.drop_unserved(draft, situation), situation)
     turns = timetable.turns(situation, draft.state)
     draft = _queue_what_is_due(draft, situation, turns)
@@ -124,7 +133,7 @@ def _with_a_trigger(
     """It is due if any of its causes is past every gate."""
     causes = draft.state.causes
     reason = "; ".join(
-        turns[cause].reason if cause in turns else _reason_for(cause, draft, situation)
+        turns[cause].reason if cause in timetable.CAUSES else _reason_for(cause, draft, situation)
         for cause in causes
     )
     closed = {cause: gate for cause in causes if (gate := _gate_for(cause, draft, situation))}
@@ -139,7 +148,8 @@ def _with_a_trigger(
     if too_late < first.at:
         reason += ", and by then it is too late for the slot"
     draft = _put_off(draft, situation, first.because, words)
-    calls = {cause: Coming(gate.at, cause) for cause, gate in closed.items() if cause not in turns}
+    called = (cause for cause in closed if cause not in timetable.CAUSES)
+    calls = {cause: Coming(closed[cause].at, cause) for cause in called}
     next_run = timetable.next_run(situation, draft.state, calls, turns).at
     quiet_until = min(first.at, too_late, quiet_until)
     return _conclude(draft, situation, Action.WAIT, reason, next_run, quiet_until)
@@ -190,9 +200,11 @@ def _reason_for(cause: str, draft: Draft, situation: Situation) -> str:
     inbox = draft.state.inbox(cause)
     last = dict(draft.findings).get(cause) or inbox.last_check
     holds, waiting = last and last.verdict is Verdict.HOLDS, inbox.waiting.values()
-    noun = situation.task.when[cause].traits.noun
+    noun = situation.task.wakers[cause].traits.noun
     if waiting and not holds and all(item.is_given_back for item in waiting):
         return f"a failed run gave {count(len(waiting), noun)} back"
+    if cause == BOOKED:
+        return f"it was booked for {situation.clock(draft.state.causes[cause])}"
     if waiting:
         return inboxes.describe_waiting(inbox, noun)
     if last and holds:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from emrg_tick.decide import batches, budgets, cadence, check_times, wall_time
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.instants import DAY, NEVER, SLACK, Instant, reached
-from emrg_tick.model.run import MANUAL
+from emrg_tick.model.run import BOOKED, MANUAL
 from emrg_tick.model.state import State
 from emrg_tick.model.words import count, dollars, duration
 
@@ -64,15 +64,23 @@ def floor(situation: Situation, state: State, cause: str, at: Instant) -> NotUnt
 def back_off(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
     """Each failure in a row doubles the floor, up to the interval in force, or else a day. It
     counts from the end of the failed run, which may have lasted longer than that."""
-    if not state.failures or not (when := situation.task.when.get(cause)):
+    if not state.failures or not (when := situation.task.wakers.get(cause)):
         return None
     interval, _ = cadence.in_force(situation.task, situation.now)
     gap = min(when.seconds * 2 ** min(state.failures, 32), DAY if interval == NEVER else interval)
-    if any(not item.failures for item in state.inbox(cause).waiting.values()):
+    waiting = state.inbox(cause).waiting.values()
+    if cause == BOOKED and _has_untried_booking(state, at):
+        return None
+    if any(not item.failures for item in waiting):
         gap = min(gap, _MOST_FOR_A_FRESH_ITEM)
     opens = ((state.run and state.run.ended) or state.last_run or 0) + gap
     why = f"it backs off after {count(state.failures, 'failed run')}"
     return None if reached(opens, at) else NotUntil(opens, why)
+
+
+def _has_untried_booking(state: State, at: Instant) -> bool:
+    items = state.inbox(BOOKED).items.values()
+    return any(not item.is_given_back and item.found and item.found <= at for item in items)
 
 
 def settling(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
@@ -96,7 +104,7 @@ def settling(situation: Situation, state: State, cause: str, at: Instant) -> Not
 
 def daily_cap(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
     cap = situation.task.max_wakes_per_day
-    if not cap or len(state.wakes) < cap or cause not in situation.task.when:
+    if not cap or len(state.wakes) < cap or cause not in situation.task.wakers:
         return None
     opens = state.wakes[-cap] + DAY
     return None if reached(opens, at) else NotUntil(opens, f"max_wakes_per_day is {cap}")
@@ -118,7 +126,9 @@ def budget(situation: Situation, state: State, cause: str, at: Instant) -> NotUn
 def hours(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
     """Hours get no allowance."""
     task = situation.task
-    is_bound = cause in task.when or (task.cadence_heeds_hours and cause != MANUAL)
+    if not task.hours:
+        return None
+    is_bound = cause in task.wakers or (task.cadence_heeds_hours and cause != MANUAL)
     if not is_bound or wall_time.is_within_hours(task, at):
         return None
     when = "it is" if at == situation.now else "it would be"

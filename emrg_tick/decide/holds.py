@@ -58,7 +58,7 @@ def _stands(task: Task, state: State, cause: str, at: Instant) -> bool:
         return slots.first_from(task, at - task.late) <= (state.last_run or 0)
     if cause in OWN_CAUSES:
         return True
-    if not (when := task.when.get(cause)):
+    if not (when := task.wakers.get(cause)):
         return False
     inbox = state.inbox(cause)
     if when.traits.is_level:

@@ -33,7 +33,7 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
         problems.append(failed_run(situation, state.last_failed, state.failures))
     if state.undelivered:
         problems.append(_undelivered(situation, state.undelivered))
-    if situation.task.when:
+    if state.inboxes:
         problems += _of_items(situation.task, state)
     if state.denied:
         text = f"its agent was denied {', '.join(state.denied)}; allow what it needs, and no more"
@@ -56,7 +56,7 @@ def _undelivered(situation: Situation, undelivered: Undelivered) -> Problem:
 
 
 def _of_items(task: Task, state: State) -> Iterator[Problem]:
-    for name, when in task.when.items():
+    for name, when in task.wakers.items():
         set_aside = state.inbox(name).having(Status.SET_ASIDE)
         # The newest, so that each one is told of as it comes.
         for id, item in list(set_aside.items())[-_MOST_NAMED:]:
@@ -73,7 +73,7 @@ def _of_items(task: Task, state: State) -> Iterator[Problem]:
     for name, id, item in batches.waiting(task, state) if task.items and state.failures else ():
         if item.failures_alone >= batches.FAILURES_ALONE and not item.has_seen_success:
             text = (
-                f"the {task.when[name].traits.noun} {handle_of(id)} has failed alone "
+                f"the {task.wakers[name].traits.noun} {handle_of(id)} has failed alone "
                 f"{item.failures_alone} times, and no run has succeeded since, so either it or the "
                 f"task is at fault; to give it up, run `{_items_command(task, 'drop', id)}`"
             )
@@ -131,7 +131,7 @@ def _of_calendar(situation: Situation) -> Iterator[Problem]:
 def hung_round(situation: Situation, state: State) -> list[Problem]:
     """Only a task with `run` has a time-out. Any other can go on for ever, with work waiting."""
     task, found = situation.task, list(state.causes.values())
-    for inbox in map(state.inbox, task.when):
+    for inbox in map(state.inbox, task.wakers):
         found += filter(None, [inbox.waits_since])
         if inbox.last_check and inbox.last_check.digest and inbox.last_check.holds_since:
             found.append(inbox.last_check.holds_since)

@@ -32,6 +32,8 @@ class TickInputs(NamedTuple):
     overrun: Overrun | None = None
     # The task whose run called `trigger`. Empty if a person did.
     sent_by: str = ""
+    # What `trigger` is to hand to the run.
+    note: str = ""
 
 
 class Situation(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from emrg_tick.model.inbox import Inbox
 from emrg_tick.model.instants import DAY, SLACK, Instant, reached
-from emrg_tick.model.item import Item
+from emrg_tick.model.item import Item, Status
 from emrg_tick.model.run import Run, Trigger
 from emrg_tick.model.state import Cost, Slots, State
 
@@ -95,7 +95,9 @@ def _moved_run(run: Run, move: Move) -> Run:
 
 
 def _moved_item(id: str, item: Item, move: Move) -> Item:
-    return item._replace(found=move(f"waiting.{id}", item.found)) if item.found else item
+    if not item.found or item.status is Status.BOOKED:
+        return item
+    return item._replace(found=move(f"waiting.{id}", item.found))
 
 
 def _moved_inbox(inbox: Inbox, move: Move) -> Inbox:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from emrg_tick.decide import cadence, gates, holds, slots
+from emrg_tick.decide import bookings, cadence, gates, holds, slots
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.instants import DAY, NEVER, Instant, reached
-from emrg_tick.model.run import CADENCE, CRON, RETRY
+from emrg_tick.model.run import BOOKED, CADENCE, CRON, RETRY
 from emrg_tick.model.runner import Turn
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
@@ -25,7 +25,7 @@ class Coming(NamedTuple):
 
 
 def turns(situation: Situation, state: State) -> dict[str, Turn]:
-    """By cause, for the cadence, a slot of `cron` and a retry, if the task has them."""
+    """By cause: the cadence, a slot of `cron`, a retry and the next booking, if it has them."""
     task, now = situation.task, situation.now
     found = {CADENCE: situation.runner.turn or cadence.turn(task, state, now)}
     if state.slots and (slot := slots.unserved(task, state, now)) < NEVER:
@@ -43,12 +43,14 @@ def turns(situation: Situation, state: State) -> dict[str, Turn]:
             found[RETRY] = Turn(True, f"its last run failed, and this is {retry}", now)
         else:
             found[RETRY] = Turn(False, f"{retry} is due at {situation.clock(due)}", due)
+    if BOOKED in state.inboxes and (booked := bookings.coming(state)):
+        found[BOOKED] = Turn(False, f"it is booked for {situation.clock(booked[0])}", booked[0])
     return found
 
 
 def called_for(situation: Situation, state: State) -> dict[str, Coming]:
     """By cause: the runs that stand in the queue, or that waiting items will put there."""
-    waiting = (name for name in situation.task.when if state.inbox(name).waiting)
+    waiting = (name for name in situation.task.wakers if state.inbox(name).waiting)
     causes = (cause for cause in (*state.causes, *waiting) if cause not in CAUSES)
     return {cause: Coming(situation.now, cause) for cause in causes}
 

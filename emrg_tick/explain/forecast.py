@@ -14,7 +14,7 @@ from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.instants import DAY, NEVER, SLACK, Instant
 from emrg_tick.model.pause import Pauses, pause_of
 from emrg_tick.model.reading import Level, Readings
-from emrg_tick.model.run import Run
+from emrg_tick.model.run import BOOKED, Run
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 
@@ -86,7 +86,7 @@ def _players(
             start = pause.until or now + seconds
         elif task.is_a_daemons and decision.action is Action.WAIT and decision.next_run:
             # The daemon's timer sets the first run. After that it is taken to keep the cadence.
-            state, start = State(), decision.next_run
+            state, start = State().with_inbox(BOOKED, state.inbox(BOOKED)), decision.next_run
         state = slots.follow(task, state, now)._replace(last_run=state.cadence_start, failures=0)
         run = state.run if state.run and state.run.failure else None
         state, backlog = _with_one_batch(task, state._replace(run=run))
@@ -95,10 +95,11 @@ def _players(
 
 def _with_one_batch(task: Task, state: State) -> tuple[State, int]:
     """Playing a long backlog item by item would be slow, so one batch stands for them all."""
-    waiting = batches.waiting(task, state)
+    waiting = [one for one in batches.waiting(task, state) if one.condition != BOOKED]
     size = int(min(task.items or NEVER, max(1, len(waiting))))
     for name, inbox in state.inboxes.items():
         kept = {one.id: one.item for one in waiting[:size] if one.condition == name}
+        kept = inbox.items if name == BOOKED else kept
         state = state.with_inbox(name, inbox._replace(items=kept, stamps={}))
     return state, max(0, math.ceil(len(waiting) / size) - 1)
 

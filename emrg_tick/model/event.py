@@ -10,6 +10,7 @@ from emrg_tick.model.run import Answer, Usage
 
 
 class EventKind(StrEnum):
+    BOOKED = "booked"
     STARTED = "started"
     SUCCEEDED = "succeeded"
     FAILED = "failed"

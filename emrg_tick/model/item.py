@@ -9,6 +9,8 @@ _FAILURES_OF_A_SUSPECT = 2
 
 
 class Status(StrEnum):
+    # A booking that is not due yet.
+    BOOKED = "booked"
     WAITING = "waiting"
     TAKEN = "taken"
     DONE = "done"
@@ -23,7 +25,8 @@ class Status(StrEnum):
 
 class Item(NamedTuple):
     status: Status
-    # None once it is done or passed over, when little more than its id is kept.
+    # For a booking, when it is due. None once it is done or passed over, when little more than
+    # its id is kept.
     found: Instant | None = None
     # The id of the run that has taken it.
     run: str = ""
@@ -41,6 +44,8 @@ class Item(NamedTuple):
     gone_since: Instant | None = None
     # Whether a newer daemon has put it in `seen`, and no run is yet known to have taken it.
     is_adopted: bool = False
+    # The text that a booking hands to its run.
+    note: str = ""
 
     @property
     def is_suspect(self) -> bool:

@@ -19,6 +19,8 @@ RETRY = "retry"
 MANUAL = "manual"
 # A run with none of these causes is a wake.
 OWN_CAUSES = (CADENCE, CRON, RETRY, MANUAL)
+# The cause of a booked run, and the name of the inbox that holds a task's bookings.
+BOOKED = "booked"
 
 
 def causes_key(causes: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from emrg_tick.model.calendar import Calendar, DayKind
 from emrg_tick.model.reading import Options, Traits
+from emrg_tick.model.run import BOOKED
 
 WEEK = 7 * 1440
 
@@ -32,6 +33,10 @@ class When(NamedTuple):
     places: tuple[str, ...] = ()
     # The seconds with nothing new that a wake waits for.
     settle: int = 0
+
+
+# Bookings wake a task as a condition's items do, but nothing is checked for them.
+_BOOKINGS = {BOOKED: When(60, Traits("booking", slow=False))}
 
 
 class Task(NamedTuple):
@@ -66,6 +71,11 @@ class Task(NamedTuple):
     type: str = ""
     # False for what stands in for a command whose record has gone or is invalid.
     is_listed: bool = True
+
+    @property
+    def wakers(self) -> dict[str, When]:
+        """By the name of its inbox, all that can wake it: its conditions, and bookings."""
+        return self.when | _BOOKINGS
 
     @property
     def is_a_daemons(self) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 
 from emrg_tick.model.instants import DAY, Instant
 
@@ -48,6 +48,10 @@ def clock(at: Instant, now: Instant, zone: tzinfo | None = None) -> str:
     if moment.date() == datetime.fromtimestamp(now, zone).date():
         return moment.strftime("%H:%M")
     return moment.strftime("%a %H:%M" if abs(at - now) < 3 * DAY else "%Y-%m-%d %H:%M")
+
+
+def in_full(at: Instant, zone: tzinfo | None = None) -> str:
+    return datetime.fromtimestamp(at, UTC).astimezone(zone).strftime("%a %Y-%m-%d %H:%M %z")
 
 
 def count(number: int, noun: str) -> str:

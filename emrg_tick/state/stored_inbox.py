@@ -57,6 +57,7 @@ _ITEM = record(
         "alone": ("failures_alone", COUNT),
         "success": ("has_seen_success", FLAG),
         "reason": ("reason", TEXT),
+        "note": ("note", TEXT),
         "gone": ("gone_since", optional(INSTANT)),
     },
     is_sparse=True,

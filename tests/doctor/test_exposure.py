@@ -56,4 +56,5 @@ def test_no_example_has_a_weak_point(rig, example, cli):
     rig.scripted = None
     tasks = [record.task for record in rig.records() if record.task.run]
     links = [one.link for one in rig.world().runners["command"].diagnose(tasks)]
-    assert links == [f"run {task.name}" for task in tasks]
+    own = [link for link in links if not link.startswith("on_success ")]
+    assert own == [f"run {task.name}" for task in tasks]

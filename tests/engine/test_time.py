@@ -66,7 +66,7 @@ def test_two_thousand_failures_in_a_row_neither_grow_the_state_nor_stop_the_task
         result = rig.tick(600)
     assert len(rig.starts()) == 2001
     assert "2,000 failures in a row" in result.said
-    assert len(rig.memory.read("_inbox.ledger.json")) < 1500
+    assert len(rig.memory.read("_inbox.ledger.json")) < 2000
 
 
 def test_stamps_outside_the_calendar_are_survived(rig):

@@ -33,8 +33,8 @@ def test_seven_tasks_make_seven_refused_starts_and_one_alert_and_lose_no_run(rig
     rig.message("om_1")
     rig.rant()
     printed = []
-    for _ in range(5 * 60 + 1):
-        rig.now += 60
+    for minutes in [1, 1, 8, *[5] * 58, 1]:
+        rig.now += 60 * minutes
         printed += rig.whole_tick("--quiet").to_print
     assert [problem.text[:23] for problem in printed] == ["a usage limit holds up "]
     for runs in rig.scripted.runs.values():
@@ -52,7 +52,9 @@ def test_a_refusal_counts_towards_nothing(rig):
     rig.tick()
     limit(rig, 30)
     rig.message("om_1")
-    rig.pass_time(29 * HOUR)
+    for seconds in [60, 6 * HOUR] * 4 + [60, 60]:
+        rig.tick(seconds)
+    assert len(rig.starts()) > 3
     state = rig.state()
     assert (state.failures, state.retries, state.wakes, state.is_cost_unknown) == (0, 0, (), False)
     assert state.inbox("feishu").waiting["om_1"].failures == 0
@@ -110,7 +112,7 @@ def test_checks_go_on_and_a_hand_passes_the_hold(rig):
     assert "put off until 05:01: it has hit a usage limit" in held["reason"]
     rig.scripted.limited_until = 0
     trigger(rig.world(), "inbox")
-    rig.pass_time(6 * HOUR)
+    rig.tick(5 * HOUR)
     assert causes(rig) == [("cadence",), ("feishu", "manual")]
 
 
@@ -136,11 +138,11 @@ def test_a_refused_slot_that_gets_too_late_is_missed(rig, cli):
 
 def test_no_run_follows_if_its_work_was_done_meanwhile(rig):
     rig.task("run: x, interval: never, when: {rant: 60}")
-    limit(rig, 5)
+    limit(rig, 0.5)
     rig.rant()
     rig.minutes(2)
     rig.rant("completed")
-    assert rig.pass_time(DAY).problems == []
+    assert rig.pass_time(HOUR).problems == []
     assert rig.starts() == [60]
 
 

@@ -143,7 +143,9 @@ def test_storage_that_refuses_leaves_the_old_state_and_starts_nothing(
     with monkeypatch.context() as patch:
         patch.setattr(os, call, refuse)
         result = warm.tick(60)
+    # A run's answer is kept before its end is saved.
     after = {name: data for name, data in contents(warm).items() if ".answers." not in name}
+    before = {name: data for name, data in before.items() if ".answers." not in name}
     assert (result.status, after, warm.starts()) == (1, before, [0])
     assert os.strerror(code) in result.said
     warm.tick(60)

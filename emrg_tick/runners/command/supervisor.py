@@ -16,10 +16,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Lock
 
+from emrg_tick.decide import bookings
 from emrg_tick.model.instants import DAY, iso_seconds
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import DELIVERY_TIME, Run
+from emrg_tick.model.state import State
 from emrg_tick.model.words import cause, decoded, duration
 from emrg_tick.runners import answers
 from emrg_tick.runners.command import environment, result
@@ -57,6 +59,7 @@ class Supervisor:
         self.watch = Watch(self.directory, job.task, self.run.id)
         self.lock: int | None = None
         self.secrets: dict[str, str] = {}
+        self.notes: list[str] = []
         self.env: dict[str, str] = {}
         self.logging = Lock()
         self.reports = Reports()
@@ -73,8 +76,10 @@ class Supervisor:
         try:
             # A tick that is only looking holds this lock for an instant.
             with locks.lock(self.file(LOCK), wait=1):
-                if not self.is_wanted():
+                state = TaskStore(self.directory, self.job.task).state
+                if not self.is_wanted(state):
                     raise locks.Contended
+                self.notes = bookings.notes_for(self.run, state)
                 self.lock = lock_inode(self.directory, self.job.task)
                 self.write(Receipt(self.run))
                 self.attend()
@@ -88,9 +93,9 @@ class Supervisor:
         for child in self.children:
             child.drain()
 
-    def is_wanted(self) -> bool:
+    def is_wanted(self, state: State) -> bool:
         """A killed tick's supervisor can arrive after the next tick's has done the job."""
-        trigger = TaskStore(self.directory, self.job.task).state.trigger
+        trigger = state.trigger
         receipt = read_receipt(self.directory, self.job.task)
         done = receipt is not None and receipt.run.id == self.run.id
         return trigger is not None and trigger.id == self.run.id and not done
@@ -149,6 +154,7 @@ class Supervisor:
             name: list(dict.fromkeys(map(handle_of, taken.get(name, ()))))
             for name in self.job.items_of
         }
+        handles |= {"notes": self.notes} if self.notes else {}
         try:
             files.replace(path, OBJECT.dumps(handles), self.file(".run.tmp"))
         except OSError as error:
