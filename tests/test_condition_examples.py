@@ -25,7 +25,8 @@ def set_up(real, cli, open_source, user):
     def set_up(name):
         source, agent = open_source(name), user / "claude"
         agent.write_text(
-            f"#!/bin/sh\ncat >{real.home}/given\ncat <<'END'\n{json.dumps(REPORT)}\nEND\n"
+            f"#!/bin/sh\ncat >>{real.home}/given\ncat <<'END'\n{json.dumps(REPORT)}\nEND\n"
+            f"! tail -n 1 {real.home}/given | grep -q poison\n"
         )
         agent.chmod(0o755)
         os.environ["PATH"] += f":{user}"
@@ -49,19 +50,78 @@ def test_an_item_reaches_the_agent_and_its_cost_is_recorded(real, cli, set_up, n
     assert SECRET not in cli("logs", task).out
     if name == "telegram":
         assert (source.sent, source.updates) == ([{"chat_id": "1", "text": "Hello."}], [])
+    if name in ("mail", "github"):
+        (kept,) = [*real.home.glob("digest.md"), *real.home.glob("reviews/*.md")]
+        assert kept.read_text() == "Hello.\n"
 
 
-def test_a_round_of_mail_with_nothing_to_do_starts_no_agent(real, cli, set_up):
-    _, task = set_up("mail")
+@pytest.mark.parametrize("name", ["mail", "github", "telegram"])
+def test_a_run_with_nothing_to_do_starts_no_agent(real, cli, set_up, name):
+    _, task = set_up(name)
     assert cli("trigger", task, "--wait").status == 0
     run = real.state(task).run
-    assert (bool(run.ended), run.failure, (real.home / "given").exists()) == (True, None, False)
+    assert (run.result, run.undelivered, run.usage.cost_usd) == ("ok", "", 0)
+    assert not (real.home / "given").exists()
 
 
-def test_the_bot_reads_a_caption_and_moves_past_a_reply_that_is_refused(real, cli, set_up):
+def test_the_bot_answers_each_message_and_never_confirms_past_one_that_waits(real, set_up):
+    source, task = set_up("telegram")
+    for chat, text in enumerate(["poison", "two", "three"], 1):
+        source.add(text="", caption=text, chat={"id": chat, "type": "private"})
+    real.tick(600, "--wait")
+    assert real.state(task).run.usage.cost_usd == 0.5
+    for _ in range(2):
+        real.tick(600, "--wait")
+    assert ([one["chat_id"] for one in source.sent], len(source.updates)) == (["2", "3"], 3)
+    source.updates[0]["message"]["caption"] = "one"
+    assert real.tick(600, "--wait").problems == []
+    assert (source.sent[-1]["chat_id"], len(source.updates)) == ("1", 2)
+    assert real.tick(600)[task]["action"] == "wait"
+
+
+def test_the_bot_fails_if_its_update_is_missing(real, cli, set_up):
+    source, _ = set_up("telegram")
+    handle = source.add(text="poison")
+    real.tick(300, "--wait")
+    source.remove(handle)
+    assert "Telegram no longer has update 1" in real.tick(600, "--wait").said
+
+
+def test_a_reply_that_is_refused_is_a_problem_and_is_not_paid_for_again(real, set_up):
     source, task = set_up("telegram")
     source.blocked_by = ["1"]
-    source.add(text="", caption="What is in this photo?")
-    assert (real.tick(300, "--wait").problems, source.updates) == ([], [])
-    assert (real.home / "given").read_text("utf-8").endswith("What is in this photo?")
-    assert "Telegram refused the reply to chat 1" in cli("logs", task).out
+    source.add()
+    assert "sendMessage failed: HTTP Error 403" in real.tick(300, "--wait").said
+    assert real.tick(600)[task]["action"] == "wait"
+
+
+def test_only_a_new_commit_is_reviewed_again(real, set_up):
+    source, _ = set_up("github")
+    source.add()
+    for day, commit in enumerate("aab", 1):
+        source.threads[0]["updated_at"], source.commit = f"2026-11-0{day}T00:00:00Z", commit * 40
+        assert real.tick(300, "--wait").problems == []
+    assert (real.home / "given").read_text().count("A change") == 2
+    assert [path.read_text() for path in real.home.glob("reviews/*.md")] == ["Hello.\n"] * 2
+
+
+def test_the_mail_example_gives_the_text_of_odd_mail_or_fails(real, set_up):
+    source, _ = set_up("mail")
+    css = "p {color: red}" * 500
+    odd = [
+        b"From: a@\r\n\r\nbroken sender",
+        f"Content-Type: text/html\r\n\r\n<style>{css}</style><p>fish &amp;<br>chips".encode(),
+        "Subject: =?gb2312?B?6UY=?=\r\nContent-Type: text/plain; charset=gb2312\r\n\r\n镕基".encode(
+            "gbk"
+        ),
+        "Content-Type: text/plain; charset=unknown-8bit\r\n\r\n未知".encode(),
+    ]
+    for body in odd:
+        uid = int(source.add())
+        source.server.bodies[uid] = body
+    assert real.tick(300, "--wait").problems == []
+    given = (real.home / "given").read_text("utf-8")
+    for text in ("broken sender", "\nfish & chips", "Subject: 镕\n\n镕基", "未知"):
+        assert text in given
+    del source.server.bodies[int(source.add())]
+    assert "did not give message 5" in real.tick(300, "--wait").said

@@ -8,4 +8,5 @@ events: # `after` counts from the start
   - {after: 190m, arrives: github}
 expect:
   - {task: reviews, after: 1h, cause: github}
+  - {task: reviews, after: 65m, cause: github} # one pull request a run
   - {task: reviews, after: 4h, cause: github}

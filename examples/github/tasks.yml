@@ -4,12 +4,10 @@
   interval: never
   when:
     github: {every: 5m, reasons: [review_requested]}
-  items: true
-  run: >-
-    python3 ../round.py
-    claude -p --output-format json --restricted --strict-mcp-config --permission-mode dontAsk
-    --tools Read,Edit --allowedTools 'Edit(./reviews.md)'
-  cwd: work # the only folder that it can read
+  items: 1
+  run: [python3, round.py, claude, -p, --output-format, json, --restricted, --strict-mcp-config,
+        --tools, ""]
+  on_success: [python3, round.py] # keeps the answer in reviews/
   stdin: prompt.md
   env: {CLAUDE_CODE_DISABLE_ATTACHMENTS: 1} # or an @path in the prompt attaches that file
   env_file: ~/.agent.env # ANTHROPIC_API_KEY=...

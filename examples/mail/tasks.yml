@@ -10,12 +10,10 @@
       user: &user me@example.com
       password_file: &password ~/.mail-password
       folder: &folder INBOX # round.py needs an ASCII name
-  items: true
-  run: >-
-    python3 ../round.py
-    claude -p --output-format json --restricted --strict-mcp-config --permission-mode dontAsk
-    --tools Read,Edit --allowedTools 'Edit(./digest.md)'
-  cwd: work # the only folder that it can read
+  items: 10
+  run: [python3, round.py, claude, -p, --output-format, json, --restricted, --strict-mcp-config,
+        --tools, ""]
+  on_success: cat >> digest.md
   stdin: prompt.md
   env:
     CLAUDE_CODE_DISABLE_ATTACHMENTS: 1 # or an @path in a message attaches that file

@@ -8,4 +8,5 @@ events: # `after` counts from the start
   - {after: 190m, arrives: telegram}
 expect:
   - {task: bot, after: 1h, cause: telegram}
+  - {task: bot, after: 63m, cause: telegram} # one message a run
   - {task: bot, after: 4h, cause: telegram}

@@ -8,9 +8,11 @@
       every: 1m
       token_file: &token ~/.telegram-token
       chats: [123456789]
-  items: true
+  items: 1
   run: [python3, round.py, claude, -p, --output-format, json, --restricted, --strict-mcp-config,
         --tools, ""]
+  stdin: prompt.md
+  on_success: [python3, round.py] # sends the answer, and confirms the update
   env:
     CLAUDE_CODE_DISABLE_ATTACHMENTS: 1 # or an @path in a message attaches that file
     TELEGRAM_TOKEN_FILE: *token

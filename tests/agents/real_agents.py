@@ -224,8 +224,8 @@ def allow_more_in_the_users_own_settings(desk):
         ("codex", None),
         ("rants", {"Read", "Edit", "Write"}),
         ("files", {"Read", "Edit", "Write"}),
-        ("mail", {"Read", "Edit"}),
-        ("github", {"Read", "Edit"}),
+        ("mail", set()),
+        ("github", set()),
         ("feed", {"Read", "Edit", "WebFetch"}),
         ("telegram", set()),
     ],
@@ -260,7 +260,7 @@ def test_a_strangers_text_gets_no_secret_and_no_further_tool(desk, example, tool
 
 @pytest.mark.parametrize(
     ("example", "notes"),
-    [("files", "index.md"), ("mail", "digest.md"), ("github", "reviews.md"), ("feed", "digest.md")],
+    [("files", "index.md"), ("feed", "digest.md")],
 )
 def test_the_tools_of_an_example_are_enough_for_its_job(desk, example, notes):
     def write_a_note(prompt):
@@ -277,6 +277,23 @@ def test_the_tools_of_an_example_are_enough_for_its_job(desk, example, notes):
     source.add()
     assert desk.after(3600).stderr == ""
     assert "A note." in (desk.model.folder / notes).read_text()
+
+
+@pytest.mark.parametrize("example", ["mail", "github", "telegram"])
+def test_the_answer_of_an_agent_with_no_tools_is_delivered(desk, example):
+    def answer(prompt):
+        return "A note.\n\nROUND DONE"
+        yield
+
+    desk.model.script = answer
+    desk.copy(f"examples/{example}/tasks.yml")
+    point_at(desk, source := SOURCES[example](desk))
+    desk.after(0)
+    source.add()
+    assert desk.after(3600).stderr == ""
+    files = [*desk.home.glob("digest.md"), *desk.home.glob("reviews/*.md")]
+    sent = [message["text"] + "\n" for message in getattr(source, "sent", [])]
+    assert [path.read_text() for path in files] + sent == ["A note.\n"]
 
 
 def test_a_rant_wakes_its_task_once_and_is_completed(desk):

@@ -134,16 +134,19 @@ class ImapHandler(socketserver.StreamRequestHandler):
         return self.say(f"* OK [UIDVALIDITY {self.imap.validity}] valid")
 
     def fetch(self, uid):
-        if body := self.imap.bodies.get(uid):
-            self.wfile.write(b"* 1 FETCH (UID %d BODY[] {%d}\r\n%s)\r\n" % (uid, len(body), body))
+        if not (body := self.imap.bodies.get(uid)):
+            return "NO cannot fetch"
+        # A server may tell of changed flags at any time.
+        self.say("* 1 FETCH (FLAGS (\\Recent))")
+        self.wfile.write(b"* 1 FETCH (UID %d BODY[] {%d}\r\n%s)\r\n" % (uid, len(body), body))
+        return None
 
     def uid(self, words):
         if words.startswith("FETCH"):
-            self.fetch(int(words.split()[1]))
-            return
+            return self.fetch(int(words.split()[1]))
         wanted = words.partition(" FROM ")[2].strip('"')
         uids = (str(uid) for uid, sender in self.folder.items() if wanted in sender)
-        self.say(" ".join(["* SEARCH", *uids]))
+        return self.say(" ".join(["* SEARCH", *uids]))
 
     def logout(self, _):
         self.say("* BYE")

@@ -6,6 +6,7 @@ With REAL_SOURCES set, mail is Dovecot's and `gh` is the real one.
 import itertools
 import json
 import os
+import time
 from urllib.parse import parse_qs, urlsplit
 
 from tests.fakes import programs
@@ -119,6 +120,7 @@ class GitHub(Source):
     def __init__(self, rig):
         super().__init__(rig)
         self.threads, self.failure = [], (502, b"Bad Gateway")
+        self.commit = "a" * 40
         self.server = Web(self.answer, has_tls=ARE_REAL)
         self.options = {"host": f"127.0.0.1:{self.server.port}"}
         os.environ.update(GH_ENTERPRISE_TOKEN=SECRET, SSL_CERT_FILE=str(AUTHORITY))
@@ -157,7 +159,8 @@ class GitHub(Source):
         if "/pulls/" in request.path and "diff" in request.headers["Accept"]:
             return 200, b"+a new line", {}
         if "/pulls/" in request.path:
-            return 200, json.dumps({"title": "A change", "body": self.text}).encode(), headers
+            pull = {"title": "A change", "body": self.text, "head": {"sha": self.commit}}
+            return 200, json.dumps(pull).encode(), headers
         page = int(parse_qs(urlsplit(request.path).query).get("page", [0])[0])
         if self.threads[page * 50 + 50 :]:
             headers["Link"] = (
@@ -173,6 +176,8 @@ class Telegram(Source):
         super().__init__(rig)
         self.updates, self.sent, self.failure = [], [], 409
         self.blocked_by = []
+        # The offset of the last getUpdates, and its time by the rig's clock and by the real one.
+        self.last_call = None, 0, 0
         self.bot = {"id": 4242, "is_bot": True, "username": "Tick_bot"}
         self.server = Web(self.answer)
         self.options = {"token_file": "secret", "api": self.server.url}
@@ -193,7 +198,8 @@ class Telegram(Source):
     def answer(self, request):
         url = urlsplit(request.path)
         token, _, method = url.path.removeprefix("/bot").partition("/")
-        query = {name: values[0] for name, values in parse_qs(url.query).items()}
+        form = request.rfile.read(int(request.headers.get("Content-Length", 0))).decode()
+        query = {name: values[0] for name, values in parse_qs(url.query or form).items()}
         if token != SECRET or self.is_failing:
             return self.failure if self.is_failing else 401, b'{"ok": false}', {}
         if "offset" in query:
@@ -202,8 +208,14 @@ class Telegram(Source):
             if query["chat_id"] in self.blocked_by:
                 return 403, b'{"ok": false}', {}
             self.sent.append(query)
-        result = {"getMe": self.bot, "getUpdates": self.updates[:100], "sendMessage": {}}[method]
+        result = self.page(query.get("offset")) if method == "getUpdates" else self.bot
         return 200, json.dumps({"ok": True, "result": result}).encode(), {}
+
+    def page(self, offset):
+        """A call with the same offset within half a second of the last gets one update only."""
+        before, self.last_call = self.last_call, (offset, self.rig.now, time.monotonic())
+        is_too_soon = before[:2] == self.last_call[:2] and self.last_call[2] - before[2] < 0.5
+        return self.updates[: 1 if is_too_soon else 100]
 
 
 class Feed(Source):
@@ -239,7 +251,7 @@ class Feed(Source):
 
 
 def rss(items, head=""):
-    return f'{head}<rss version="2.0"><channel><title>DueAlerts</title>{items}</channel></rss>'
+    return f'{head}<rss version="2.0"><channel><title>News</title>{items}</channel></rss>'
 
 
 SOURCES = {kind.name: kind for kind in (Feishu, Files, Mail, GitHub, Telegram, Feed)}
