@@ -1,18 +1,24 @@
 """What a condition is: one read of its source a tick, which returns data and changes nothing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 from emrg_tick.model.diagnosis import Doubt
-from emrg_tick.model.instants import Instant
+from emrg_tick.model.instants import DAY, Instant, reached
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import MAX_ITEMS, Items, Options, Reading, Traits, Unknown
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
-from emrg_tick.model.words import cause, count
+from emrg_tick.model.words import cause, clock, count
 from emrg_tick.system import files, text, threads
 
+if TYPE_CHECKING:
+    from emrg_tick.system.web import Answer
+
+T = TypeVar("T")
 TIMED_OUT = "it timed out; see --check-timeout"
 # Seconds past its time-out in which a source can end its processes.
 _TO_CLEAN_UP = 2
@@ -66,23 +72,44 @@ class ItemSource(Condition):
     def diagnose(self, request: Request) -> str:
         items = self._fetch_in_time(request)
         found = f"it can be read, and lists {count(len(items.ids), self.traits.noun)}"
-        if items.cut_off:
-            raise Doubt(f"{found}; {items.cut_off}")
+        if amiss := items.warning or items.cut_off:
+            raise Doubt(f"{found}; {amiss}")
         return found
 
     def _fetch_in_time(self, request: Request) -> Items:
-        memory = {} if request.memory is None else request.memory
-        try:
-            items = threads.within(
-                request.seconds + _TO_CLEAN_UP, lambda: self.fetch(request, memory)
-            )
-        except TimeoutError:
-            raise Failure(TIMED_OUT) from None
+        items = in_time(self.fetch, request)
         refuse_past_the_limit(len(items.ids), self.traits.noun)
         if sum(map(len, items.ids)) > _MOST_LETTERS:
             limit = f"over {_MOST_LETTERS:,} characters in all, which is the limit"
             raise Failure(f"the names of its {self.traits.noun}s have {limit}; narrow it down")
         return items
+
+
+def in_time(fetch: Callable[[Request, dict[str, Any]], T], request: Request) -> T:
+    memory = {} if request.memory is None else request.memory
+    try:
+        return threads.within(request.seconds + _TO_CLEAN_UP, lambda: fetch(request, memory))
+    except TimeoutError:
+        raise Failure(TIMED_OUT) from None
+
+
+@contextmanager
+def ask_server(
+    url: str, request: Request, memory: dict[str, Any], headers: Mapping[str, str] | None = None
+) -> Iterator["Answer"]:
+    """One HTTP request. A server that has asked for a rest gets it, for a day at most."""
+    from emrg_tick.system import web
+
+    now = request.now
+    if not now < memory.get("rests_until", 0) <= now + DAY or reached(memory["rests_until"], now):
+        memory.pop("rests_until", None)
+        with web.get(url, request.seconds, headers) as answer:
+            if (until := answer.retry_time(now) or 0) <= now:
+                yield answer
+                return
+        memory["rests_until"] = min(until, now + DAY)
+    when = clock(memory["rests_until"], now)
+    raise Failure(f"{urlsplit(url).hostname} asks for no request before {when}; poll less often")
 
 
 def refuse_past_the_limit(number: int, noun: str) -> None:

@@ -3,20 +3,41 @@
 A feed's URL may hold a token, so only its host is ever shown, and only a digest is stored.
 """
 
+import gc
 import re
+import time
 from collections import Counter
 from io import BytesIO
-from typing import Any
+from threading import Lock
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
-from emrg_tick.conditions.base import ItemSource, Request, refuse_past_the_limit
+from emrg_tick.conditions.base import ItemSource, Request, ask_server, refuse_past_the_limit
+from emrg_tick.model.instants import DAY
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Form, Items, Option, Traits, digest, item_id
-from emrg_tick.model.words import decoded
+from emrg_tick.model.words import decoded, some_of
+
+if TYPE_CHECKING:
+    from emrg_tick.system.web import Answer
 
 # Each header of an answer, with the header of the next request that gives it back.
 _CONDITIONAL = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _END = rb"(?i)</([\w.-]+:)?(rss|feed|rdf)\s*>"
+# Parsing takes many times a feed's size in memory, and is no quicker side by side.
+_PARSING = Lock()
+# What a link keeps when its site moves, or its tracking changes.
+_NOT_OF_THE_PAGE = r"^\w+://[^/]*|[?&]utm_[^&#]*"
+
+
+class _Entry(NamedTuple):
+    link: str
+    # What it can be known by, best first: its guid and link if it has them, its text, its likeness.
+    names: tuple[str, ...]
+    # Its page, text and date, which stay the same when guids are made anew.
+    likeness: str
+    # What release 0.2 remembered it by.
+    older_key: str
 
 
 class Feed(ItemSource):
@@ -32,69 +53,93 @@ class Feed(ItemSource):
     link = "feed"
 
     def fetch(self, request: Request, memory: dict[str, Any]) -> Items:
-        urls, by_place = request.options["url"], {}
+        urls, by_place, faults = request.options["url"], {}, []
+        deadline = time.monotonic() + request.seconds
         for number, url in enumerate(urls, 1):
-            place = digest(url)
+            known, left = memory.setdefault(digest(url), {}), deadline - time.monotonic()
             try:
-                memory[place] = _refreshed(url, memory.get(place, {}), request.seconds)
+                # One that hangs leaves half of the time to those after it.
+                _refresh(url, known, request._replace(seconds=left / (1 + (url != urls[-1]))))
+                by_place[digest(url)] = tuple(dict.fromkeys(known["ids"].values()))
             except Failure as failure:
                 which = f"url {number} of {len(urls)}: " if len(urls) > 1 else ""
-                raise Failure(f"{which}{failure}") from None
-            by_place[place] = tuple(memory[place]["ids"].values())
-        return Items(tuple(id for ids in by_place.values() for id in ids), by_place=by_place)
+                faults.append(f"{which}{failure}")
+        warning = some_of(faults, len(faults), most=3)
+        if not by_place:
+            raise Failure(warning)
+        ids = tuple(id for ids in by_place.values() for id in ids)
+        return Items(ids, by_place=by_place, warning=warning, unread=("",) if faults else ())
 
 
-def _refreshed(url: str, known: dict[str, Any], seconds: float) -> dict[str, Any]:
-    """What to remember of a feed: its ids, and the headers that ask whether it has changed."""
-    from emrg_tick.system import web
+def _refresh(url: str, known: dict[str, Any], request: Request) -> None:
+    """Some servers answer 304 whatever has changed, so once a day the whole feed is asked for."""
+    is_recent = 0 <= request.now - known.get("fetched", 0) < DAY
+    headers, host = known["headers"] if is_recent else {}, urlsplit(url).hostname
+    with ask_server(url, request, known, headers) as answer:
+        if answer.status == 304 and headers:
+            return
+        if answer.status != 200:
+            cure = "; check url" if answer.status < 500 and answer.status != 429 else ""
+            raise Failure(f"{host} answered with status {answer.status}{cure}")
+        with _PARSING:
+            entries = list(dict.fromkeys(_entry(one, url, answer) for one in _parse(answer, host)))
+            gc.collect()
+    ask_with = {ask: answer.headers[n] for n, ask in _CONDITIONAL.items() if n in answer.headers}
+    known.update(_identified(entries, known), headers=ask_with, fetched=request.now)
 
-    answer, host = web.get(url, seconds, known.get("headers", {})), urlsplit(url).hostname
-    if answer.status == 304 and known:
-        return known
-    if answer.status != 200:
-        raise Failure(f"{host} answered with status {answer.status}; check url")
-    entries = _entries(answer.body, answer.headers.get("content-type", ""), host)
-    headers = {
-        ask: answer.headers[name] for name, ask in _CONDITIONAL.items() if name in answer.headers
+
+def _identified(entries: list[_Entry], known: dict[str, Any]) -> dict[str, Any]:
+    """The id of each entry. A name that has stood for two entries is never trusted again."""
+    uses = Counter(name for entry in entries for name in entry.names)
+    were_shared = {*known.get("shared_links", ()), *known.get("shared", ())}
+    shared = {name for name, number in uses.items() if number > 1 or name in were_shared}
+    by_name, by_likeness = known.get("ids", {}), known.get("alike", {})
+    alike = {
+        entry.likeness: by_likeness.get(entry.likeness)
+        for entry in entries
+        if entry.likeness not in shared
     }
-    return {"headers": headers, **_identified(entries, url, known)}
+    ids, claimed = {}, set(alike.values())
+    for entry in entries:
+        name = next((name for name in entry.names if name not in shared), entry.names[0])
+        if not (id := alike.get(entry.likeness)):
+            id = by_name.get(name if "alike" in known else entry.older_key)
+            id = id or item_id(entry.link or name, name)
+            if id in claimed:
+                # Its guid was another entry's, as in a feed that numbers them from the top.
+                id = item_id(entry.link or name, entry.likeness)
+        ids[name] = id
+        if entry.likeness in alike:
+            alike[entry.likeness] = id
+    # A feed that is empty for a moment must not make its entries look new.
+    return {"ids": ids, "alike": alike or by_likeness, "shared": sorted(shared)}
 
 
-def _identified(entries: list[Any], url: str, known: dict[str, Any]) -> dict[str, Any]:
-    """The id of each entry, and the links that have stood for more than one of them."""
-    by_key = {_key(entry, url): entry for entry in entries}
-    links = {
-        key: digest(f"{url} {entry['link']}")
-        for key, entry in by_key.items()
-        if entry.get("link") and not entry.get("id")
-    }
-    were_shared = set(known.get("shared_links", ()))
-    uses = Counter(links.values())
-    shared = {link for link, number in uses.items() if number > 1 or link in were_shared}
-    ids = {}
-    for key, entry in by_key.items():
-        # A link of its own stands in for an id, so that an edit of the text wakes nothing.
-        version = links[key] if key in links and links[key] not in shared else key
-        # An entry keeps its id if its link changes, or comes to be shared.
-        ids[key] = known.get("ids", {}).get(key) or item_id(_link(entry, url) or version, version)
-    return {"ids": ids, "shared_links": sorted(shared)}
+def _entry(entry: Any, url: str, answer: "Answer") -> _Entry:
+    guid, link = entry.get("id"), entry.get("link")
+    text = f"{entry.get('title')} {entry.get('summary')}"
+    page = re.sub(_NOT_OF_THE_PAGE, "", link or "")
+    likeness = digest(f"{url} {page} {text} {entry.get('published') or dict.get(entry, 'updated')}")
+    by_guid, by_link, by_text = (digest(f"{url} {name}") for name in (guid, link, f"{link} {text}"))
+    names = [*([by_guid] if guid else []), *([by_link] if link else []), by_text, likeness]
+    return _Entry(
+        _whole_link(str(link or "")[:2000], answer.url),
+        tuple(dict.fromkeys(names)),
+        likeness,
+        by_guid if guid else by_text,
+    )
 
 
-def _key(entry: Any, url: str) -> str:
-    """Dates are no guide, since entries are back-dated."""
-    whole = f"{entry.get('link')} {entry.get('title')} {entry.get('summary')}"
-    return digest(f"{url} {entry.get('id') or whole}")
-
-
-def _entries(body: bytes, content_type: str, host: str | None) -> list[Any]:
+def _parse(answer: "Answer", host: str | None) -> list[Any]:
     import feedparser
 
+    body = answer.body.read()
     # Parsing is slow, so too many are refused by a count of their tags.
     refuse_past_the_limit(body.count(b"</item>") + body.count(b"</entry>"), "post")
     # Given bytes, the library would take them for a file's name.
     feed = feedparser.parse(
         BytesIO(body),
-        response_headers={"content-type": content_type},
+        response_headers={"content-type": answer.headers.get("content-type", "")},
         sanitize_html=False,
         resolve_relative_uris=False,
     )
@@ -109,8 +154,8 @@ def _entries(body: bytes, content_type: str, host: str | None) -> list[Any]:
     return list(feed.entries)
 
 
-def _link(entry: Any, url: str) -> str:
-    link = str(entry.get("link") or "")[:2000]
+def _whole_link(link: str, url: str) -> str:
+    """Neither the query nor the last part of the feed's URL goes into it."""
     parts = urlsplit(url)
     base = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rpartition('/')[0]}/"
     try:

@@ -3,19 +3,32 @@
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from typing import Any
 
 from emrg_tick.conditions.base import ItemSource, Request, refuse_past_the_limit
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.reading import Form, Items, Option, Traits, item_id
-from emrg_tick.model.words import cause, decoded
+from emrg_tick.model.reading import Form, Items, Option, Traits, digest, item_id
+from emrg_tick.model.words import cause, decoded, some_of
 
 # A file that was changed so recently may still be being written.
 _SETTLED_AFTER = 10
-_TEMPORARY_ENDS = (".tmp", ".part", ".crdownload")
-_HIDDEN_STARTS = (".", "~$")
+# In lower case: what downloads, editors, desktops and file servers leave behind.
+_LEFT_BEHIND = re.compile(
+    r"""^[.] | ^~[$] | ^[#].*[#]$ | ~$ | zone[.]identifier$ | @syno(eastream|resource)$
+    | [.](te?mp|part|partial|filepart|(cr|op)?download|downloading|crswap|swp|aria2|ytdl
+        |!qb|!ut|xltd|_copying_|part-frag[0-9]+)$
+    | ^((eh)?thumbs[.]db|desktop[.]ini|icon\r)$""",
+    re.VERBOSE,
+)
+_SYSTEM_FOLDERS = re.compile(
+    r"""[.].* | .*[.]download | @eadir | [#@]recycle | [#]snapshot | @recently-snapshot | __macosx
+    | [$]recycle[.]bin | system[ ]volume[ ]information""",
+    re.VERBOSE,
+)
+# Some downloads write under the final name, with one of these beside it until they finish.
+_BESIDE_A_DOWNLOAD = (".part", ".aria2")
 # Of any kind, so that a pattern over a whole disk is refused in seconds.
 _MOST_NAMES = 1_000_000
 _A_FILE = ""
@@ -34,33 +47,37 @@ class Files(ItemSource):
     link = "files"
 
     def fetch(self, request: Request, memory: dict[str, Any]) -> Items:
-        search, stamps, unsettled = _Search(str(request.settings.state_dir)), {}, []
-        try:
-            for number, pattern in enumerate(request.options["path"]):
-                for path in search.matches(pattern, memory, str(number)):
-                    if not (found := _stat(path)):
-                        continue
-                    if abs(request.now - found.st_mtime) <= _SETTLED_AFTER:
-                        unsettled.append(decoded(path))
-                    else:
-                        stamps[_id(path, found)] = abs(found.st_ctime_ns)
-                    refuse_past_the_limit(len(stamps) + len(unsettled), "file")
-        except OSError as error:
-            raise Failure(f"cannot read {decoded(str(error.filename))}: {cause(error)}") from None
+        search, now = _Search(str(request.settings.state_dir)), request.now
+        stamps, unsettled, first_found = {}, [], {}
+        for path, found in search.files(request.options["path"], memory):
+            id, unchanged_since = _id(path, found), found.st_mtime
+            if now - unchanged_since <= _SETTLED_AFTER:
+                # By a share's clock the time may lie ahead, so an earlier check must vouch for it.
+                key = digest(id)
+                unchanged_since = first_found[key] = min(
+                    now, memory.get("recent", {}).get(key, now)
+                )
+            if now - unchanged_since <= _SETTLED_AFTER:
+                unsettled.append(decoded(path))
+            else:
+                stamps[id] = abs(found.st_ctime_ns)
+            refuse_past_the_limit(len(stamps) + len(unsettled), "file")
+        memory["recent"] = first_found
         left_out = {
             "changed just now": tuple(unsettled),
             "hidden or unfinished": tuple(search.skipped),
             "a folder, and not a file": tuple(search.folders),
         }
-        return Items(tuple(sorted(stamps)), left_out=left_out, stamps=stamps)
-
-
-def _stat(path: str) -> os.stat_result | None:
-    """None if it has gone since it was listed."""
-    try:
-        return os.stat(path)
-    except FileNotFoundError:
-        return None
+        warning = some_of(list(search.faults.values()), len(search.faults), most=3)
+        if warning and not search.has_read_some:
+            raise Failure(warning)
+        return Items(
+            tuple(sorted(stamps)),
+            left_out=left_out,
+            stamps=stamps,
+            warning=warning,
+            unread=search.unread(),
+        )
 
 
 def _id(path: str, found: os.stat_result) -> str:
@@ -76,8 +93,32 @@ class _Search:
         self._state_dir, self._names = state_dir, 0
         self.skipped: list[str] = []
         self.folders: list[str] = []
+        self.has_read_some = False
+        # By path, why it could not be read.
+        self.faults: dict[str, str] = {}
 
-    def matches(self, pattern: str, memory: dict[str, Any], key: str) -> Iterator[str]:
+    def files(
+        self, patterns: Sequence[str], memory: dict[str, Any]
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        for number, pattern in enumerate(patterns):
+            for path in self._matches(pattern, memory, str(number)):
+                try:
+                    yield path, os.stat(path)
+                except FileNotFoundError:
+                    continue
+                except OSError as error:
+                    self._note_fault(path, error)
+
+    def unread(self) -> tuple[str, ...]:
+        """How the ids begin that the faults may hide. Past a few, any id may be hidden."""
+        if len(self.faults) > 100:
+            return ("",)
+        return tuple(s for path in self.faults for s in (os.path.join(path, ""), item_id(path, "")))
+
+    def _note_fault(self, path: str, error: OSError) -> None:
+        self.faults[decoded(path)] = f"cannot read {decoded(path)}: {cause(error)}"
+
+    def _matches(self, pattern: str, memory: dict[str, Any], key: str) -> Iterator[str]:
         """`memory` has the folder that it led to the last time, or that it was a file."""
         _refuse_braces(pattern)
         folder, parts = os.path.normpath(pattern), list[str]()
@@ -86,10 +127,11 @@ class _Search:
             folder, part = os.path.split(folder)
             parts.insert(0, part)
         if not parts and (os.path.isfile(folder) or _is_a_file_to_come(pattern, memory.get(key))):
-            memory[key] = _A_FILE
+            memory[key], self.has_read_some = _A_FILE, True
             return iter([folder])
         if not os.path.lexists(missing := memory.get(key) or folder):
-            raise Failure(_describe_missing(missing, is_whole_path=not parts))
+            self.faults[decoded(missing)] = _describe_missing(missing, is_whole_path=not parts)
+            return iter([])
         memory[key] = folder if folder == decoded(folder) else None
         return self._walk(folder, parts or ["*"])
 
@@ -98,37 +140,55 @@ class _Search:
         if part == "**":
             yield from self._walk(folder, rest or ["*"])
         for entry in self._entries(folder):
-            is_visible_folder = entry.is_dir() and not entry.name.startswith(".")
-            if part == "**":
-                if is_visible_folder and not entry.is_symlink():
-                    yield from self._walk(entry.path, parts)
-            elif part != "*" and not fnmatch(entry.name, part):
+            if part not in ("*", "**") and not fnmatch(entry.name, part):
                 continue
-            elif rest and is_visible_folder:
+            is_folder, is_file = self._kind_of(entry)
+            is_ours = is_folder and not _SYSTEM_FOLDERS.fullmatch(entry.name.lower())
+            if part == "**":
+                if is_ours and not entry.is_symlink():
+                    yield from self._walk(entry.path, parts)
+            elif rest and is_ours:
                 yield from self._walk(entry.path, rest)
-            elif not rest and entry.is_file():
-                yield from self._if_finished(entry)
-            elif not rest and is_visible_folder and part != "*":
+            elif not rest and is_file:
+                yield from self._if_finished(entry, part)
+            elif not rest and is_ours and part != "*":
                 self.folders.append(decoded(entry.path))
 
     def _entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
         # The tick's own writing must not wake anything.
         if folder == self._state_dir:
             return
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                self._names += 1
-                if self._names > _MOST_NAMES:
-                    raise Failure(
-                        f"it would look at over {_MOST_NAMES:,} names, which is the limit"
-                    )
-                yield entry
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    self._count_a_name()
+                    yield entry
+            self.has_read_some = True
+        except OSError as error:
+            # One that was moved away just now is no fault.
+            if not isinstance(error, FileNotFoundError) or os.path.lexists(folder):
+                self._note_fault(folder, error)
 
-    def _if_finished(self, entry: os.DirEntry[str]) -> Iterator[str]:
-        name = entry.name.lower()
-        is_temporary = name.startswith(_HIDDEN_STARTS) or name.endswith(_TEMPORARY_ENDS)
-        # Firefox keeps an empty file under the final name while it downloads.
-        if is_temporary or os.path.lexists(entry.path + ".part"):
+    def _count_a_name(self) -> None:
+        self._names += 1
+        if self._names > _MOST_NAMES:
+            raise Failure(f"it would look at over {_MOST_NAMES:,} names, which is the limit")
+
+    def _kind_of(self, entry: os.DirEntry[str]) -> tuple[bool, bool]:
+        """Whether it is a folder, and whether it is a file. A link may lead where neither shows."""
+        try:
+            return entry.is_dir(), entry.is_file()
+        except OSError as error:
+            self._note_fault(entry.path, error)
+            return False, False
+
+    def _if_finished(self, entry: os.DirEntry[str], pattern: str) -> Iterator[str]:
+        """A pattern such as `*.partial` asks for what would be passed over."""
+        found = _LEFT_BEHIND.search(entry.name.lower())
+        is_left_behind = found and (found.start() == 0 or not pattern.lower().endswith(found[0]))
+        if is_left_behind or any(
+            os.access(entry.path + end, os.F_OK) for end in _BESIDE_A_DOWNLOAD
+        ):
             self.skipped.append(decoded(entry.path))
         else:
             yield entry.path

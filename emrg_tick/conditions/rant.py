@@ -1,6 +1,7 @@
 """The rant condition: holds while the task's agent has a rant that is not completed."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 from emrg_tick.conditions.base import Condition, Request
@@ -90,5 +91,6 @@ def _near_misses(tally: Tally, agents: set[str], all_agents: set[str]) -> dict[s
 
 
 def _core(agent: str) -> str:
-    """Without its owner, case and punctuation: `Acme/In-box` gives `inbox`."""
+    """Without its owner, case, width and punctuation: `Acme/In-box` gives `inbox`."""
+    agent = unicodedata.normalize("NFKC", agent)
     return re.sub(r"[\W_]", "", agent.rstrip("/").rpartition("/")[2]).casefold()

@@ -19,7 +19,7 @@ def check_after(task: Task, name: str, checked: Instant) -> Instant:
     """Outside its hours a task polls only enough to keep items in reach, and as they open."""
     when = task.when[name]
     due = checked + when.seconds
-    if not task.hours or not when.traits.slow:
+    if not task.hours or not when.traits.slow or when.traits.scrolls:
         return due
     was_open = wall_time.is_within_hours(task, checked)
     if was_open and wall_time.is_within_hours(task, due):

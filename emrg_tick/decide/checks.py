@@ -88,7 +88,10 @@ def _apply_reading(draft: Draft, situation: Situation, name: str, reading: Readi
         draft, finding = _read_again(draft, situation, name, reading)
     else:
         return draft
-    has_lapsed = finding.verdict is Verdict.ABSENT and not draft.state.inbox(name).waiting
+    could_tell = finding.verdict is Verdict.ABSENT or (
+        isinstance(reading, Items) and reading.unread
+    )
+    has_lapsed = could_tell and not draft.state.inbox(name).waiting
     if has_lapsed and name in draft.state.causes:
         draft = queue.withdraw(draft, situation, [name], finding.reason)
     return draft.with_finding(name, finding)
@@ -110,8 +113,8 @@ def _check(
     draft: Draft, situation: Situation, name: str, reading: Reading, asked: Instant
 ) -> tuple[Draft, Finding]:
     """The clock moves to `asked`, so that a slow answer does not delay the next check."""
-    before, now = draft.state.inbox(name), situation.now
-    inbox, finding = judge(before, reading, situation.task.when[name].traits, now)
+    before, now, traits = draft.state.inbox(name), situation.now, situation.task.when[name].traits
+    inbox, finding = judge(before, reading, traits, now)
     check = _as_check(before, reading, finding, asked)
     # A newer daemon skips its own check after ours, so ours must be one that it can rely on.
     is_out_of_hours = situation.task.is_a_daemons and gates.hours(situation, draft.state, name, now)
@@ -126,8 +129,14 @@ def _check(
         draft = _report_late_warm_up(draft, situation, name, reading)
     else:
         draft, check = _report_gap(draft, situation, name, check, before.checked)
+    if isinstance(reading, Items) and inboxes.may_have_scrolled_past(before, reading):
+        text = (
+            f"{name} lists nothing that its last check saw, so some {traits.noun}s may have been "
+            "missed in between; look for them yourself, and lower `every`"
+        )
+        draft = _report(draft, situation, name, "gap", text)
     draft = _keep_check(draft, situation, name, inbox, check)
-    if situation.task.when[name].traits.lists_all:
+    if traits.lists_all:
         draft = _report_dropped(draft, situation, name, before)
     state = draft.state.with_count(f"check.{name}.{finding.verdict}")
     if finding.verdict is Verdict.HOLDS and not situation.runner.busy:
@@ -163,7 +172,9 @@ def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) 
         )
     good = partial(LastCheck, verdict, reason, asked, last_good=asked, holds_since=holds_since)
     if isinstance(reading, Items):
-        return good(since=reading.since or inbox.since, calls=reading.calls)
+        return good(
+            since=reading.since or inbox.since, calls=reading.calls, warning=reading.warning
+        )
     return good(
         since=inbox.since,
         digest=reading.digest,
@@ -211,7 +222,7 @@ def _report_late_warm_up(draft: Draft, situation: Situation, name: str, items: I
         is_late = bool(inbox.last_check or draft.state.counts.get(DAMAGED))
     else:
         passed_over = len(inboxes.in_cold_places(inbox, items))
-        is_late = bool(inbox.last_check and inbox.last_check.unknown_since)
+        is_late = bool((last := inbox.last_check) and (last.unknown_since or last.warning))
     if not traits.warms_up or not (is_renumbered or (is_late and passed_over)):
         return draft
     which = (

@@ -10,6 +10,8 @@ from emrg_tick.model.reading import MAX_ITEMS, Items, Traits, handle_of
 from emrg_tick.model.words import count
 
 _KEPT_FOR = 7 * DAY
+# The fewest that feeds commonly show. So many new ones make a full answer, whatever has left.
+_A_FULL_PAGE = 10
 
 
 def receive(inbox: Inbox, items: Items, traits: Traits, now: Instant) -> tuple[Inbox, Finding]:
@@ -17,10 +19,10 @@ def receive(inbox: Inbox, items: Items, traits: Traits, now: Instant) -> tuple[I
     inbox = for_epoch(inbox, items)
     if not inbox.is_warm and traits.warms_up:
         return _warm_up(inbox, items, traits.noun)
-    inbox = _pass_over(inbox, in_cold_places(inbox, items))
+    inbox = _pass_over(inbox, in_cold_places(inbox, items), items)
     listed = set(items.ids)
     new = _new_ids(inbox, items)
-    inbox = _follow_unlisted(inbox, listed, new, bool(items.cut_off), traits, now)
+    inbox = _follow_unlisted(inbox, listed, new, items.unknown_ids, traits, now)
     room = max(0, MAX_ITEMS - len(inbox.waiting))
     inbox = inbox.with_items(dict.fromkeys(new[:room], Item(Status.WAITING, now)))
     # One that had no room keeps its old stamp, so that it is still new at the next check.
@@ -41,6 +43,8 @@ def _finding(inbox: Inbox, items: Items, noun: str, is_full: bool) -> Finding:
         return Finding(Verdict.HOLDS, describe_waiting(inbox, noun))
     if items.cut_off:
         return Finding(Verdict.UNKNOWN, f"{items.cut_off}, with nothing new in the part that came")
+    if items.unread:
+        return Finding(Verdict.UNKNOWN, items.warning)
     return Finding(Verdict.ABSENT, f"no new {noun} needs you")
 
 
@@ -60,6 +64,16 @@ def has_warm_up_due(inbox: Inbox, items: Items) -> bool:
     return not for_epoch(inbox, items).is_warm or bool(in_cold_places(inbox, items))
 
 
+def may_have_scrolled_past(inbox: Inbox, items: Items) -> bool:
+    """Whether a place has only new items, in place of as many that the last check listed."""
+    listed, known = set(items.ids), inbox.items
+    places = (ids for place, ids in items.by_place.items() if place not in inbox.cold)
+    if not any(len(ids) > 1 and known.keys().isdisjoint(ids) for ids in places):
+        return False
+    left = sum(id not in listed and not item.gone_since for id, item in known.items())
+    return left > 1 and len(listed - known.keys()) >= min(left, _A_FULL_PAGE)
+
+
 def in_cold_places(inbox: Inbox, items: Items) -> list[str]:
     """What was in a place before it was added is passed over, as at the first check."""
     return [id for place in inbox.cold for id in items.by_place.get(place, ())]
@@ -69,12 +83,15 @@ def _warm_up(inbox: Inbox, items: Items, noun: str) -> tuple[Inbox, Finding]:
     reason = f"warm-up: {count(len(items.ids), f'earlier {noun}')} recorded as seen"
     if items.cut_off:
         reason += "; the answer was cut off, so others may still wake it"
-    return _pass_over(inbox, items.ids), Finding(Verdict.ABSENT, reason)
+    finding = (Verdict.UNKNOWN, items.warning) if items.unread else (Verdict.ABSENT, reason)
+    return _pass_over(inbox._replace(cold=inbox.places), items.ids, items), Finding(*finding)
 
 
-def _pass_over(inbox: Inbox, ids: Collection[str]) -> Inbox:
+def _pass_over(inbox: Inbox, ids: Collection[str], items: Items) -> Inbox:
+    """A place that could not be read still has its warm-up to come."""
+    cold = tuple(one for one in inbox.cold if items.by_place and one not in items.by_place)
     unknown = {id: PASSED_OVER for id in ids if id not in inbox.items}
-    return inbox.with_items(unknown)._replace(is_warm=True, cold=())
+    return inbox.with_items(unknown)._replace(is_warm=True, cold=cold)
 
 
 def _new_ids(inbox: Inbox, items: Items) -> list[str]:
@@ -90,23 +107,30 @@ def _new_ids(inbox: Inbox, items: Items) -> list[str]:
 
 
 def _follow_unlisted(
-    inbox: Inbox, listed: set[str], new: list[str], is_cut_off: bool, traits: Traits, now: Instant
+    inbox: Inbox,
+    listed: set[str],
+    new: list[str],
+    unknown_ids: tuple[str, ...],
+    traits: Traits,
+    now: Instant,
 ) -> Inbox:
     """What becomes of each item that the source no longer lists, or lists again."""
     returning = set(new)
     newer = {handle_of(id) for id in (*new, *(listed & inbox.waiting.keys()))}
     kept = {}
     for id, item in inbox.items.items():
+        may_be_there = id.startswith(unknown_ids)
         if id in listed:
             is_back = item.gone_since and id not in returning
             kept[id] = item._replace(gone_since=None) if is_back else item
         elif item.is_closed:
-            if not (item.gone_since or is_cut_off or traits.most_kept):
+            if not (item.gone_since or may_be_there or traits.most_kept):
                 item = item._replace(gone_since=now)
             if now - (item.gone_since or now) <= _KEPT_FOR:
                 kept[id] = item
         elif item.status is Status.TAKEN or (
-            handle_of(id) not in newer and (is_cut_off or _outlasts_its_listing(item, traits, now))
+            handle_of(id) not in newer
+            and (may_be_there or _outlasts_its_listing(item, traits, now))
         ):
             kept[id] = item
     return inbox._replace(items=kept)

@@ -165,7 +165,9 @@ def _of_check(situation: Situation, name: str, check: LastCheck) -> Iterator[Pro
     if check.gap:
         yield one_off_problem(task.name, f"gap:{name}", describe_gap(situation, name, check))
     if check.warning:
-        yield task_problem(task.name, f"warning:{name}", check.warning)
+        # A part that cannot be read is the same problem, whether or not the rest has new items.
+        topic = f"warning:{name}" if task.when[name].traits.is_level else name
+        yield task_problem(task.name, topic, check.warning)
     if check.flaw_stays:
         yield task_problem(task.name, f"flaw:{name}", check.flaw)
     if check.digest and check.wakes >= _STUCK_AFTER:

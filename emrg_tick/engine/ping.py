@@ -10,7 +10,11 @@ SECONDS = 10.0
 def send(address: str, failing: bool) -> str | None:
     """Why it failed, if it did."""
     url = urlsplit(address)
-    why = _fault((_as_failure(url) if failing else url).geturl())
+    target = (_as_failure(url) if failing else url).geturl()
+    try:
+        why = threads.within(SECONDS, lambda: _fault(target))
+    except TimeoutError:
+        why = "timed out"
     return why and f"the ping to {url.hostname} failed: {why}"
 
 
@@ -18,15 +22,14 @@ def _fault(address: str) -> str | None:
     from emrg_tick.system import web
 
     try:
-        answer = threads.within(SECONDS, lambda: web.get(address, SECONDS))
+        with web.get(address, SECONDS) as answer:
+            start = answer.body.read(100)
     except web.Unreachable as error:
         return error.why
-    except TimeoutError:
-        return "timed out"
     if not 200 <= answer.status < 300:
         return f"it answered with status {answer.status}"
     # Healthchecks.io answers so, with status 200, for a check that does not exist.
-    if answer.body.startswith(b"OK (not found)"):
+    if start.startswith(b"OK (not found)"):
         return "it has no such check; mend --ping-url"
     return None
 

@@ -116,9 +116,11 @@ class Poller:
         )
         self._polls[source] = _Poll(request, held)
         if world.conditions[source.condition].can_hang:
-            background(self._read, source, request)
-        else:
-            self._read(source, request)
+            # With no thread to be had it is read in line, where a failure is `unknown`.
+            with suppress(RuntimeError):
+                background(self._read, source, request)
+                return
+        self._read(source, request)
 
     def _served_by_a_poll(self, source: SourceKey, having: list[Task]) -> list[Task]:
         """Those that ask, and all with the same seconds, so that their clocks join."""

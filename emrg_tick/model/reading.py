@@ -30,6 +30,8 @@ class Option(NamedTuple):
     # False if it only says how to get in, or which items count. Changing it then keeps the inbox.
     points: bool = True
     default: str | int | None = None
+    # Whether it is applied to the source's answer, so that tasks which differ in it share a read.
+    is_applied_later: bool = False
 
 
 # By name, those that were given or have a default.
@@ -60,6 +62,11 @@ class Traits(NamedTuple):
     every: int = 300
     options: tuple[Option, ...] = ()
 
+    @property
+    def scrolls(self) -> bool:
+        """Whether it lists only its newest items, so that a late check can miss some."""
+        return not (self.is_level or self.lists_waiting or self.reach)
+
 
 class Items(NamedTuple):
     """The ids that the source holds. Each wakes a task once."""
@@ -78,6 +85,15 @@ class Items(NamedTuple):
     by_place: dict[str, tuple[str, ...]] = {}
     # By id, a number that changes when the item is taken away and put back.
     stamps: dict[str, int] = {}
+    # What is amiss, though the check could go on. It is a problem.
+    warning: str = ""
+    # For each part that could not be read, how its ids begin. None of those counts as gone.
+    unread: tuple[str, ...] = ()
+
+    @property
+    def unknown_ids(self) -> tuple[str, ...]:
+        """How the ids begin that may be there, though they are not listed."""
+        return ("",) if self.cut_off else self.unread
 
 
 class Level(NamedTuple):

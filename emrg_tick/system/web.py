@@ -1,29 +1,46 @@
 """One HTTP request, within limits. All of a URL but its host is a secret, and no error has it."""
 
 import ssl
-import zlib
-from base64 import b64encode
-from collections.abc import Mapping
-from http.client import HTTPException, IncompleteRead
-from typing import Any, NamedTuple
-from urllib.error import HTTPError
-from urllib.parse import quote, unquote_to_bytes, urlsplit
-from urllib.request import Request, urlopen
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from email.utils import mktime_tz, parsedate_tz
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, NamedTuple
+from urllib.parse import unquote_to_bytes, urlsplit
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
 
 from emrg_tick import __version__
+from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.words import cause
 
-MAX_BYTES = 64 * 2**20
-# What may stand in a URL as it is.
-_SAFE = "%/:=&?~+!$,;'@()*[]"
+# A feed of this size can be parsed within 512 MB.
+MAX_BYTES = 24 * 2**20
+# The rest of a body waits in a file with no name, since many may arrive at once.
+_IN_MEMORY = 2**20
+_IN_WORDS: dict[type, str] = {
+    requests.TooManyRedirects: "it redirects in a circle",
+    requests.exceptions.ChunkedEncodingError: "the answer was cut off",
+    requests.exceptions.ContentDecodingError: "the answer cannot be unpacked",
+}
 
 
 class Answer(NamedTuple):
     status: int
-    # By lower-case name.
-    headers: dict[str, str] = {}
-    body: bytes = b""
+    # Where it came from, after any redirects.
+    url: str
+    headers: Mapping[str, str]
+    body: IO[bytes]
+
+    def retry_time(self, now: Instant) -> Instant | None:
+        """When a server that is overloaded asks to be tried again, if it says."""
+        words = self.headers.get("retry-after", "").strip() if self.status >= 400 else ""
+        with suppress(ValueError, OverflowError):
+            date = parsedate_tz(words)
+            return mktime_tz(date) if date else now + int(words)
+        return None
 
 
 class Unreachable(Failure):
@@ -32,48 +49,76 @@ class Unreachable(Failure):
         self.why = why
 
 
-def get(url: str, seconds: float, headers: Mapping[str, str] | None = None) -> Answer:
+class _SystemTrust(HTTPAdapter):
+    def cert_verify(self, *_: Any, **__: Any) -> None:
+        """Given no bundle of the library's, a connection trusts the system and SSL_CERT_FILE."""
+
+
+class _Session(requests.Session):
+    def rebuild_auth(self, request: requests.PreparedRequest, response: requests.Response) -> None:
+        """A login stays with its host. The library would also add one from ~/.netrc."""
+        if self.should_strip_auth(response.url, request.url):  # type: ignore[no-untyped-call]
+            request.headers.pop("Authorization", None)
+
+
+@contextmanager
+def get(url: str, seconds: float, headers: Mapping[str, str] | None = None) -> Iterator[Answer]:
     """Raises Unreachable. The seconds bound each wait, and not the whole."""
-    try:
-        with urlopen(_request(url, headers or {}), timeout=max(seconds, 0.1)) as response:
-            found = {name.lower(): value for name, value in response.headers.items()}
-            return Answer(response.status, found, _body(response, found))
-    except HTTPError as error:
-        error.close()
-        return Answer(error.code)
-    except (OSError, HTTPException, ValueError, zlib.error) as error:
-        raise Unreachable(urlsplit(url).hostname, _without_the_url(error)) from None
+    with SpooledTemporaryFile(_IN_MEMORY) as body:
+        try:
+            with _Session() as session, _send(session, url, seconds, headers or {}) as response:
+                _read(response, body)
+        except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
+            raise Unreachable(urlsplit(url).hostname, _without_the_url(error)) from None
+        yield Answer(response.status_code, response.url, response.headers, body)
 
 
-def _request(url: str, headers: Mapping[str, str]) -> Request:
-    parts = urlsplit(url)
-    host = parts.netloc.rpartition("@")[2].encode("idna").decode()
-    path, query = quote(parts.path, _SAFE), quote(parts.query, _SAFE)
-    address = parts._replace(netloc=host, path=path, query=query).geturl()
-    request = Request(address, headers={"User-Agent": f"emrg-tick/{__version__}", **headers})
+def _send(
+    session: _Session, url: str, seconds: float, headers: Mapping[str, str]
+) -> requests.Response:
+    session.mount("https://", _SystemTrust())
+    parts, login = urlsplit(url), None
     if parts.username is not None:
-        login = unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
-        request.add_unredirected_header("Authorization", f"Basic {b64encode(login).decode()}")
-    return request
+        login = unquote_to_bytes(parts.username), unquote_to_bytes(parts.password or "")
+    request = requests.Request(
+        "GET",
+        parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl(),
+        {"User-Agent": f"emrg-tick/{__version__}", "Accept": "*/*"}
+        | {"Accept-Encoding": "gzip, deflate", **headers},
+        auth=login,
+        hooks={"response": _drop_a_redirects_body},
+    )
+    return session.send(request.prepare(), stream=True, timeout=max(seconds, 0.1))
 
 
-def _body(response: Any, headers: dict[str, str]) -> bytes:
-    body: bytes = b"" if (response.length or 0) > MAX_BYTES else response.read(MAX_BYTES + 1)
-    # Some servers compress though they were not asked to.
-    if headers.get("content-encoding") == "gzip" and len(body) <= MAX_BYTES:
-        body = zlib.decompressobj(31).decompress(body, MAX_BYTES + 1)
-    if max(len(body), response.length or 0) > MAX_BYTES:
-        raise OSError(f"the answer is larger than {MAX_BYTES >> 20} MB, which is the limit")
-    if response.length:
-        raise IncompleteRead(b"")
-    return body
+def _drop_a_redirects_body(response: requests.Response, **_: Any) -> None:
+    """The library would read it, whatever its size."""
+    if response.is_redirect:
+        response.close()
 
 
-def _without_the_url(error: Exception) -> str:
-    """The system's errors never quote it. Those about its form do."""
-    reason = error if isinstance(error, ssl.SSLError) else getattr(error, "reason", error)
-    if isinstance(reason, ssl.SSLCertVerificationError):
-        return f"its certificate is not trusted ({reason.verify_message})"
-    if isinstance(reason, IncompleteRead):
-        return "the answer was cut off"
-    return cause(reason) if isinstance(reason, OSError) else "its URL or its answer is not valid"
+def _read(response: requests.Response, body: IO[bytes]) -> None:
+    too_large = OSError(0, f"the answer is larger than {MAX_BYTES >> 20} MB, which is the limit")
+    if (response.raw.length_remaining or 0) > MAX_BYTES:
+        raise too_large
+    for block in response.iter_content(2**16) if response.ok else ():
+        body.write(block)
+        if body.tell() > MAX_BYTES:
+            raise too_large
+    body.seek(0)
+
+
+def _without_the_url(error: BaseException) -> str:
+    """The library's words quote it. The system's own error, at the root of those, never does."""
+    if words := _IN_WORDS.get(type(error)):
+        return words
+    through = "its proxy failed: " if isinstance(error, requests.exceptions.ProxyError) else ""
+    while deeper := error.__cause__ or error.__context__:
+        if isinstance(error, ssl.SSLError | TimeoutError):
+            break
+        error = deeper
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its certificate is not trusted ({error.verify_message})"
+    if isinstance(error, TimeoutError):
+        return f"{through}timed out"
+    return through + (getattr(error, "strerror", None) or "its URL or its answer is not valid")

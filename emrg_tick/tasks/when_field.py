@@ -51,7 +51,9 @@ def _condition(reader: RecordReader, path: str, node: Node, traits: Traits) -> W
     every = node.fields.get("every")
     seconds = reader.read_length(f"{path}.every", every) if every else traits.every
     options = _options(reader, path, node, traits)
-    options_key = digest(ascii(options)) if options else ""
+    later = [option.name for option in traits.options if option.is_applied_later]
+    for_the_read = {name: value for name, value in options.items() if name not in later}
+    options_key = digest(ascii(for_the_read)) if for_the_read else ""
     settle = node.fields.get("settle")
     quiet = reader.read_length(f"{path}.settle", settle, least=1) if settle else 0
     return When(seconds or 0, traits, options, options_key, _places(options, traits), quiet or 0)

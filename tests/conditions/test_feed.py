@@ -2,13 +2,14 @@
 
 import gzip
 import os
+import zlib
 
 import pytest
 
 from emrg_tick.model.reading import handle_of
 from emrg_tick.system import web
 from tests.fakes.servers import AUTHORITY, Web
-from tests.fakes.sources import rss
+from tests.fakes.sources import Feed, rss
 
 ATOM = '<feed xmlns="http://www.w3.org/2005/Atom">{}</feed>'
 CHINESE = "<item><title>新版本</title><link>https://example.com/新</link></item>"
@@ -49,6 +50,8 @@ def test_a_304_still_wakes_a_task_that_has_not_seen_the_entry(rig, feed):
         (rss(CHINESE).encode("gbk"), {"Content-Type": "text/xml; charset=gbk"}, "/新"),
         (rss(CHINESE).encode("utf-16"), {}, "/新"),
         (gzip.compress(rss(CHINESE).encode()), {"Content-Encoding": "gzip"}, "/新"),
+        (zlib.compress(rss(CHINESE).encode()), {"Content-Encoding": "deflate"}, "/新"),
+        (zlib.compress(rss(CHINESE).encode())[2:-4], {"Content-Encoding": "deflate"}, "/新"),
         (
             rss(
                 "<item><title>a&nbsp;& b</title><link>https://example.com/1</link></item>"
@@ -59,7 +62,7 @@ def test_a_304_still_wakes_a_task_that_has_not_seen_the_entry(rig, feed):
         (ATOM.format('<entry><id>1</id><link href="/a/1"/></entry>').encode(), {}, "/a/1"),
         (rss("<item><title>Only a title</title></item>").encode(), {}, ""),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_an_entry_wakes_once_however_it_is_written(rig, feed, body, headers, link):
     feed.instead = 200, body, headers
@@ -105,9 +108,9 @@ def test_an_entry_with_a_link_of_its_own_does_not_wake_again_when_it_is_edited(r
         ((200, rss(CHINESE).encode(), {"Content-Length": 999}), "was cut off"),
         (
             (200, b"", {"Content-Length": web.MAX_BYTES + 1}),
-            "larger than 64 MB, which is the limit",
+            "larger than 24 MB, which is the limit",
         ),
-        ((200, gzip.compress(bytes(web.MAX_BYTES + 1), 1), {"Content-Encoding": "gzip"}), "64 MB"),
+        ((200, gzip.compress(bytes(web.MAX_BYTES + 1), 1), {"Content-Encoding": "gzip"}), "24 MB"),
         (
             (200, rss("<item></item>" * 100_001).encode(), {}),
             "over 100,000 posts, which is the limit",
@@ -127,3 +130,121 @@ def test_a_list_of_feeds_and_a_wrong_certificate(rig, feed):
     os.environ["SSL_CERT_FILE"] = str(AUTHORITY)
     assert rig.tick(60).problems == []
     secure.close()
+
+
+def show(feed, *entries):
+    """Each entry is its guid, title and link, and perhaps its date."""
+    tags = ("guid isPermaLink='false'", "title", "link", "pubDate")
+    items = (
+        "".join(f"<{tag}>{text}</{tag.split()[0]}>" for tag, text in zip(tags, one, strict=False))
+        for one in entries
+    )
+    feed.instead = 200, rss("".join(f"<item>{item}</item>" for item in items)).encode(), {}
+
+
+def wakes(rig, feed, *answers):
+    """How many entries each answer after the first wakes the task for."""
+    numbers = []
+    for entries in answers:
+        before = len(taken(rig))
+        show(feed, *entries)
+        rig.minutes(2)
+        numbers.append(len(taken(rig)) - before)
+    return numbers[1:]
+
+
+def posts(guids, titles, site="https://example.com", query=""):
+    return [(g, t, f"{site}/{t}{query}") for g, t in zip(guids, titles, strict=True)]
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        [posts(["none"] * 2, "ba"), posts(["none"] * 3, "cba")],
+        [posts(["none"], "a"), posts(["none"] * 2, "ba")],
+        [posts("12", "ba"), posts("123", "cba")],
+        [posts("xy", "ba"), posts("yxy", "cba")],
+        [[("0", title, "/news") for title in titles] for titles in ("ba", "cba")],
+        [[("", "Failed", "/", day) for day in days] for days in ("21", "321")],
+        [[(day, "Failed", "/", day)] for day in "12"],
+        [[(guid, "Failed", "/") for guid in guids] for guids in ("21", "32")],
+    ],
+    ids=range(8),
+)
+def test_a_new_entry_wakes_once_though_it_shares_a_guid_or_a_text(rig, feed, answers):
+    assert wakes(rig, feed, *answers, answers[-1]) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        posts("456", "abc"),
+        posts("321", "abc"),
+        posts(["", "", ""], "abc"),
+        posts("456", "abc", site="http://www.example.org"),
+        posts("456", "abc", query="?utm_source=rss"),
+    ],
+    ids=range(5),
+)
+def test_guids_that_are_made_anew_wake_nothing(rig, feed, second):
+    edited = [(second[0][0], "A new title", second[0][2]), *second[1:]]
+    one_more = [*posts("789", "abc"), ("0", "d", "/d")]
+    assert wakes(rig, feed, posts("123", "abc"), second, edited, second, [], one_more) == [
+        *[0] * 4,
+        1,
+    ]
+
+
+def test_a_server_that_always_answers_304_is_asked_outright_once_a_day(rig, feed):
+    def answer(request):
+        return (304, b"", {}) if "If-None-Match" in request.headers else feed.answer(request)
+
+    feed.server.answer = answer
+    link = feed.add()
+    for _ in range(49):
+        rig.tick(3600)
+    assert (taken(rig), rig.starts(), feed.statuses) == ([link], [24 * 3600], [200] * 3)
+
+
+def test_a_feed_keeps_its_clock_outside_the_hours(rig, feed):
+    hours = 'hours: {from: "09:00", to: "18:00"}'
+    rig.task(f"interval: never, {hours}, when: {{{feed.when(every=3600)}}}, run: x")
+    links = []
+    for _ in range(10):
+        links += [feed.add() for _ in range(10)]
+        del feed.links[:-20]
+        assert rig.tick(3600).problems == []
+    assert (sorted(taken(rig)), rig.starts()[0]) == (sorted(links), 9 * 3600)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_a_gap"),
+    [("abc", "def", True), ("abc", "cde", False), ("abc", "de", False), ("a", "b", False)],
+)
+def test_a_full_answer_with_nothing_of_the_last_is_a_gap(rig, cli, feed, before, after, is_a_gap):
+    show(feed, *posts(before, before))
+    assert [result.problems for result in rig.minutes(2)] == [[], []]
+    show(feed, *posts(after, after))
+    assert ("may have been missed" in rig.tick(60).said) is is_a_gap
+    assert ("may have been missed" in cli("history").words) is is_a_gap
+    assert rig.tick(60).problems == []
+
+
+def test_a_feed_that_is_down_holds_up_no_other_and_keeps_its_own_warm_up(rig, feed):
+    other = Feed(rig)
+    other.add("https://example.com/old")
+    other.fail()
+    rig.task(
+        f"interval: never, when: {{{feed.when(url=[other.server.url, feed.server.url])}}}, run: x"
+    )
+    assert rig.tick(60)["inbox"]["conditions"]["feed"]["verdict"] == "unknown"
+    link = feed.add()
+    assert "url 1 of 2: 127.0.0.1 answered with status 500" in rig.tick(60).said
+    other.fail(False)
+    assert "a late warm-up of feed passed over 1 post" in rig.tick(60).said
+    other.fail()
+    for _ in range(9):
+        rig.tick(24 * 3600)
+    other.fail(False)
+    assert (rig.tick(60).problems, taken(rig)) == ([], [link])
+    other.close()

@@ -6,7 +6,7 @@ import pytest
 
 from emrg_tick.conditions import base, files
 from emrg_tick.model.reading import handle_of
-from tests.fakes.programs import posix_only
+from tests.fakes.programs import WINDOWS, linux_only, posix_only
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def test_the_state_directory_wakes_nothing(rig, folder):
     assert check(rig, folder, "**/*.json").startswith("absent")
 
 
-@posix_only
+@linux_only
 def test_a_name_that_is_not_text_wakes_once_and_a_link_cannot_loop(rig, folder):
     folder.add(os.fsdecode(b"\xff.pdf"))
     (folder.folder / "loop").symlink_to(folder.folder)
@@ -155,3 +155,77 @@ def test_names_that_would_not_fit_in_the_state_are_refused(rig, open_source, mon
     for handle in handles[1:]:
         files.remove(handle)
     assert (rig.tick(60).problems, rig.batches()) == ([], [handles[:1]])
+
+
+@pytest.fixture
+def unreadable(monkeypatch):
+    """The names that the system refuses to open, which it never does to root."""
+    names = set()
+
+    def refusing(call):
+        def refuse(path, **options):
+            if not isinstance(path, int) and os.path.basename(path) in names:
+                raise PermissionError(13, "Permission denied", path)
+            return call(path, **options)
+
+        return refuse
+
+    monkeypatch.setattr(os, "scandir", refusing(os.scandir))
+    monkeypatch.setattr(os, "stat", refusing(os.stat))
+    return names
+
+
+@pytest.mark.parametrize("name", ["lost+found", "b.pdf"])
+def test_what_cannot_be_read_is_a_problem_and_the_rest_still_wakes_it(
+    rig, folder, unreadable, name
+):
+    folder.add("lost+found/b.pdf")
+    folder.add("a.pdf")
+    unreadable.add(name)
+    assert check(rig, folder, "扫描 件/**/*.pdf") == ["a.pdf"]
+    (topic,) = (problem.key for problem in rig.report.problems)
+    assert f"{name}: Permission denied" in rig.report.problems[0].text
+    assert check(rig, folder, "扫描 件/**/*.pdf").startswith("unknown: cannot read")
+    assert [problem.key for problem in rig.report.problems] == [topic]
+    unreadable.clear()
+    assert check(rig, folder, "扫描 件/**/*.pdf") == ["lost+found/b.pdf"]
+
+
+def test_only_what_lies_outside_an_unreadable_folder_counts_as_gone(rig, folder, unreadable):
+    rig.task(f"hours: {{days: tue}}, when: {{{folder.when(path='扫描 件/**')}}}, run: x")
+    kept, gone = folder.add("sub/a.pdf"), folder.add("sub2/b.pdf")
+    rig.tick()
+    unreadable.add("sub")
+    folder.remove(gone)
+    rig.tick(24 * 3600)
+    assert rig.batches() == [[kept]]
+
+
+def test_a_path_that_is_missing_holds_up_no_other(rig, folder):
+    folder.add("a.pdf")
+    assert check(rig, folder, ["gone", "扫描 件"]) == ["a.pdf"]
+    assert "there is no folder" in rig.report.problems[0].text
+
+
+def test_what_tools_and_servers_leave_behind_is_passed_over(rig, folder):
+    names = """a.pdf.filepart a.partial a.pdf.opdownload a.!qB a.pdf._COPYING_ a.txt~ #a.txt#
+        Thumbs.db desktop.ini @eaDir/a.pdf/thumb.jpg #recycle/a.pdf $RECYCLE.BIN/a.pdf
+        __MACOSX/a.pdf a.pdf.download/a.pdf b.iso b.iso.aria2"""
+    for name in names.split() + ([] if WINDOWS else ["a.pdf:Zone.Identifier", "Icon\r"]):
+        folder.add(name)
+    wanted = ["#1 invoice.pdf", "download", "part.pdf", "~draft.txt"]
+    for name in wanted:
+        folder.add(name)
+    assert check(rig, folder, "扫描 件/**") == wanted
+    assert check(rig, folder, "扫描 件/*.partial") == ["a.partial"]
+
+
+@pytest.mark.parametrize("ahead", [150, 3600, 10**8])
+def test_a_file_dated_ahead_waits_until_two_checks_find_it_the_same(rig, folder, ahead):
+    for part in range(3):
+        folder.text = "x" * part
+        folder.add("a.pdf", age=-ahead)
+        assert check(rig, folder).startswith("absent")
+    assert check(rig, folder) == ["a.pdf"]
+    rig.minutes(4)
+    assert len(rig.starts()) == 1

@@ -121,3 +121,56 @@ def test_another_password_file_keeps_the_inbox(rig, mail):
     mail.add()
     mail.secret_file.rename(rig.home / "moved")
     assert tick(rig, mail, password_file="moved")["inbox"]["causes"] == ["mail"]
+
+
+@stand_in_only
+@pytest.mark.parametrize(
+    ("words", "is_held"),
+    [
+        ("[ALERT] Too many simultaneous connections. (Failure)", False),
+        ("[LIMIT] LOGIN Rate limit hit.", False),
+        ("[UNAVAILABLE] Temporary authentication failure.", False),
+        ("Server Unavailable. 15", False),
+        ("[AUTHENTICATIONFAILED] Invalid credentials (Failure)", True),
+        ("[ALERT] Application-specific password required", True),
+        ("LOGIN failed.", True),
+    ],
+)
+def test_a_login_that_fails_gives_the_servers_words(rig, mail, words, is_held):
+    mail.server.refusal = f"NO {words} {SECRET}"
+    said = tick(rig, mail).said
+    assert f"{words} ***" in said and "b'" not in said
+    assert ("app password" in said) is is_held
+    mail.server.refusal = None
+    assert bool(tick(rig, mail).problems) is is_held
+
+
+@stand_in_only
+@pytest.mark.parametrize(
+    "header",
+    [
+        b"The Boss <BOSS@Example.com>",
+        b"A long name\r\n <boss@example.com>",
+        b"=?utf-8?B?5byg5LiJ?= <a@",
+        b"=?gb2312?B?1cXI/Yas?= <a@example.org>",
+        "张三 <a@example.org>".encode("gbk"),
+    ],
+)
+def test_the_sender_is_tested_here_once_for_each_message(rig, mail, header):
+    options = {"from": ["boss@example.com", "张三"]}
+    tick(rig, mail, **options)
+    uid, other = mail.add(), mail.add()
+    mail.server.bodies[int(uid)] = b"From: %s\r\n\r\nHello" % header
+    for _ in range(3):
+        assert tick(rig, mail, **options).problems == []
+    assert (rig.batches(), mail.server.asked_for) == ([[uid]], [int(uid), int(other)])
+
+
+@stand_in_only
+def test_a_sender_that_the_server_does_not_give_is_unknown(rig, mail):
+    tick(rig, mail, **{"from": "peer"})
+    uid = mail.add()
+    body = mail.server.bodies.pop(int(uid))
+    assert "gave no sender for 1 message" in rig.tick(60).said
+    mail.server.bodies[int(uid)] = body
+    assert (rig.tick(60).problems, rig.batches()) == ([], [[uid]])

@@ -29,6 +29,11 @@ def telegram(rig, open_source):
         ({}, True),
         ({"kind": "edited_message"}, True),
         ({"kind": "my_chat_member"}, False),
+        ({"kind": "message_reaction"}, False),
+        ({"pinned_message": {}}, False),
+        ({"kind": "business_message", "business_connection_id": "a"}, True),
+        ({"kind": "business_message", "business_connection_id": "a", "from": {"id": 2}}, False),
+        (entity("/go", "bot_command", 0, 3) | {"kind": "edited_channel_post"}, True),
         ({"from": {"id": 9, "is_bot": True}}, False),
         (GROUP, False),
         (entity("📬📬 @tick_BOT hi", "mention", 5, 9), True),
@@ -96,3 +101,79 @@ def test_an_update_that_expires_while_it_waits_still_wakes_the_task(rig, telegra
             telegram.remove(handle)
         rig.tick()
     assert rig.starts() == [48 * 3600]
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("callback_query", {"from": {"id": 9}, "message": {"from": BOT} | GROUP, "data": "yes"}),
+        ("callback_query", {"from": {"id": -5}, "inline_message_id": "a"}),
+        ("inline_query", {"from": {"id": -5}, "query": "weather"}),
+        ("shipping_query", {"from": {"id": -5}}),
+        ("pre_checkout_query", {"from": {"id": -5}}),
+        ("chat_join_request", {"from": {"id": 9}} | GROUP),
+    ],
+)
+def test_whatever_asks_something_of_the_bot_counts_within_its_chats(rig, telegram, kind, body):
+    fields = "interval: never, run: x, when"
+    rig.write(f"""
+        - {{name: ours, {fields}: {{{telegram.when(chats=-5)}}}}}
+        - {{name: theirs, {fields}: {{{telegram.when(chats=7)}}}}}
+    """)
+    telegram.updates.append({"update_id": 1, kind: body})
+    assert (rig.tick().problems, rig.batches("ours"), rig.batches("theirs")) == ([], [["1"]], [])
+
+
+@pytest.mark.parametrize("is_confirmed", [False, True])
+@pytest.mark.parametrize(
+    ("first", "edit", "wakes"),
+    [
+        ({}, {"edit_date": 5}, False),
+        ({}, {"link_preview_options": {}}, False),
+        ({"text": "", "location": {"latitude": 1}}, {"location": {"latitude": 2}}, False),
+        ({}, {"text": "I meant Tuesday"}, True),
+        ({"photo": [{"file_unique_id": "a"}]}, {"photo": [{"file_unique_id": "b"}]}, True),
+    ],
+)
+def test_an_edit_wakes_only_if_it_says_something_new(
+    rig, telegram, first, edit, wakes, is_confirmed
+):
+    original = telegram.add(**first)
+    rig.tick()
+    if is_confirmed:
+        telegram.remove(original)
+    for _ in range(2):
+        telegram.add("edited_message", **first | edit)
+        rig.minutes(2)
+    assert rig.batches() == [["1"], *[["2"]] * wakes]
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        {"chat": {"id": -4, "type": "group"}, "migrate_to_chat_id": -5},
+        GROUP | {"migrate_from_chat_id": -4},
+    ],
+)
+def test_a_group_that_becomes_a_supergroup_is_followed_and_reported(rig, telegram, notice):
+    rig.task(f"interval: never, when: {{{telegram.when(chats=-4)}}}, run: x")
+    told = telegram.add(**notice)
+    assert "write its new id, -5, in chats" in rig.tick().said
+    telegram.remove(told)
+    mention = telegram.add(**entity("@tick_bot", "mention", 0, 9))
+    assert ("its new id, -5" in rig.tick(60).said, rig.batches()) == (True, [[mention]])
+    rig.task(f"interval: never, when: {{{telegram.when(chats=-5)}}}, run: x")
+    assert (rig.tick(60).problems, len(rig.starts())) == ([], 1)
+
+
+def test_tasks_on_one_bot_share_a_read_whatever_their_chats(rig, telegram):
+    fields = "interval: never, run: x, when"
+    rig.write(f"""
+        - {{name: a, {fields}: {{{telegram.when(chats=1)}}}}}
+        - {{name: b, {fields}: {{{telegram.when(chats=2, every=300)}}}}}
+    """)
+    for chat in (1, 2, 1, 2):
+        telegram.add(chat={"id": chat, "type": "private"})
+    rig.tick()
+    assert (rig.batches("a"), rig.batches("b")) == ([["1", "3"]], [["2", "4"]])
+    assert sum("getUpdates" in one for one in telegram.server.requests) == 1

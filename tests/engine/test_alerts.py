@@ -1,7 +1,8 @@
 import subprocess
 import sys
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import TCPServer
 
 import pytest
 
@@ -54,9 +55,9 @@ def switch(rig):
         def log_message(self, *arguments):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with TCPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        rig.options += ["--ping-url", f"http://127.0.0.1:{server.server_port}/secret?a=1"]
+        rig.options += ["--ping-url", f"http://127.0.0.1:{server.server_address[1]}/secret?a=1"]
         yield pings
         server.shutdown()
 

@@ -16,6 +16,7 @@ FAKES = Path(__file__).parent
 ROOT = FAKES.parent.parent
 WINDOWS = sys.platform == "win32"
 posix_only = pytest.mark.skipif(WINDOWS, reason="needs a POSIX feature")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a feature of Linux")
 
 
 def command():

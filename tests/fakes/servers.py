@@ -7,7 +7,7 @@ import socketserver
 import ssl
 import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 from imapclient import imap_utf7
@@ -26,6 +26,15 @@ def is_listening(port):
     with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
         return True
     return False
+
+
+class Listener(socketserver.ThreadingTCPServer):
+    """Python's HTTP server would look up its own name, which stalls on macOS."""
+
+    request_queue_size = 128
+
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
 
 
 class Server:
@@ -54,7 +63,7 @@ class Web(Server):
 
     def __init__(self, answer, has_tls=False):
         self.answer = answer
-        super().__init__(ThreadingHTTPServer(("127.0.0.1", 0), WebHandler), has_tls)
+        super().__init__(Listener(WebHandler), has_tls)
         self.url = f"http{'s' if has_tls else ''}://127.0.0.1:{self.port}"
 
 
@@ -77,14 +86,17 @@ class WebHandler(BaseHTTPRequestHandler):
 
 
 class Imap(Server):
-    """Enough IMAP for a poll and a fetch. Like 163.com, it opens no folder before an ID command."""
+    """Enough IMAP for a poll and a fetch. Like 163.com, it opens no folder before an ID command,
+    and like QQ Mail, it ignores the sender in a search."""
 
     def __init__(self, password):
         self.password, self.validity = password, 1
         # By folder, the sender of each unread message by its UID.
         self.unread = {"INBOX": {}}
         self.bodies = {}
-        super().__init__(socketserver.ThreadingTCPServer(("127.0.0.1", 0), ImapHandler), True)
+        # What it answers to any login, and the UIDs whose headers it has been asked for.
+        self.refusal, self.asked_for = None, []
+        super().__init__(Listener(ImapHandler), True)
 
 
 class ImapHandler(socketserver.StreamRequestHandler):
@@ -113,7 +125,8 @@ class ImapHandler(socketserver.StreamRequestHandler):
         self.say("* CAPABILITY IMAP4rev1 ID AUTH=PLAIN")
 
     def login(self, words):
-        return None if self.imap.password in words else "NO [AUTHENTICATIONFAILED] no"
+        is_right = self.imap.password in words
+        return self.imap.refusal or (None if is_right else "NO [AUTHENTICATIONFAILED] no")
 
     def authenticate(self, _):
         self.say("+ ")
@@ -141,12 +154,20 @@ class ImapHandler(socketserver.StreamRequestHandler):
         self.wfile.write(b"* 1 FETCH (UID %d BODY[] {%d}\r\n%s)\r\n" % (uid, len(body), body))
         return None
 
+    def headers(self, uids):
+        for uid in map(int, uids.split(",")):
+            self.imap.asked_for.append(uid)
+            if body := self.imap.bodies.get(uid):
+                header = body.partition(b"\r\n\r\n")[0] + b"\r\n\r\n"
+                start = b"* %d FETCH (UID %d BODY[HEADER.FIELDS (FROM)]" % (uid, uid)
+                self.wfile.write(b"%s {%d}\r\n%s)\r\n" % (start, len(header), header))
+
     def uid(self, words):
+        if "BODY.PEEK[HEADER" in words:
+            return self.headers(words.split()[1])
         if words.startswith("FETCH"):
             return self.fetch(int(words.split()[1]))
-        wanted = words.partition(" FROM ")[2].strip('"')
-        uids = (str(uid) for uid, sender in self.folder.items() if wanted in sender)
-        return self.say(" ".join(["* SEARCH", *uids]))
+        return self.say(" ".join(["* SEARCH", *map(str, self.folder)]))
 
     def logout(self, _):
         self.say("* BYE")

@@ -103,7 +103,7 @@ BREAKS = {
     ),
     "a batch has no limit": (
         "decide/batches.py",
-        "int(min(task.items, len(chosen)))",
+        "int(min(task.items, len(found)))",
         "None",
         "engine/test_items.py::"
         "test_a_backlog_is_worked_off_in_batches_oldest_first_and_a_floor_apart",
