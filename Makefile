@@ -15,6 +15,7 @@ PLATFORM_TESTS := tests/state tests/schedulers tests/conditions/test_files.py \
 
 .PHONY: demo test lint mutate bench test-crashes test-windows test-cron test-systemd test-agents
 .PHONY: test-release test-simulate test-sources test-machines test-lowest test-package test-all
+.PHONY: test-limits
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/demo/demo.py
@@ -63,6 +64,10 @@ test-agents: $(READY)
 test-release: $(READY)
 	$(BIN)/python -m pytest -q -n auto tests/release/against_release.py
 
+# Linux only.
+test-limits: $(READY)
+	$(BIN)/python -m pytest -q -n auto tests/e2e/limits.py
+
 test-simulate: $(READY)
 	SEEDS=12 $(BIN)/python $(PYTEST) tests/simulation/test_agreement.py
 
@@ -92,7 +97,7 @@ bench: $(READY)
 test-all: $(READY)
 	apt-get install -y -qq --no-install-recommends anacron dovecot-imapd gh munge \
 		openssh-client openssh-server slurm-client slurmctld slurmd systemd time
-	$(MAKE) test-simulate test-sources test-machines test-systemd test-lowest test-windows
+	$(MAKE) test-limits test-simulate test-sources test-machines test-systemd test-lowest test-windows
 	$(MAKE) bench ROUNDS=1
 
 $(INSTALLED): pyproject.toml

@@ -24,8 +24,8 @@ from emrg_tick.cli import (
     status,
     why,
 )
-from emrg_tick.engine.settings import export
 from emrg_tick.model.settings import Settings
+from emrg_tick.runners.command.environment import export
 
 # Each takes the settings, then its own arguments, and returns the exit status.
 COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
@@ -79,7 +79,7 @@ class _Command(TyperCommand):
 
 
 def run(settings: Settings, argv: list[str]) -> int:
-    export(settings)
+    export(settings.env)
     app = typer.Typer(
         cls=_Group,
         pretty_exceptions_enable=False,

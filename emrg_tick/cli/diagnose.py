@@ -1,5 +1,6 @@
 """`check`, `doctor` and `schema`."""
 
+import time
 from typing import Annotated
 
 import typer
@@ -11,6 +12,7 @@ from emrg_tick.model.diagnosis import Health
 from emrg_tick.model.problems import ConfigError, Severity
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import count
+from emrg_tick.runners.command import env_file
 from emrg_tick.tasks import document, lint, load
 from emrg_tick.tasks.schema import schema
 
@@ -27,10 +29,12 @@ def check(settings: Settings) -> int:
         records = real_world(settings).parse(text)
         errors = [problem.text for problem in load.errors(records)]
         warnings = list(lint.warnings(text, records, settings.home))
+        for path in dict.fromkeys(task.env_file for task in load.valid(records)):
+            warnings += env_file.doubtful_lines(path) if path else ()
     except ConfigError as error:
         records, errors, warnings = [], [str(error)], []
     names = [task.name for task in load.valid(records)]
-    notes = list(lint.notes(records))
+    notes = list(lint.notes(records, time.localtime(settings.now).tm_year))
     if settings.json:
         output.emit_json({"tasks": names, "errors": errors, "warnings": warnings, "notes": notes})
     else:

@@ -48,6 +48,8 @@ def simulate(
     world, text = real_world(settings, read_only=True), document.read(tasks_path)
     records = world.parse(text)
     errors = [problem.text for problem in load.errors(records)]
+    if not records:
+        return _refuse(settings, [f"{text.path.name} holds no tasks; add one, as `init` does"])
     try:
         script = reading.read(path, [one.name for one in records], traits_of(world.conditions))
     except reading.BadScenario as bad:

@@ -4,7 +4,6 @@ from emrg_tick import idle
 from emrg_tick.cli import output
 from emrg_tick.cli.tick_json import as_json
 from emrg_tick.engine.report import Report
-from emrg_tick.engine.settings import export
 from emrg_tick.engine.tick import tick_and_alert
 from emrg_tick.engine.world import read_clock, real_world
 from emrg_tick.model.decision import Action, Decision
@@ -13,12 +12,13 @@ from emrg_tick.model.problems import Problem
 from emrg_tick.model.run import MANUAL
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import clock, count
+from emrg_tick.runners.command.environment import export
 
 
 def run(settings: Settings) -> int:
     # Taken first: if anything changes during the tick, the note will not match it.
     fingerprint = idle.fingerprint(settings.given, read_clock(settings))
-    export(settings)
+    export(settings.env)
     report, to_print, _ = tick_and_alert(real_world(settings), fingerprint)
     show(settings, report, to_print)
     return report.status

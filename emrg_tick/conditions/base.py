@@ -22,8 +22,8 @@ T = TypeVar("T")
 TIMED_OUT = "it timed out; see --check-timeout"
 # Seconds past its time-out in which a source can end its processes.
 _TO_CLEAN_UP = 2
-# So that a ledger stays far within what can be read back.
-_MOST_LETTERS = 50_000_000
+# In all of a source's ids together, so that a tick stays within 512 MB.
+MOST_LETTERS = 12_000_000
 
 
 class Request(NamedTuple):
@@ -79,8 +79,8 @@ class ItemSource(Condition):
     def _fetch_in_time(self, request: Request) -> Items:
         items = in_time(self.fetch, request)
         refuse_past_the_limit(len(items.ids), self.traits.noun)
-        if sum(map(len, items.ids)) > _MOST_LETTERS:
-            limit = f"over {_MOST_LETTERS:,} characters in all, which is the limit"
+        if sum(map(len, items.ids)) > MOST_LETTERS:
+            limit = f"over {MOST_LETTERS:,} characters in all, which is the limit"
             raise Failure(f"the names of its {self.traits.noun}s have {limit}; narrow it down")
         return items
 

@@ -1,12 +1,15 @@
-"""Telling the history of what no task's decision shows: gaps in the ticks, and tasks turned off."""
+"""What no task's decision shows: gaps in the ticks, tasks turned off, and sources out of use."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from emrg_tick import idle
 from emrg_tick.engine.journal import Journal
+from emrg_tick.engine.removed import Removed
+from emrg_tick.engine.sources import by_source
 from emrg_tick.model.event import Event, EventKind
-from emrg_tick.model.instants import SLACK, Instant
+from emrg_tick.model.instants import DAY, SLACK, Instant
 from emrg_tick.model.pause import EVERY_TASK
 from emrg_tick.model.problems import Failure, Problem, Severity
 from emrg_tick.model.words import shorten
@@ -15,6 +18,8 @@ from emrg_tick.state.directory import StateDir
 from emrg_tick.tasks.load import Record
 
 _FILE = "_noted.json"
+_OF_A_SOURCE = r"_([a-z]+[.][0-9a-f]{16})[.](memory|lock|poll)"
+_UNUSED_FOR = 7 * DAY
 
 
 class Noted(NamedTuple):
@@ -25,10 +30,17 @@ class Noted(NamedTuple):
     # The time of a tick that the idle note may not know of: the one that ended the last gap, or
     # the last before the clock was set back.
     tick: Instant | None = None
+    # The files of sources that no task has, each with when that was first found.
+    unused: dict[str, Instant] = {}
 
 
 _NOTED = record(
-    Noted, {"off": ("off", map_of(choice(EventKind))), "tick": ("tick", optional(INSTANT))}
+    Noted,
+    {
+        "off": ("off", map_of(choice(EventKind))),
+        "tick": ("tick", optional(INSTANT)),
+        "unused": ("unused", map_of(INSTANT)),
+    },
 )
 
 
@@ -39,19 +51,34 @@ def read_noted(directory: StateDir) -> Noted:
         return Noted()
 
 
-def record_changes(journal: Journal, records: Sequence[Record], removed: Sequence[str]) -> None:
+def record_changes(journal: Journal, records: Sequence[Record], removed: Removed) -> None:
     """A failure here is reported, and holds up no run."""
     directory = journal.world.directory
     with journal.writing():
         try:
             before = read_noted(directory)
             after = Noted(
-                _note_tasks(journal, before, records, removed), _note_gap(journal, before)
+                _note_tasks(journal, before, records, removed.names),
+                _note_gap(journal, before),
+                _remove_unused(journal, before) if removed.is_certain else before.unused,
             )
             if after != before:
                 directory.write(_FILE, _NOTED.dumps(after))
         except Failure as failure:
             journal.problems.append(Problem("history", str(failure), Severity.FAILURE))
+
+
+def _remove_unused(journal: Journal, before: Noted) -> dict[str, Instant]:
+    """Returns those that stay for now, in case an edit is taken back."""
+    directory, now, staying = journal.world.directory, journal.inputs.began, {}
+    used = {source.name for source in by_source(journal.tasks)}
+    for name in directory.names():
+        if (found := re.fullmatch(_OF_A_SOURCE, name)) and found[1] not in used:
+            if now - (since := before.unused.get(name, now)) < _UNUSED_FOR:
+                staying[name] = min(since, now)
+            else:
+                directory.remove(name)
+    return staying
 
 
 def _note_gap(journal: Journal, before: Noted) -> Instant | None:

@@ -36,6 +36,8 @@ class Journal:
         self.starts: dict[str, StartResult] = {}
         # The tasks that have the turn to start, and first wait for a poll of their own.
         self.awaiting_poll: dict[str, Task] = {}
+        # Whether a task with no valid record has a run that is not known to have ended.
+        self.has_unlisted_run = False
         self.problems: list[Problem] = []
         # Why any task was left undecided.
         self.stopped: str | None = None

@@ -19,6 +19,8 @@ from emrg_tick.model.task import Task
 from emrg_tick.state import history
 from emrg_tick.state.store import TaskStore
 
+_IN_LINE = "it waits in line"
+
 
 def as_started(journal: Journal, decision: Decision, run: Run) -> Decision:
     task = decision.task
@@ -41,21 +43,21 @@ def save_start(journal: Journal, task: Task, run: Run) -> None:
 
 
 def save_holds(journal: Journal, held: Sequence[Held]) -> None:
-    """The history is told once of each reason."""
+    """The history is told once of each wait, however often the one ahead in line changes."""
     untold = [one for one in held if not _is_told(one)]
     with journal.writing() if untold else nullcontext():
         for decision, why, _ in untold:
             with journal.guarding_task(decision.name):
                 store = journal.load(decision.name)
                 if trigger := store.state.trigger:
-                    store.save(store.state._replace(trigger=trigger.as_put_off_for(why)))
+                    store.save(store.state._replace(trigger=trigger.as_put_off_for(_IN_LINE)))
                 now = journal.inputs.began
                 journal.note(Event(now, decision.name, EventKind.DEFERRED, why, decision.causes))
 
 
 def _is_told(held: Held) -> bool:
     trigger = held.decision.state.trigger
-    return trigger is not None and trigger.is_put_off_for(held.why)
+    return trigger is not None and trigger.is_put_off_for(_IN_LINE)
 
 
 def wait_for_runs(journal: Journal) -> None:

@@ -1,9 +1,12 @@
-"""Tasks that the state directory knows and the task file does not."""
+"""Tasks and sources that the state directory knows, and that have no valid record in the file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from emrg_tick.decide.runs import apply_runs
 from emrg_tick.engine.journal import Journal
+from emrg_tick.engine.planning import look
 from emrg_tick.engine.starting import decide_only
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
@@ -18,6 +21,8 @@ class Removed(NamedTuple):
     # In lower case. There are none where it cannot be told that a task was removed.
     names: list[str]
     running: list[Decision]
+    # Whether the task file is known to name all that uses the directory.
+    is_certain: bool
 
 
 def follow_removed(journal: Journal, records: Sequence[Record]) -> Removed:
@@ -40,7 +45,23 @@ def follow_removed(journal: Journal, records: Sequence[Record]) -> Removed:
                 running += _follow_run(journal, name)
         except Failure as failure:
             journal.problems.append(task_problem(name, "state", str(failure)))
-    return Removed(names if may_withdraw else [], running)
+    is_certain = may_withdraw and all(record.task for record in records)
+    return Removed(names if may_withdraw else [], running, is_certain)
+
+
+def end_lost_runs(journal: Journal, names: Iterable[str]) -> None:
+    """For tasks whose records cannot be read. All else about them waits until those are mended."""
+    world = journal.world
+    for task in map(unlisted_task, names):
+        with suppress(Failure):
+            is_command = bool(world.runners[task.runner].log(task.name))
+            if not is_command or not world.store(task.name).state.live_run:
+                continue
+            journal.has_unlisted_run = True
+            with world.directory.lock(task.runner), journal.writing():
+                store, now = journal.load(task.name), world.clock()
+                if lost := look(journal, task, store.state, now).abandoned:
+                    journal.save_state(store, *apply_runs(task, store.state, [lost], now))
 
 
 def _is_shared(journal: Journal) -> bool:
@@ -75,5 +96,6 @@ def _follow_run(journal: Journal, name: str) -> list[Decision]:
     decision = journal.decisions.get(name)
     if not decision or not decision.state.live_run:
         return []
+    journal.has_unlisted_run = True
     reason = "it is no longer in the task file, and its run goes on"
     return [decision._replace(action=Action.BUSY, reason=reason)]

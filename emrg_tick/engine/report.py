@@ -21,6 +21,7 @@ class Report(NamedTuple):
     complete: bool
     # How far the budget for all tasks is passed, if it is.
     overrun: Overrun | None = None
+    has_unlisted_run: bool = False
 
     @property
     def status(self) -> int:
@@ -33,7 +34,8 @@ class Report(NamedTuple):
 
     @property
     def has_open_run(self) -> bool:
-        return any(one.state.open_run or one.is_running for one in self.decisions)
+        listed = (one.state.open_run or one.is_running for one in self.decisions)
+        return self.has_unlisted_run or any(listed)
 
 
 def gather(records: Sequence[Record], journal: Journal) -> Report:
@@ -44,7 +46,14 @@ def gather(records: Sequence[Record], journal: Journal) -> Report:
     problems += holds.problems(decisions, journal.inputs.began, journal.inputs.zone)
     distinct = {problem.key: problem for problem in problems + journal.problems}
     inputs, is_complete = journal.inputs, not journal.stopped
-    return Report(inputs.began, decisions, list(distinct.values()), is_complete, inputs.overrun)
+    return Report(
+        inputs.began,
+        decisions,
+        list(distinct.values()),
+        is_complete,
+        inputs.overrun,
+        journal.has_unlisted_run,
+    )
 
 
 def _decision_for(record: Record, journal: Journal) -> Decision:

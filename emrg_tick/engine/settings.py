@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
@@ -41,6 +40,7 @@ def resolve(given: Given, environment: Mapping[str, str] = os.environ) -> Settin
         on_problem=last.get("on-problem"),
         ping_url=_url("ping-url", ping, "http") if ping else None,
         env=env,
+        inherited=dict(environment),
         environment={**environment, **env},
         now=_instant(now) if now else None,
         dry_run="dry-run" in given,
@@ -49,13 +49,6 @@ def resolve(given: Given, environment: Mapping[str, str] = os.environ) -> Settin
         verbose="verbose" in given,
         wait="wait" in given,
     )
-
-
-def export(settings: Settings) -> None:
-    """Give this process the variables of `--env`, for its zone and for its libraries."""
-    os.environ.update(settings.env)
-    if hasattr(time, "tzset"):
-        time.tzset()
 
 
 def _timeout(text: str) -> float:

@@ -11,7 +11,7 @@ from emrg_tick.engine.checking import read_quick_sources
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.polling import Poller
 from emrg_tick.engine.recording import wait_for_runs
-from emrg_tick.engine.removed import follow_removed
+from emrg_tick.engine.removed import end_lost_runs, follow_removed
 from emrg_tick.engine.report import Report, gather
 from emrg_tick.engine.starting import serve, with_rivals
 from emrg_tick.engine.world import World
@@ -20,6 +20,7 @@ from emrg_tick.model.problems import Failure, Problem, Severity
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import decoded
 from emrg_tick.state import task_files
+from emrg_tick.state.store import known_tasks
 from emrg_tick.system import files
 from emrg_tick.system.locks import Contended
 from emrg_tick.tasks import document, load
@@ -32,6 +33,8 @@ def tick(world: World) -> Report:
         records = read_task_file(journal)
     except Failure as failure:
         problem = Problem(decoded(f"tasks:{failure}"), str(failure), failure.severity)
+        with suppress(Failure, Contended):
+            end_lost_runs(journal, known_tasks(world.directory))
         return Report(journal.inputs.began, [], [problem], complete=False)
     return tick_records(journal, records)
 
@@ -42,7 +45,10 @@ def tick_records(journal: Journal, records: Sequence[Record]) -> Report:
     poller = Poller(journal)
     with journal.guarding_directory():
         removed = follow_removed(journal, records)
-        record_changes(journal, records, removed.names)
+        invalid = {one.name.lower() for one in records} - {task.name.lower() for task in tasks}
+        if invalid:
+            end_lost_runs(journal, invalid & known_tasks(journal.world.directory))
+        record_changes(journal, records, removed)
         read_quick_sources(journal, tasks)
         # Every run that needs no slow source is handed over before any is polled.
         serve(journal, tasks, must_wait=poller.is_awaited_by)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from emrg_tick.decide import batches, check_times, slots
+from emrg_tick.decide import batches, cadence, check_times, slots, wall_time
 from emrg_tick.decide.admission import Limits, admit
 from emrg_tick.decide.decision import decide
 from emrg_tick.decide.runs import apply_runs
@@ -29,6 +29,8 @@ _TIMING = (
     "hours",
     "calendar",
 )
+# A week is played, after a day that only lets the rhythm settle.
+_DAYS = 8
 _HOLDS = Level(holds=True, reason="")
 
 
@@ -63,15 +65,17 @@ def outlooks(
         rivals["all" if any(limits) else own_line].append(player)
     runs: dict[str, list[Instant]] = defaultdict(list)
     for some in rivals.values():
-        for name, at in _coming_runs(some, inputs, now + seconds, limits, always_holds=False):
+        for name, at in _coming_runs(some, inputs, now + seconds, limits):
             runs[name].append(at)
     # Working out a week takes a while, and many tasks are timed alike.
     runs_a_day: dict[str, tuple[int, int]] = {}
     for task in (player.task for player in players):
         timing = repr([getattr(task, field) for field in _TIMING])
         if timing not in runs_a_day:
-            fewest = min(_runs_each_day(task, now, always_holds=False))
-            runs_a_day[timing] = fewest, max(_runs_each_day(task, now, always_holds=True))
+            timed = woken = _runs_each_day(task, now, NEVER)
+            if task.when:
+                woken = _runs_each_day(task, now, min(one.seconds for one in task.when.values()))
+            runs_a_day[timing] = min(timed), max(woken)
         yield Outlook(task, runs[task.name], *runs_a_day[timing])
 
 
@@ -105,13 +109,13 @@ def _with_one_batch(task: Task, state: State) -> tuple[State, int]:
 
 
 def _coming_runs(
-    players: Sequence[_Player], inputs: TickInputs, end: Instant, limits: Limits, always_holds: bool
+    players: Sequence[_Player], inputs: TickInputs, end: Instant, limits: Limits
 ) -> Iterator[tuple[str, Instant]]:
     """When runs would start, with a tick on every minute and runs that end before the next."""
     by_name = {player.task.name: player for player in players}
     while (now := min(player.next_tick for player in by_name.values())) < end:
         awake = [player for player in by_name.values() if player.next_tick <= now]
-        decisions = [_decide(player, inputs._replace(began=now), always_holds) for player in awake]
+        decisions = [_decide(player, inputs._replace(began=now)) for player in awake]
         ready = (decision for decision in decisions if decision.ready)
         admitted = {decision.name for decision in admit(ready, 0, {}, limits).admitted}
         for (task, _, _, backlog), decision in zip(awake, decisions, strict=True):
@@ -122,20 +126,14 @@ def _coming_runs(
                 done = Run(state.trigger.id, now, now, items=items)
                 state, _ = apply_runs(task, state._replace(run=None), [done], now)
                 backlog = max(0, backlog - 1)
-            elif always_holds:
-                until = decision.quiet_until
             next_tick = max(now + 60, next_minute(min(until, end + 60) - SLACK))
             by_name[task.name] = _Player(task, state, next_tick, backlog)
 
 
-def _decide(player: _Player, inputs: TickInputs, always_holds: bool) -> Decision:
+def _decide(player: _Player, inputs: TickInputs) -> Decision:
     """With nothing holding, a check cannot change anything, so only what waits is read."""
     task, state, now = player.task, player.state, inputs.began
-    readings: Readings = {
-        name: {task.name: _HOLDS}
-        for name in task.when
-        if name in state.causes or (always_holds and check_times.is_due(task, state, name, now))
-    }
+    readings: Readings = {name: {task.name: _HOLDS} for name in task.when if name in state.causes}
     return decide(Situation(task, now, inputs._replace(readings=readings)), state)
 
 
@@ -167,13 +165,29 @@ def polls_a_month(decisions: Sequence[Decision], condition: str, now: Instant) -
     return len(polls)
 
 
-def _runs_each_day(task: Task, now: Instant, always_holds: bool) -> list[int]:
-    """For a week. The day before it only lets the rhythm settle."""
-    start, days = next_minute(now), [0] * 8
-    alone, end = [_Player(task, State(), start)], start + len(days) * DAY
-    for _, at in _coming_runs(alone, TickInputs(now), end, Limits(), always_holds):
-        days[int(at - start) // DAY] += 1
-    return days[1:]
+def _runs_each_day(task: Task, now: Instant, wakes_every: float) -> list[int]:
+    """For a week, if a condition would wake it so often. Whole decisions would be too slow."""
+    start, days, wakes = next_minute(now), [0] * _DAYS, list[Instant]()
+    at, last_run, slot, end = start, 0.0, 0.0, start + _DAYS * DAY
+    cap = task.max_wakes_per_day
+
+    def tick_for(due: Instant) -> Instant:
+        return next_minute(min(max(due, at), end + 60) - SLACK)
+
+    while True:
+        slot = slots.first_from(task, at) if slot < at else slot
+        due = tick_for(cadence.next_due(task, last_run, at))
+        room = wakes[-cap] + DAY if cap and len(wakes) >= cap else 0
+        wake = tick_for(max(last_run + wakes_every, room))
+        if (at := min(slot, due, wake)) >= end:
+            return days[1:]
+        is_timed = at == slot or (at == due and not task.cadence_heeds_hours)
+        if is_timed or wall_time.is_within_hours(task, at):
+            days[int(at - start) // DAY] += 1
+            wakes += [at] if at not in (slot, due) else []
+            last_run, at = at, at + 60
+        else:
+            at = min(wall_time.next_opening(task, at), end if task.cadence_heeds_hours else due)
 
 
 def next_minute(at: Instant) -> Instant:

@@ -17,7 +17,7 @@ class Country(NamedTuple):
     # Each with its name, if it has one.
     days_off: dict[date, str] = {}
     workdays: frozenset[date] = frozenset()
-    # The years with no make-up workdays known, though the year before had some.
+    # The years whose make-up workdays are still to be announced, or to reach the library.
     doubtful_years: tuple[int, ...] = ()
 
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta, tzinfo
 
-from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.model.instants import DAY, NEVER, Instant
 
 NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -19,9 +19,20 @@ def slot_after(expression: str, after: Instant, zone: tzinfo | None) -> Instant:
     """NEVER if there is none. Raises cronsim's error for a bad expression."""
     from cronsim import CronSim
 
+    start = datetime.fromtimestamp(after, zone)
+    wall = next(CronSim(expression, start.replace(tzinfo=None, fold=0)), None)
+    if not wall:
+        return NEVER
+    slot = wall.replace(tzinfo=zone).timestamp()
+    exists = datetime.fromtimestamp(slot, zone).replace(tzinfo=None) == wall
+    on_the_wall = (wall - start.replace(tzinfo=None)).total_seconds()
+    if exists and abs(slot - after - on_the_wall) < 1 and on_the_wall < DAY:
+        return slot
+    # The clocks may change on the way. The library knows which slots then move or repeat, but its
+    # next time can lie in the past, and it drops a slot where they change by half an hour.
     times = CronSim(expression, datetime.fromtimestamp(after, zone or _MachineZone()))
-    # In the hour that clocks repeat, the library's next time can lie in the past.
-    return next((at for time in times if (at := time.timestamp()) > after), NEVER)
+    theirs = next((at for time in times if (at := time.timestamp()) > after), NEVER)
+    return min(theirs, slot) if exists and slot > after else theirs
 
 
 def in_words(expression: str) -> str:

@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 MAX_ITEMS = 100_000
+# Of one answer from a server or a program. So many can be parsed within 512 MB.
+MAX_ANSWER_BYTES = 24 * 2**20
 _VERSION_MARK = " #"
 
 

@@ -20,8 +20,9 @@ class Settings(NamedTuple):
     max_cost_per_day: float | None
     on_problem: str | None
     ping_url: str | None
-    # The values of `--env`; and the whole environment with them, for what the tick starts.
+    # The values of `--env`; the environment that this process started with; and the two together.
     env: dict[str, str]
+    inherited: dict[str, str]
     environment: dict[str, str]
     now: Instant | None
     dry_run: bool

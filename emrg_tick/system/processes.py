@@ -10,12 +10,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
+from emrg_tick.model.reading import MAX_ANSWER_BYTES
 from emrg_tick.model.words import cause
 from emrg_tick.system.threads import background
 
 # A string is for the platform's shell; anything else is an argv.
 Command = str | Sequence[str]
-MAX_OUTPUT = 64 * 2**20
 _CMD_VARIABLES = {"CD", "CMDCMDLINE", "DATE", "ERRORLEVEL", "RANDOM", "TIME"}
 
 
@@ -94,7 +94,7 @@ def call(
     def collect(pipe: IO[bytes] | None, into: bytearray) -> None:
         assert pipe
         with pipe:
-            while len(out) + len(err) <= MAX_OUTPUT:
+            while len(out) + len(err) <= MAX_ANSWER_BYTES:
                 if not (chunk := os.read(pipe.fileno(), 2**16)):
                     return
                 into += chunk
@@ -118,8 +118,8 @@ def call(
         for reader in readers:
             # Something that it left in the background may keep a pipe open for good.
             reader.join(0.5)
-        if len(out) + len(err) > MAX_OUTPUT:
-            raise OSError(f"it printed more than {MAX_OUTPUT >> 20} MB, which is the limit")
+        if len(out) + len(err) > MAX_ANSWER_BYTES:
+            raise OSError(f"it printed more than {MAX_ANSWER_BYTES >> 20} MB, which is the limit")
     except BaseException:
         from emrg_tick.system.trees import end_tree
 

@@ -34,17 +34,27 @@ def check(command: processes.Command, cwd: str, env: Mapping[str, str]) -> str:
     raise Doubt(doubt)
 
 
-def script_fault(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
-    """Why a script that exists cannot start, which the system reports as "no such file"."""
+def script_fault(
+    program: str, cwd: str, env: Mapping[str, str], by_shell: bool = False
+) -> str | None:
+    """Why a script that exists cannot start. The system's own words for that mislead."""
     found = processes.find_program(program, cwd, env.get("PATH"))
     if not found or sys.platform == "win32":
         return None
     with suppress(OSError), open(found, "rb") as file:
-        line = file.readline(200)
+        start = file.read(1000)
+        line = start.partition(b"\n")[0]
         if line.startswith(b"#!") and b"\r" in line:
             return f"the #! line of {found} ends in a carriage return; save it with Unix line ends"
         if line.startswith(b"\xef\xbb\xbf#!"):
             return f"{found} has a byte-order mark before its #! line; save it without"
+        if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+            return f"{found} is saved as UTF-16; save it as UTF-8"
+        if b"\0" not in start and not line.startswith(b"#!"):
+            # A shell runs such a file as a script of its own, which may be what is meant.
+            if re.search(rb"(?m)^\s*(# ?!|!#) ?/" + (rb"(?!\S*sh\b)" if by_shell else b""), start):
+                return f"the #! of {found} is not its first two characters; put it there"
+            return None if by_shell else f"{found} has no #! line; begin it with `#!/bin/sh`"
         named = re.match(rb"#! *(?:\S*/env +)?([^\s-]\S*)", line)
         if named and not processes.find_program(os.fsdecode(named[1]), path=env.get("PATH")):
             return f"{found} needs {os.fsdecode(named[1])}, which is not found; {_ON_PATH}"
@@ -56,7 +66,7 @@ def _find(program: str, cwd: str, env: Mapping[str, str], by_shell: bool) -> str
         if by_shell and _shell_knows(program, env):
             return f"the shell knows {program}"
         raise Failure(f"{program} is not found, or is not executable; {_ON_PATH}")
-    if fault := script_fault(found, cwd, env):
+    if fault := script_fault(found, cwd, env, by_shell):
         raise Failure(fault)
     return found
 

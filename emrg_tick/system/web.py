@@ -1,5 +1,6 @@
 """One HTTP request, within limits. All of a URL but its host is a secret, and no error has it."""
 
+import errno
 import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -15,9 +16,8 @@ from requests.adapters import HTTPAdapter
 from emrg_tick import __version__
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Failure
+from emrg_tick.model.reading import MAX_ANSWER_BYTES
 
-# A feed of this size can be parsed within 512 MB.
-MAX_BYTES = 24 * 2**20
 # The rest of a body waits in a file with no name, since many may arrive at once.
 _IN_MEMORY = 2**20
 _IN_WORDS: dict[type, str] = {
@@ -98,12 +98,13 @@ def _drop_a_redirects_body(response: requests.Response, **_: Any) -> None:
 
 
 def _read(response: requests.Response, body: IO[bytes]) -> None:
-    too_large = OSError(0, f"the answer is larger than {MAX_BYTES >> 20} MB, which is the limit")
-    if (response.raw.length_remaining or 0) > MAX_BYTES:
+    limit = f"{MAX_ANSWER_BYTES >> 20} MB, which is the limit"
+    too_large = OSError(errno.EFBIG, f"the answer is larger than {limit}")
+    if (response.raw.length_remaining or 0) > MAX_ANSWER_BYTES:
         raise too_large
     for block in response.iter_content(2**16) if response.ok else ():
         body.write(block)
-        if body.tell() > MAX_BYTES:
+        if body.tell() > MAX_ANSWER_BYTES:
             raise too_large
     body.seek(0)
 

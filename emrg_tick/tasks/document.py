@@ -53,6 +53,16 @@ class Document:
                 return f" (line {line} has {found})"
         return ""
 
+    def quoting_hint(self, line: int) -> str:
+        """A clause for a line whose value YAML takes for syntax of its own."""
+        words = self.text[self.line_starts[min(line, len(self.line_starts)) - 1] :][:200]
+        words = re.split(LINE_END, words)[0]
+        if found := re.search(r"(?:: |- |[\[,]) *(\*(?!\w)|[@`%])", words):
+            return f" (a value that begins with {found[1]} needs quotes around it)"
+        if re.match(r"[ -]*\w+: +[^\s\"'\[{].*: ", words):
+            return ' (a value with ": " in it needs quotes around it)'
+        return ""
+
 
 def read(path: Path, limit: int = MAX_BYTES, if_missing: str = _IF_MISSING) -> Document:
     return from_bytes(path, read_bytes(path, limit, if_missing))

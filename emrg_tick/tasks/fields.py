@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple
 
-from emrg_tick.tasks import readers, shapes, values, when_field, windows
+from emrg_tick.tasks import calendars, readers, shapes, values, when_field, windows
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.reader import RecordReader
 from emrg_tick.tasks.shapes import Shape
@@ -198,7 +198,7 @@ FIELDS = {
     ),
     "calendar": Field(
         "Which days are workdays, such as CN or US-CA.",
-        readers.read_calendar,
+        calendars.read_calendar,
         shapes.CALENDAR,
         (Kind.TEXT, Kind.MAPPING),
         Scope.ONCE_FREE_FOR_ANY_TASK,

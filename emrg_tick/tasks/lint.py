@@ -6,7 +6,9 @@ import shlex
 import stat
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from emrg_tick.decide import slots
@@ -14,15 +16,18 @@ from emrg_tick.model.calendar import Calendar
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.task import WEEK, Task
 from emrg_tick.options import locate, own_home
-from emrg_tick.tasks import load, nodes
+from emrg_tick.tasks import calendars, load, nodes
 from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.run_lint import misreadings
+from emrg_tick.tasks.stray_keys import near_miss
 from emrg_tick.tasks.values import Kind, hh_mm, kind, time_of_day
 
 Note = tuple[Node, str]
 _VARIABLE = r"\$[A-Z_]{2,}|\$\{\w+\}|%[A-Z_]{3,}%"
+# Looking for slips of the pen is slow, so only the first groups get that.
+_MOST_COMPARED = 100
 _NEWER = "newer daemons refuse"
 _ONLY_OURS = {
     "run": "emrgd ignores run and starts rounds of its own; move the task to a file of its own",
@@ -47,11 +52,12 @@ def warnings(document: Document, records: list[Record], home: Path) -> Iterator[
     if daemon_reads and "\xa0" in document.text:
         line = document.text.count("\n", 0, document.text.index("\xa0")) + 1
         yield f"{document.where(line)}: emrgd does not take a no-break space for a space"
+    groups = Counter(task.group for task in load.valid(records) if task.group)
     for record, (node, _) in zip(records, nodes.records(document), strict=True):
         yield from (problem.text for problem in (*record.warnings, *record.remarks))
         if task := record.task:
             found = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
-            found += _never_due(task, node)
+            found += [*_never_due(task, node), *_lone_group(task, node, groups)]
             if task.run:
                 found += [*_unexpanded(task, node), *_secrets_in_env(node)]
                 for key, command in _commands(task, node).items():
@@ -61,8 +67,10 @@ def warnings(document: Document, records: list[Record], home: Path) -> Iterator[
                 yield f'{document.where(at.line)}: task "{task.name}": {text}'
 
 
-def notes(records: list[Record]) -> Iterator[str]:
+def notes(records: list[Record], year: int) -> Iterator[str]:
     """What is no mistake, but is easily taken to do more than it does."""
+    codes = {task.calendar.country.code for task in load.valid(records)}
+    yield from (f"calendar: {calendars.describe(code, year)}" for code in sorted(codes - {""}))
     for task in load.valid(records):
         if task.hours and task.is_a_daemons:
             yield (
@@ -114,6 +122,19 @@ def _never_due(task: Task, record: Node) -> Iterator[Note]:
     if task.calendar != Calendar() and not any(w.day_kind for w in (*task.hours, *task.schedule)):
         advice = "write `days: workdays` in hours"
         yield record.key("calendar"), f"calendar does nothing by itself, even to cron; {advice}"
+
+
+def _lone_group(task: Task, record: Node, groups: Counter[str]) -> Iterator[Note]:
+    if groups[task.group] != 1:
+        return
+    # Groups that differ in a number, such as repo-1 and repo-2, are meant to be apart.
+    numbers = re.findall(r"\d+", task.group)
+    others = (one for one in islice(groups, _MOST_COMPARED) if one != task.group)
+    if meant := near_miss(
+        task.group, [one for one in others if re.findall(r"\d+", one) == numbers]
+    ):
+        text = f'it is alone in the group "{task.group}", so it can run beside the group "{meant}"'
+        yield record.key("group"), f"{text}; if they are one, spell them alike"
 
 
 def _commands(task: Task, record: Node) -> dict[str, Node]:

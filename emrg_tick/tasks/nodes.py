@@ -100,6 +100,7 @@ def _parsing(document: Document) -> Iterator[str]:
         hint = document.hint(*range(lines[-1], max(lines[0], lines[-1] - 3, 2) - 2, -1))
         # A key with no colon is only noticed on a later line.
         line = lines[0] if "simple key" in (error.context or "") else lines[-1]
+        hint = hint or document.quoting_hint(lines[-1])
         # The parser looks ahead, and can reach a depth limit of its own first.
         why = _TOO_DEEP if "depth" in str(error.problem) else f"not valid YAML: {error.problem}"
         if pair := "escape code" in why and re.search(_SURROGATES, text):

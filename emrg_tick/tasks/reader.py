@@ -49,6 +49,8 @@ class RecordReader:
         self.remarks.append(Note(node.line, text))
 
     def refuse_value(self, path: str, node: Node, advice: object) -> None:
+        if path.partition(".")[0] in ("interval", "schedule", "when") and values.holds_cron(node):
+            advice = f"that goes in the field cron{'' if self.has_run else ', which needs run'}"
         self.refuse(node, f"{path} is {values.show(node)}; {advice}")
 
     def read(self, path: str, node: Node, read_value: Callable[[Node], T]) -> T | None:

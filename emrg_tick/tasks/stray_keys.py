@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection
 from functools import cache
 
-from emrg_tick.tasks import windows
+from emrg_tick.tasks import values, windows
 from emrg_tick.tasks.fields import AGENT_KEYS, EMRG_FIELDS, FIELDS, Scope
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.reader import RecordReader
@@ -49,7 +49,6 @@ _TIMING_CURES = {
     "interval": "interval: 1d",
     "never": "interval: never, and start it with `emrg-tick trigger`",
 }
-_CRON_EXPRESSION = r"([\d*][\d*/,-]* +){2}(\S+ +){2}\S+|@(hourly|daily|weekly|monthly|yearly)"
 
 
 def check_keys(reader: RecordReader) -> None:
@@ -87,7 +86,7 @@ def _timing_meant(key: str, node: Node) -> str | None:
         return None
     word = key.lower().replace("-", "_")
     is_slip = len(word) > 2 and word[0] in "cr" and set(word) <= set("cron")
-    if is_slip or word.startswith("cron") or re.fullmatch(_CRON_EXPRESSION, str(node.value)):
+    if is_slip or word.startswith("cron") or values.holds_cron(node):
         return "cron"
     return next((field for field, keys in _TIMING_KEYS.items() if word in keys.split()), None)
 
@@ -117,7 +116,9 @@ def _refuse_near_misses(
             continue
         if near_miss(key, [field for field in fields if field not in _ONCE_FREE]):
             meant = near_miss(key, fields)
-            reader.refuse(mapping.key(key), f'"{path}{key}" is not a field; write "{meant}"')
+            timing = not path and meant == "run" and _timing_meant(key, mapping.fields[key])
+            cure = _TIMING_CURES[timing] if timing else f'"{meant}"'
+            reader.refuse(mapping.key(key), f'"{path}{key}" is not a field; write {cure}')
         elif key.strip() in _daemons_conditions(reader):
             reader.refuse(mapping.key(key), f'"{key}" is a condition; indent it under "when"')
         elif not key.startswith("x-"):
@@ -159,7 +160,10 @@ def near_miss(key: str, fields: Collection[str]) -> str | None:
 def _near_miss(key: str, fields: tuple[str, ...]) -> str | None:
     from difflib import get_close_matches
 
-    word = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", key).partition(":")[0]).lower()
-    alike = {field.replace("_", ""): field for field in fields}
+    word, alike = _letters(key.partition(":")[0]), {_letters(field): field for field in fields}
     matches = get_close_matches(word, alike, cutoff=0.75)
     return next((alike[match] for match in matches if abs(len(match) - len(word)) <= 2), None)
+
+
+def _letters(word: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", word)).lower()

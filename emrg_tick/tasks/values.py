@@ -197,3 +197,10 @@ def command(node: Node) -> str | tuple[str, ...]:
     if not argv or not argv[0] or len(argv) < len(words):
         raise Invalid("write a shell command, or a list of words with any that hold : in quotes")
     return argv
+
+
+def holds_cron(node: Node) -> bool:
+    """Whether it is a cron expression, or a list or mapping with one directly in it."""
+    expression = r"([\d*][\d*/,-]* +){2}(\S+ +){2}\S+|@(hourly|daily|weekly|monthly|yearly)"
+    nodes = (node, *node.items, *node.fields.values())
+    return any(isinstance(one.value, str) and re.fullmatch(expression, one.value) for one in nodes)

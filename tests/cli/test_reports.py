@@ -244,3 +244,24 @@ def test_a_command_to_copy_is_never_broken_across_lines(rig, cli):
         lines = (said.out + said.err).splitlines()
         assert any("`lark-cli auth login" in line for line in lines)
         assert [line for line in lines if line.count("`") % 2] == []
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "interval: 7h, cron: '5 9,15 * * 1-3', when: {rant: 3h}",
+        "interval: 5h, hours: {days: mon-fri, from: '09:00', to: '18:00'}, when: {rant: 2h}",
+        "interval: 1d, when: {rant: 1h}, max_wakes_per_day: 5",
+        "interval: 9h, schedule: [{days: sat, from: '08:00', to: '12:00', interval: 1h}]",
+    ],
+)
+@pytest.mark.parametrize("holds", [False, True])
+def test_the_runs_a_day_are_those_of_a_week_of_ticks(rig, cli, fields, holds):
+    rig.task(f"run: x, {fields}")
+    (task,) = cli("forecast", "--json").json["tasks"]
+    rig.rant("pending" if holds else "completed")
+    rig.keep_in_memory()
+    rig.now -= 60
+    rig.pass_time(8 * 86400)
+    days = [sum(at // 86400 == day for at in rig.starts()) for day in range(1, 8)]
+    assert max(days) == task["most_a_day"] if holds else min(days) == task["fewest_a_day"]

@@ -87,3 +87,22 @@ def test_pointing_elsewhere_reports_what_was_waiting(rig, feeds):
     point(rig, second, ", max_wakes_per_day: 1")
     said = "feed now points at something else, so no run will start for 1 post that waited"
     assert said in rig.tick(60).said
+
+
+def test_the_files_of_a_source_that_no_task_has_go_after_a_week(rig, open_source):
+    feed = open_source("feed")
+
+    def point_at(path, more=""):
+        rig.task(
+            f"interval: never, when: {{{feed.when(url=feed.server.url + path)}}}, run: x{more}"
+        )
+        rig.tick(60)
+        return {path.name for path in rig.state_dir.glob("_feed.*")}
+
+    old = point_at("/old")
+    both = point_at("/new")
+    rig.now += 6 * 86400
+    assert point_at("/new") == both > old
+    rig.now += 2 * 86400
+    assert point_at("/new", ", timeout: soon") == both
+    assert point_at("/new") == both - old

@@ -6,8 +6,7 @@ import zlib
 
 import pytest
 
-from emrg_tick.model.reading import handle_of
-from emrg_tick.system import web
+from emrg_tick.model.reading import MAX_ANSWER_BYTES, handle_of
 from tests.fakes.servers import AUTHORITY, Web
 from tests.fakes.sources import Feed, rss
 
@@ -107,10 +106,13 @@ def test_an_entry_with_a_link_of_its_own_does_not_wake_again_when_it_is_edited(r
         ((200, rss(CHINESE * 2).encode()[:-30], {}), "is cut off"),
         ((200, rss(CHINESE).encode(), {"Content-Length": 999}), "was cut off"),
         (
-            (200, b"", {"Content-Length": web.MAX_BYTES + 1}),
+            (200, b"", {"Content-Length": MAX_ANSWER_BYTES + 1}),
             "larger than 24 MB, which is the limit",
         ),
-        ((200, gzip.compress(bytes(web.MAX_BYTES + 1), 1), {"Content-Encoding": "gzip"}), "24 MB"),
+        (
+            (200, gzip.compress(bytes(MAX_ANSWER_BYTES + 1), 1), {"Content-Encoding": "gzip"}),
+            "24 MB",
+        ),
         (
             (200, rss("<item></item>" * 100_001).encode(), {}),
             "over 100,000 posts, which is the limit",

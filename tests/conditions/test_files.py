@@ -147,7 +147,7 @@ def test_past_a_limit_it_is_refused(rig, folder, monkeypatch, module, limit):
 
 @posix_only
 def test_names_that_would_not_fit_in_the_state_are_refused(rig, open_source, monkeypatch):
-    monkeypatch.setattr("emrg_tick.conditions.base._MOST_LETTERS", 1000)
+    monkeypatch.setattr("emrg_tick.conditions.base.MOST_LETTERS", 1000)
     files = open_source("files")
     rig.task(f"interval: never, when: {{{files.when()}}}, run: x")
     handles = [files.add(f"{number:0200}") for number in range(5)]

@@ -174,3 +174,12 @@ def test_an_agents_name_in_a_code_page_is_matched_or_is_a_problem(rig):
     assert check(rig, row.encode("cp1252"), "{agent: Müller}").startswith("holds")
     check(rig, row.encode("cp850"), "{agent: Müller}")
     assert "unknown encoding" in problems(rig)
+
+
+@pytest.mark.parametrize(
+    "agent", ["ｉｎｂｏｘ", "ＩＮＢＯＸ", "acme／ｉｎｂｏｘ", "𝐢𝐧𝐛𝐨𝐱", "ⓘⓝⓑⓞⓧ"]
+)
+def test_an_agent_in_letters_of_another_form_is_a_near_miss(rig, agent):
+    rig.task("interval: never, when: {rant: 60}, run: x")
+    rig.rant(agent=agent)
+    assert 'if it is meant for this one, write "inbox"' in rig.tick().said

@@ -252,3 +252,11 @@ def test_a_running_task_holds_the_group_that_it_is_moved_into(rig):
     rig.tick()
     rig.write("".join(f"- {{name: {name}, interval: 1d, group: new, run: x}}\n" for name in "ab"))
     assert "a has the turn" in rig.tick(10)["b"]["reason"]
+
+
+@pytest.mark.parametrize(("field", "options"), [(", group: g", []), ("", ["--max-running", "1"])])
+def test_a_wait_in_line_is_one_row_of_the_history(rig, cli, field, options):
+    rig.write("".join(f"- {{name: t{n}, run: x, interval: 1d{field}}}\n" for n in range(6)))
+    rig.minutes(7, *options)
+    rows = (rig.state_dir / "_history.jsonl").read_text("utf-8")
+    assert (len(rig.scripted.runs), rows.count('"deferred"')) == (6, 5)

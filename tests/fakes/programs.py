@@ -75,3 +75,10 @@ def snapshot(folder):
 def supervisor_of(pid):
     parents = psutil.Process(pid).parents()
     return next(p for p in parents if any(w.endswith(".supervisor") for w in p.cmdline()))
+
+
+def capped():
+    """For a child process: as after `ulimit -v` of 512 MB."""
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_AS, (512 * 2**20,) * 2)

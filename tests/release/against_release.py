@@ -10,6 +10,7 @@ import pytest
 
 from tests.fakes import programs
 from tests.fakes.programs import ROOT, until
+from tests.fakes.sources import rss
 
 RELEASES = {"0.1.0": "c4c07a0", "0.2.0": "aee3fb5"}
 TRACES = sorted(Path(__file__).with_name("traces").iterdir())
@@ -69,3 +70,39 @@ def test_an_entry_that_the_release_installed_ticks_and_is_found(real, release, c
     assert (checks["entry"]["result"], checks["run inbox"]["result"]) == ("ok", "ok")
     assert cli("uninstall", "--json").json["removed"] == [scheduler]
     assert not os.path.exists(Path.home() / "crontab")
+
+
+def many_kinds_of_entry(feed, more=""):
+    items = """<item><guid>a</guid><link>/1</link></item> <item><link>/2</link></item>
+        <item><title>3</title></item> <item><title>4</title><link>/news</link></item>
+        <item><title>5</title><link>/news</link></item> <item><guid>b</guid><link>/2</link></item>
+        <item><guid>none</guid><title>6</title></item>
+        <item><guid>none</guid><title>7</title></item>"""
+    feed.instead = 200, rss(more + items).encode(), {}
+
+
+@pytest.mark.parametrize("release", ["0.2.0"], indirect=True)
+@pytest.mark.parametrize("name", ["feed", "files", "mail", "telegram", "github"])
+def test_an_inbox_of_the_release_wakes_only_for_what_is_new(real, release, open_source, name):
+    source = open_source(name)
+    options = {"mail": {"from": "peer"}, "telegram": {"chats": 1}}.get(name, {})
+    real.task(f"interval: never, when: {{{source.when(**options)}}}, run: AGENT")
+    release()
+    source.add()
+    if name == "feed":
+        many_kinds_of_entry(source)
+    elif name == "files":
+        source.add(age=-86400)
+    elif name == "telegram":
+        source.add("edited_message")
+    for _ in range(2):
+        real.now += 60
+        release("--wait")
+    assert len(real.agent_runs()) == 1
+    assert [result.problems for result in real.minutes(3, "--wait")] == [[]] * 3
+    assert len(real.agent_runs()) == 1
+    if name == "feed":
+        many_kinds_of_entry(source, "<item><guid>none</guid><title>8</title></item>")
+    source.add()
+    found = real.tick(60, "--wait")["inbox"]["conditions"][name]["reason"]
+    assert (len(real.agent_runs()), found[:6]) == (2, "1 new ")

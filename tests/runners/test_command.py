@@ -180,5 +180,5 @@ def test_a_supervisor_that_cannot_work_starts_nothing_and_the_trigger_waits(
 
 def test_output_past_the_limit_is_refused():
     endless = "import sys\nwhile True: sys.stdout.write('x' * 2**20)"
-    with pytest.raises(OSError, match="more than 64 MB"):
+    with pytest.raises(OSError, match="more than 24 MB"):
         processes.call([sys.executable, "-c", endless], 100, os.environ)

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from emrg_tick.model.problems import Failure
-from emrg_tick.runners.command.environment import read_env_file
+from emrg_tick.runners.command import env_file
 from tests.fakes import programs
 from tests.fakes.programs import posix_only, supervisor_of, until
 
@@ -58,7 +58,7 @@ def test_a_program_is_found_under_the_home_and_on_the_tasks_own_path(real, user)
 )
 def test_an_env_file_reads_the_same_however_it_was_typed(tmp_path, data):
     (tmp_path / "keys").write_bytes(data)
-    assert read_env_file(str(tmp_path / "keys")) == {"A": "one two", "B": ""}
+    assert env_file.read(str(tmp_path / "keys")) == {"A": "one two", "B": ""}
 
 
 @pytest.mark.parametrize("line", [SECRET, f"KEY: {SECRET}", f'KEY="{SECRET}', f"KEY={SECRET}\0"])
@@ -67,7 +67,7 @@ def test_a_bad_line_is_named_by_its_number_and_never_quoted(tmp_path, line):
     with pytest.raises(
         Failure, match=r"^line 3 of env_file \S+ is not NAME=VALUE; mend or remove it$"
     ):
-        read_env_file(str(tmp_path / "keys"))
+        env_file.read(str(tmp_path / "keys"))
 
 
 @pytest.mark.parametrize("field", ["stdin", "env_file"])
@@ -142,3 +142,16 @@ def test_a_run_started_by_hand_gets_the_entrys_variables(real, cli, words):
     assert real.installed(*words, "--wait", "--env", "B=hand").returncode == 0
     got = given(real.home)
     assert (got["A"], got["B"], got["PATH"].endswith(":/only/here")) == ("entry", "hand", True)
+
+
+@pytest.mark.parametrize("name", ["PYTHONPATH", "PYTHONHOME", "PYTHONINSPECT"])
+def test_a_variable_that_is_meant_for_the_run_does_not_reach_its_supervisors_python(real, name):
+    project = real.home / "proj"
+    project.mkdir()
+    for module in ("json", "signal", "queue"):
+        (project / f"{module}.py").write_text("raise SystemExit(9)")
+    show = f"echo %{name}%" if os.name == "nt" else f"echo ${name}"
+    real.task(f"run: '{show}'")
+    said = real.installed("--env", f"{name}={project}", "--wait")
+    assert (said.returncode, said.stderr) == (0, "")
+    assert str(project) in (real.state_dir / "_inbox.log").read_text("utf-8")

@@ -176,3 +176,18 @@ def test_a_wake_that_could_not_start_is_not_counted_against_the_cap(real):
     for _ in range(4):
         real.tick(1000)
     assert (real.state().failures, real.state().wakes) == (4, ())
+
+
+@pytest.mark.parametrize("text", ["- {name: inbox, interval: soon, run: x}", "- {name: ["])
+def test_a_lost_run_is_ended_though_its_record_cannot_be_read(running, text):
+    good = running.file.read_text("utf-8")
+    running.write(text)
+    result = running.whole_tick("--quiet").report
+    assert is_alive(running.pid) and (result.has_open_run or not result.complete)
+    running.supervisor.kill()
+    until(lambda: not is_alive(running.supervisor.pid))
+    running.tick(60)
+    assert not is_alive(running.pid)
+    assert running.state().run.failure == "it lost its supervisor"
+    running.write(good)
+    assert running.tick(600)["inbox"]["causes"] == ["feishu"]

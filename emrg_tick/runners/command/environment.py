@@ -2,21 +2,19 @@
 
 import json
 import os
+import time
 from collections.abc import Mapping
-from io import StringIO
 from typing import NamedTuple
 
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.words import cause
 from emrg_tick.runners.command.job import Job
 from emrg_tick.system import files
-from emrg_tick.system.text import decode
 
 TASK_VARIABLE = "EMRG_TICK_TASK"
 TRIGGER_VARIABLE = "EMRG_TICK_TRIGGER_ID"
 ITEMS_VARIABLE = "EMRG_TICK_ITEMS"
 _ORIGIN_VARIABLE = "EMRG_TICK_ORIGIN"
-_MAX_ENV_FILE = 2**20
 
 
 class Origin(NamedTuple):
@@ -32,6 +30,13 @@ def origin(env: Mapping[str, str]) -> Origin | None:
         return Origin(**json.loads(env[_ORIGIN_VARIABLE]))
     except (KeyError, ValueError, TypeError):
         return None
+
+
+def export(variables: Mapping[str, str]) -> None:
+    """Give them to this process, for its zone and for its libraries."""
+    os.environ.update(variables)
+    if hasattr(time, "tzset"):
+        time.tzset()
 
 
 def for_command(job: Job, secrets: dict[str, str], items_file: str | None) -> dict[str, str]:
@@ -59,27 +64,3 @@ def open_stdin(path: str) -> int:
         return files.open_regular(path)
     except OSError as error:
         raise Failure(f"cannot read stdin {path}: {cause(error)}") from None
-
-
-def read_env_file(path: str) -> dict[str, str]:
-    """Raises Failure. No message quotes the file, since any part of it may be a secret."""
-    from dotenv import dotenv_values
-    from dotenv.parser import parse_stream
-
-    try:
-        saved = decode(files.read(path, _MAX_ENV_FILE))
-    except OSError as error:
-        raise Failure(f"cannot read env_file {path}: {cause(error)}") from None
-    if not saved or saved.is_guessed:
-        raise Failure(f"env_file {path} is in an unknown encoding; save it as UTF-8")
-    text = saved.text
-    # The library passes over a line that it cannot read, which would leave a key silently unset.
-    for line in parse_stream(StringIO(text, newline=None)):
-        written = line.original.string
-        has_no_value = line.key is not None and line.value is None
-        if line.error or has_no_value or "\0" in written:
-            blank_lines = written[: -len(written.lstrip())].count("\n")
-            number = line.original.line + blank_lines
-            raise Failure(f"line {number} of env_file {path} is not NAME=VALUE; mend or remove it")
-    values = dotenv_values(stream=StringIO(text, newline=None))
-    return {name: value or "" for name, value in values.items()}

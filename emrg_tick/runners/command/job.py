@@ -27,6 +27,8 @@ class Job(NamedTuple):
     run: str | Sequence[str]
     cwd: str
     timeout: int
+    # The variables of the installed entry and of `--env`, and then the task's own.
+    tick_env: dict[str, str]
     env: dict[str, str]
     env_file: str | None
     stdin: str | None

@@ -19,7 +19,7 @@ from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, duration
 from emrg_tick.runners.base import Runner
-from emrg_tick.runners.command import environment, launcher
+from emrg_tick.runners.command import env_file, environment, launcher
 from emrg_tick.runners.command.job import Job, Reply
 from emrg_tick.runners.command.launcher import Launcher
 from emrg_tick.runners.command.receipt import (
@@ -102,7 +102,9 @@ class CommandRunner(Runner):
         if self._has_stray_supervisor(task, read_receipt(self._directory, task.name)):
             return Busy()
         try:
-            reply = self._launcher.launch(self._job(task, run), self._environment)
+            # Not with the runs' variables: PYTHONPATH, for one, could keep it from starting.
+            own = environment.outside_any_run(self._settings.inherited)
+            reply = self._launcher.launch(self._job(task, run), own)
         except OSError as error:
             reply = Reply(error=cause(error))
         if reply.error:
@@ -148,6 +150,8 @@ class CommandRunner(Runner):
                 if command:
                     attempt = partial(self._try_command, task, command)
                     yield diagnose(f"{field} {task.name}", attempt)
+            if task.env_file and (lines := list(env_file.doubtful_lines(task.env_file))):
+                yield Diagnosis(f"env_file {task.name}", Health.WARNING, "; ".join(lines))
             if weak_points := self._weak_points(task):
                 text = f"a stranger's text reaches its agent, and {'; '.join(weak_points)}"
                 yield Diagnosis(f"agent {task.name}", Health.WARNING, text)
@@ -157,13 +161,13 @@ class CommandRunner(Runner):
 
         secrets = {}
         with suppress(Failure):
-            secrets = environment.read_env_file(task.env_file) if task.env_file else {}
+            secrets = env_file.read(task.env_file) if task.env_file else {}
         return list(exposure.weak_points(task, self._settings.environment | secrets | task.env))
 
     def _try_command(self, task: Task, command: str | Sequence[str]) -> str:
         from emrg_tick.system import programs
 
-        secrets = environment.read_env_file(task.env_file) if task.env_file else {}
+        secrets = env_file.read(task.env_file) if task.env_file else {}
         if task.stdin:
             os.close(environment.open_stdin(task.stdin))
         return programs.check(command, task.cwd, self._settings.environment | secrets | task.env)
@@ -193,6 +197,7 @@ class CommandRunner(Runner):
             run=task.run,
             cwd=task.cwd,
             timeout=task.timeout,
+            tick_env=self._tick_env,
             env=task.env,
             env_file=task.env_file,
             stdin=task.stdin,
@@ -202,7 +207,7 @@ class CommandRunner(Runner):
         )
 
     @cached_property
-    def _environment(self) -> dict[str, str]:
+    def _tick_env(self) -> dict[str, str]:
         """A run gets the installed entry's variables, whoever starts it."""
         env = environment.outside_any_run(self._settings.environment)
         installed = dict(self._settings.entry_env)
@@ -210,7 +215,7 @@ class CommandRunner(Runner):
             # What works in the shell that starts it by hand must be found too.
             folders = os.pathsep.join((installed["PATH"], env["PATH"])).split(os.pathsep)
             installed["PATH"] = os.pathsep.join(dict.fromkeys(folders))
-        return env | installed | self._settings.env
+        return installed | self._settings.env
 
     def _holds_lock(self, task: Task) -> bool:
         """Whether a supervisor does. Raises Failure if that cannot be told."""

@@ -24,7 +24,7 @@ from emrg_tick.model.run import DELIVERY_TIME, Run
 from emrg_tick.model.state import State
 from emrg_tick.model.words import cause, decoded, duration
 from emrg_tick.runners import answers
-from emrg_tick.runners.command import environment, result
+from emrg_tick.runners.command import env_file, environment, result
 from emrg_tick.runners.command.job import FORKS, Job, Reply, as_line
 from emrg_tick.runners.command.output import Output
 from emrg_tick.runners.command.receipt import (
@@ -69,6 +69,7 @@ class Supervisor:
         return self.directory.file(own_file(self.job.task, ending))
 
     def supervise(self) -> None:
+        environment.export(self.job.tick_env)
         # A shell's `&` makes a tick ignore SIGINT, and the command would inherit that.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         for number in _STOP_SIGNALS:
@@ -128,7 +129,7 @@ class Supervisor:
         """Raises Failure."""
         job = self.job
         if job.env_file:
-            self.secrets = environment.read_env_file(job.env_file)
+            self.secrets = env_file.read(job.env_file)
         if not os.path.isdir(job.cwd):
             raise Failure(f"cannot start in {job.cwd}: there is no such folder")
         with ExitStack() as opened:

@@ -42,7 +42,7 @@ class Child:
             self.process = processes.spawn(command, env, detach=False, cwd=cwd, **pipes)
         except (OSError, ValueError) as error:
             program = command if isinstance(command, str) else command[0]
-            why = programs.script_fault(program, cwd, env) or cause(error)
+            why = programs.script_fault(program, cwd, env, isinstance(command, str)) or cause(error)
             raise Failure(f"cannot start {program}: {why}") from None
 
     def read_to_the_end(self) -> result.LastLines:
