@@ -99,7 +99,7 @@ def _feishu_note(polls: int, calls_a_poll: int) -> str:
         note += (
             f" {calls:,} is over a free quota of {passed[-1]:,}; poll less often if you have one."
         )
-    return note + " The rounds' own calls come on top."
+    return note + " The runs' own calls come on top."
 
 
 def _label(at: Instant, hours: int) -> str:

@@ -17,7 +17,7 @@ from emrg_tick.model.problems import Severity
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import count, duration, exact_duration
 from emrg_tick.simulation import outcome, reading
-from emrg_tick.simulation.outcome import Difference, Round, Tally
+from emrg_tick.simulation.outcome import Difference, PlayedRun, Tally
 from emrg_tick.simulation.play import Played, play
 from emrg_tick.simulation.scenario import Expected
 from emrg_tick.tasks import document, load
@@ -60,10 +60,10 @@ def simulate(
     # It is read again, for the scenario's zone and the calendars of its year.
     then = world._replace(zone=script.zone, clock=lambda: script.start)
     played = play(world, then.parse(text), script)
-    rounds = outcome.rounds(played)
-    differences = [] if script.expected is None else [*outcome.differences(script.expected, rounds)]
+    runs = outcome.played_runs(played)
+    differences = [] if script.expected is None else [*outcome.differences(script.expected, runs)]
     if settings.json:
-        output.emit_json(_as_json(played, rounds, differences))
+        output.emit_json(_as_json(played, runs, differences))
     else:
         _show(settings, played, tasks_path)
         _show_verdict(played, differences, path)
@@ -90,11 +90,13 @@ def _refuse(settings: Settings, errors: list[str]) -> int:
     return int(Severity.CONFIG)
 
 
-def _as_json(played: Played, rounds: list[Round], differences: list[Difference]) -> dict[str, Any]:
+def _as_json(
+    played: Played, runs: list[PlayedRun], differences: list[Difference]
+) -> dict[str, Any]:
     def iso(at: Instant) -> str:
         return datetime.fromtimestamp(at, played.scenario.zone).isoformat()
 
-    def run(one: Round) -> dict[str, Any]:
+    def run(one: PlayedRun) -> dict[str, Any]:
         return one._asdict() | {"at": iso(one.at)}
 
     def expected(one: Expected) -> dict[str, Any]:
@@ -103,7 +105,7 @@ def _as_json(played: Played, rounds: list[Round], differences: list[Difference])
     return {
         "start": iso(played.scenario.start),
         "end": iso(played.scenario.end),
-        "runs": list(map(run, rounds)),
+        "runs": list(map(run, runs)),
         "tasks": [_tally_as_json(outcome.tally(played, task)) for task in played.tasks],
         "polls": _polls(played),
         "differences": [
@@ -116,10 +118,9 @@ def _as_json(played: Played, rounds: list[Round], differences: list[Difference])
 
 
 def _tally_as_json(tally: Tally) -> dict[str, Any]:
-    counts = {
-        key: getattr(tally, key) for key in ("rounds", "failed", "empty", "unserved", "set_aside")
-    }
-    return {"name": tally.task, **counts, **waits_as_json(tally.waits)}
+    counts = {key: getattr(tally, key) for key in ("failed", "empty", "unserved", "set_aside")}
+    # The key is that of release 0.2.
+    return {"name": tally.task, "rounds": tally.runs, **counts, **waits_as_json(tally.waits)}
 
 
 def _polls(played: Played) -> dict[str, int]:
@@ -131,7 +132,7 @@ def _notes(played: Played) -> list[str]:
         return []
     return [
         "emrgd's tasks are played as if the tick ran them. The daemon's own timer counts from a "
-        "round's end, and slows idle tasks down."
+        "run's end, and slows idle tasks down."
     ]
 
 
@@ -142,9 +143,9 @@ def _show(settings: Settings, played: Played, tasks: Path) -> None:
     if not settings.quiet:
         parts += timeline(played)
     tallies = [outcome.tally(played, task) for task in played.tasks]
-    headers = ("task", "rounds", "empty", "failed", "median wait", "longest wait")
+    headers = ("task", "runs", "empty", "failed", "median wait", "longest wait")
     parts += ["", screen.table(map(_tally_row, tallies), headers), ""]
-    parts.append("An empty round had nothing new. A wait is from an item's arrival to its run.")
+    parts.append("An empty run had nothing new. A wait is from an item's arrival to its run.")
     parts += [
         screen.state(
             "warning", f"{one.task} had not dealt with {count(one.unserved, 'item')} by the end."
@@ -163,7 +164,7 @@ def _show(settings: Settings, played: Played, tasks: Path) -> None:
 
 def _tally_row(tally: Tally) -> list[str]:
     waits = map(duration, tally.waits) if tally.waits else ("-", "-")
-    return [tally.task, *(f"{n:,}" for n in (tally.rounds, tally.empty, tally.failed)), *waits]
+    return [tally.task, *(f"{n:,}" for n in (tally.runs, tally.empty, tally.failed)), *waits]
 
 
 def _show_verdict(played: Played, differences: list[Difference], path: Path) -> None:

@@ -64,7 +64,7 @@ def status(settings: Settings, task: AnyTask = None) -> int:
     if timed := [row for decision in report.decisions for row in _clock_rows(decision, now)]:
         parts += ["", screen.Listing(timed)]
     for doubt in dict.fromkeys(filter(None, (d.doubt for d in report.decisions))):
-        parts += ["", f"It cannot tell if a round goes on, or when the next is, because {doubt}."]
+        parts += ["", f"It cannot tell if a run goes on, or when the next is, because {doubt}."]
     words = "No tick has run yet."
     if last is not None:
         words = f"Last tick: {clock(last, now)}, {duration(now - last)} ago."

@@ -102,7 +102,7 @@ def is_full(task: Task, state: State) -> bool:
 
 
 def found_by(task: Task, state: State, started: Instant, with_adopted: bool) -> Batch:
-    """What a daemon's round is taken to deal with, since it cannot be given a list."""
+    """What a daemon's run is taken to deal with, since it cannot be given a list."""
     wakers = task.wakers
     batch = {
         name: tuple(

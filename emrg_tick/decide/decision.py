@@ -17,7 +17,7 @@ from emrg_tick.decide import (
     wall_time,
 )
 from emrg_tick.decide.gates import NotUntil
-from emrg_tick.decide.problems import hung_round, standing_problems
+from emrg_tick.decide.problems import hung_run, standing_problems
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.decide.timetable import Coming
 from emrg_tick.model.decision import Action, Decision
@@ -98,7 +98,7 @@ def _while_running(draft: Draft, situation: Situation) -> Decision:
     elif any(finding.verdict is Verdict.HOLDS for _, finding in draft.findings):
         reason += "; what holds is checked again afterwards"
     next_run = max(now, timetable.next_run(situation, state).at)
-    draft = draft.with_problems(*hung_round(situation, state))
+    draft = draft.with_problems(*hung_run(situation, state))
     quiet_until = check_times.next_of_any(task, state, now)
     return _conclude(draft, situation, Action.BUSY, reason, next_run, quiet_until)
 

@@ -128,7 +128,7 @@ def _of_calendar(situation: Situation) -> Iterator[Problem]:
             yield task_problem(task.name, "calendar", text)
 
 
-def hung_round(situation: Situation, state: State) -> list[Problem]:
+def hung_run(situation: Situation, state: State) -> list[Problem]:
     """Only a task with `run` has a time-out. Any other can go on for ever, with work waiting."""
     task, found = situation.task, list(state.causes.values())
     for inbox in map(state.inbox, task.wakers):
@@ -141,7 +141,7 @@ def hung_round(situation: Situation, state: State) -> list[Problem]:
     if not reached(since + _LONGEST_WAIT, situation.now):
         return []
     text = (
-        f"work has waited {duration(situation.now - since)} behind one round, which may have "
+        f"work has waited {duration(situation.now - since)} behind one run, which may have "
         "hung; look at it, or restart its daemon"
     )
     return [task_problem(task.name, "hung", text)]

@@ -93,7 +93,7 @@ def _begin(
     served = [cause for cause, found in state.causes.items() if is_ours or found <= served_until]
     items = run.items
     if task.is_a_daemons:
-        # What a daemon marked as seen goes with its latest round, to come back if that fails.
+        # What a daemon marked as seen goes with its latest run, to come back if that fails.
         items = items | batches.found_by(task, state, served_until, with_adopted=is_latest)
     causes = _worked_on(state, items) if is_ours else run.causes
 

@@ -22,7 +22,7 @@ from emrg_tick.system.locks import Contended
 from emrg_tick.system.threads import background
 
 # How long a task that is about to start waits for its own polls. Without the wait, what they
-# find would cost a second round.
+# find would cost a second run.
 WAIT_SECONDS = 15.0
 # Each has a lock, a thread and perhaps a socket, and a process may have only so many.
 _MOST_AT_ONCE = 40

@@ -318,7 +318,7 @@ def _of_cadence(
     if not task:
         return Fact(Answer.UNEXPLAINED, "It has no valid record now to tell its cadence by.")
     if task.is_a_daemons:
-        return Fact(Answer.NOT_DUE, "Its daemon's own timer had not started a round.")
+        return Fact(Answer.NOT_DUE, "Its daemon's own timer had not started a run.")
     if not wall_time.is_within_hours(task, minute.start):
         outside = wall_time.outside_hours(task, minute.start)
         return Fact(Answer.OUTSIDE_HOURS, f"By today's task file it was {outside}.")

@@ -36,7 +36,7 @@ def stop(world: World, name: str) -> Stopped:
 def _task(world: World, name: str) -> Task:
     name, record = world.find_even_if_removed(name)
     if record and record.task and record.task.is_a_daemons:
-        raise ConfigError(f'task "{record.name}" is emrgd\'s, and the tick cannot end its rounds')
+        raise ConfigError(f'task "{record.name}" is emrgd\'s, and the tick cannot end its runs')
     if not values.NAME.fullmatch(name):
         raise ConfigError(f'"{name}" is not a valid name, so no task of that name has run')
     return record.task if record and record.task else unlisted_task(name)

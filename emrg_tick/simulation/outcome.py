@@ -13,7 +13,7 @@ from emrg_tick.simulation.scenario import Expected
 from emrg_tick.simulation.scripted import has_ended, ids_of
 
 
-class Round(NamedTuple):
+class PlayedRun(NamedTuple):
     at: Instant
     task: str
     causes: tuple[str, ...]
@@ -24,9 +24,9 @@ class Round(NamedTuple):
 
 class Tally(NamedTuple):
     task: str
-    rounds: int
+    runs: int
     failed: int
-    # The rounds that had nothing to deal with.
+    # The runs that had nothing to deal with.
     empty: int
     # From each item's arrival to the start of the run that dealt with it; and those that none did.
     waits: Waits | None
@@ -38,7 +38,7 @@ class Difference(NamedTuple):
     """One of the two is None where the other has no counterpart."""
 
     expected: Expected | None
-    found: Round | None
+    found: PlayedRun | None
 
     @property
     def at(self) -> Instant:
@@ -47,7 +47,7 @@ class Difference(NamedTuple):
         return either.at
 
 
-def rounds(played: Played) -> list[Round]:
+def played_runs(played: Played) -> list[PlayedRun]:
     """In order of time, and within one tick in the order of the task file."""
     found = []
     for task in played.tasks:
@@ -55,7 +55,7 @@ def rounds(played: Played) -> list[Round]:
             result = "failed" if run.failure else "ok"
             is_over = has_ended(run, played.scenario.end)
             result = result if is_over else "running"
-            found.append(Round(run.started, task.name, run.causes, result, ids_of(run)))
+            found.append(PlayedRun(run.started, task.name, run.causes, result, ids_of(run)))
     return sorted(found, key=lambda one: one.at)
 
 
@@ -84,7 +84,7 @@ def tally(played: Played, task: Task) -> Tally:
     return Tally(task.name, len(runs), failed, empty, summarise(waits), unserved, set_aside)
 
 
-def differences(expected: list[Expected], found: list[Round]) -> Iterator[Difference]:
+def differences(expected: list[Expected], found: list[PlayedRun]) -> Iterator[Difference]:
     """Runs are matched by time and task, so those of one tick may be listed in any order."""
     unmatched = {(one.at, one.task): one for one in found}
     pairs = [Difference(one, unmatched.pop((one.at, one.task), None)) for one in expected]
@@ -94,5 +94,5 @@ def differences(expected: list[Expected], found: list[Round]) -> Iterator[Differ
             yield pair
 
 
-def _agree(expected: Expected, found: Round) -> bool:
+def _agree(expected: Expected, found: PlayedRun) -> bool:
     return set(expected.causes) <= set(found.causes) and expected.result in (None, found.result)

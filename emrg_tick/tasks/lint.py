@@ -30,7 +30,7 @@ _VARIABLE = r"\$[A-Z_]{2,}|\$\{\w+\}|%[A-Z_]{3,}%"
 _MOST_COMPARED = 100
 _NEWER = "newer daemons refuse"
 _ONLY_OURS = {
-    "run": "emrgd ignores run and starts rounds of its own; move the task to a file of its own",
+    "run": "emrgd ignores run and starts runs of its own; move the task to a file of its own",
     "timezone": "emrgd ignores timezone, and reads the windows in the machine's zone",
     "max_wakes_per_day": "emrgd ignores max_wakes_per_day, so a newer daemon's wakes go past it",
 }

@@ -5,4 +5,4 @@
   interval: 86400 # the daemon's own timer
   when: {feishu: 300} # look every 5 minutes, and wake it for a new message
   hours: [{days: workdays, from: "09:00", to: "18:00"}] # for those checks and wakes
-  confirm: ROUND DONE # unless its answer ends so, the round has failed
+  confirm: ROUND DONE # unless its answer ends so, the run has failed

@@ -67,7 +67,7 @@ def test_stop_works_whatever_has_become_of_the_record(real, cli, running, text):
 
 
 @pytest.mark.parametrize(
-    ("name", "said"), [("inbox", "cannot end its rounds"), ("other", "no task is named")]
+    ("name", "said"), [("inbox", "cannot end its runs"), ("other", "no task is named")]
 )
 def test_stop_refuses_what_is_not_a_command(rig, cli, name, said):
     rig.task("interval: 60")

@@ -33,7 +33,7 @@ def test_a_sound_task_is_ok(examine, fields):
         ("type: other", "broken: there is no prompt at"),
         ("interval: 1800", "broken: it has no `type`"),
         ("type: mine, confirm: FINISHED", 'never asks for "FINISHED"'),
-        ("type: paper, confirm: ROUND DONE", "every round would fail"),
+        ("type: paper, confirm: ROUND DONE", "every run would fail"),
         ("type: mine, interval: 21600", "emrgd runs it every 30m, not every 6h"),
     ],
 )

@@ -176,7 +176,7 @@ def test_a_task_that_it_has_slowed_down_is_left_alone(rig, daemon, handler):
 
 def test_a_round_that_failed_unseen_counts_as_a_run(rig, daemon, handler):
     handler.failing = True
-    assert "did not record the round" in rig.tick(4500).said
+    assert "did not record the run" in rig.tick(4500).said
     assert (daemon.triggers, rig.state().last_run) == ([], START + 3900)
 
 

@@ -134,7 +134,7 @@ def test_only_the_end_of_a_long_history_is_read(tmp_path):
 
 def test_a_round_with_no_record_points_to_the_daemons_log(rig, daemon):
     woken(rig, daemon, failing=True)
-    assert f"did not record the round; see {rig.home / 'emrgd.log'}" in rig.tick(60).said
+    assert f"did not record the run; see {rig.home / 'emrgd.log'}" in rig.tick(60).said
 
 
 HOURS = 'hours: {days: workdays, from: "09:00", to: "18:00"}, calendar: CN'

@@ -45,7 +45,7 @@ def test_with_no_history_an_empty_record_after_a_restart_is_a_failed_round(rig, 
     daemon.history("inbox").unlink()
     daemon.log("inbox.jsonl", {"work": "", "tool_count": 0}, rig.now)
     daemon.restart()
-    assert "stopped during the round" in rig.tick(60).said
+    assert "stopped during the run" in rig.tick(60).said
     rig.tick(60)
     assert (len(handler.rounds), rig.state().run.items) == (2, {"feishu": ("om_1",)})
 
@@ -125,7 +125,7 @@ def test_a_round_that_hangs_is_a_problem_once_something_has_waited_four_hours(ri
     assert rig.tick(5 * 3600).problems == []
     rig.message("om_1")
     assert [rig.tick(seconds).problems for seconds in (60, 3 * 3600)] == [[], []]
-    assert "waited 4h behind one round" in rig.tick(3600).said
+    assert "waited 4h behind one run" in rig.tick(3600).said
 
 
 def test_with_no_emrg_the_advice_names_run_and_the_history_has_the_trigger(rig, cli):

@@ -205,7 +205,7 @@ class Supervisor:
         if not run.is_delivering:
             with suppress(OSError):
                 files.remove(self.file(_ITEMS))
-        # Leaving with the result unwritten would have the round repeated, so it waits for room.
+        # Leaving with the result unwritten would have the run repeated, so it waits for room.
         for _ in range(_MOST_TRIES):
             try:
                 return self.write(Receipt(run))

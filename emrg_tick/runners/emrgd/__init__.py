@@ -1,1 +1,1 @@
-"""Tasks without `run`: the EMRG daemon's protocol, its rounds and its timer."""
+"""Tasks without `run`: the EMRG daemon's protocol, its runs and its timer."""

@@ -1,4 +1,4 @@
-"""What `doctor` finds that would make a task's round the wrong one."""
+"""What `doctor` finds that would make a task's run the wrong one."""
 
 import os
 from contextlib import suppress
@@ -22,7 +22,7 @@ def try_prompt(home: Path, task: Task, is_newer: bool) -> str:
         if task.confirm:
             raise Failure(
                 f'emrgd\'s own prompt for "{task.type}" does not ask for "{task.confirm}", so '
-                "every round would fail; remove `confirm`, or give it a type and prompt of your own"
+                "every run would fail; remove `confirm`, or give it a type and prompt of your own"
             )
         return f'emrgd has its own prompt for "{task.type}"'
     try:
@@ -32,9 +32,7 @@ def try_prompt(home: Path, task: Task, is_newer: bool) -> str:
         cure = f"write that file and run {folder.RESTART}, or begin with `emrg-tick init emrg`"
         raise Failure(f"there is no prompt at {path}, so emrgd {outcome}; {cure}") from None
     if task.confirm and bare_words(task.confirm) not in bare_words(text):
-        raise Failure(
-            f'{path} never asks for "{task.confirm}", so every round would fail; add that'
-        )
+        raise Failure(f'{path} never asks for "{task.confirm}", so every run would fail; add that')
     with suppress(OSError):
         if not is_newer and path.stat().st_mtime > (home / folder.TOKEN_FILE).stat().st_mtime:
             raise Doubt(

@@ -1,6 +1,6 @@
-"""Whether a round that the daemon recorded did its job. Pure.
+"""Whether a run that the daemon recorded did its job. Pure.
 
-The daemon records a round that was stopped or cut off just as it does a finished one. Only the
+The daemon records a run that was stopped or cut off just as it does a finished one. Only the
 session's history tells them apart.
 """
 
@@ -13,8 +13,8 @@ from emrg_tick.model.instants import Instant
 from emrg_tick.runners import answers
 from emrg_tick.runners.emrgd.traces import Step
 
-_UNFINISHED = "its round was stopped or cut off before it gave an answer"
-NEVER_BEGUN = "its round left nothing in the session's history"
+_UNFINISHED = "its run was stopped or cut off before it gave an answer"
+NEVER_BEGUN = "its run left nothing in the session's history"
 
 
 class Judgement(NamedTuple):
@@ -25,7 +25,7 @@ class Judgement(NamedTuple):
 def judge(
     steps: Iterable[Step], started: Instant, until: Instant, confirm: str | None
 ) -> Judgement | None:
-    """None if the history cannot tell. `until` is when the next round began, if one has."""
+    """None if the history cannot tell. `until` is when the next run began, if one has."""
     try:
         step = next(step for step in steps if readings(step.time)[0] < until)
     except (StopIteration, ValueError):

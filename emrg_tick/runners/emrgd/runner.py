@@ -18,7 +18,7 @@ from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, decoded
 from emrg_tick.runners import answers
 from emrg_tick.runners.base import Runner
-from emrg_tick.runners.emrgd import folder, judging, rounds, timer, traces
+from emrg_tick.runners.emrgd import folder, following, judging, timer, traces
 from emrg_tick.runners.emrgd.client import Away, Client
 from emrg_tick.runners.emrgd.snapshot import SNAPSHOT, DaemonSnapshot, remembered
 from emrg_tick.state.directory import StateDir
@@ -67,7 +67,7 @@ class EmrgdRunner(Runner):
         left = traces.read(self._settings.home, task.name)
         row = self._rows[task.name]
         judge = partial(_judge, task, state, traces.history_path(row))
-        seen = rounds.follow(row, self._client.identity, left, judge, state, now)
+        seen = following.follow(row, self._client.identity, left, judge, state, now)
         runs = tuple(map(self._pointing_to_the_log, seen.runs))
         memory = SNAPSHOT.encode(seen.snapshot)
         after, _ = apply_runs(task, corrected._replace(runner_memory=memory), runs, now)
@@ -78,7 +78,7 @@ class EmrgdRunner(Runner):
         )
 
     def _pointing_to_the_log(self, run: Run) -> Run:
-        """Only the daemon's log has the cause of a round with no answer, such as a refused key."""
+        """Only the daemon's log has the cause of a run with no answer, such as a refused key."""
         if not run.failure or run.failure.startswith(answers.UNCONFIRMED):
             return run
         return run._replace(failure=f"{run.failure}; see {folder.log(self._settings.home)}")
@@ -105,13 +105,13 @@ class EmrgdRunner(Runner):
         path = path or remembered(TaskStore(self._directory, task).state).history
         last, log = next(traces.last_steps(path), None), folder.log(self._settings.home)
         if not last:
-            text = f"The history of its rounds cannot be read, or it has had none. See {log}."
+            text = f"The history of its runs cannot be read, or it has had none. See {log}."
         elif last.answer is not None:
             text = f"--- {last.time[:19]} answered\n{last.answer}"
         elif self._rows.get(task, {}).get("running"):
-            text = f"Its round is still running. See {log}."
+            text = f"Its run is still running. See {log}."
         else:
-            text = f"Its last round left no answer. See {log}."
+            text = f"Its last run left no answer. See {log}."
         return decoded(text).encode()
 
     def diagnose(self, tasks: Sequence[Task]) -> Iterator[Diagnosis]:
@@ -121,9 +121,9 @@ class EmrgdRunner(Runner):
         home = self._settings.home
         for task in tasks:
             row = self._rows.get(task.name)
-            is_newer = rounds.is_newer(row) if row else folder.is_newer(home)
+            is_newer = following.is_newer(row) if row else folder.is_newer(home)
             yield diagnose(f"prompt {task.name}", partial(try_prompt, home, task, is_newer))
-            if row and rounds.serves(row):
+            if row and following.serves(row):
                 yield diagnose(f"task {task.name}", partial(try_record, home, task, row, is_newer))
 
     def _try_daemon(self, tasks: Sequence[Task]) -> str:
@@ -138,7 +138,7 @@ class EmrgdRunner(Runner):
     def _refusal(self, task: Task) -> Unavailable | None:
         if self._away:
             return _unavailable(self._away)
-        if rounds.serves(self._rows.get(task.name, {})):
+        if following.serves(self._rows.get(task.name, {})):
             return None
         return _refused(task, f"emrgd does not know it; {_IF_UNKNOWN}")
 
@@ -147,7 +147,7 @@ def _judge(
     task: Task, state: State, history: str, started: Instant, until: Instant
 ) -> judging.Judgement | None:
     found = judging.judge(traces.last_steps(history), started, until, task.confirm)
-    # A daemon that has come to write somewhere else must not fail round after round.
+    # A daemon that has come to write somewhere else must not fail run after run.
     last_failure = (state.last_failed and state.last_failed.failure) or ""
     was_so_before = remembered(state).is_unjudged or last_failure.startswith(judging.NEVER_BEGUN)
     return None if found and found.failure == judging.NEVER_BEGUN and was_so_before else found
@@ -158,7 +158,7 @@ def _if_unjudged(task: Task, snapshot: DaemonSnapshot) -> Problem | None:
         return None
     history = snapshot.history or "its history, as emrgd knows no folder for its agent"
     text = (
-        f"its last round counts as done with no test of confirm, for want of an answer in {history}"
+        f"its last run counts as done with no test of confirm, for want of an answer in {history}"
     )
     return task_problem(task.name, "confirm", f"{text}; run `emrg-tick doctor`")
 

@@ -15,7 +15,7 @@ class DaemonSnapshot(NamedTuple):
     started: str = ""
     timer: Instant | None = None
     slowed: bool = False
-    # The path of the session's history, and whether that could not tell how the last round went.
+    # The path of the session's history, and whether that could not tell how the last run went.
     history: str = ""
     is_unjudged: bool = False
 

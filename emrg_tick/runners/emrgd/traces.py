@@ -1,4 +1,4 @@
-"""What the daemon's rounds leave on disk, which its socket does not tell.
+"""What the daemon's runs leave on disk, which its socket does not tell.
 
 Only the end of each file is read, since all of them grow without a limit.
 """
@@ -20,10 +20,10 @@ _MOST_STEPS = 2000
 
 
 class Traces(NamedTuple):
-    # When the last recorded round ended, and whether it used no tool and reported no work.
+    # When the last recorded run ended, and whether it used no tool and reported no work.
     recorded_at: Instant | None = None
     was_empty: bool = False
-    # What a newer daemon last said of a round that it did not record, and when.
+    # What a newer daemon last said of a run that it did not record, and when.
     status: str = ""
     status_at: Instant | None = None
 
@@ -33,7 +33,7 @@ class Step(NamedTuple):
 
     # In the daemon's local time, as it wrote that.
     time: str
-    # Only for a message of the agent's with no tool call, which is what ends a finished round.
+    # Only for a message of the agent's with no tool call, which is what ends a finished run.
     answer: str | None
 
 
@@ -53,7 +53,7 @@ def agent_folder(row: dict[str, Any]) -> str | None:
 
 
 def history_path(row: dict[str, Any]) -> str:
-    """The file that all rounds of the task share. Empty if the row does not lead to it."""
+    """The file that all runs of the task share. Empty if the row does not lead to it."""
     folder, session = agent_folder(row) or "", row.get("session_id")
     if not os.path.isabs(folder) or not isinstance(session, str):
         return ""

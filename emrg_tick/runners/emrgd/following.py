@@ -1,7 +1,7 @@
-"""Working out the daemon's rounds from what it says now and what it said last time. Pure.
+"""Working out the daemon's runs from what it says now and what it said last time. Pure.
 
-The daemon has no log of rounds to ask for. It tells when the present round started, when the
-last good one did, and when its timer fires; a failed round shows there only as a new timer.
+The daemon has no log of runs to ask for. It tells when the present run started, when the
+last good one did, and when its timer fires; a failed run shows there only as a new timer.
 """
 
 from collections.abc import Callable
@@ -15,19 +15,19 @@ from emrg_tick.runners.emrgd.judging import Judgement, readings
 from emrg_tick.runners.emrgd.snapshot import DaemonSnapshot, remembered
 from emrg_tick.runners.emrgd.traces import Traces, history_path
 
-_UNRECORDED = "emrgd did not record the round"
-_CUT_SHORT = "emrgd was stopped during the round"
-# A newer daemon takes a trigger during a poll of its own, and starts the round when that ends.
+_UNRECORDED = "emrgd did not record the run"
+_CUT_SHORT = "emrgd was stopped during the run"
+# A newer daemon takes a trigger during a poll of its own, and starts the run when that ends.
 _LONGEST_POLL = 420
-# A round that starts this soon after a trigger is that trigger's.
-_SAME_ROUND = 60
+# A run that starts this soon after a trigger is that trigger's.
+_SAME_RUN = 60
 # The timer is given in whole seconds from now, so it wobbles.
 _WOBBLE = 3
-# Is given a round's start, and that of the next. None if it cannot tell.
+# Is given a run's start, and that of the next. None if it cannot tell.
 Judge = Callable[[Instant, Instant], Judgement | None]
 
 
-class Rounds(NamedTuple):
+class Followed(NamedTuple):
     runs: tuple[Run, ...]
     busy: bool
     snapshot: DaemonSnapshot
@@ -46,7 +46,7 @@ def serves(row: dict[str, Any]) -> bool:
 
 def follow(
     row: dict[str, Any], daemon: str, traces: Traces, judge: Judge, state: State, now: Instant
-) -> Rounds:
+) -> Followed:
     before = remembered(state)
     running, started = bool(row.get("running")), _number(row.get("started_at"))
     snapshot = DaemonSnapshot(
@@ -63,14 +63,14 @@ def follow(
     recorded = (
         _start(snapshot.recorded, log_time or now) if snapshot.recorded != before.recorded else None
     )
-    # With no history to go by, an empty record after a restart is all that shows a stopped round.
+    # With no history to go by, an empty record after a restart is all that shows a stopped run.
     cut_short = _CUT_SHORT if traces.was_empty and before.daemon not in ("", daemon) else None
     runs = []
 
     def end_of(start: Instant, otherwise: Instant) -> Instant:
         return log_time if log_time and log_time >= start else otherwise
 
-    # A round is recorded a moment before it stops running.
+    # A run is recorded a moment before it stops running.
     is_closing = started and abs((_start(snapshot.recorded, now) or 0) - started) < 1
     next_start = started if started and running and not is_closing else NEVER
     judgement = judge(recorded, next_start) if recorded else None
@@ -80,17 +80,17 @@ def follow(
 
     if run := state.open_run:
         patience = _time_to_start(row, before, snapshot, _status_since(traces, run.started), now)
-        # While the same daemon lives, any new record is this round's or a later one's, whatever
+        # While the same daemon lives, any new record is this run's or a later one's, whatever
         # its clock and zone say.
         if recorded and (daemon == before.daemon or recorded >= run.started - SLACK):
-            is_the_record = not run.started + _SAME_ROUND < recorded <= now
+            is_the_record = not run.started + _SAME_RUN < recorded <= now
             own = outcome if is_the_record else judge(run.started, recorded) or Judgement(None)
             runs.append(_judged(run._replace(ended=end_of(run.started, now)), own))
             recorded = None if is_the_record else recorded
         elif running and before.started in ("", snapshot.started):
-            return Rounds((), busy=True, snapshot=snapshot)
+            return Followed((), busy=True, snapshot=snapshot)
         elif not before.started and now < run.started + patience:
-            return Rounds((), busy=True, snapshot=before)
+            return Followed((), busy=True, snapshot=before)
         else:
             ended = _end_by_the_timer(row, snapshot, run.started, now)
             runs.append(
@@ -99,19 +99,19 @@ def follow(
     elif not recorded and not running:
         missed = _fired_in_vain(before, snapshot, now) or _left_a_status(traces, before, state, now)
         if missed:
-            runs.append(_round(missed, now, _why_unrecorded(row, traces, missed)))
+            runs.append(_daemons_run(missed, now, _why_unrecorded(row, traces, missed)))
     if recorded:
-        runs.append(_judged(_round(recorded, end_of(recorded, recorded)), outcome))
+        runs.append(_judged(_daemons_run(recorded, end_of(recorded, recorded)), outcome))
     if running and not is_closing:
         # With no start given, take the earliest possible, so that it satisfies nothing new.
-        runs.append(_round(started or state.last_run or now - instants.DAY))
-    return Rounds(tuple(runs), busy=running, snapshot=snapshot)
+        runs.append(_daemons_run(started or state.last_run or now - instants.DAY))
+    return Followed(tuple(runs), busy=running, snapshot=snapshot)
 
 
 def _end_by_the_timer(
     row: dict[str, Any], snapshot: DaemonSnapshot, started: Instant, now: Instant
 ) -> Instant:
-    """The timer counts from a round's end, so it tells when one ended that left no record."""
+    """The timer counts from a run's end, so it tells when one ended that left no record."""
     interval = _number(row.get("effective_interval", row.get("interval")))
     end = snapshot.timer - interval if snapshot.timer and interval else now
     return end if started <= end <= now else now
@@ -120,7 +120,7 @@ def _end_by_the_timer(
 def _time_to_start(
     row: dict[str, Any], before: DaemonSnapshot, snapshot: DaemonSnapshot, status: str, now: Instant
 ) -> int:
-    """How long a round that was triggered, and has not been seen to run, may take to begin."""
+    """How long a run that was triggered, and has not been seen to run, may take to begin."""
     has_new_timer = snapshot.timer != before.timer and (snapshot.timer or 0) > now
     may_be_polling = is_newer(row) and before.daemon == snapshot.daemon and not has_new_timer
     return _LONGEST_POLL if may_be_polling and not status else SLACK
@@ -140,7 +140,7 @@ def _status_since(traces: Traces, started: Instant) -> str:
 def _left_a_status(
     traces: Traces, before: DaemonSnapshot, state: State, now: Instant
 ) -> Instant | None:
-    """The time of a round of the daemon's own that came and went between two ticks."""
+    """The time of a run of the daemon's own that came and went between two ticks."""
     known_until = (state.run and state.run.ended) or state.last_run or 0
     if before.daemon and traces.status and known_until + SLACK < (traces.status_at or 0) <= now:
         return traces.status_at
@@ -151,7 +151,7 @@ def _judged(run: Run, judgement: Judgement) -> Run:
     return run._replace(failure=judgement.failure, answer=judgement.answer)
 
 
-def _round(started: Instant, ended: Instant | None = None, failure: str | None = None) -> Run:
+def _daemons_run(started: Instant, ended: Instant | None = None, failure: str | None = None) -> Run:
     return Run(f"emrgd-{started}", started, ended, failure, causes=("emrgd",))
 
 
