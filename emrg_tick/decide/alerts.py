@@ -24,10 +24,13 @@ def due_alerts(
 ) -> DueAlerts:
     """`unseen` are the keys of alerts whose problems were not looked for, and so stand."""
     found = DueAlerts([], [], {})
+    day_old = {key for key, alert in sent.items() if has_passed(DAY, alert.at, now)}
+    chores = {problem.key for problem in problems if problem.is_chore}
+    to_repeat = day_old | chores if day_old & chores else day_old
     for problem in problems:
         before = sent.get(problem.key)
         has_returned = before is not None and _was_told_to_have_cleared(before)
-        if before is None or has_returned or has_passed(DAY, before.at, now):
+        if before is None or has_returned or problem.key in to_repeat:
             found.problems.append(problem)
             is_flapping = before is not None and (has_returned or before.gone_since is not None)
             text = "" if problem.one_off else problem.text

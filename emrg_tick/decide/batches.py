@@ -164,6 +164,10 @@ def _after_failing(task: Task, item: Item, run: Run, size: int) -> Item:
     item = item._replace(status=Status.WAITING, run="", is_given_back=True)
     if run.is_stopped or not run.had_its_turn:
         return item
+    if run.is_outage:
+        # The item counts as tried, so that the task backs off. It does not become a suspect,
+        # or a good batch would be split into many paid runs.
+        return item._replace(failures=max(1, item.failures))
     is_alone = size == 1 and bool(task.items)
     item = item._replace(
         failures=item.failures + 1, last_batch=size, failures_alone=item.failures_alone + is_alone

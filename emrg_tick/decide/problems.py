@@ -65,11 +65,11 @@ def _of_items(task: Task, state: State) -> Iterator[Problem]:
                 f"{count(item.failures, 'failed run')}: {item.reason}; once that is mended, run "
                 f"`{_items_command(task, 'again', id)}`, or give it up with --drop"
             )
-            yield task_problem(task.name, f"set aside:{name}:{digest(id)}", text)
+            yield _chore(task, f"set aside:{name}:{digest(id)}", text)
         if (more := len(set_aside) - _MOST_NAMED) > 0:
             text = f"{count(more, f'more {when.traits.noun}')} set aside"
             see = f"see `emrg-tick items {task.name}`"
-            yield task_problem(task.name, f"set aside:{name}", f"it has {text}; {see}")
+            yield _chore(task, f"set aside:{name}", f"it has {text}; {see}")
     for name, id, item in batches.waiting(task, state) if task.items and state.failures else ():
         if item.failures_alone >= batches.FAILURES_ALONE and not item.has_seen_success:
             text = (
@@ -79,6 +79,10 @@ def _of_items(task: Task, state: State) -> Iterator[Problem]:
             )
             yield task_problem(task.name, "suspect", text)
             break
+
+
+def _chore(task: Task, topic: str, text: str) -> Problem:
+    return task_problem(task.name, topic, text)._replace(is_chore=True)
 
 
 def _items_command(task: Task, option: str, id: str) -> str:

@@ -22,6 +22,8 @@ class Problem(NamedTuple):
     task: str | None = None
     # Something that happened once, and so never clears.
     one_off: bool = False
+    # Something that can stand for weeks. All of these share one daily reminder.
+    is_chore: bool = False
 
     @property
     def key(self) -> str:

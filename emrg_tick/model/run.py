@@ -102,6 +102,8 @@ class Run(NamedTuple):
     # Whether it failed for a subscription's usage limit, and when its agent said that resets.
     is_limited: bool = False
     reset: Instant | None = None
+    # Whether it failed because its agent's service was down, as the agent itself said.
+    is_outage: bool = False
     # What it said, and its agent's session. These go to the log of answers, and not into the state.
     answer: str = ""
     session: str = ""

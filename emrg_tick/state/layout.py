@@ -114,6 +114,7 @@ _RUN = record(
         "stopped": ("is_stopped", FLAG),
         "limited": ("is_limited", FLAG),
         "reset": ("reset", optional(INSTANT)),
+        "outage": ("is_outage", FLAG),
         "answer": ("answer", TEXT),
         "session": ("session", TEXT),
         "delivering": ("is_delivering", FLAG),

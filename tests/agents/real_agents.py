@@ -101,9 +101,8 @@ def within(seconds, condition):
         time.sleep(1)
 
 
-def test_the_readmes_task_answers_a_message_under_a_real_cron(desk):
-    desk.copy("README.md")
-    desk.write(re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))[1])
+def test_the_claude_example_answers_a_message_under_a_real_cron(desk):
+    desk.copy("examples/claude/tasks.yml")
     # The warm-up is dated back, so that the next poll is due at cron's first minute.
     assert desk.after(0).returncode == 0
     desk.arrives("om_1")
@@ -387,3 +386,26 @@ def test_a_usage_limit_holds_a_task_until_its_reset(desk, line, limit):
         ("job", "succeeded", ["retry"]),
     ]
     assert (desk.user / "told").read_text().count("problem:") == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("CLAUDE_CODE_MAX_RETRIES=0 claude -p Go.", 529),
+        ("CLAUDE_CODE_MAX_RETRIES=0 claude -p Go. --output-format json", 503),
+        ("codex exec --skip-git-repo-check Go.", 529),
+        ("codex exec --skip-git-repo-check --json Go.", 503),
+    ],
+)
+def test_an_overloaded_service_makes_no_item_a_suspect(desk, line, status):
+    fields = "interval: never, when: {feishu: 60}, items: 10, env_file: ~/.agent.env"
+    desk.write(f"- {{name: inbox, {fields}, run: '{line}'}}")
+    desk.model.script = say_done
+    desk.after(0)
+    desk.arrives("om_1")
+    desk.arrives("om_2")
+    desk.model.refusal = status, "overloaded_error", "Overloaded", {}
+    desk.after(600), desk.after(600)
+    desk.model.refusal = None
+    desk.after(600), desk.after(600)
+    assert [end["kind"] for end in desk.ends()] == ["failed", "failed", "succeeded"]

@@ -6,9 +6,11 @@ import time
 
 import pytest
 
+from emrg_tick.decide.alerts import due_alerts
 from emrg_tick.model.instants import DAY
 from emrg_tick.operations.triggering import trigger
 from emrg_tick.state import history
+from emrg_tick.state.directory import StateDir
 from tests.fakes import programs
 from tests.fakes.rig import handles
 
@@ -73,6 +75,39 @@ def test_an_outage_sets_nothing_aside_and_is_a_problem_until_it_ends(rig, scans)
     rig.scripted.script = lambda name, number: (30, None)
     assert (rig.pass_time(2 * DAY).problems, done(rig)) == ([], files)
     assert "set_aside" not in kinds(rig)
+
+
+@programs.posix_only
+def test_an_outage_that_the_agent_names_backs_off_and_splits_no_batch(real, open_source):
+    source, down = open_source("files"), real.home / "down"
+    down.write_text("API Error: 529 Overloaded\n")
+    run = "if cat down; then exit 1; fi"
+    real.task(f"interval: never, when: {{{source.when(60)}}}, items: 10, run: '{run}'")
+    for name in "abcd":
+        source.add(name)
+    for minute in range(0, 16, 2):
+        if minute == 10:
+            down.unlink()
+        real.installed("--wait")
+        real.now += 120
+    events = history.read(StateDir(real.state_dir)).events
+    starts = [one for one in events if one.kind == "started"]
+    assert [(one.at - starts[0].at) // 60 for one in starts] == [0, 2, 6, 14]
+    assert [len(one.ids) for one in starts] == [4] * 4
+
+
+def test_items_that_are_set_aside_share_one_daily_reminder(rig, scans):
+    write(rig, scans, every=600)
+    for name in "ab":
+        rig.scripted.bad |= {scans.add(name)}
+        scans.add(f"good {name}")
+        rig.pass_time(6 * HOUR)
+    first, second = rig.report.problems
+    sent = due_alerts({}, [first], (), 0).sent
+    sent = due_alerts(sent, [first, second], (), 6 * HOUR).sent
+    reminder = due_alerts(sent, [first, second], (), DAY)
+    assert reminder.problems == [first, second]
+    assert due_alerts(reminder.sent, [first, second], (), DAY + 6 * HOUR).problems == []
 
 
 def test_a_lone_bad_item_is_set_aside_once_another_has_succeeded(rig, scans):

@@ -101,6 +101,12 @@ BREAKS = {
         ":",
         "engine/test_items.py::test_an_outage_sets_nothing_aside_and_is_a_problem_until_it_ends",
     ),
+    "an outage splits a good batch": (
+        "decide/batches.py",
+        "if run.is_outage:",
+        "if False:",
+        "engine/test_items.py::test_an_outage_that_the_agent_names_backs_off_and_splits_no_batch",
+    ),
     "a batch has no limit": (
         "decide/batches.py",
         "int(min(task.items, len(found)))",

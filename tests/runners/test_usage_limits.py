@@ -75,6 +75,23 @@ def test_an_answer_an_empty_balance_or_a_quota_is_an_ordinary_failure(stdout, ba
     assert run.failure and not run.is_limited
 
 
+@pytest.mark.parametrize(
+    ("stdout", "is_outage"),
+    [
+        ("API Error: 529 Overloaded. This is a server-side issue, usually temporary", True),
+        (claude(is_error=True, result="API Error: 503 Overloaded."), True),
+        ("ERROR: unexpected status 503 Service Unavailable: Overloaded, url: x", True),
+        (claude(result="API Error: 529 Overloaded"), False),
+        (claude(is_error=True, result="API Error: 500 Internal server error"), False),
+        (claude(is_error=True, result="API Error: 400 Could not process the input"), False),
+        ("The mail says: API Error: 529", False),
+    ],
+)
+def test_an_outage_is_known_only_from_the_agents_own_error(stdout, is_outage):
+    run = judged(stdout, bad_end="exit status 1")
+    assert (run.is_outage, run.is_limited) == (is_outage, False)
+
+
 @pytest.mark.parametrize(("status", "reset"), [("rejected", 1798291800), ("allowed", None)])
 def test_a_streams_event_gives_the_reset_whatever_the_words(status, reset):
     info = {"status": status, "resetsAt": 1798291800}

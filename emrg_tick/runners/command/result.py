@@ -1,5 +1,6 @@
 """Whether a run did its job, judged by how its command ended and by what it printed."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -10,6 +11,9 @@ from emrg_tick.runners.command.agents.base import AgentReport
 
 # How the failure of a command that exited non-zero by itself begins.
 EXITED = "exit status"
+# How Claude Code and Codex say that their service is unavailable or overloaded. Other errors of
+# the server are left out, since an item can cause them.
+_OUTAGE = re.compile(r"(ERROR: )?(API Error:|unexpected status) (503|529)\b")
 
 
 class LastLines(NamedTuple):
@@ -27,7 +31,7 @@ def judge(
     secrets: Collection[str],
 ) -> Run:
     """The ended run with its result. `bad_end` is why the process failed, if it did."""
-    run = _with_usage_limit(run, bad_end, report, printed)
+    run = _with_refusal(run, bad_end, report, printed)
     report = report or AgentReport(printed.stdout)
     answer = last_line(report.answer)
     failure, evidence = bad_end, report.error or last_line(printed.later_stderr) or answer
@@ -45,10 +49,11 @@ def judge(
     return run._replace(failure=failure, usage=report.usage, denied=denied)
 
 
-def _with_usage_limit(
+def _with_refusal(
     run: Run, bad_end: str | None, report: AgentReport | None, printed: LastLines
 ) -> Run:
-    """Only the agent's own error counts, since a stranger can put any words into an answer."""
+    """Note a usage limit or an outage. Only the agent's own error counts, since a stranger can
+    put any words into an answer."""
     if report:
         errors = [report.error] if report.error else []
     else:
@@ -57,4 +62,6 @@ def _with_usage_limit(
         if usage_limits.is_refusal(error) or (report and report.is_limited):
             reset = (report and report.reset) or usage_limits.reset_in(error, run.ended or 0)
             return run._replace(is_limited=True, reset=reset)
+        if _OUTAGE.match(error):
+            return run._replace(is_outage=True)
     return run
