@@ -8,7 +8,6 @@ import sys
 import time
 
 import pytest
-import yaml
 
 from tests.fakes import lark_cli, programs, rounds
 from tests.fakes.programs import ROOT
@@ -119,13 +118,6 @@ def test_the_stand_in_refuses_a_reply_in_a_direct_conversation_as_feishu_does(ri
     rig.message("om_1", chat_type="p2p")
     argv = f"lark-cli im +messages-reply --as {speaker} --message-id om_1 --text hi".split()
     assert words in rig.run_lark(argv).err.decode()
-
-
-@pytest.mark.parametrize("readme", ["README.md", "README.cn.md"])
-def test_the_readmes_task_is_the_claude_example(readme):
-    printed = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / readme).read_text("utf-8"))[1]
-    example = (ROOT / "examples" / "claude" / "tasks.yml").read_text("utf-8")
-    assert yaml.safe_load(printed) == yaml.safe_load(example)
 
 
 @pytest.mark.parametrize(

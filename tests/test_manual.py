@@ -75,7 +75,7 @@ def test_its_tasks_load_with_nothing_to_say(page):
 
 @pytest.fixture
 def shell(user, capsys, monkeypatch):
-    """The README's task at 11:05 in the default home, with four messages since its last poll."""
+    """The Feishu example at 11:05 in the default home, with four messages since its last poll."""
     rig = Rig(user / ".emrg-tick")
     monkeypatch.chdir(user)
 
@@ -105,6 +105,12 @@ def shell(user, capsys, monkeypatch):
 def test_the_output_that_it_shows_is_real(page, shell):
     for scenario in (block for block in blocks(page, "yaml") if block.startswith("start:")):
         (shell.rig.home / "scenario.yml").write_text(scenario)
+    if page.startswith("README"):
+        shell.rig.write(blocks(page, "yaml")[0])
+        (scans := shell.rig.home / "scans").mkdir()
+        for path in (scans / f"{number}.pdf" for number in range(30)):
+            path.touch()
+            os.utime(path, (0, START))
     for block in blocks(page, "console"):
         line, _, shown = block.partition("\n")
         status, printed = shell(line.removeprefix("$ "))

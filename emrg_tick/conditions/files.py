@@ -77,6 +77,7 @@ class Files(ItemSource):
             stamps=stamps,
             warning=warning,
             unread=search.unread(),
+            unsettled=len(unsettled),
         )
 
 

@@ -45,6 +45,9 @@ def _finding(inbox: Inbox, items: Items, noun: str, is_full: bool) -> Finding:
         return Finding(Verdict.UNKNOWN, f"{items.cut_off}, with nothing new in the part that came")
     if items.unread:
         return Finding(Verdict.UNKNOWN, items.warning)
+    if items.unsettled:
+        reason = f"{count(items.unsettled, noun)} changed just now, and must wait for a later check"
+        return Finding(Verdict.ABSENT, reason)
     return Finding(Verdict.ABSENT, f"no new {noun} needs you")
 
 

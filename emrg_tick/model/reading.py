@@ -91,6 +91,8 @@ class Items(NamedTuple):
     warning: str = ""
     # For each part that could not be read, how its ids begin. None of those counts as gone.
     unread: tuple[str, ...] = ()
+    # How many items have changed so recently that they are left for the next check.
+    unsettled: int = 0
 
     @property
     def unknown_ids(self) -> tuple[str, ...]:

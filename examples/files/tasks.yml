@@ -3,7 +3,7 @@
   interval: never
   when:
     files: {every: 1m, path: scans/*.pdf}
-  items: true
+  items: 10
   # The prompt, and then the list of what there is to do.
   run: >-
     cat - "$EMRG_TICK_ITEMS" |

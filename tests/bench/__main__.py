@@ -1,10 +1,10 @@
-"""`make bench [ROUNDS=n]`: what a tick costs, and what `when` buys."""
+"""`make bench [ROUNDS=n]`: a bad month, and what a tick costs."""
 
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import chart, replay, speed
+from tests.bench import months, speed
 from tests.fakes.programs import ROOT
 
 
@@ -16,12 +16,12 @@ def table(rows):
 
 
 with tempfile.TemporaryDirectory() as scratch:
+    outcomes = months.play_all(Path(scratch))
+    table(months.rows(outcomes))
+    verdicts = months.targets(outcomes).items()
+    table([["Target", "Met"], *([name, "yes" if met else "**no**"] for name, met in verdicts)])
+    (ROOT / "docs" / "month.svg").write_text(months.chart(outcomes), "utf-8")
     bench = speed.Bench(Path(scratch), rounds=int(sys.argv[1]) if sys.argv[1:] else 31)
     print(bench.machine(), end="\n\n")
     table(bench.ticks())
     table(bench.refusals())
-    week = replay.workload()
-    print(f"{len(week)} messages in the week.\n")
-    outcomes = [replay.run(Path(scratch), policy, week) for policy in replay.POLICIES]
-    table(replay.rows(outcomes))
-    (ROOT / "docs" / "replay.svg").write_text(chart.draw(outcomes), "utf-8")

@@ -240,6 +240,11 @@ class Bench:
 
         return Case([self.command, "simulate", *rig.options], after=has_played)
 
+    def forecast(self):
+        rig = self.home(0)
+        rig.task("cron: '* * * * *', run: agent")
+        return Case([self.command, "forecast", *rig.options])
+
     def lark_calls(self):
         rig = self.home(50, 50, "feishu: 60")
         calls = rig.install_lark().with_suffix(".json.calls")
@@ -259,9 +264,9 @@ class Bench:
         timed = [bare, compiled, idle, idle_many, clocked, troubled, ten, daemon]
         files, more_files = self.files(10_000), self.files(100_000)
         timed += [thousand, many, rants, week, fifty, files, more_files]
-        watching = self.ten_with_files()
+        watching, forecast = self.ten_with_files(), self.forecast()
         backlog, more_backlog = self.backlog(10_000), self.backlog(100_000)
-        measure([*timed, watching, backlog, more_backlog], self.rounds)
+        measure([*timed, watching, forecast, backlog, more_backlog], self.rounds)
         measure([resident, more_rants], 0)
         calls = self.lark_calls()
         one_start = Case([], times=[seconds / 50 for seconds in fifty.times])
@@ -305,6 +310,7 @@ class Bench:
                 "yes" if calls == 3 else "**no**",
             ],
             row("`simulate`, a week of 10 tasks", week, bare, "bare", 400, float("inf")),
+            row("`forecast`, a run every minute", forecast, bare, "bare", 50, float("inf")),
             plain("anacron with nothing to do", compiled),
             plain("APScheduler, resident, 10 jobs", resident),
         ]

@@ -101,9 +101,13 @@ class Imap(Server):
 
 class ImapHandler(socketserver.StreamRequestHandler):
     has_id = False
+    disable_nagle_algorithm = True
 
     def say(self, line):
         self.wfile.write(line.encode() + b"\r\n")
+        # The client sends a search in two parts, and the second would wait 40 ms for an ACK.
+        if hasattr(socket, "TCP_QUICKACK"):
+            self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def handle(self):
         self.imap = self.server.owner
