@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import re
@@ -60,6 +61,17 @@ def user(tmp_path, stand_ins):
 @pytest.fixture(autouse=True)
 def no_wait_for_a_fresh_task_file(monkeypatch):
     monkeypatch.setattr("emrg_tick.tasks.document.MOMENT", 0)
+
+
+@pytest.fixture(autouse=True)
+def no_wait_for_the_disk(monkeypatch):
+    """Only a power cut could show the difference. Ticks in other processes still wait."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+
+
+def pytest_collection_finish():
+    # Otherwise every full collection of garbage walks through all the collected tests.
+    gc.freeze()
 
 
 @pytest.fixture

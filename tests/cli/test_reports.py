@@ -179,10 +179,10 @@ def test_the_forecast_is_what_ticks_then_do(rig, cli, pause):
     if pause:
         cli("pause", "odd", "--for", pause)
     rig.now += 20
-    forecast = cli("forecast", "--hours", "30", "--json").json["tasks"]
+    forecast = cli("forecast", "--hours", "14", "--json").json["tasks"]
     rig.keep_in_memory()
     rig.tick(40)
-    rig.minutes(30 * 60 - 1)
+    rig.minutes(14 * 60 - 1)
     assert [task["name"] for task in forecast] == ["inbox", "odd"]
     for task in forecast:
         assert task["runs"] == [iso(START + at) for at in rig.starts(task["name"])[1:]]

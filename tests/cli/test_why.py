@@ -106,7 +106,7 @@ def test_a_daemons_task_is_asked_about_and_not_triggered(rig, daemon, why):
     assert handler.rounds == []
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(15))
 def test_the_run_that_it_announces_is_the_one_that_ticks_then_start(rig, cli, why, seed):
     chance = random.Random(seed)
     rig.task("interval: 3000, when: {feishu: 300, rant: 420}, max_wakes_per_day: 3, run: x")

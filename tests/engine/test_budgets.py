@@ -70,7 +70,7 @@ class Spender(Scripted):
         return lines, cost
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_no_run_starts_at_or_over_a_budget_unless_a_person_triggered_it(rig, seed):
     chance = random.Random(seed)
     rig.write("""

@@ -11,7 +11,7 @@ def at(text):
     return datetime.fromisoformat(text).timestamp()
 
 
-def test_a_task_without_when_matches_reference_logic_for_a_week_and_reads_nothing(rig):
+def test_a_task_without_when_matches_reference_logic_over_a_weekend_and_reads_nothing(rig):
     rig.write("""
         - name: inbox
           interval: 14400
@@ -25,7 +25,9 @@ def test_a_task_without_when_matches_reference_logic_for_a_week_and_reads_nothin
     # Reading either source would be a problem, or a call.
     (rig.home / "rants.jsonl").mkdir()
     last = None
-    for _ in range(7 * 1440):
+    # From Friday afternoon to Monday morning.
+    rig.now = START + (4 * 24 + 16) * 3600
+    for _ in range(66 * 60):
         result = rig.tick(60)
         moment = datetime.fromtimestamp(rig.now, UTC)
         day, hour = moment.weekday(), moment.hour

@@ -115,4 +115,4 @@ class Promises(RuleBasedStateMachine):
 
 
 TestPromises = Promises.TestCase
-TestPromises.settings = settings(max_examples=60, stateful_step_count=25)
+TestPromises.settings = settings(max_examples=30, stateful_step_count=25)

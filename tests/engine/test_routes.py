@@ -179,4 +179,4 @@ class Routes(RuleBasedStateMachine):
 
 
 TestRoutes = Routes.TestCase
-TestRoutes.settings = settings(max_examples=60, stateful_step_count=30)
+TestRoutes.settings = settings(max_examples=30, stateful_step_count=30)

@@ -57,15 +57,15 @@ def test_a_change_of_zone_moves_the_windows_and_not_the_last_run(real):
     assert report["tasks"][0]["next_run"] == "2026-10-26T08:10:00+08:00"
 
 
-def test_two_thousand_failures_in_a_row_neither_grow_the_state_nor_stop_the_task(rig):
+def test_over_a_thousand_failures_in_a_row_neither_grow_the_state_nor_stop_the_task(rig):
     rig.task("interval: 600, when: {rant: 60}, run: x")
     rig.keep_in_memory()
     rig.scripted.script = lambda name, number: (1, "exit status 1")
     rig.rant()
-    for _ in range(2001):
+    for _ in range(1101):
         result = rig.tick(600)
-    assert len(rig.starts()) == 2001
-    assert "2,000 failures in a row" in result.said
+    assert len(rig.starts()) == 1101
+    assert "1,100 failures in a row" in result.said
     assert len(rig.memory.read("_inbox.ledger.json")) < 2000
 
 

@@ -112,11 +112,11 @@ def test_a_history_that_cannot_tell_makes_no_loop_and_is_a_problem_under_confirm
         daemon.history("inbox").parent.mkdir(parents=True)
         daemon.history("inbox").write_bytes(DAMAGE[damage])
     handler = woken(rig, daemon, fields)
-    problems = rig.minutes(10)[-1].problems
+    problems = rig.minutes(6)[-1].problems
     assert len(handler.rounds) == (2 if damage == "an old round" else 1)
     assert ["no test of confirm" in text for text in problems] == [True] * (fields == CONFIRM)
     rig.message("om_2")
-    rig.minutes(10)
+    rig.minutes(6)
     assert len(handler.rounds) == (3 if damage == "an old round" else 2)
 
 

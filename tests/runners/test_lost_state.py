@@ -185,9 +185,9 @@ def test_a_lost_run_is_ended_though_its_record_cannot_be_read(running, text):
     result = running.whole_tick("--quiet").report
     assert is_alive(running.pid) and (result.has_open_run or not result.complete)
     running.supervisor.kill()
-    until(lambda: not is_alive(running.supervisor.pid))
+    running.settle()
     running.tick(60)
-    assert not is_alive(running.pid)
+    until(lambda: not is_alive(running.pid))
     assert running.state().run.failure == "it lost its supervisor"
     running.write(good)
     assert running.tick(600)["inbox"]["causes"] == ["feishu"]
