@@ -5,10 +5,11 @@ WORKERS ?= 4
 # The package alone, and the package with the tools that check it.
 INSTALLED := .venv/.installed
 READY := .venv/.ready
-# The sweep of crashes is slow, and has a target of its own.
-CRASHES := tests/e2e/test_crashes.py
+# These sweeps are slow, and have targets of their own.
+CRASHES := tests/e2e/test_crashes.py tests/e2e/test_races.py
+AGREEMENT := tests/simulation/test_agreement.py
 PYTEST := -m pytest -q -n $(WORKERS) --dist worksteal
-SUITE := $(PYTEST) --ignore $(CRASHES)
+SUITE := $(PYTEST) $(addprefix --ignore=,$(CRASHES) $(AGREEMENT))
 # The fixtures of earlier releases, and the tests of files, locks, processes and schedulers.
 PLATFORM_TESTS := tests/state tests/schedulers tests/conditions/test_files.py \
 	tests/e2e/test_installed.py tests/runners/test_command.py tests/runners/test_environment.py
@@ -69,7 +70,7 @@ test-limits: $(READY)
 	$(BIN)/python -m pytest -q -n auto tests/e2e/limits.py
 
 test-simulate: $(READY)
-	SEEDS=12 $(BIN)/python $(PYTEST) tests/simulation/test_agreement.py
+	SEEDS=12 $(BIN)/python $(PYTEST) $(AGREEMENT)
 
 # Needs root, Dovecot, gh and micromamba.
 test-sources: $(READY)

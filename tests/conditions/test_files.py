@@ -46,7 +46,7 @@ def test_a_download_wakes_it_only_once_it_has_finished(rig, folder):
     for name in (".hidden", "~$doc.docx", "a.TMP", "b.crdownload", "c.pdf", "c.pdf.part"):
         folder.add(name)
     folder.add("d.pdf", age=-55)
-    assert check(rig, folder).startswith("absent")
+    assert check(rig, folder) == "absent: 1 file changed just now, and must wait for a later check"
     folder.remove(folder.folder / "c.pdf.part")
     assert check(rig, folder) == ["c.pdf", "d.pdf"]
 
