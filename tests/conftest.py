@@ -64,6 +64,14 @@ def no_wait_for_a_fresh_task_file(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
+def no_coverage_of_repeated_processes(request, user):
+    """Measuring doubles the cost of a process. These start many, on paths that others cover."""
+    names = "groups install manual examples condition_examples contract init simulate idle"
+    if request.path.stem.removeprefix("test_") in names.split():
+        os.environ.pop("COVERAGE_PROCESS_CONFIG", None)
+
+
+@pytest.fixture(autouse=True)
 def no_wait_for_the_disk(monkeypatch):
     """Only a power cut could show the difference. Ticks in other processes still wait."""
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)

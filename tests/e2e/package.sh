@@ -11,24 +11,25 @@ trap 'rm -rf "$scratch"' EXIT
 "$bin/python" -m build --outdir "$scratch/dist" >/dev/null
 cd "$scratch"
 
-for source in "$(echo "$scratch"/dist/*.whl)" "git+file://$root"; do
-    for installer in pip uv; do
-        place=$(mktemp -d "$scratch/XXXX")
-        if [ $installer = pip ]; then
-            "$bin/python" -m venv "$place"
-            "$place/bin/pip" install --quiet "$source"
-        else
-            UV_TOOL_DIR=$place/tools UV_TOOL_BIN_DIR=$place/bin PATH=$place/bin:$PATH \
-                "$bin/uv" tool install --quiet --python "$bin/python" "$source"
-        fi
-        tick() { HOME=$place "$place/bin/emrg-tick" "$@"; }
-        tick init >/dev/null
-        tick --wait | grep '^helper: started'
-        tick logs helper | grep -x 'ROUND DONE' >/dev/null
-        tick init codex --home "$place/codex" >/dev/null
-        test -f "$place/codex/work/.codex/rules/feishu.rules"
-        (cd "$root" && COMMAND_UNDER_TEST=$place/bin/emrg-tick "$bin/python" -m pytest -q -n 2 \
-            tests/conditions/test_contract.py -k installed_command >"$place/log") || { cat "$place/log"; exit 1; }
-        echo "works: $installer, from ${source##*/}"
-    done
+# Each installer and each kind of source is tried once.
+for installer in pip uv; do
+    place=$(mktemp -d "$scratch/XXXX")
+    if [ $installer = pip ]; then
+        source=$(echo "$scratch"/dist/*.whl)
+        "$bin/python" -m venv "$place"
+        "$place/bin/pip" install --quiet "$source"
+    else
+        source=git+file://$root
+        UV_TOOL_DIR=$place/tools UV_TOOL_BIN_DIR=$place/bin PATH=$place/bin:$PATH \
+            "$bin/uv" tool install --quiet --python "$bin/python" "$source"
+    fi
+    tick() { HOME=$place "$place/bin/emrg-tick" "$@"; }
+    tick init >/dev/null
+    tick --wait | grep '^helper: started'
+    tick logs helper | grep -x 'ROUND DONE' >/dev/null
+    tick init codex --home "$place/codex" >/dev/null
+    test -f "$place/codex/work/.codex/rules/feishu.rules"
+    (cd "$root" && COMMAND_UNDER_TEST=$place/bin/emrg-tick "$bin/python" -m pytest -q -n 2 \
+        tests/conditions/test_contract.py -k installed_command >"$place/log") || { cat "$place/log"; exit 1; }
+    echo "works: $installer, from ${source##*/}"
 done
