@@ -7,7 +7,7 @@ import pytest
 
 from tests.fakes import programs
 from tests.fakes.examples import point_at
-from tests.fakes.sources import SECRET, TEXT
+from tests.fakes.sources import SECRET, TEXT, stand_in_only
 
 pytestmark = programs.posix_only
 REPORT = {
@@ -105,6 +105,7 @@ def test_only_a_new_commit_is_reviewed_again(real, set_up):
     assert [path.read_text() for path in real.home.glob("reviews/*.md")] == ["Hello.\n"] * 2
 
 
+@stand_in_only
 def test_the_mail_example_gives_the_text_of_odd_mail_or_fails(real, set_up):
     source, _ = set_up("mail")
     css = "p {color: red}" * 500

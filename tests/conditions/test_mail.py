@@ -5,9 +5,7 @@ import os
 import pytest
 
 from tests.fakes.servers import Web
-from tests.fakes.sources import ARE_REAL, SECRET
-
-stand_in_only = pytest.mark.skipif(ARE_REAL, reason="it looks inside the stand-in")
+from tests.fakes.sources import ARE_REAL, SECRET, stand_in_only
 
 
 @pytest.fixture

@@ -9,11 +9,14 @@ import os
 import time
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
+
 from tests.fakes import programs
 from tests.fakes.dovecot import Dovecot
 from tests.fakes.servers import AUTHORITY, Imap, Web
 
 ARE_REAL = bool(os.environ.get("REAL_SOURCES"))
+stand_in_only = pytest.mark.skipif(ARE_REAL, reason="it looks inside the stand-in")
 TEXT = "the secret text"
 SECRET = "4242:s3cret-s3cret"
 
