@@ -1,6 +1,7 @@
 """The idle note may only ever skip work that would have done nothing."""
 
 import os
+import re
 import sys
 
 import pytest
@@ -162,9 +163,9 @@ def test_a_working_tick_that_starts_nothing_loads_only_what_it_uses(real):
     real.task("interval: never, when: {rant: 60}, run: AGENT")
     real.tick()
     real.now += 60
-    argv = [sys.executable, "-X", "importtime", "-m", "emrg_tick", *real.argv("--json")]
-    tick = programs.run(*argv)
-    loaded = {line.split()[-1] for line in tick.stderr.splitlines()}
+    argv = [sys.executable, "-v", "-m", "emrg_tick", *real.argv("--json")]
+    loaded = set(re.findall(r"(?m)^import '(.*)' #", programs.run(*argv).stderr))
     assert {"yaml", "emrg_tick.conditions.rant"} <= loaded
     assert not {"psutil", "typer", "holidays", "cronsim", "websockets"} & loaded
     assert not {"importlib.metadata", "emrg_tick.runners.emrgd"} & loaded
+    assert not {"emrg_tick.conditions.feishu", "emrg_tick.conditions.files"} & loaded

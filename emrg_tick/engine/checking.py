@@ -15,15 +15,14 @@ from emrg_tick.state import pauses
 def read_quick_sources(journal: Journal, tasks: Sequence[Task]) -> None:
     """Earlier readings of this tick are dropped, so that no start rests on a stale one."""
     world = journal.world
-    for name, condition in world.conditions.items():
+    quick = {name: None for task in tasks for name, one in task.when.items() if not one.traits.slow}
+    for name in quick:
         having = [task for task in tasks if name in task.when]
-        if condition.traits.slow or not having:
-            continue
         readings: Mapping[str, Reading] = {}
         if any(asking(journal, name, having)):
             seconds = world.settings.check_timeout
             request = Request(having, world.settings, journal.inputs.began, seconds, journal.tasks)
-            readings = read_safely(condition, request)
+            readings = read_safely(world.conditions[name], request)
         journal.keep_readings(name, readings)
 
 

@@ -13,7 +13,7 @@ from emrg_tick.conditions.base import Condition
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.settings import Settings
-from emrg_tick.runners import Runners
+from emrg_tick.runners import runners_for
 from emrg_tick.runners.base import Runner
 from emrg_tick.state.directory import Overlay, StateDir
 from emrg_tick.state.store import TaskStore, known_tasks
@@ -73,7 +73,7 @@ class World(NamedTuple):
 
 def real_world(settings: Settings, read_only: bool = False) -> World:
     directory = (Overlay if read_only or settings.dry_run else StateDir)(settings.state_dir)
-    runners = Runners(settings, directory)
+    runners = runners_for(settings, directory)
     return World(settings, directory, CONDITIONS, runners, partial(read_clock, settings))
 
 

@@ -35,7 +35,8 @@ def is_held(path: files.PathLike) -> bool:
 
 @contextmanager
 def _holding(path: files.PathLike, flags: int, wait: float, is_shared: bool) -> Iterator[None]:
-    libraries.leave_blank("portalocker.__about__")
+    # The first loads importlib.metadata, to tell the version.
+    libraries.leave_blank("portalocker.__about__", "portalocker.redis")
     import portalocker
 
     kind = portalocker.LOCK_SH if is_shared else portalocker.LOCK_EX

@@ -119,7 +119,7 @@ def _refuse_near_misses(
             timing = not path and meant == "run" and _timing_meant(key, mapping.fields[key])
             cure = _TIMING_CURES[timing] if timing else f'"{meant}"'
             reader.refuse(mapping.key(key), f'"{path}{key}" is not a field; write {cure}')
-        elif key.strip() in _daemons_conditions(reader):
+        elif _daemons_conditions(reader, [key.strip()]):
             reader.refuse(mapping.key(key), f'"{key}" is a condition; indent it under "when"')
         elif not key.startswith("x-"):
             others.append(key)
@@ -140,15 +140,15 @@ def _warn_of_foreign_key(reader: RecordReader, key: str) -> None:
 
 
 def _check_config(reader: RecordReader, config: Node) -> None:
-    if (when := config.fields.get("when")) and when.fields.keys() & _daemons_conditions(reader):
+    if (when := config.fields.get("when")) and _daemons_conditions(reader, when.fields):
         reader.refuse(config.key("when"), '"when" is under "config"; indent it as "name" is')
-    for key in config.fields.keys() & _daemons_conditions(reader):
+    for key in _daemons_conditions(reader, config.fields):
         reader.warn(config.key(key), f'"config.{key}" is ignored; put it under "when"')
 
 
-def _daemons_conditions(reader: RecordReader) -> set[str]:
+def _daemons_conditions(reader: RecordReader, keys: Collection[str]) -> list[str]:
     """The names of the others, such as "mail", have always been free for a user's own keys."""
-    return {name for name, traits in reader.conditions.items() if traits.known_to_daemons}
+    return [key for key in keys if (one := reader.conditions.get(key)) and one.known_to_daemons]
 
 
 def near_miss(key: str, fields: Collection[str]) -> str | None:

@@ -16,15 +16,14 @@ _MOST_VALUES = 1000
 
 
 def read_when(reader: RecordReader, key: str, node: Node) -> dict[str, When]:
-    conditions = reader.conditions.items()
-    known = ", ".join(
-        sorted(n for n, traits in conditions if reader.has_run or traits.known_to_daemons)
-    )
     if not node.fields:
-        reader.refuse_value(key, node, f"write conditions ({known}) and seconds: rant: 600")
+        reader.refuse_value(
+            key, node, f"write conditions ({_known(reader)}) and seconds: rant: 600"
+        )
     found = {}
     for name, value in node.fields.items():
         if not (traits := reader.conditions.get(name)):
+            known = _known(reader)
             reader.refuse(node.key(name), f"when.{name} is not a condition; known: {known}")
         elif not reader.has_run and not traits.known_to_daemons:
             why = f"it works only with run, {values.DAEMON_READS}"
@@ -32,6 +31,12 @@ def read_when(reader: RecordReader, key: str, node: Node) -> dict[str, When]:
         elif when := _condition(reader, f"when.{name}", value, traits):
             found[name] = when
     return found
+
+
+def _known(reader: RecordReader) -> str:
+    conditions = reader.conditions.items()
+    usable = (name for name, traits in conditions if reader.has_run or traits.known_to_daemons)
+    return ", ".join(sorted(usable))
 
 
 def _condition(reader: RecordReader, path: str, node: Node, traits: Traits) -> When | None:

@@ -6,6 +6,7 @@ import os
 import sys
 import textwrap
 import time
+from collections import ChainMap
 from datetime import datetime
 from pathlib import Path
 
@@ -147,9 +148,8 @@ class Rig:
 
     def world(self, *more):
         world = real_world(resolve(options.split([*self.options, *more])[0]))
-        if self.scripted:
-            world.runners["command"] = self.scripted
         return world._replace(
+            runners=ChainMap({"command": self.scripted} if self.scripted else {}, world.runners),
             directory=self.memory or world.directory,
             conditions={**world.conditions, "feishu": Feishu(self.run_lark)},
             clock=lambda: self.now,

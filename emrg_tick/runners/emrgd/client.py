@@ -76,7 +76,8 @@ class Client:
         except OSError:
             raise Away(f"emrgd is not listening at {self._url}") from None
         direct.settimeout(None)
-        libraries.leave_blank("websockets.version")
+        # These load importlib.metadata and the whole of urllib.
+        libraries.leave_blank("websockets.version", "websockets.proxy")
         from websockets.sync.client import connect
 
         # A socket of our own rules out proxies and redirects, and a logger that is off keeps
