@@ -122,18 +122,17 @@ def _follow_unlisted(
     newer = {handle_of(id) for id in (*new, *(listed & inbox.waiting.keys()))}
     kept = {}
     for id, item in inbox.items.items():
-        may_be_there = id.startswith(unknown_ids)
         if id in listed:
             is_back = item.gone_since and id not in returning
             kept[id] = item._replace(gone_since=None) if is_back else item
         elif item.is_closed:
-            if not (item.gone_since or may_be_there or traits.most_kept):
+            if not (item.gone_since or traits.most_kept or id.startswith(unknown_ids)):
                 item = item._replace(gone_since=now)
             if now - (item.gone_since or now) <= _KEPT_FOR:
                 kept[id] = item
         elif item.status is Status.TAKEN or (
             handle_of(id) not in newer
-            and (may_be_there or _outlasts_its_listing(item, traits, now))
+            and (id.startswith(unknown_ids) or _outlasts_its_listing(item, traits, now))
         ):
             kept[id] = item
     return inbox._replace(items=kept)

@@ -23,6 +23,9 @@ class Status(StrEnum):
         return self.replace("_", " ")
 
 
+_CLOSED = (Status.DONE, Status.PASSED_OVER)
+
+
 class Item(NamedTuple):
     status: Status
     # For a booking, when it is due. None once it is done or passed over, when little more than
@@ -54,7 +57,7 @@ class Item(NamedTuple):
     @property
     def is_closed(self) -> bool:
         """Whether it is kept only so that it is not taken for a new one."""
-        return self.status is Status.DONE or self.status is Status.PASSED_OVER
+        return self.status in _CLOSED
 
 
 DONE = Item(Status.DONE)

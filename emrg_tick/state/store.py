@@ -16,6 +16,7 @@ from emrg_tick.state.directory import StateDir
 _LEDGER_END = ".ledger.json"
 # In place of <name>.json, where Windows reserves that name or another program's file has it.
 _SPARE_END = ".state.json"
+_RESERVED = r"(?i)con|prn|aux|nul|(com|lpt)\d"
 ENDINGS = (_LEDGER_END, _SPARE_END)
 _DEFAULTS = layout.by_key(State())
 
@@ -62,8 +63,7 @@ class TaskStore:
         directory, file = self._directory, f"{self._task}.json"
         spare = own_file(self._task, _SPARE_END)
         kept = directory.read(spare)
-        is_reserved = re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", self._task)
-        if kept is not None or (sys.platform == "win32" and is_reserved):
+        if kept is not None or (sys.platform == "win32" and re.fullmatch(_RESERVED, self._task)):
             return spare, kept
         data = directory.read(file)
         if data is None and has_ledger:
