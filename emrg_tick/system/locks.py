@@ -3,8 +3,9 @@
 import errno
 import os
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from emrg_tick.system import files, libraries
 
@@ -35,26 +36,26 @@ def is_held(path: files.PathLike) -> bool:
 
 @contextmanager
 def _holding(path: files.PathLike, flags: int, wait: float, is_shared: bool) -> Iterator[None]:
-    # The first loads importlib.metadata, to tell the version.
-    libraries.leave_blank("portalocker.__about__", "portalocker.redis")
+    # These load importlib.metadata, tempfile and shutil, for a version and for kinds of lock.
+    libraries.leave_blank("portalocker.__about__", "portalocker.redis", "portalocker.utils")
     import portalocker
 
     kind = portalocker.LOCK_SH if is_shared else portalocker.LOCK_EX
-    held = portalocker.Lock(
-        os.fspath(path),
-        "rb",
-        timeout=wait,
-        check_interval=0.02,
-        flags=kind | portalocker.LOCK_NB,
-        opener=lambda name, _: files.open_regular(name, flags),
-    )
-    try:
-        held.acquire()
-    except portalocker.AlreadyLocked:
-        raise Contended from None
-    except portalocker.LockException as error:
-        raise OSError(errno.ENOLCK, str(error.__cause__ or error)) from error
-    try:
-        yield
-    finally:
-        held.release()
+    deadline = time.monotonic() + wait
+    with open(path, "rb", opener=lambda name, _: files.open_regular(name, flags)) as file:
+        while True:
+            try:
+                portalocker.lock(file, kind | portalocker.LOCK_NB)
+                break
+            except portalocker.AlreadyLocked:
+                if time.monotonic() >= deadline:
+                    raise Contended from None
+                time.sleep(0.02)
+            except portalocker.LockException as error:
+                raise OSError(errno.ENOLCK, str(error.__cause__ or error)) from error
+        try:
+            yield
+        finally:
+            # If this fails, closing the file lets go of the lock.
+            with suppress(portalocker.LockException, OSError):
+                portalocker.unlock(file)

@@ -71,7 +71,7 @@ def test_a_running_command_is_left_alone_where_an_exclusive_lock_needs_a_writer(
 ):
     import fcntl
 
-    lock = portalocker.portalocker.lock
+    lock = portalocker.lock
 
     def as_on_nfs(file, flags):
         is_read_only = fcntl.fcntl(file, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY
@@ -79,25 +79,25 @@ def test_a_running_command_is_left_alone_where_an_exclusive_lock_needs_a_writer(
             raise portalocker.LockException("bad file descriptor")
         lock(file, flags)
 
-    monkeypatch.setattr(portalocker.portalocker, "lock", as_on_nfs)
+    monkeypatch.setattr(portalocker, "lock", as_on_nfs)
     assert (running.tick(60)["inbox"]["action"], is_alive(running.pid)) == ("busy", True)
 
 
 def test_a_lock_that_cannot_be_tried_is_a_failure_and_ends_no_command(running, monkeypatch):
-    lock = portalocker.portalocker.lock
+    lock = portalocker.lock
 
     def refuse(file, flags):
         if file.name.endswith(".run.lock"):
             raise portalocker.LockException("no locks available")
         lock(file, flags)
 
-    monkeypatch.setattr(portalocker.portalocker, "lock", refuse)
+    monkeypatch.setattr(portalocker, "lock", refuse)
     os.environ.pop("EMRG_TICK_DEBUG")
     assert ("cannot tell if it is running" in running.tick(60).said, is_alive(running.pid)) == (
         True,
         True,
     )
-    monkeypatch.setattr(portalocker.portalocker, "lock", lock)
+    monkeypatch.setattr(portalocker, "lock", lock)
 
 
 def test_a_process_that_cannot_be_asked_about_is_passed_over(running, monkeypatch):

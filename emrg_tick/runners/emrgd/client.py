@@ -89,6 +89,7 @@ class Client:
                 self._url,
                 sock=direct,
                 proxy=None,
+                compression=None,
                 logger=silent,
                 open_timeout=self._left(),
                 ping_interval=None,
