@@ -18,6 +18,8 @@ class Model:
         # A status, a message and headers to answer with, in place of the script.
         self.refusal = None
         self.more_of_the_error = {}
+        # How many requests are answered before the refusals begin.
+        self.allowance = 0
         self.rounds = 0
         # What the tool calls of the last round gave.
         self.outputs = []
@@ -47,7 +49,7 @@ class Handler(BaseHTTPRequestHandler):
         model = self.server.model
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         model.requests.append(request)
-        if model.refusal:
+        if model.refusal and model.billed >= model.allowance:
             status, kind, message, headers = model.refusal
             body = {"type": "error", "error": {"type": kind, "message": message}}
             body["error"] |= model.more_of_the_error

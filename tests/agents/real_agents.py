@@ -352,16 +352,29 @@ def limit_codex(desk, reset):
     desk.model.more_of_the_error = {"resets_at": reset, "plan_type": "plus"}
 
 
-@pytest.mark.parametrize(
-    ("line", "limit"),
-    [
-        ("claude -p Go.", limit_claude),
-        ("claude -p Go. --output-format json", limit_claude),
-        ("claude -p Go. --output-format stream-json --verbose", limit_claude),
-        ("codex exec --skip-git-repo-check Go.", limit_codex),
-        ("codex exec --skip-git-repo-check --json Go.", limit_codex),
-    ],
-)
+LIMITED = [
+    ("claude -p Go.", limit_claude),
+    ("claude -p Go. --output-format json", limit_claude),
+    ("claude -p Go. --output-format stream-json --verbose", limit_claude),
+    ("codex exec --skip-git-repo-check Go.", limit_codex),
+    ("codex exec --skip-git-repo-check --json Go.", limit_codex),
+]
+
+
+@pytest.mark.parametrize(("line", "limit"), LIMITED)
+def test_a_usage_limit_that_comes_in_the_middle_of_a_run_holds_the_task(desk, line, limit):
+    def look_around(prompt):
+        yield "shell", "ls"
+        return "ROUND DONE"
+
+    desk.write(f"- {{name: job, interval: 1d, env_file: ~/.agent.env, run: '{line}'}}")
+    desk.model.script, desk.model.allowance = look_around, 1
+    limit(desk, reset := int(desk.now + 4 * 3600) // 600 * 600)
+    assert desk.after(3600).returncode == 1 and desk.model.billed == 1
+    assert [end["until"] for end in desk.ends()] == [iso(reset + 60)]
+
+
+@pytest.mark.parametrize(("line", "limit"), LIMITED)
 def test_a_usage_limit_holds_a_task_until_its_reset(desk, line, limit):
     fields = f"env_file: ~/.agent.env, confirm: ROUND DONE, retry: 3, run: '{line}'"
     desk.write(f"""

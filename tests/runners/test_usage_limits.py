@@ -107,9 +107,24 @@ def test_the_real_agents_refusals(name):
     assert (run.is_limited, run.reset) == (True, instant("2026-12-26T22:30Z"))
 
 
+@pytest.mark.parametrize(
+    ("printed", "reason"),
+    [
+        ("codex\nERROR: stream disconnected\ntokens used\n5,200\n", "ERROR: stream disconnected"),
+        ("codex\r\nERROR: no space\r\ntokens used\r\n5.200\r\n", "ERROR: no space"),
+        ("counting\nERROR: one is left\nfiles left\n5,200\n", "5,200"),
+    ],
+)
+def test_the_reason_is_codexs_error_and_not_its_count_of_tokens(real, printed, reason):
+    printing(real, printed, status=1, fields="retry: 0")
+    real.install_lark()
+    assert f"failed: exit status 1: {reason};" in real.installed("--wait").stderr
+
+
 @posix_only
-def test_a_real_run_that_is_refused_holds_its_task(real):
-    printing(real, "", stderr=f"ERROR: {CODEX} at 3:00 AM.", status=1)
+@pytest.mark.parametrize("after_a_tool", ["", "\ntokens used\n5,200"])
+def test_a_real_run_that_is_refused_holds_its_task(real, after_a_tool):
+    printing(real, "", stderr=f"codex\nERROR: {CODEX} at 3:00 AM.{after_a_tool}", status=1)
     real.install_lark()
     done = real.installed("--wait")
     assert done.returncode == 1

@@ -11,7 +11,7 @@ from emrg_tick.model.problems import Failure
 from emrg_tick.model.run import GRACE, TIMED_OUT
 from emrg_tick.model.words import cause, duration
 from emrg_tick.runners.command import environment, result
-from emrg_tick.runners.command.agents import claude_code
+from emrg_tick.runners.command.agents import claude_code, codex
 from emrg_tick.runners.command.output import Output
 from emrg_tick.runners.command.receipt import give_sign_of_life
 from emrg_tick.state.directory import StateDir
@@ -50,7 +50,8 @@ class Child:
         outputs = self.stdout, self.stderr
         for output in outputs:
             output.end_run()
-        stdout, stderr = (one.last_line.decode("utf-8", "replace") for one in outputs)
+        lines = (codex.line_before_its_count(bytes(one.tail)) or one.last_line for one in outputs)
+        stdout, stderr = (line.decode("utf-8", "replace") for line in lines)
         is_stderr_later = self.stderr.last_time > self.stdout.last_time - _SAME_MOMENT
         return result.LastLines(stdout, stderr if is_stderr_later else "")
 

@@ -6,6 +6,14 @@ from emrg_tick.model.run import Usage
 from emrg_tick.runners.command.agents.base import CUT_SHORT, AgentReport, dig, text, tokens
 
 
+def line_before_its_count(printed: bytes) -> bytes | None:
+    """Without --json, Codex prints "tokens used" and a number after its error."""
+    match [line.strip() for line in printed.rstrip().rsplit(b"\n", 3)]:
+        case [_, line, b"tokens used", number] if number[:1].isdigit():
+            return line
+    return None
+
+
 class Codex:
     def __init__(self) -> None:
         # The turn that is under way, if any.
