@@ -1,6 +1,7 @@
 """The times of a task's `cron`. A slot is served by any run that starts at or after it."""
 
 from datetime import datetime
+from itertools import takewhile
 
 from emrg_tick.decide import wall_time
 from emrg_tick.decide.situation import Draft, Situation
@@ -67,6 +68,13 @@ def too_late(situation: Situation, state: State) -> Instant:
 def first_from(task: Task, at: Instant) -> Instant:
     """The first slot within the task's hours, at this instant or later."""
     return _within_hours(task, _after(task, at - _JUST))
+
+
+def all_between(task: Task, start: Instant, end: Instant) -> list[Instant]:
+    """The slots within the task's hours, in order. It is quicker than asking for each."""
+    series = (cron.slots_after(one, start - _JUST, task.timezone) for one in task.cron)
+    found = {slot for slots in series for slot in takewhile(lambda at: at < end, slots)}
+    return sorted(slot for slot in found if wall_time.is_within_hours(task, slot))
 
 
 def _within_hours(task: Task, slot: Instant) -> Instant:

@@ -169,13 +169,14 @@ def _runs_each_day(task: Task, now: Instant, wakes_every: float) -> list[int]:
     """For a week, if a condition would wake it so often. Whole decisions would be too slow."""
     start, days, wakes = next_minute(now), [0] * _DAYS, list[Instant]()
     at, last_run, slot, end = start, 0.0, 0.0, start + _DAYS * DAY
-    cap = task.max_wakes_per_day
+    cap, coming = task.max_wakes_per_day, iter(slots.all_between(task, start, end))
 
     def tick_for(due: Instant) -> Instant:
         return next_minute(min(max(due, at), end + 60) - SLACK)
 
     while True:
-        slot = slots.first_from(task, at) if slot < at else slot
+        while slot < at:
+            slot = next(coming, NEVER)
         due = tick_for(cadence.next_due(task, last_run, at))
         room = wakes[-cap] + DAY if cap and len(wakes) >= cap else 0
         wake = tick_for(max(last_run + wakes_every, room))

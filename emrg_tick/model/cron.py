@@ -1,5 +1,6 @@
 """Cron expressions, by way of cronsim, which is loaded only when one has to be worked out."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from emrg_tick.model.instants import DAY, NEVER, Instant
@@ -17,22 +18,36 @@ NICKNAMES = {
 
 def slot_after(expression: str, after: Instant, zone: tzinfo | None) -> Instant:
     """NEVER if there is none. Raises cronsim's error for a bad expression."""
+    return next(slots_after(expression, after, zone), NEVER)
+
+
+def slots_after(expression: str, after: Instant, zone: tzinfo | None) -> Iterator[Instant]:
     from cronsim import CronSim
 
-    start = datetime.fromtimestamp(after, zone)
-    wall = next(CronSim(expression, start.replace(tzinfo=None, fold=0)), None)
-    if not wall:
-        return NEVER
-    slot = wall.replace(tzinfo=zone).timestamp()
-    exists = datetime.fromtimestamp(slot, zone).replace(tzinfo=None) == wall
-    on_the_wall = (wall - start.replace(tzinfo=None)).total_seconds()
-    if exists and abs(slot - after - on_the_wall) < 1 and on_the_wall < DAY:
-        return slot
-    # The clocks may change on the way. The library knows which slots then move or repeat, but its
-    # next time can lie in the past, and it drops a slot where they change by half an hour.
-    times = CronSim(expression, datetime.fromtimestamp(after, zone or _MachineZone()))
-    theirs = next((at for time in times if (at := time.timestamp()) > after), NEVER)
-    return min(theirs, slot) if exists and slot > after else theirs
+    start = _on_the_wall(after, zone)
+    walls = CronSim(expression, start)
+    while wall := next(walls, None):
+        slot = wall.replace(tzinfo=zone).timestamp()
+        exists = _on_the_wall(slot, zone) == wall
+        by_the_wall = (wall - start).total_seconds()
+        if exists and abs(slot - after - by_the_wall) < 1 and by_the_wall < DAY:
+            after, start = slot, wall
+        else:
+            # The clocks may change on the way. The library knows which slots then move or repeat,
+            # but its next time can lie in the past, and it drops a slot where they change by half
+            # an hour.
+            times = CronSim(expression, datetime.fromtimestamp(after, zone or _MachineZone()))
+            theirs = next((at for time in times if (at := time.timestamp()) > after), NEVER)
+            after = min(theirs, slot) if exists and slot > after else theirs
+            if after == NEVER:
+                return
+            start = _on_the_wall(after, zone)
+            walls = CronSim(expression, start)
+        yield after
+
+
+def _on_the_wall(at: Instant, zone: tzinfo | None) -> datetime:
+    return datetime.fromtimestamp(at, zone).replace(tzinfo=None, fold=0)
 
 
 def in_words(expression: str) -> str:

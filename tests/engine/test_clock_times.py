@@ -3,10 +3,12 @@
 import os
 import time
 from datetime import datetime
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from emrg_tick.model import cron
 from tests.fakes.programs import posix_only
 from tests.fakes.rig import START
 
@@ -51,6 +53,14 @@ CLOCK_CHANGES = [
         "25 02:00+0200, 25 02:40+0200, 25 02:00+0100, 25 02:40+0100",
     ),
 ]
+
+
+@pytest.mark.parametrize(("zone", "start", "expression", "times"), CLOCK_CHANGES)
+def test_a_forecasts_series_of_slots_follows_a_clock_change(zone, start, expression, times):
+    zone, times = ZoneInfo(zone), times.split(", ")
+    began = datetime.fromisoformat(start).replace(tzinfo=zone).timestamp()
+    series = islice(cron.slots_after(expression, began, zone), len(times))
+    assert [f"{datetime.fromtimestamp(at, zone):%d %H:%M%z}" for at in series] == times
 
 
 @pytest.mark.parametrize(("zone", "start", "cron", "runs"), CLOCK_CHANGES)
