@@ -118,7 +118,8 @@ def _when_idle(draft: Draft, situation: Situation) -> Decision:
     )
     if state.trigger:
         return _with_a_trigger(draft, situation, turns, quiet_until)
-    first = timetable.next_run(situation, state, timed=turns)
+    # With no trigger, no item waits, and only time can bring a run.
+    first = timetable.next_run(situation, state, calls={}, timed=turns)
     reason = turns[first.cause].reason
     if held:
         reason = f"{held.because}, and starts nothing until {situation.clock(held.at)}"

@@ -57,7 +57,8 @@ def _undelivered(situation: Situation, undelivered: Undelivered) -> Problem:
 
 def _of_items(task: Task, state: State) -> Iterator[Problem]:
     for name, when in task.wakers.items():
-        set_aside = state.inbox(name).having(Status.SET_ASIDE)
+        if not (set_aside := state.inbox(name).having(Status.SET_ASIDE)):
+            continue
         # The newest, so that each one is told of as it comes.
         for id, item in list(set_aside.items())[-_MOST_NAMED:]:
             text = (

@@ -75,6 +75,8 @@ class Inbox(NamedTuple):
     cold: tuple[str, ...] = ()
 
     def having(self, status: Status) -> dict[str, Item]:
+        if not self.items:
+            return {}
         return {id: item for id, item in self.items.items() if item.status is status}
 
     @property
@@ -84,7 +86,8 @@ class Inbox(NamedTuple):
     @property
     def waits_since(self) -> Instant | None:
         """When the oldest of the waiting items was found."""
-        return min((item.found or 0 for item in self.waiting.values()), default=None)
+        waiting = self.waiting.values()
+        return min(item.found or 0 for item in waiting) if waiting else None
 
     @property
     def seen(self) -> tuple[str, ...] | None:
