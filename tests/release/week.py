@@ -14,7 +14,7 @@ import re
 import sys
 import tempfile
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import portalocker
@@ -41,6 +41,15 @@ EDITS = [
     "notes interval=7200",
     "notes interval=43200",
 ]
+
+
+def dated_by_its_start(event):
+    """A command lasts for real seconds, so on a busy machine a held run ends in a later minute."""
+    if event["kind"] not in ("succeeded", "failed"):
+        return event
+    # One second is added, since the row's time and its length are rounded apart.
+    start = datetime.fromisoformat(event["at"]) - timedelta(seconds=int(event["seconds"] or 0) - 1)
+    return event | {"at": start.isoformat()}
 
 
 class Week:
@@ -71,6 +80,8 @@ class Week:
             self.say(json.dumps({key: task[key] for key in ("name", "runs", "failed", "checks")}))
         keys = "at", "task", "kind", "causes"
         events = self.call("history", "-n", "0")[1]["events"]
+        if not self.daemon:
+            events = list(map(dated_by_its_start, events))
         # Sorted, because runs that end in the same second do so in any order.
         for line in sorted(
             self.tidy(" ".join(str(event[key]) for key in keys)) for event in events
