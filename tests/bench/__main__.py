@@ -21,7 +21,7 @@ with tempfile.TemporaryDirectory() as scratch:
     verdicts = months.targets(outcomes).items()
     table([["Target", "Met"], *([name, "yes" if met else "**no**"] for name, met in verdicts)])
     (ROOT / "docs" / "month.svg").write_text(months.chart(outcomes), "utf-8")
-    bench = speed.Bench(Path(scratch), rounds=int(sys.argv[1]) if sys.argv[1:] else 31)
+    bench = speed.Bench(Path(scratch), rounds=int(sys.argv[1]) if sys.argv[1:] else 21)
     print(bench.machine(), end="\n\n")
     table(bench.ticks())
     table(bench.refusals())
