@@ -78,6 +78,11 @@ class Task(NamedTuple):
         return self.when | _BOOKINGS
 
     @property
+    def hears_from_strangers(self) -> bool:
+        """Whether other people can wake it. Only its owner files a rant, which is a level."""
+        return any(not when.traits.is_level for when in self.when.values())
+
+    @property
     def is_a_daemons(self) -> bool:
         return self.run is None and self.is_listed
 

@@ -36,6 +36,25 @@ def test_env_beats_env_file_and_paths_start_at_the_task_file(real, user):
     assert got["PWD"] == str(real.home / "sub")
 
 
+NO_ATTACHMENTS = "CLAUDE_CODE_DISABLE_ATTACHMENTS"
+
+
+@pytest.mark.parametrize(
+    ("fields", "value"),
+    [
+        ("when: {files: {path: '*.txt'}}", "1"),
+        ("when: {rant: 60, feishu: 60}, env_file: keys", "1"),
+        (f"when: {{feishu: 60}}, env: {{{NO_ATTACHMENTS}: 0}}", "0"),
+        ("when: {rant: 60}", None),
+    ],
+)
+def test_attachments_are_off_where_strangers_can_write_unless_env_says_so(real, fields, value):
+    (real.home / "keys").write_text(f"{NO_ATTACHMENTS}=0\n")
+    real.task(f"run: {DUMPER}, {fields}")
+    real.tick(0, "--wait")
+    assert given(real.home).get(NO_ATTACHMENTS) == value
+
+
 def test_a_program_is_found_under_the_home_and_on_the_tasks_own_path(real, user):
     program = programs.stand_in(user, "agent", "agent.py")
     path = json.dumps(f"{user}{os.pathsep}{os.environ['PATH']}")

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from emrg_tick.model.problems import Failure
+from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause
 from emrg_tick.runners.command.job import Job
 from emrg_tick.system import files
@@ -15,6 +16,8 @@ TASK_VARIABLE = "EMRG_TICK_TASK"
 TRIGGER_VARIABLE = "EMRG_TICK_TRIGGER_ID"
 ITEMS_VARIABLE = "EMRG_TICK_ITEMS"
 _ORIGIN_VARIABLE = "EMRG_TICK_ORIGIN"
+# Claude Code otherwise sends the model the file of each @path in its prompt, even with no tools.
+_FOR_STRANGERS_TEXT = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
 
 
 class Origin(NamedTuple):
@@ -37,6 +40,11 @@ def export(variables: Mapping[str, str]) -> None:
     os.environ.update(variables)
     if hasattr(time, "tzset"):
         time.tzset()
+
+
+def of_task(task: Task) -> dict[str, str]:
+    """The task's own variables. They override those of its env_file and of the tick."""
+    return (_FOR_STRANGERS_TEXT if task.hears_from_strangers else {}) | task.env
 
 
 def for_command(job: Job, secrets: dict[str, str], items_file: str | None) -> dict[str, str]:

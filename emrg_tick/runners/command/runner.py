@@ -5,7 +5,7 @@ import sys
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager, closing
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -152,17 +152,6 @@ class CommandRunner(Runner):
                     yield diagnose(f"{field} {task.name}", attempt)
             if task.env_file and (lines := list(env_file.doubtful_lines(task.env_file))):
                 yield Diagnosis(f"env_file {task.name}", Health.WARNING, "; ".join(lines))
-            if weak_points := self._weak_points(task):
-                text = f"a stranger's text reaches its agent, and {'; '.join(weak_points)}"
-                yield Diagnosis(f"agent {task.name}", Health.WARNING, text)
-
-    def _weak_points(self, task: Task) -> list[str]:
-        from emrg_tick.runners.command import exposure
-
-        secrets = {}
-        with suppress(Failure):
-            secrets = env_file.read(task.env_file) if task.env_file else {}
-        return list(exposure.weak_points(task, self._settings.environment | secrets | task.env))
 
     def _try_command(self, task: Task, command: str | Sequence[str]) -> str:
         from emrg_tick.system import programs
@@ -198,7 +187,7 @@ class CommandRunner(Runner):
             cwd=task.cwd,
             timeout=task.timeout,
             tick_env=self._tick_env,
-            env=task.env,
+            env=environment.of_task(task),
             env_file=task.env_file,
             stdin=task.stdin,
             confirm=task.confirm,
