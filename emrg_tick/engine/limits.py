@@ -9,7 +9,7 @@ from emrg_tick.decide.problems import held_until
 from emrg_tick.decide.runs import apply_runs
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.problems import Failure, Problem
-from emrg_tick.model.runner import RunnerStatus
+from emrg_tick.model.runner import RunnerStatus, Unavailable
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task, unlisted_task
@@ -36,7 +36,9 @@ def listed_runs(journal: Journal) -> dict[str, set[str]]:
     running = {name: {task.group} for name, task in journal.awaiting_poll.items()}
     for name, decision in journal.decisions.items():
         has_started = decision.delivery and not decision.delivery.run.failure
-        if decision.task and (decision.is_running or has_started):
+        start = journal.starts.get(name)
+        is_in_doubt = isinstance(start, Unavailable) and start.may_have_started
+        if decision.task and (decision.is_running or has_started or is_in_doubt):
             # Its group may have been changed since it started.
             run = decision.state.live_run
             running[name] = {run.group if run else "", decision.task.group}

@@ -51,6 +51,8 @@ class Busy:
 class Unavailable(NamedTuple):
     reason: str
     problem: Problem | None = None
+    # Whether the run may be going on all the same, so that no rival may have its turn.
+    may_have_started: bool = False
 
 
 StartResult = Started | Busy | Unavailable

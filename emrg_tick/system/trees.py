@@ -34,11 +34,11 @@ def was_created_at(pid: int, when: float) -> bool:
 
 
 def labels_of_busy_parents(word: str) -> Iterator[str]:
-    """The name and the last argument of each process with this word in its argv and a child."""
+    """The last argument of each process with this word in its argv and a child."""
     for process in psutil.process_iter():
         with suppress(*_UNREADABLE):
             if word in (argv := process.cmdline()) and process.children():
-                yield from (process.name(), argv[-1])
+                yield argv[-1]
 
 
 def end_tree(

@@ -8,8 +8,8 @@ import pytest
 
 from emrg_tick.model.run import Trigger
 from emrg_tick.model.state import State
+from emrg_tick.runners.command import launcher
 from emrg_tick.runners.command.job import Reply, as_line
-from emrg_tick.runners.command.launcher import Launcher
 from emrg_tick.runners.command.receipt import read_receipt
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
@@ -86,7 +86,7 @@ def supervise_until(rig, step):
     then = json.dumps([sys.executable, "-S", "-c", "open('delivered', 'a').write(input())"])
     rig.task(f"interval: 1d, retry: 3, run: {run}, on_success: {then}")
     jobs = []
-    with mock.patch.object(Launcher, "launch", lambda _, job, env: jobs.append(job) or Reply()):
+    with mock.patch.object(launcher, "launch", lambda job, *_: jobs.append(job) or Reply()):
         rig.tick()
     # The tick has recorded the start, which the supervisor would have come before.
     store = TaskStore(StateDir(rig.state_dir), "inbox")

@@ -2,6 +2,7 @@ import json
 import os
 import sys
 
+import psutil
 import pytest
 
 from emrg_tick import options
@@ -176,6 +177,34 @@ def test_a_supervisor_that_cannot_work_starts_nothing_and_the_trigger_waits(
     result = real.tick()
     assert (result.status, result["inbox"]["trigger"], real.agent_runs()) == (1, "queued", [])
     assert "its supervisor did not start" in result.said
+
+
+@posix_only
+@pytest.mark.parametrize("mishap", ["os._exit(9)", "time.sleep(60)"])
+@pytest.mark.parametrize(("fields", "options"), [("group: g", []), ("", ["--max-running", "1"])])
+def test_no_rival_starts_beside_a_run_whose_supervisor_gave_no_reply(
+    real, monkeypatch, mishap, fields, options
+):
+    (real.home / "mute.py").write_text(
+        "import json, os, sys, time\n"
+        "from emrg_tick.runners.command import supervisor as s\n"
+        f"s._send = lambda reply: {mishap}\n"
+        "s.Supervisor(s.Job(**json.load(sys.stdin))).supervise()\n"
+    )
+    os.environ["PYTHONPATH"] = str(real.home)
+    monkeypatch.setattr(launcher, "MODULE", "mute")
+    monkeypatch.setattr(launcher, "_START_SECONDS", 2)
+    real.write("".join(f"- {{name: {name}, run: AGENT, {fields}}}\n" for name in "ab"))
+    (real.home / "hold").touch()
+    assert "its supervisor did not start: it gave no reply" in real.tick(0, *options).said
+    ((pid, _),) = until(lambda: real.agent_runs("a"))
+    assert not (real.state_dir / "_b.run.lock").exists()
+    for parent in psutil.Process(pid).parents()[:1] if "sleep" in mishap else ():
+        parent.kill()
+        until(lambda parent=parent: not is_alive(parent.pid))
+    monkeypatch.undo()
+    real.tick(60, *options)
+    assert (is_alive(pid), len(until(lambda: real.agent_runs("b")))) == (False, 1)
 
 
 def test_output_past_the_limit_is_refused():

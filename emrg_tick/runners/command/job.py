@@ -5,19 +5,12 @@ standard library's JSON carries them, because orjson refuses a path that the loc
 """
 
 import json
-import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
-
-# Starting Python is nine tenths of a start. Where a fork is safe, and can be given a name of its
-# own, one process takes all of a tick's jobs and forks a supervisor for each.
-FORKS = sys.platform == "linux"
 
 
 class Job(NamedTuple):
     task: str
-    # What its supervisor is known by among processes.
-    tag: str
     trigger_id: str
     # The run as a receipt has it.
     record: dict[str, Any]

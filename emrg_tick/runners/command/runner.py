@@ -5,7 +5,6 @@ import sys
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -21,7 +20,6 @@ from emrg_tick.model.words import cause, duration
 from emrg_tick.runners.base import Runner
 from emrg_tick.runners.command import env_file, environment, launcher
 from emrg_tick.runners.command.job import Job, Reply
-from emrg_tick.runners.command.launcher import Launcher
 from emrg_tick.runners.command.receipt import (
     LOCK,
     LOG,
@@ -43,10 +41,6 @@ _LOST = "it lost its supervisor"
 class CommandRunner(Runner):
     def __init__(self, settings: Settings, directory: StateDir) -> None:
         self._settings, self._directory = settings, directory
-        self._launcher = Launcher()
-
-    def session(self) -> AbstractContextManager[object]:
-        return closing(self._launcher)
 
     def look(self, task: Task, state: State, now: Instant) -> RunnerStatus:
         if state.run and not state.live_run and not state.trigger:
@@ -104,12 +98,13 @@ class CommandRunner(Runner):
         try:
             # Not with the runs' variables: PYTHONPATH, for one, could keep it from starting.
             own = environment.outside_any_run(self._settings.inherited)
-            reply = self._launcher.launch(self._job(task, run), own)
+            reply = launcher.launch(self._job(task, run), self._tag(task), own)
         except OSError as error:
             reply = Reply(error=cause(error))
-        if reply.error:
-            why = f"its supervisor did not start: {reply.error}"
-            return Unavailable(why, task_problem(task.name, "supervisor", why, Severity.FAILURE))
+        if not reply or reply.error:
+            why = f"its supervisor did not start: {reply.error if reply else 'it gave no reply'}"
+            problem = task_problem(task.name, "supervisor", why, Severity.FAILURE)
+            return Unavailable(why, problem, may_have_started=not reply)
         if reply.busy:
             return Busy()
         if reply.failure:
@@ -172,7 +167,6 @@ class CommandRunner(Runner):
         }
         return Job(
             task=task.name,
-            tag=self._tag(task),
             trigger_id=run.id,
             record=RUN.encode(run),
             state_dir=str(self._directory.path),
@@ -230,7 +224,7 @@ class CommandRunner(Runner):
         return set(trees.labels_of_busy_parents(launcher.MODULE))
 
     def _tag(self, task: Task) -> str:
-        """What says whose a supervisor is, in the list of processes. Linux allows 15 bytes."""
+        """What says whose a supervisor is, in the list of processes."""
         whose = os.path.join(os.path.realpath(self._directory.path), task.name.lower())
         return f"emrg-{zlib.crc32(os.fsencode(whose)):08x}"
 

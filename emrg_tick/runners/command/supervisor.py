@@ -25,7 +25,7 @@ from emrg_tick.model.state import State
 from emrg_tick.model.words import cause, decoded, duration
 from emrg_tick.runners import answers
 from emrg_tick.runners.command import env_file, environment, result
-from emrg_tick.runners.command.job import FORKS, Job, Reply, as_line
+from emrg_tick.runners.command.job import Job, Reply, as_line
 from emrg_tick.runners.command.output import Output
 from emrg_tick.runners.command.receipt import (
     LOCK,
@@ -43,7 +43,7 @@ from emrg_tick.state.codec import OBJECT
 from emrg_tick.state.directory import LOG_BYTES, StateDir
 from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import TaskStore, own_file
-from emrg_tick.system import files, forks, locks, processes, trees
+from emrg_tick.system import files, locks, processes, trees
 
 # How often, a second apart, a result that cannot be written is tried again.
 _MOST_TRIES = 7 * DAY
@@ -233,17 +233,5 @@ def _send(reply: Reply) -> None:
         os.write(sys.stdout.fileno(), as_line(reply))
 
 
-def _supervise_as_a_fork(job: Job) -> None:
-    forks.take_name(job.tag)
-    Supervisor(job).supervise()
-
-
-def _read_job(line: bytes) -> Job:
-    return Job(**json.loads(line))
-
-
 if __name__ == "__main__":
-    if FORKS:
-        forks.for_each_line(lambda line: _supervise_as_a_fork(_read_job(line)))
-    else:
-        Supervisor(_read_job(sys.stdin.buffer.readline())).supervise()
+    Supervisor(Job(**json.loads(sys.stdin.buffer.readline()))).supervise()
