@@ -12,7 +12,7 @@ _MAX_QUOTE = 200
 # The most bytes of an answer that are kept, and that `on_success` is given.
 MAX_KEPT = 2**16
 MAX_DELIVERED = 2**20
-# A shorter value, such as the 1 of DEBUG=1, is masked only where it is a word of its own.
+# A shorter secret, such as a PIN, is masked only where it is a word of its own.
 _SHORT_SECRET = 6
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 

@@ -201,7 +201,7 @@ def test_no_rival_starts_beside_a_run_whose_supervisor_gave_no_reply(
     assert not (real.state_dir / "_b.run.lock").exists()
     for parent in psutil.Process(pid).parents()[:1] if "sleep" in mishap else ():
         parent.kill()
-        until(lambda parent=parent: not is_alive(parent.pid))
+    real.settle()
     monkeypatch.undo()
     real.tick(60, *options)
     assert (is_alive(pid), len(until(lambda: real.agent_runs("b")))) == (False, 1)

@@ -89,6 +89,56 @@ def test_a_bad_line_is_named_by_its_number_and_never_quoted(tmp_path, line):
         env_file.read(str(tmp_path / "keys"))
 
 
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("A0=xx\n" + "".join(f"A{n + 1}=${{A{n}}}${{A{n}}}\n" for n in range(35)), 17),
+        ("A=xx\n" + "A=${A}${A}\n" * 99, 17),
+        (f"A={'x' * 100_000}\nB={'${A}' * 20_000}", 2),
+        (f"A={'x' * 100_000}\n" + "".join(f"B{n}=${{A}}\n" for n in range(9999)), 11),
+    ],
+    ids=["doubling", "itself", "wide", "many"],
+)
+def test_an_env_file_that_expands_past_its_limit_is_refused_by_its_line(tmp_path, text, line):
+    (tmp_path / "keys").write_text(text)
+    with pytest.raises(Failure, match=rf"line {line} of env_file \S+keys.* which is the limit"):
+        env_file.read(str(tmp_path / "keys"))
+
+
+def test_a_value_expands_earlier_lines_before_the_environment(tmp_path):
+    (tmp_path / "keys").write_text("A=${TZ}\nTZ=x\nB=${TZ}-${A}-${NONE:-y}-${NONE}")
+    assert env_file.read(str(tmp_path / "keys")) == {"A": "UTC0", "TZ": "x", "B": "x-UTC0-y-"}
+
+
+@pytest.mark.parametrize(
+    ("line", "is_masked"),
+    [
+        *((f"{name}=hunter2", True) for name in ("API_KEY_2", "PGPASSWORD", "apiToken", "DB_PASS")),
+        ("PIN=4711", True),
+        ("PASSPHRASE=open sesame", True),
+        ("WEBHOOK=https://example.com/T01/abc", True),
+        ("DISABLE_TELEMETRY=1", False),
+        ("USE_TOKEN=True", False),
+        ("MAX_THINKING_TOKENS=500", False),
+        ("TOKEN_LIMIT=500", False),
+        ("AUTHOR=Ann", False),
+        ("SHIPPING=free", False),
+        ("MODEL=haiku", False),
+        ("GREETING=Good morning, everyone", False),
+    ],
+)
+def test_only_a_secret_is_masked(line, is_masked):
+    name, value = line.split("=")
+    assert env_file.secrets_among({name: value}) == [value] * is_masked
+
+
+def test_a_plain_setting_does_not_spoil_an_answer(real, cli):
+    (real.home / "keys").write_text(f"DISABLE_TELEMETRY=1\nDAYS=5\nKEY={SECRET}\n")
+    real.task(f"env_file: keys, run: echo Take 1.5 tablets {SECRET}")
+    real.tick(0, "--wait")
+    assert cli("answers", "--json").json["answers"][0]["text"] == "Take 1.5 tablets ***"
+
+
 @pytest.mark.parametrize("field", ["stdin", "env_file"])
 def test_a_missing_file_is_named_loses_no_message_and_stops_no_other_task(real, field):
     real.write(f"""

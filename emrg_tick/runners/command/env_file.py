@@ -1,8 +1,10 @@
 """A task's `env_file`. No message quotes it, since any part of it may be a secret."""
 
+import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from io import StringIO
 from typing import TYPE_CHECKING
@@ -16,20 +18,54 @@ if TYPE_CHECKING:
     from dotenv.parser import Binding
 
 _MAX_BYTES = 2**20
+# Linux starts no program with a longer variable.
+_LONGEST_VALUE = 128_000
+# It has a word that ends so, as in API_KEY_2 or PGPASSWORD, and is not only about a secret.
+_NAMES_A_SECRET = (
+    r"(?i)(key|token|secret|pass(word|wd|phrase|code)?|pwd|credential|cookie|auth"
+    r"|(?<![a-z])(keys|secrets|credentials|pin|pat))(?![a-z])"
+    r"(?!.*_(file|path|dir|limit|length|mode|type|ttl|ms|seconds)$)"
+)
+_SWITCHES = ("", "0", "1", "true", "false", "yes", "no", "on", "off")
+_LONG_ENOUGH_FOR_A_KEY = 16
 
 
 def read(path: str) -> dict[str, str]:
     """Raises Failure."""
-    from dotenv import dotenv_values
+    values, size = dict[str, str](), 0
+    for number, line in _lines(_text_of(path)):
+        where = f"line {number} of env_file {path}"
+        # The library passes over a line that it cannot read, which would leave a key unset.
+        if line.error or (line.key and line.value is None) or "\0" in line.original.string:
+            raise Failure(f"{where} is not NAME=VALUE; mend or remove it")
+        if line.key:
+            values[line.key] = _expanded(line.value or "", values, where)
+            size += len(values[line.key])
+        if size > _MAX_BYTES:
+            raise Failure(f"with {where}, its values pass 1 MB, which is the limit")
+    return values
 
-    text = _text_of(path)
-    # The library passes over a line that it cannot read, which would leave a key silently unset.
-    for number, line in _lines(text):
-        has_no_value = line.key is not None and line.value is None
-        if line.error or has_no_value or "\0" in line.original.string:
-            raise Failure(f"line {number} of env_file {path} is not NAME=VALUE; mend or remove it")
-    values = dotenv_values(stream=StringIO(text, newline=None))
-    return {name: value or "" for name, value in values.items()}
+
+def _expanded(value: str, earlier: dict[str, str], where: str) -> str:
+    """It is measured before it is joined, since each line can double the one before it."""
+    from dotenv.variables import parse_variables
+
+    known = ChainMap(earlier, os.environ)
+    pieces = [piece.resolve(known) for piece in parse_variables(value)]
+    if sum(map(len, pieces)) > _LONGEST_VALUE:
+        raise Failure(f"{where} comes to over {_LONGEST_VALUE:,} characters, which is the limit")
+    return "".join(pieces)
+
+
+def secrets_among(variables: Mapping[str, str]) -> list[str]:
+    """The values to mask. Masking a plain setting, such as 1, would spoil an answer."""
+
+    def is_secret(name: str, value: str) -> bool:
+        looks_like_a_key = len(value) >= _LONG_ENOUGH_FOR_A_KEY and " " not in value
+        is_named_so = re.search(_NAMES_A_SECRET, name) is not None
+        return value.lower() not in _SWITCHES and (is_named_so or looks_like_a_key)
+
+    return [value for name, value in variables.items() if is_secret(name, value.strip())]
 
 
 def doubtful_lines(path: str) -> Iterator[str]:

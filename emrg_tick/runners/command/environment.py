@@ -47,8 +47,8 @@ def of_task(task: Task) -> dict[str, str]:
     return (_FOR_STRANGERS_TEXT if task.hears_from_strangers else {}) | task.env
 
 
-def for_command(job: Job, secrets: dict[str, str], items_file: str | None) -> dict[str, str]:
-    own = secrets | job.env | {"PWD": os.path.abspath(job.cwd)}
+def for_command(job: Job, from_file: dict[str, str], items_file: str | None) -> dict[str, str]:
+    own = from_file | job.env | {"PWD": os.path.abspath(job.cwd)}
     own |= {TASK_VARIABLE: job.task, TRIGGER_VARIABLE: job.trigger_id}
     own |= {ITEMS_VARIABLE: items_file} if items_file else {}
     if os.name == "nt":

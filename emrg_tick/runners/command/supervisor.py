@@ -58,7 +58,7 @@ class Supervisor:
         self.run = RUN.decode(job.record)
         self.watch = Watch(self.directory, job.task, self.run.id)
         self.lock: int | None = None
-        self.secrets: dict[str, str] = {}
+        self.secrets: list[str] = []
         self.notes: list[str] = []
         self.env: dict[str, str] = {}
         self.logging = Lock()
@@ -128,8 +128,8 @@ class Supervisor:
     def start_command(self) -> Child:
         """Raises Failure."""
         job = self.job
-        if job.env_file:
-            self.secrets = env_file.read(job.env_file)
+        variables = env_file.read(job.env_file) if job.env_file else {}
+        self.secrets = env_file.secrets_among(variables)
         if not os.path.isdir(job.cwd):
             raise Failure(f"cannot start in {job.cwd}: there is no such folder")
         with ExitStack() as opened:
@@ -137,7 +137,7 @@ class Supervisor:
             if job.stdin:
                 stdin = environment.open_stdin(job.stdin)
                 opened.callback(os.close, stdin)
-            self.env = environment.for_command(job, self.secrets, self.write_items())
+            self.env = environment.for_command(job, variables, self.write_items())
             return self.start(job.run, stdin, Output(self.log, self.reports.read_line))
 
     def start(self, command: processes.Command, stdin: int, stdout: Output) -> Child:
@@ -171,14 +171,14 @@ class Supervisor:
         """The run with its result, and its whole answer."""
         printed = child.read_to_the_end()
         recorded = sessions.exchange(self.directory, self.reports.sessions)
-        report, secrets = self.reports.outcome(recorded), self.secrets.values()
+        report, secrets = self.reports.outcome(recorded), self.secrets
         run = result.judge(run, bad_end, report, printed, self.job.confirm, secrets)
         answer = report.answer if report else child.stdout.tail.decode("utf-8", "replace")
         kept = answers.end_of(answer, answers.MAX_KEPT, secrets)
         return run._replace(answer=kept, session=report.session if report else ""), answer
 
     def deliver(self, run: Run, command: processes.Command, answer: str) -> Run:
-        began, secrets = time.monotonic(), self.secrets.values()
+        began, secrets = time.monotonic(), self.secrets
         answer = answers.without_confirm(answer, self.job.confirm)
         answer = answers.end_of(answer, answers.MAX_DELIVERED, secrets)
         self.log(b"--- on_success started\n")
