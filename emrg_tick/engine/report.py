@@ -40,7 +40,6 @@ class Report(NamedTuple):
 
 def gather(records: Sequence[Record], journal: Journal) -> Report:
     problems = load.errors(records)
-    problems += [warning for record in records for warning in record.warnings]
     decisions = [_decision_for(record, journal) for record in records]
     problems += [problem for decision in decisions for problem in decision.problems]
     problems += holds.problems(decisions, journal.inputs.began, journal.inputs.zone)

@@ -34,10 +34,7 @@ def change_fields(world: World, name: str, changes: list[edit.Change]) -> Edited
     wait_for_the_start_in_hand(world.directory)
     _, _, *lines = difflib.unified_diff(old.text.split("\n"), new.text.split("\n"), n=0)
     diff = [line.rstrip("\r") for line in lines if not line.startswith("@@")]
-    warned = {problem.topic for problem in before.warnings}
-    notes = [
-        f"Warning: {problem.text}" for problem in after.warnings if problem.topic not in warned
-    ]
+    notes = []
     fields = (path.partition(".")[0] for path, _ in changes)
     is_emrgds = any(one.task and one.task.is_a_daemons for one in (before, after))
     if is_emrgds and any(folder.needs_restart_for(world.settings.home, one) for one in fields):

@@ -15,11 +15,9 @@ from emrg_tick.model.words import cause
 from emrg_tick.system import files
 from emrg_tick.tasks import load, nodes
 from emrg_tick.tasks.document import Document, still_holds
-from emrg_tick.tasks.fields import FIELDS
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.splice import Splicer
-from emrg_tick.tasks.values import Kind
 
 # A dotted path, and the value as it was typed; None removes the field.
 Change = tuple[str, str | None]
@@ -28,24 +26,15 @@ Change = tuple[str, str | None]
 def edit(
     document: Document, name: str, changes: list[Change], parse: Callable[[Document], list[Record]]
 ) -> Document:
-    """Raises ConfigError if a change cannot be made, brings a new error, or would silently turn
-    a field off."""
+    """Raises ConfigError if a change cannot be made, or brings a new error."""
     before = parse(document)
     index = before.index(load.find(before, name))
-    fields = [node for node, _ in nodes.records(document)][index].fields
-    working = {key for key, node in fields.items() if not node.null} - set(before[index].ignored)
     for path, value in changes:
         if not re.fullmatch(r"\w[\w-]*(\.\w[\w-]*)*", path):
             raise ConfigError(f'"{path}" is not a field; write one such as interval or when.rant')
         document = change(document, index, path.split("."), value)
     known = {problem.key for problem in load.errors(before)}
-    after = parse(document)
-    new = [p.text for p in load.errors(after) if p.key not in known]
-    for key in working.intersection(after[index].ignored):
-        new.append(
-            f"the new value of {key} would be ignored; write {' or '.join(FIELDS[key].takes)}"
-        )
-    if new:
+    if new := [one.text for one in load.errors(parse(document)) if one.key not in known]:
         raise ConfigError("; ".join(new) + ". Nothing was changed")
     return document
 
@@ -76,7 +65,7 @@ def change(document: Document, index: int, path: list[str], typed: str | None) -
         # An empty `when` or `schedule` is an error, so the last entry takes its parent along.
         while len(path) > 1 and len(trail[len(path) - 1].value) == 1:
             path = path[:-1]
-    written = None if typed is None else _as_yaml(typed, _takes_text(path))
+    written = None if typed is None else _as_yaml(typed)
     expected = [record.data() for record in records]
     expected[index] = _changed(expected[index], path, written and _parse(document, written).data())
 
@@ -148,15 +137,9 @@ def _changed(data: Any, path: list[str], value: Any) -> Any:
     return data
 
 
-def _takes_text(path: list[str]) -> bool:
-    """Such a field would take a bare 404 or true for a value of another kind."""
-    field = FIELDS.get(path[0]) if len(path) == 1 else None
-    return field is not None and field.takes[0] is Kind.TEXT and field.scope.was_free
-
-
-def _as_yaml(typed: str, only_text: bool = False) -> str:
+def _as_yaml(typed: str) -> str:
     """Lists, mappings and quoted text are YAML already. Other text is quoted where it must be."""
-    is_literal = re.fullmatch("null" if only_text else r"-?[0-9]+|true|false|null", typed)
+    is_literal = re.fullmatch(r"-?[0-9]+|true|false|null", typed)
     if is_literal or typed.startswith(("[", "{", '"', "'")):
         return typed
     word = re.fullmatch(r"[A-Za-z/][A-Za-z0-9./_-]*", typed) and yaml.safe_load(typed) == typed

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,30 +10,10 @@ from emrg_tick.tasks import calendars, readers, shapes, values, when_field, wind
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.reader import RecordReader
 from emrg_tick.tasks.shapes import Shape
-from emrg_tick.tasks.values import Kind
 
 ReadField = Callable[[RecordReader, str, Node], Any]
 EMRG_FIELDS = ("type", "sandbox", "description", "extra_prompt", "last_run")
 AGENT_KEYS = ("agent", "project")
-
-
-class Scope(Enum):
-    ANY_TASK = auto()
-    # Refused without `run`.
-    NEEDS_RUN = auto()
-    # Its key was free for a user's own notes in release 0.1, so it must bring no new error. It is
-    # left alone without `run`, and so is a value of another kind.
-    ONCE_FREE = auto()
-    # The same, but it works without `run` too.
-    ONCE_FREE_FOR_ANY_TASK = auto()
-
-    @property
-    def was_free(self) -> bool:
-        return self in (Scope.ONCE_FREE, Scope.ONCE_FREE_FOR_ANY_TASK)
-
-    @property
-    def needs_run(self) -> bool:
-        return self in (Scope.NEEDS_RUN, Scope.ONCE_FREE)
 
 
 class Field(NamedTuple):
@@ -42,15 +21,11 @@ class Field(NamedTuple):
     read: ReadField
     # That of `when` depends on the conditions, and is added with them.
     shape: Shape
-    takes: tuple[Kind, ...]
-    scope: Scope = Scope.ANY_TASK
+    needs_run: bool = False
     # False where a null could as well mean on as off, or a command that was left out.
     may_be_null: bool = True
     # The attribute of a Task that it sets, if that has another name.
     attribute: str | None = None
-    # What shows that a value of another kind is meant for it all the same, as a pattern. Such a
-    # value is read, or refused with what to write.
-    meant: str = ""
 
 
 def _value(read_value: Callable[[Node], Any]) -> ReadField:
@@ -79,152 +54,120 @@ def _most_items(node: Node) -> float:
         raise values.Invalid(f"{advice}; or write true for no limit, or false") from None
 
 
+def _or_none(read_value: Callable[[Node], float]) -> ReadField:
+    """For a limit that has a default."""
+
+    def read(node: Node) -> float:
+        try:
+            return math.inf if str(node.value).strip().lower() == "none" else read_value(node)
+        except values.Invalid as advice:
+            raise values.Invalid(f"{advice}; or write none for no limit") from None
+
+    return _value(read)
+
+
 def _group(node: Node) -> str:
     """Two spellings that differ only in case are surely meant as one group."""
     return values.text(node).strip().casefold()
 
 
-def _path(about: str, scope: Scope) -> Field:
-    return Field(
-        about, readers.read_path, shapes.TEXT, (Kind.TEXT,), scope, meant=r"\w[./]\w|[./]env"
-    )
+def _path(about: str) -> Field:
+    return Field(about, readers.read_path, shapes.TEXT, needs_run=True)
 
 
 FIELDS = {
     "name": Field(
-        "Letters, digits and hyphens.",
-        _value(values.name),
-        shapes.NAME,
-        (Kind.TEXT,),
-        may_be_null=False,
+        "Letters, digits and hyphens.", _value(values.name), shapes.NAME, may_be_null=False
     ),
     "enabled": Field(
-        "False turns the task off.",
-        _value(values.boolean),
-        shapes.FLAG,
-        (Kind.BOOLEAN,),
-        may_be_null=False,
+        "False turns the task off.", _value(values.boolean), shapes.FLAG, may_be_null=False
     ),
     "interval": Field(
         "From one run's start to the next; or never.",
         readers.read_interval,
         shapes.length(word="never"),
-        (Kind.NUMBER,),
         may_be_null=False,
     ),
     "schedule": Field(
-        "Windows with intervals of their own.", windows.read_schedule, shapes.SCHEDULE, (Kind.LIST,)
+        "Windows with intervals of their own.", windows.read_schedule, shapes.SCHEDULE
     ),
-    "timezone": Field("An IANA name.", _value(values.zone), shapes.TEXT, (Kind.TEXT,)),
-    "when": Field("What wakes the task early.", when_field.read_when, {}, (Kind.MAPPING,)),
+    "timezone": Field("An IANA name.", _value(values.zone), shapes.TEXT),
+    "when": Field("What wakes the task early.", when_field.read_when, {}),
     "max_wakes_per_day": Field(
-        "A cap on wakes in any 24 hours.", _value(values.whole), shapes.whole(1), (Kind.NUMBER,)
+        "A cap on wakes in any 24 hours; or none.",
+        _or_none(values.whole),
+        shapes.whole(1) | {"pattern": "^([0-9]+|none)$"},
     ),
     "config": Field(
         "EMRG's settings. Its agent says whose rants are read.",
         _agent,
         {"type": "object"},
-        (Kind.MAPPING,),
         attribute="agent",
+    ),
+    "confirm": Field("The last line of a good run's answer.", readers.read_confirm, shapes.TEXT),
+    "hours": Field(
+        "Outside these nothing wakes it, and a command starts only by hand.",
+        windows.read_hours,
+        shapes.HOURS,
+    ),
+    "calendar": Field(
+        "Which days are workdays, such as CN or US-CA.", calendars.read_calendar, shapes.CALENDAR
     ),
     "run": Field(
         "An argv, or a line for the shell. Without it the task is emrgd's.",
         readers.read_run,
         shapes.COMMAND,
-        (Kind.LIST,),
         may_be_null=False,
     ),
-    "cwd": _path("Where the command starts.", Scope.NEEDS_RUN),
+    "cwd": _path("Where the command starts."),
     "timeout": Field(
         "How long a run may take.",
         partial(RecordReader.read_length, least=1),
         shapes.length(least=1),
-        (Kind.NUMBER,),
-        Scope.NEEDS_RUN,
+        needs_run=True,
     ),
-    "stdin": _path("A file that is the command's input.", Scope.ONCE_FREE),
+    "stdin": _path("A file that is the command's input."),
     "env": Field(
-        "Plain variables for the command.",
-        readers.read_env,
-        shapes.VARIABLES,
-        (Kind.MAPPING,),
-        Scope.ONCE_FREE,
-        meant=r"\w=",
+        "Plain variables for the command.", readers.read_env, shapes.VARIABLES, needs_run=True
     ),
-    "env_file": _path("A dotenv file of secrets for the command.", Scope.ONCE_FREE),
-    "confirm": Field(
-        "The last line of a good run's answer.",
-        readers.read_confirm,
-        shapes.TEXT,
-        (Kind.TEXT, Kind.NUMBER),
-        Scope.ONCE_FREE_FOR_ANY_TASK,
-    ),
+    "env_file": _path("A dotenv file of secrets for the command."),
     "on_success": Field(
         "A command that gets a good run's answer on stdin.",
         readers.read_run,
         shapes.COMMAND,
-        (Kind.LIST, Kind.TEXT),
-        Scope.ONCE_FREE,
+        needs_run=True,
     ),
     "items": Field(
         "Gives a run its items in EMRG_TICK_ITEMS: all of them, or at most so many.",
         _value(_most_items),
         shapes.FLAG_OR_NUMBER,
-        (Kind.BOOLEAN, Kind.NUMBER),
-        Scope.ONCE_FREE,
-        meant=r"(?i)^ *(true|false|yes|no|on|off|[-+]?[0-9]+) *$",
+        needs_run=True,
     ),
     "cron": Field(
         "Times to run at, as five fields or a list of such.",
         readers.read_cron,
         shapes.one_or_many({"type": "string"}),
-        (Kind.TEXT, Kind.LIST),
-        Scope.ONCE_FREE,
+        needs_run=True,
     ),
     "late": Field(
         "A slot of cron that is older than this is dropped.",
         RecordReader.read_length,
         shapes.length(),
-        (Kind.NUMBER, Kind.TEXT),
-        Scope.ONCE_FREE,
-    ),
-    "hours": Field(
-        "Outside these nothing wakes it, and a command starts only by hand.",
-        windows.read_hours,
-        shapes.HOURS,
-        (Kind.LIST,),
-        Scope.ONCE_FREE_FOR_ANY_TASK,
-        meant=r"(?i)\b(days|from|workdays|mon(day)?)\b|\d:\d\d|\d *(am)? *(-|to) *\d",
-    ),
-    "calendar": Field(
-        "Which days are workdays, such as CN or US-CA.",
-        calendars.read_calendar,
-        shapes.CALENDAR,
-        (Kind.TEXT, Kind.MAPPING),
-        Scope.ONCE_FREE_FOR_ANY_TASK,
-        meant=r"\b[A-Z]{2}\b|^(?i:no)$",
+        needs_run=True,
     ),
     "retry": Field(
         "How often a failed run is tried again.",
         _value(partial(values.whole, least=0)),
         shapes.whole(0),
-        (Kind.NUMBER,),
-        Scope.ONCE_FREE,
-        meant=r"^ *\d",
+        needs_run=True,
     ),
     "group": Field(
-        "Tasks of one group never run together.",
-        _value(_group),
-        shapes.TEXT,
-        (Kind.TEXT, Kind.NUMBER),
-        Scope.ONCE_FREE,
+        "Tasks of one group never run together.", _value(_group), shapes.TEXT, needs_run=True
     ),
     "max_cost_per_day": Field(
-        "US dollars in any 24 hours.",
-        _value(values.dollars),
-        shapes.DOLLARS,
-        (Kind.NUMBER,),
-        Scope.ONCE_FREE,
-        meant=r"\d",
+        "US dollars in any 24 hours; or none.",
+        _or_none(values.dollars),
+        shapes.DOLLARS | {"pattern": "[0-9]|^none$"},
+        needs_run=True,
     ),
 }

@@ -12,7 +12,6 @@ from itertools import islice
 from pathlib import Path
 
 from emrg_tick.decide import slots
-from emrg_tick.model.calendar import Calendar
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.task import WEEK, Task
 from emrg_tick.options import locate, own_home
@@ -21,7 +20,7 @@ from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.run_lint import misreadings
-from emrg_tick.tasks.stray_keys import near_miss
+from emrg_tick.tasks.stray_keys import INSTEAD_OF, near_miss
 from emrg_tick.tasks.values import Kind, hh_mm, kind, time_of_day
 
 Note = tuple[Node, str]
@@ -54,7 +53,6 @@ def warnings(document: Document, records: list[Record], home: Path) -> Iterator[
         yield f"{document.where(line)}: emrgd does not take a no-break space for a space"
     groups = Counter(task.group for task in load.valid(records) if task.group)
     for record, (node, _) in zip(records, nodes.records(document), strict=True):
-        yield from (problem.text for problem in (*record.warnings, *record.remarks))
         if task := record.task:
             found = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
             found += [*_never_due(task, node), *_lone_group(task, node, groups)]
@@ -94,7 +92,7 @@ def open_to_all(path: Path, records: list[Record]) -> str | None:
 
 
 def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
-    if task.run and task.when and not task.cron and "interval" not in record.fields:
+    if task.run and task.when and task.interval < NEVER and "interval" not in record.fields:
         text = "it has no interval, so it also runs every 30 minutes; `interval: never` stops that"
         yield record.key("when"), text
     covered = (
@@ -108,20 +106,11 @@ def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
                 f"when.{name} is {seconds}, so it never comes before the cadence of {longest:.0f}"
             )
             yield record.fields["when"].fields[name], text
-        elif when.traits.reach and seconds > when.traits.reach:
-            text = (
-                f"when.{name} is {seconds}, and a poll reaches back only {when.traits.reach}, so "
-                f"each misses some {when.traits.noun}s; write at most that"
-            )
-            yield record.fields["when"].fields[name], text
 
 
 def _never_due(task: Task, record: Node) -> Iterator[Note]:
     if task.cron and slots.first_from(task, time.time()) == NEVER:
         yield record.key("cron"), "every slot of cron is outside its hours, and so is skipped"
-    if task.calendar != Calendar() and not any(w.day_kind for w in (*task.hours, *task.schedule)):
-        advice = "write `days: workdays` in hours"
-        yield record.key("calendar"), f"calendar does nothing by itself, even to cron; {advice}"
 
 
 def _lone_group(task: Task, record: Node, groups: Counter[str]) -> Iterator[Note]:
@@ -187,6 +176,9 @@ def _for_daemon(record: Node) -> Iterator[Note]:
     if "enabled" in fields and kind(fields["enabled"]) is Kind.TEXT:
         yield fields["enabled"], "emrgd takes any text as enabled; write true or false, unquoted"
     yield from ((fields[key], text) for key, text in _ONLY_OURS.items() if key in fields)
+    for key in fields.keys() & INSTEAD_OF.keys():
+        text = f'"{key}" is left to emrgd, which may ignore it; for the tick, write'
+        yield record.key(key), f"{text} {INSTEAD_OF[key]}"
     numbers = [
         fields.get("interval"),
         *(fields["when"].fields.values() if "when" in fields else ()),

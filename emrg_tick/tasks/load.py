@@ -14,11 +14,6 @@ class Record(NamedTuple):
     # None if there are errors.
     task: Task | None
     errors: tuple[Problem, ...] = ()
-    # What a tick warns of, though the task runs; and what only `check` tells of.
-    warnings: tuple[Problem, ...] = ()
-    remarks: tuple[Problem, ...] = ()
-    # The fields whose values are taken for the user's own notes.
-    ignored: tuple[str, ...] = ()
 
 
 def named(records: Iterable[Record], name: str) -> Record | None:

@@ -28,34 +28,14 @@ def parse(
         if (line := first_lines.get(name.lower())) is not None:
             reader.refuse(node, f"the task on line {line} has this name; choose another")
         first_lines.setdefault(name.lower(), node.line)
-        records.append(
-            Record(
-                name,
-                node.line,
-                None if reader.errors else task,
-                errors=_as_problems(text, name, reader.errors, Severity.CONFIG),
-                warnings=_as_problems(text, name, reader.warnings, Severity.WARNING),
-                remarks=_as_problems(text, name, reader.remarks, Severity.WARNING),
-                ignored=tuple(reader.ignored),
-            )
-        )
+        errors = tuple(_as_problem(text, name, note) for note in sorted(reader.errors))
+        records.append(Record(name, node.line, None if errors else task, errors))
     return records
 
 
-def _as_problems(
-    document: Document, name: str, notes: list[Note], severity: Severity
-) -> tuple[Problem, ...]:
-    if not notes:
-        return ()
-    return tuple(
-        Problem(
-            text,
-            f'{document.where(line)}: task "{name}": {text}{document.hint(line)}',
-            severity,
-            name,
-        )
-        for line, text in sorted(notes)
-    )
+def _as_problem(document: Document, name: str, note: Note) -> Problem:
+    text = f'{document.where(note.line)}: task "{name}": {note.text}{document.hint(note.line)}'
+    return Problem(note.text, text, Severity.CONFIG, name)
 
 
 def _name_of(record: nodes.Node) -> str | None:

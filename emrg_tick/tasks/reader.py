@@ -28,12 +28,6 @@ class RecordReader:
         self.conditions = conditions
         # Each of these stops the task.
         self.errors: list[Note] = []
-        # What looks meant for the tick and is ignored. Every tick warns of these.
-        self.warnings: list[Note] = []
-        # What is probably the user's own, or the daemon's. Only `check` tells of these.
-        self.remarks: list[Note] = []
-        # The fields whose values are taken for the user's own notes.
-        self.ignored: list[str] = []
 
     @property
     def has_run(self) -> bool:
@@ -41,12 +35,6 @@ class RecordReader:
 
     def refuse(self, node: Node, text: str) -> None:
         self.errors.append(Note(node.line, text))
-
-    def warn(self, node: Node, text: str) -> None:
-        self.warnings.append(Note(node.line, text))
-
-    def remark(self, node: Node, text: str) -> None:
-        self.remarks.append(Note(node.line, text))
 
     def refuse_value(self, path: str, node: Node, advice: object) -> None:
         if path.partition(".")[0] in ("interval", "schedule", "when") and values.holds_cron(node):

@@ -18,7 +18,11 @@ def schema(conditions: Mapping[str, Traits]) -> Shape:
     task = shapes.mapping(fields, "name") | {
         "patternProperties": {"^x-": {"description": "A note of your own."}},
         "if": {"required": ["run"]},
-        "else": {"properties": _for_a_daemon(conditions), "dependencies": {"calendar": ["hours"]}},
+        "else": {"properties": _for_a_daemon(conditions)},
+        "dependencies": {
+            "late": ["cron"],
+            "calendar": {"anyOf": [{"required": ["hours"]}, {"required": ["schedule"]}]},
+        },
     }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -31,7 +35,7 @@ def schema(conditions: Mapping[str, Traits]) -> Shape:
 def _for_a_daemon(conditions: Mapping[str, Traits]) -> dict[str, Shape]:
     seconds = shapes.whole(60)
     known = {name: seconds for name, traits in conditions.items() if traits.known_to_daemons}
-    needing_run = [name for name, field in FIELDS.items() if field.scope.needs_run]
+    needing_run = [name for name, field in FIELDS.items() if field.needs_run]
     unused: Shape = {"type": "null", "description": "It works only with run."}
     return {"interval": seconds, "when": shapes.or_null(shapes.mapping(known))} | dict.fromkeys(
         needing_run, unused

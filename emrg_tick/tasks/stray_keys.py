@@ -1,4 +1,8 @@
-"""Keys that are not fields: near misses, fields at the wrong level, and other schedulers' words."""
+"""Keys that are not fields: near misses, fields at the wrong level, and other schedulers' words.
+
+A task with `run` may have none. A task of emrgd's keeps those that look like nothing of ours,
+since the daemon has more keys than the tick knows.
+"""
 
 import re
 import unicodedata
@@ -6,95 +10,99 @@ from collections.abc import Collection
 from functools import cache
 
 from emrg_tick.tasks import values, windows
-from emrg_tick.tasks.fields import AGENT_KEYS, EMRG_FIELDS, FIELDS, Scope
+from emrg_tick.tasks.fields import AGENT_KEYS, EMRG_FIELDS, FIELDS
 from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.reader import RecordReader
 
-# What does the job here of keys that other schedulers have.
+_WRITE_CRON = 'cron: "0 9 * * *"'
+# What to write here, for the keys that other schedulers have.
 _FOREIGN_KEYS = {
-    "run": ("command", "cmd", "script", "exec"),
-    "interval": ("every", "frequency", "period"),
-    "interval and schedule": ("crontab", "at"),
-    "hours": ("quiet_hours", "working_hours", "active_hours"),
-    "max_wakes_per_day": ("budget", "max_runs_per_day", "max_runs"),
-    "enabled": ("disabled", "paused"),
-    "timezone": ("tz",),
+    '"run"': "command cmd script exec",
+    _WRITE_CRON: "crontab at run_at start_at time times daily weekly monthly hourly weekdays days "
+    "on_calendar cron_expression",
+    "interval: 1d": "every each frequency freq period repeat rate run_every",
+    "interval: never, and start it with `emrg-tick trigger`": "once one_shot oneshot manual",
+    '"hours"': "quiet_hours working_hours active_hours",
+    '"max_wakes_per_day"': "max_runs_per_day max_runs",
+    '"max_cost_per_day"': "budget max_cost daily_budget",
+    "enabled: false": "disabled paused",
+    '"timezone"': "tz",
+    '"retry"': "retries max_retries attempts",
+    '"calendar"': "holidays",
+    '"group"': "concurrency",
+    '"env"': "environment",
+    '"env_file"': "dotenv",
+    '"stdin"': "prompt_file",
+    '"cwd"': "workdir working_directory",
 }
-_MEANT = {key: field for field, keys in _FOREIGN_KEYS.items() for key in keys}
-_MEANT |= {
-    name: name for name, field in FIELDS.items() if field.scope is Scope.ONCE_FREE_FOR_ANY_TASK
-}
-_ONCE_FREE = [name for name, field in FIELDS.items() if field.scope.was_free]
-_MEANT_WITH_RUN = {
-    **_MEANT,
-    **{name: name for name in _ONCE_FREE},
-    **dict.fromkeys(_FOREIGN_KEYS["interval and schedule"], "cron"),
-    **dict.fromkeys(("budget", "max_cost", "daily_budget"), "max_cost_per_day"),
-    **dict.fromkeys(("retries", "max_retries", "attempts"), "retry"),
-    "holidays": "calendar",
-    "concurrency": "group",
-    "environment": "env",
-    "dotenv": "env_file",
-    "prompt_file": "stdin",
-    "workdir": "cwd",
-    "working_directory": "cwd",
-}
-_TIMING_KEYS = {
-    "cron": "at run_at start_at time times daily weekly monthly hourly weekdays days on_calendar",
-    "interval": "every each frequency freq period repeat rate run_every",
-    "never": "once one_shot oneshot manual",
-}
-_TIMING_CURES = {
-    "cron": 'cron: "0 9 * * *"',
-    "interval": "interval: 1d",
-    "never": "interval: never, and start it with `emrg-tick trigger`",
-}
+INSTEAD_OF = {key: words for words, keys in _FOREIGN_KEYS.items() for key in keys.split()}
+_SHORT_WORD = 4
 
 
 def check_keys(reader: RecordReader) -> None:
     record = reader.record
-    refused = _refuse_other_timing(reader)
-    for key in _refuse_near_misses(reader, record, "", FIELDS, passed_over=refused):
-        _warn_of_foreign_key(reader, key)
+    for key in _unknown_keys(record, (*FIELDS, *EMRG_FIELDS)):
+        if cure := _cure(reader, key, record.fields[key]):
+            reader.refuse(record.key(key), f'"{key}" is not a field; {cure}')
     if config := record.fields.get("config"):
         _check_config(reader, config)
-    for number, window in enumerate(
-        record.fields["schedule"].items if "schedule" in record.fields else ()
-    ):
-        path = f"schedule.{number}."
-        for key in _refuse_near_misses(reader, window, path, windows.KEYS):
-            if key in FIELDS and key != "name":
-                reader.warn(window.key(key), f'"{path}{key}" is ignored; indent it as "name" is')
+    schedule = record.fields.get("schedule")
+    for number, window in enumerate(schedule.items if schedule else ()):
+        for key in _unknown_keys(window, windows.KEYS):
+            if cure := _cure_in_a_window(reader, key):
+                reader.refuse(window.key(key), f'"schedule.{number}.{key}" is not a field; {cure}')
 
 
-def _refuse_other_timing(reader: RecordReader) -> list[str]:
-    """A command with neither `interval` nor `cron` runs at once and then every 30 minutes, so a
-    key that was meant to say when it runs must not be passed over. Returns such keys."""
-    given = {key: node for key, node in reader.record.fields.items() if not node.null}
-    if not reader.has_run or "interval" in given or "cron" in given:
-        return []
-    unknown = (key for key in given if key not in (*FIELDS, *EMRG_FIELDS))
-    meant = {key: field for key in unknown if (field := _timing_meant(key, given[key]))}
-    for key, field in meant.items():
-        text = f'"{key}" is not a field, so the task would run every 30 minutes'
-        reader.refuse(reader.record.key(key), f"{text}; write {_TIMING_CURES[field]}")
-    return list(meant)
+def _unknown_keys(mapping: Node, known: Collection[str]) -> list[str]:
+    return [key for key in mapping.fields if key not in known and not key.startswith("x-")]
 
 
-def _timing_meant(key: str, node: Node) -> str | None:
-    if key.startswith("x-"):
-        return None
-    word = key.lower().replace("-", "_")
-    is_slip = len(word) > 2 and word[0] in "cr" and set(word) <= set("cron")
-    if is_slip or word.startswith("cron") or values.holds_cron(node):
-        return "cron"
-    return next((field for field, keys in _TIMING_KEYS.items() if word in keys.split()), None)
+def _cure(reader: RecordReader, key: str, value: Node) -> str | None:
+    """None if the key may be the daemon's."""
+    condition = reader.conditions.get(key.strip())
+    if condition and (reader.has_run or condition.known_to_daemons):
+        return 'it is a condition, so indent it under "when"'
+    # Every record of EMRG's has a type, so one with none was written for the tick.
+    is_emrgs = not reader.has_run and "type" in reader.record.fields
+    if not is_emrgs and values.holds_cron(value):
+        return f"write {_WRITE_CRON}"
+    if not is_emrgs and (words := INSTEAD_OF.get(key.lower().replace("-", "_"))):
+        return f"write {words}"
+    if meant := _slip_for(key, FIELDS):
+        if FIELDS[meant].needs_run and not reader.has_run:
+            return f'remove it, since "{meant}" works only with run'
+        return f'write "{meant}"'
+    if reader.has_run and key in AGENT_KEYS:
+        return 'put it under "config"'
+    return _as_a_note(key) if reader.has_run else None
+
+
+def _cure_in_a_window(reader: RecordReader, key: str) -> str | None:
+    if key in FIELDS and key != "name":
+        return 'indent it as "name" is'
+    if meant := _slip_for(key, windows.KEYS):
+        return f'write "{meant}"'
+    if _is_a_daemons_condition(reader, key.strip()):
+        return 'it is a condition, so indent it under "when"'
+    return _as_a_note(key) if reader.has_run else None
+
+
+def _as_a_note(key: str) -> str:
+    return f'remove it, or name it "x-{key}" if it is a note of your own'
+
+
+def _slip_for(key: str, fields: Collection[str]) -> str | None:
+    """Short words are alike by chance: "corn" is a slip for "cron", and "icon" is not."""
+    meant, word = near_miss(key, fields), _letters(key.partition(":")[0])
+    if meant and len(meant) <= _SHORT_WORD and len(word) == len(meant):
+        return meant if word[0] == meant[0] else None
+    return meant
 
 
 def check_agent_keys(reader: RecordReader) -> None:
     """For a task that reads rants and names no agent: its own name may be the wrong one."""
     record = reader.record
-    if "agent" in record.fields and not record.fields["agent"].null:
+    if not reader.has_run and "agent" in record.fields and not record.fields["agent"].null:
         reader.refuse(record.key("agent"), '"agent" is not a field; put it under "config"')
     if config := record.fields.get("config"):
         for key in config.fields:
@@ -102,53 +110,17 @@ def check_agent_keys(reader: RecordReader) -> None:
                 reader.refuse(config.key(key), f'"config.{key}" is not a field; write "{meant}"')
 
 
-def _refuse_near_misses(
-    reader: RecordReader,
-    mapping: Node,
-    path: str,
-    fields: Collection[str],
-    passed_over: Collection[str] = (),
-) -> list[str]:
-    """Ignoring these would silently change the timing. Returns the other unknown keys."""
-    others = []
-    for key in mapping.fields:
-        if key in fields or key in EMRG_FIELDS or key in passed_over:
-            continue
-        if near_miss(key, [field for field in fields if field not in _ONCE_FREE]):
-            meant = near_miss(key, fields)
-            timing = not path and meant == "run" and _timing_meant(key, mapping.fields[key])
-            cure = _TIMING_CURES[timing] if timing else f'"{meant}"'
-            reader.refuse(mapping.key(key), f'"{path}{key}" is not a field; write {cure}')
-        elif _daemons_conditions(reader, [key.strip()]):
-            reader.refuse(mapping.key(key), f'"{key}" is a condition; indent it under "when"')
-        elif not key.startswith("x-"):
-            others.append(key)
-    return others
-
-
-def _warn_of_foreign_key(reader: RecordReader, key: str) -> None:
-    node, meant = reader.record.key(key), _MEANT_WITH_RUN if reader.has_run else _MEANT
-    match = near_miss(key, meant)
-    if reader.has_run and key in reader.conditions:
-        reader.warn(node, f'"{key}" is ignored; if it is the condition, indent it under "when"')
-    # Short words are alike by chance: "corn" is a slip for "cron", and "icon" is not.
-    elif match and (len(match) > 4 or sorted(match) == sorted(key.lower())):
-        reader.warn(node, f'"{key}" is not a field, so it is ignored; use {meant[match]}')
-    elif reader.has_run:
-        advice = f'to keep it as a note of your own, name it "x-{key}"'
-        reader.remark(node, f'"{key}" is not a field; {advice}')
-
-
 def _check_config(reader: RecordReader, config: Node) -> None:
-    if (when := config.fields.get("when")) and _daemons_conditions(reader, when.fields):
-        reader.refuse(config.key("when"), '"when" is under "config"; indent it as "name" is')
-    for key in _daemons_conditions(reader, config.fields):
-        reader.warn(config.key(key), f'"config.{key}" is ignored; put it under "when"')
+    """The rest of it is EMRG's."""
+    for key, node in config.fields.items():
+        if key == "when" and any(_is_a_daemons_condition(reader, name) for name in node.fields):
+            reader.refuse(config.key(key), '"when" is under "config"; indent it as "name" is')
+        elif _is_a_daemons_condition(reader, key) and values.kind(node) is values.Kind.NUMBER:
+            reader.refuse(config.key(key), f'"config.{key}" is not a field; put it under "when"')
 
 
-def _daemons_conditions(reader: RecordReader, keys: Collection[str]) -> list[str]:
-    """The names of the others, such as "mail", have always been free for a user's own keys."""
-    return [key for key in keys if (one := reader.conditions.get(key)) and one.known_to_daemons]
+def _is_a_daemons_condition(reader: RecordReader, key: str) -> bool:
+    return key in reader.conditions and reader.conditions[key].known_to_daemons
 
 
 def near_miss(key: str, fields: Collection[str]) -> str | None:

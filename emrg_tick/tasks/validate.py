@@ -1,15 +1,13 @@
 """One record of the task file, turned into a Task or into everything that is wrong with it."""
 
 import os
-import re
 from datetime import tzinfo
 from typing import Any
 
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.task import Task
 from emrg_tick.tasks import stray_keys, values
-from emrg_tick.tasks.fields import FIELDS, Field, Scope
-from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks.fields import FIELDS
 from emrg_tick.tasks.reader import RecordReader
 
 
@@ -22,53 +20,47 @@ def read_task(reader: RecordReader, zone: tzinfo | None) -> Task | None:
     stray_keys.check_keys(reader)
     if "name" not in record.value:
         reader.refuse(record, "name is missing")
-    found: dict[str, Any] = {"timezone": zone}
+    found: dict[str, Any] = {"timezone": zone} | _read_fields(reader)
     if (type := record.fields.get("type")) and isinstance(type.value, str) and not type.null:
         found["type"] = type.value
     if reader.has_run:
-        found["cwd"] = os.path.dirname(reader.document.path)
-    for key, node in record.value.items():
-        if (field := FIELDS.get(key)) and _applies(reader, key, field, node):
-            found[field.attribute or key] = field.read(reader, key, node)
-    if "cron" in reader.ignored and "interval" not in found:
-        reader.refuse_value("cron", record.fields["cron"], 'write five fields, such as "0 9 * * *"')
-    if found.get("cron"):
+        found.setdefault("cwd", os.path.dirname(reader.document.path))
+    if found.get("cron") or (found.get("items") and found.get("when")):
         found.setdefault("interval", NEVER)
-    elif found.get("late") and "cron" not in found:
-        reader.warn(record.key("late"), "late is ignored without cron")
     if not found.get("agent"):
         found["agent"] = found.get("name")
         if "rant" in found.get("when", ()):
             stray_keys.check_agent_keys(reader)
+    if not reader.errors:
+        _refuse_what_cannot_work(reader, found)
     return None if reader.errors else Task(**found)
 
 
-def _applies(reader: RecordReader, key: str, field: Field, node: Node) -> bool:
-    """Whether a field is to be read. If it is not, and that is worth a word, this says it."""
-    if node.null and field.may_be_null:
-        return False
-    if field.scope is Scope.ANY_TASK or (field.scope is Scope.NEEDS_RUN and reader.has_run):
-        return True
-    if field.scope is Scope.NEEDS_RUN:
-        reader.refuse_value(key, node, "it only works with run, so add that or remove it")
-    elif key == "calendar" and not reader.has_run and "hours" not in reader.record.fields:
-        reader.remark(reader.record.key(key), "calendar is ignored without hours")
-    elif field.scope.needs_run and not reader.has_run:
-        why = f"it works only with run, {values.DAEMON_READS}"
-        reader.remark(reader.record.key(key), f"{key} is ignored: {why}")
-    elif not _is_meant(node, field):
-        reader.ignored.append(key)
-        advice = (
-            f'write {" or ".join(field.takes)}, or name it "x-{key}" if it is a note of your own'
-        )
-        reader.warn(node, f"{key} is {values.kind(node)}, so it is ignored; {advice}")
-    else:
-        return True
-    return False
+def _read_fields(reader: RecordReader) -> dict[str, Any]:
+    """By the attribute of a Task."""
+    found = {}
+    for key, node in reader.record.fields.items():
+        if not (field := FIELDS.get(key)) or (node.null and field.may_be_null):
+            continue
+        if field.needs_run and not reader.has_run:
+            why = f"{key} works only with run, {values.DAEMON_READS}"
+            reader.refuse(reader.record.key(key), f"{why}; remove it")
+        else:
+            found[field.attribute or key] = field.read(reader, key, node)
+    return found
 
 
-def _is_meant(node: Node, field: Field) -> bool:
-    """False for what can only be a note of the user's own, such as `env: prod`."""
-    if values.kind(node) in field.takes:
-        return True
-    return bool(field.meant and re.search(field.meant, str(node.data())))
+def _refuse_what_cannot_work(reader: RecordReader, found: dict[str, Any]) -> None:
+    """Each of these would look like a limit, or like a promise, and be none."""
+    record = reader.record
+    if "late" in found and "cron" not in found:
+        reader.refuse(record.key("late"), "late works only with cron; add that, or remove it")
+    windows = (*found.get("hours", ()), *found.get("schedule", ()))
+    if "calendar" in found and not any(window.day_kind for window in windows):
+        cure = "write `days: workdays` in hours, or remove it"
+        reader.refuse(record.key("calendar"), f"calendar works only through days; {cure}")
+    for name, when in found.get("when", {}).items():
+        if (reach := when.traits.reach) and when.seconds > reach:
+            why = f"a check reaches back only {reach} seconds, and would miss {when.traits.noun}s"
+            where = record.fields["when"].fields[name]
+            reader.refuse(where, f"when.{name} is {when.seconds}, but {why}; write at most {reach}")

@@ -81,23 +81,6 @@ def test_a_daemons_task_keeps_to_what_daemons_read(line):
 
 
 @pytest.mark.parametrize(
-    "line",
-    [
-        "cron: '@daily'",
-        "late: 3h",
-        "retry: 3",
-        "group: g",
-        "max_cost_per_day: 5",
-    ],
-)
-def test_on_a_daemons_task_these_are_left_alone_and_named_by_check(rig, cli, line):
-    assert record(line, run=None).task == record("description: x", run=None).task
-    rig.task(f"type: x, {line}")
-    (warning,) = cli("check", "--json").json["warnings"]
-    assert f"{line.split(':')[0]} is ignored: it works only with run" in warning
-
-
-@pytest.mark.parametrize(
     ("second", "overlaps"),
     [
         ("holidays, from: '9:00', to: '18:00'", False),
@@ -118,7 +101,6 @@ def test_windows_overlap_if_any_calendar_could_make_them(second, overlaps):
             "cron: '0 3 * * *', hours: [{from: '9:00', to: '18:00'}]",
             "every slot of cron is outside",
         ),
-        ("cron: '0 9 * * 1-5', calendar: CN", "calendar does nothing by itself"),
     ],
 )
 def test_check_warns_of_what_cannot_do_what_was_meant(rig, cli, fields, words):
@@ -140,5 +122,5 @@ def test_set_writes_each_of_them(rig, cli):
     assert cli("set", "inbox", "interval=never", "hours=[{days: workdays}]", *changes).status == 0
     (found,) = rig.records()
     task = found.task
-    assert (found.warnings, task.cron, task.calendar.country.code) == ((), ("*/5 * * * *",), "NO")
+    assert (found.errors, task.cron, task.calendar.country.code) == ((), ("*/5 * * * *",), "NO")
     assert (task.late, task.group, task.max_cost_per_day, task.retry) == (10800, "7", 2.5, 2)

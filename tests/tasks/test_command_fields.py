@@ -33,8 +33,8 @@ def checked(rig, cli, line, run="\n  run: x"):
         ("hours: workdays", "write a window such as"),
         ("retry: 3 times", "write a whole number"),
         ("calendar: [CN]", "write a country's code"),
-        ("corn: 0 9 * * *", 'every 30 minutes; write cron: "0 9 * * *"'),
-        ("crn: x", "write cron:"),
+        ("corn: 0 9 * * *", 'not a field; write cron: "0 9 * * *"'),
+        ("crn: x", 'write "cron"'),
         ("cron_expression: x", "write cron:"),
         ("timing: '*/5 9 * * 1-5'", "write cron:"),
         ("at: '09:00'", "write cron:"),
@@ -43,6 +43,32 @@ def checked(rig, cli, line, run="\n  run: x"):
         ("Frequency: daily", "write interval: 1d"),
         ("once: true", "write interval: never"),
         ("cron: 5", "write five fields"),
+        ("env: prod", "write {NAME: value}"),
+        ("env-file: keys", 'write "env_file"'),
+        ("environment: {A: b}", 'write "env"'),
+        ("quiet_hours: nights", 'write "hours"'),
+        ("budget: 5", 'write "max_cost_per_day"'),
+        ("max_cost_per_dy: 5", 'write "max_cost_per_day"'),
+        ("max_cost_per_day: five", "write US dollars above 0, such as 5 or 2.50; or write none"),
+        ("max_runs_per_day: 5", 'write "max_wakes_per_day"'),
+        ("retries: 3", 'write "retry"'),
+        ("retry: true", "write a whole number"),
+        ("hours: 8", "write a window such as"),
+        ("hours: office", "write a window such as"),
+        ("group: [x]", "write some text"),
+        ("items: [a]", "write a whole number"),
+        ("calendar: [work]", "write a country's code"),
+        ("calendar: CN", "write `days: workdays` in hours, or remove it"),
+        ("late: 3h", "late works only with cron; add that, or remove it"),
+        ("command: go", 'write "run"'),
+        ("owner: me", 'remove it, or name it "x-owner"'),
+        ("icon: star", 'name it "x-icon"'),
+        ("agent: me", 'put it under "config"'),
+        ("files: [a]", 'indent it under "when"'),
+        ("config: {rant: 600}", 'put it under "when"'),
+        ("when: {feishu: 2d}", "would miss messages; write at most 86400"),
+        ("schedule: [{from: 1:00, to: 2:00, interval: 60, timezone: UTC}]", 'as "name" is'),
+        ("schedule: [{from: 1:00, to: 2:00, interval: 60, why: busy}]", 'name it "x-why"'),
     ],
 )
 def test_a_wrong_value_is_refused_with_its_line_and_the_other_tasks_run(rig, cli, line, words):
@@ -55,44 +81,6 @@ def test_a_wrong_value_is_refused_with_its_line_and_the_other_tasks_run(rig, cli
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("env: prod", "env is text, so it is ignored; write a mapping"),
-        ("env: [prod]", "env is a list"),
-        ("confirm: true", "confirm is true or false"),
-        ("stdin: 0", "stdin is a number"),
-        ("env_file: [a]", "env_file is a list"),
-        ("env-file: keys", "use env_file"),
-        ("environment: {A: b}", "use env"),
-        ("corn: 0 9 * * *\n  interval: 1h", "use cron"),
-        ("quiet_hours: nights", "use hours"),
-        ("budget: 5", "use max_cost_per_day"),
-        ("retries: 3", "use retry"),
-        ("retry: true", "retry is true or false"),
-        ("hours: 8", "hours is a number"),
-        ("group: [x]", "group is a list"),
-        ("calendar: [work]", "write text or a mapping"),
-        ("cron: 5\n  interval: 1h", "write text or a list"),
-        ("max_cost_per_day: low", "write a number"),
-        ("late: 3h", "late is ignored without cron"),
-        ("max_runs_per_day: 5", "use max_wakes_per_day"),
-        ("command: go", "use run"),
-        ("config: {rant: 600}", 'put it under "when"'),
-        ("schedule: [{from: 1:00, to: 2:00, interval: 60, timezone: UTC}]", "schedule.0.timezone"),
-    ],
-)
-def test_what_looks_meant_for_the_tick_is_a_standing_warning_and_no_error(rig, cli, line, words):
-    report = checked(rig, cli, line)
-    (warning,) = report["warnings"]
-    assert warning.startswith('tasks.yml:2: task "inbox": ')
-    assert (report["errors"], words in warning) == ([], True)
-    results = [rig.tick(), rig.tick(60)]
-    assert ([(r.status, r.problems) for r in results], rig.starts()) == ([(0, [warning])] * 2, [0])
-
-
-@pytest.mark.parametrize(
-    ("line", "words"),
-    [
-        ("owner: me", 'name it "x-owner"'),
-        ("icon: star", 'name it "x-icon"'),
         ("stdin: $HOME/prompt.md", "$HOME is not expanded in stdin"),
         ("env: {A: '${B}/c'}", "${B} is not expanded in env.A"),
         ("env: {API_KEY: sk-secret}", "env.API_KEY looks like a secret"),
@@ -107,13 +95,31 @@ def test_a_note_named_as_one_and_emrgs_own_keys_are_passed_over(rig, cli):
     assert checked(rig, cli, "x-cron: 7\n  description: d")["warnings"] == []
 
 
-@pytest.mark.parametrize("line", ["env: {A: b}", "env_file: f", "stdin: f"])
-def test_on_a_task_of_emrgds_they_are_left_alone_and_named_by_check(rig, cli, line):
-    rig.write(f"- name: inbox\n  type: t\n  {line}")
-    report = cli("check", "--json").json
-    (warning,) = report["warnings"]
-    assert (report["errors"], "emrgd reads this record too" in warning) == ([], True)
-    assert rig.tick().problems == []
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("env: {A: b}", "env_file: f", "stdin: f", "items: 3", "on_success: x", "retry: 3"),
+        *("cron: '@daily'", "group: g", "max_cost_per_day: 5", "max_cost_per_dy: 5", "timeout: 9"),
+    ],
+)
+def test_a_field_that_cannot_work_for_emrgd_is_refused(rig, cli, line):
+    (error,) = checked(rig, cli, line, run="\n  type: t")["errors"]
+    assert all(words in error for words in (line.split(":")[0], "only with run", "remove it"))
+    assert (rig.tick().status, rig.starts("other")) == (2, [0])
+
+
+@pytest.mark.parametrize(
+    ("line", "is_refused"),
+    [
+        *(
+            (line, False)
+            for line in ("owner: me", "icon: a", "date: b", "config: {feishu: {a: b}}")
+        ),
+        *((line, True) for line in ("confrim: DONE", "huors: []", "hours: office", "feishu: 60")),
+    ],
+)
+def test_a_task_of_emrgds_keeps_its_unknown_keys_but_no_slip(line, is_refused):
+    assert bool(parse(f"- name: a\n  type: t\n  {line}")[0].errors) is is_refused
 
 
 @pytest.mark.parametrize(("items", "warnings"), [("false", 1), ("true", 0)])
@@ -143,23 +149,44 @@ def test_check_tells_of_a_run_that_reads_items_which_it_is_not_given(rig, cli, i
 )
 def test_a_value_that_is_plainly_meant_for_its_field_means_what_it_says(written, plain):
     one, other, bare = (parse(f"- name: a\n  run: x\n  {line}")[0] for line in (written, plain, ""))
-    assert (one.errors + one.warnings, one.task) == ((), other.task)
+    assert (one.errors, one.task) == ((), other.task)
     assert one.task != bare.task
 
 
-def test_set_never_replaces_a_working_value_with_one_that_is_ignored(rig, cli):
-    rig.task("run: x, max_cost_per_day: 2, hours: [{days: mon}], env: {A: b}")
+@pytest.mark.parametrize(
+    ("fields", "change"),
+    [
+        *(("run: x", change) for change in ("max_cost_per_day=plenty", "hours=8", "owner=me")),
+        ("type: t", "max_cost_per_day=5"),
+    ],
+)
+def test_set_refuses_what_would_not_work(rig, cli, fields, change):
+    rig.task(fields)
     before = rig.file.read_bytes()
-    for change in ("max_cost_per_day=plenty", "hours=8", "env=prod"):
-        said = cli("set", "inbox", change)
-        assert (said.status, "would be ignored" in said.err) == (2, True)
+    said = cli("set", "inbox", change)
+    assert (said.status, change.split("=")[0] in said.err) == (2, True)
     assert rig.file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("fields", "starts"),
+    [("items: 10", 0), ("items: true, interval: 12h", 2), ("items: false", 48)],
+)
+def test_a_task_with_when_and_items_has_no_cadence_unless_it_says_so(rig, fields, starts):
+    rig.task(f"run: x, when: {{feishu: 1h}}, {fields}")
+    rig.keep_in_memory()
+    rig.pass_time(86000)
+    assert len(rig.starts()) == starts
+
+
+def test_set_takes_a_budget_as_people_write_it(rig, cli):
+    rig.task("run: x, max_cost_per_day: 2")
     cli("set", "inbox", "max_cost_per_day=$5")
     assert rig.records()[0].task.max_cost_per_day == 5
 
 
 @pytest.mark.parametrize(
-    ("more", "warnings"), [("", 1), ("interval: never", 0), ("cron: '@daily'", 0)]
+    ("more", "warnings"), [("", 1), ("items: 1", 0), ("interval: never", 0), ("cron: '@daily'", 0)]
 )
 def test_check_says_that_a_woken_task_with_no_interval_also_runs_by_itself(
     rig, cli, more, warnings

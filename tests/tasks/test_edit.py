@@ -92,7 +92,7 @@ def test_an_edit_changes_these_characters_and_no_others(newline, task, change, o
         ("- {name: a, x: 1,}", "y=2", "- {name: a, x: 1, y: 2,}"),
         ("- {name: a, run: [a, b]}", "run.1=c d", '- {name: a, run: [a, "c d"]}'),
         ("- {name: a, run: [a, b]}", "run.1", "- {name: a, run: [a]}"),
-        ("- {name: a, run: x}", "confirm=200", '- {name: a, run: x, confirm: "200"}'),
+        ("- {name: a, run: x}", "confirm=200", "- {name: a, run: x, confirm: 200}"),
         ("- {name: a, x: &x 1}", "x=2", "- {name: a, x: &x 2}"),
         ("- {x: 😀中, name: a, y: 1}", "y=2", "- {x: 😀中, name: a, y: 2}"),
         (

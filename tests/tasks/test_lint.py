@@ -12,6 +12,7 @@ def window(fields):
         ('type: t, interval: "600"', "a number in quotes"),
         ("type: t, when: {rant: '600'}", "a number in quotes"),
         ('type: t, enabled: "false"', "takes any text as enabled"),
+        ("type: t, disabled: true", "for the tick, write enabled: false"),
         ("type: t, timezone: UTC", "ignores timezone"),
         ("type: t, max_wakes_per_day: 3", "ignores max_wakes_per_day"),
         ("type: t, run: x", "move the task to a file of its own"),
@@ -105,8 +106,3 @@ def test_check_is_silent_about_a_run_that_means_what_it_says(rig, cli, run):
 def test_the_dry_run_shows_the_argv(rig, cli):
     rig.task("run: [agent, Tidy up, but send nothing]")
     assert '["agent", "Tidy up", "but send nothing"]' in cli("--dry-run").words
-
-
-def test_check_warns_of_polls_that_are_further_apart_than_they_reach(rig, cli):
-    (warning,) = warnings_of(rig, cli, "  run: x\n  interval: 900000\n  when: {feishu: 172800}")
-    assert "each misses some messages" in warning

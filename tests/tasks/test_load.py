@@ -62,7 +62,7 @@ def test_a_bad_condition_is_refused_and_the_other_tasks_still_run(rig, line, mes
         ("max_wakes_per_day: 0", "the least is 1"),
         ("timezone: Mars/Olympus", "IANA"),
         ("timezone: ../etc", "IANA"),
-        ("timeout: 60", "only works with run"),
+        ("timeout: 60", "works only with run"),
         ("run:", "run is empty"),
         ("run: []", "run is an empty list"),
         ("run: [echo, a: b]", "in quotes"),

@@ -58,6 +58,7 @@ schedule: [{from: '9:00', to: 18:00, interval: 60}] | schedule: [{from: '9:00', 
 schedule: [] | hours: [{days: [mon, tue]}] | hours: [{day: mon}] | hours: 8 | cron: '@daily'
 cron: ['@daily'] | cron: 5 | calendar: CN | calendar: {days_off: [2026-12-24]} | calendar: {off: []}
 retry: 0 | retry: -1 | retry: true | group: g | group: [g] | max_cost_per_day: 2.5
+max_cost_per_day: none | max_wakes_per_day: none | late: 1h
 max_cost_per_day: 0 | env: {A: 1} | env: prod | items: true | items: [a] | confirm: DONE | cwd: a
 max_wakes_per_day: 0 | config: {agent: a, more: 1} | config: a | x-note: [1] | description: text
 """
@@ -69,6 +70,6 @@ def test_it_agrees_with_the_reader(run):
     for line in re.split(r" \| |\n", LINES.strip()):
         text = f"- name: a\n  {run}\n  {line}"
         (record,) = parse(text)
-        if bool(flagged(text)) != bool(record.errors or record.warnings or record.remarks):
+        if bool(flagged(text)) != bool(record.errors):
             disagreements.append(line)
     assert disagreements == []

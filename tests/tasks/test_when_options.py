@@ -48,14 +48,5 @@ def test_a_daemons_task_keeps_its_two_conditions_in_whole_seconds(when):
     assert "emrgd reads this record too" in record(when, "type: x").errors[0].text
 
 
-@pytest.mark.parametrize(
-    ("more", "warnings"),
-    [
-        ("mail: me\n  config: {github: x}", 0),
-        ("files: [a]\n  run: x", 1),
-        ("items: [a]\n  run: x", 1),
-    ],
-)
-def test_a_key_of_the_users_own_with_a_conditions_name_still_loads(more, warnings):
-    found = record("rant: 60", more)
-    assert (found.errors, len(found.warnings)) == ((), warnings)
+def test_a_key_of_emrgds_with_a_conditions_name_still_loads():
+    assert record("rant: 60", "type: t\n  mail: me\n  config: {github: x}").errors == ()
