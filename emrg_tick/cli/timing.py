@@ -26,10 +26,11 @@ def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, s
         yield "booked", some_of([clock(due, now) for due in booked[:3]], len(booked), most=3)
     if task.group:
         yield "group", task.group
-    if task.max_cost_per_day:
+    if limit := budgets.cost_limit(task, state):
         costs = budgets.recent(state.costs, now)
         spent = budgets.in_words(budgets.total(costs), any(cost.is_estimate for cost in costs))
-        yield "budget", f"{spent} of {dollars(task.max_cost_per_day)} in the last 24 hours"
+        most = ("the default " if limit.is_default else "") + dollars(limit.amount)
+        yield "budget", f"{spent} of {most} in the last 24 hours"
 
 
 def _items(task: Task, state: State) -> str:

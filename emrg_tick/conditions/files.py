@@ -4,7 +4,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatch
+from fnmatch import fnmatchcase
 from typing import Any
 
 from emrg_tick.conditions.base import ItemSource, Request, refuse_past_the_limit
@@ -48,8 +48,12 @@ class Files(ItemSource):
 
     def fetch(self, request: Request, memory: dict[str, Any]) -> Items:
         search, now = _Search(str(request.settings.state_dir)), request.now
-        stamps, unsettled, first_found = {}, [], {}
+        stamps, written, unsettled, first_found = {}, {}, [], {}
+        needs_handles = any(task.items for task in request.tasks)
         for path, found in search.files(request.options["path"], memory):
+            if needs_handles and not _is_text(path):
+                search.note_misnamed(path)
+                continue
             id, unchanged_since = _id(path, found), found.st_mtime
             if now - unchanged_since <= _SETTLED_AFTER:
                 # By a share's clock the time may lie ahead, so an earlier check must vouch for it.
@@ -60,7 +64,7 @@ class Files(ItemSource):
             if now - unchanged_since <= _SETTLED_AFTER:
                 unsettled.append(decoded(path))
             else:
-                stamps[id] = abs(found.st_ctime_ns)
+                stamps[id], written[id] = abs(found.st_ctime_ns), found.st_mtime
             refuse_past_the_limit(len(stamps) + len(unsettled), "file")
         memory["recent"] = first_found
         left_out = {
@@ -75,10 +79,16 @@ class Files(ItemSource):
             tuple(sorted(stamps)),
             left_out=left_out,
             stamps=stamps,
+            written=written,
             warning=warning,
             unread=search.unread(),
             unsettled=len(unsettled),
         )
+
+
+def _is_text(path: str) -> bool:
+    """Bytes that are not UTF-8 turn into U+FFFD, and the handle would then name no file."""
+    return path.isascii() or decoded(path).count("\ufffd") == path.count("\ufffd")
 
 
 def _id(path: str, found: os.stat_result) -> str:
@@ -116,6 +126,10 @@ class _Search:
             return ("",)
         return tuple(s for path in self.faults for s in (os.path.join(path, ""), item_id(path, "")))
 
+    def note_misnamed(self, path: str) -> None:
+        name = os.fsencode(path).decode("utf-8", "backslashreplace")
+        self.faults[name] = f"{name} waits, because its name is not UTF-8; rename it"
+
     def _note_fault(self, path: str, error: OSError) -> None:
         self.faults[decoded(path)] = f"cannot read {decoded(path)}: {cause(error)}"
 
@@ -141,7 +155,7 @@ class _Search:
         if part == "**":
             yield from self._walk(folder, rest or ["*"])
         for entry in self._entries(folder):
-            if part not in ("*", "**") and not fnmatch(entry.name, part):
+            if part not in ("*", "**") and not fnmatchcase(entry.name.lower(), part.lower()):
                 continue
             is_folder, is_file = self._kind_of(entry)
             is_ours = is_folder and not _SYSTEM_FOLDERS.fullmatch(entry.name.lower())

@@ -1,13 +1,48 @@
-"""What runs have cost in the last 24 hours, against a limit."""
+"""A task's daily limits, and what its runs have cost in the last 24 hours."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from emrg_tick.model.instants import DAY, Instant, reached
-from emrg_tick.model.state import Cost
+from emrg_tick.model.state import Cost, State
+from emrg_tick.model.task import Task
 from emrg_tick.model.words import dollars
 
 _RECENT_RUNS = 10
+# For an agent that strangers can wake.
+_DEFAULT_LIMITS = {"max_cost_per_day": 20, "max_wakes_per_day": 200}
+# What a run counts as against the task's own budget, if no run has reported a cost.
+_FLAT_COST = 1.0
+
+
+class Limit(NamedTuple):
+    amount: float
+    # What a message calls it.
+    setting: str
+    is_default: bool = False
+
+
+def cost_limit(task: Task, state: State) -> Limit | None:
+    return _limit(task, state, "max_cost_per_day", task.max_cost_per_day)
+
+
+def wake_limit(task: Task, state: State) -> Limit | None:
+    return _limit(task, state, "max_wakes_per_day", task.max_wakes_per_day)
+
+
+def _limit(task: Task, state: State, field: str, given: float | None) -> Limit | None:
+    if given is not None:
+        return Limit(given, field) if math.isfinite(given) else None
+    if task.hears_from_strangers and state.has_reported:
+        return Limit(_DEFAULT_LIMITS[field], f"the default {field}", is_default=True)
+    return None
+
+
+def wakes_resume(limit: Limit, state: State) -> Instant:
+    """When enough of the task's wakes are over 24 hours old."""
+    most = int(limit.amount)
+    return state.wakes[-most] + DAY if len(state.wakes) >= most else 0
 
 
 class Overrun(NamedTuple):
@@ -15,20 +50,26 @@ class Overrun(NamedTuple):
     limit: float
     # When enough of it is over 24 hours old.
     until: Instant
+    setting: str
     has_estimates: bool = False
 
-    def describe(self, runs: str, setting: str) -> str:
+    def describe(self, runs: str) -> str:
         spent, limit = in_words(self.spent, self.has_estimates), dollars(self.limit)
-        return f"{runs} have cost {spent} in 24 hours, and {setting} is {limit}"
+        return f"{runs} have cost {spent} in 24 hours, and {self.setting} is {limit}"
 
 
 def in_words(spent: float, is_estimate: bool) -> str:
     return f"an estimated {dollars(spent)}" if is_estimate else dollars(spent)
 
 
-def estimate(costs: Iterable[Cost] | None) -> float | None:
-    """What a run that reports no cost counts as: the dearest of the recent runs."""
-    return max((cost.usd for cost in _to_estimate_by(costs or ())), default=None)
+def estimate(task: Task, state: State) -> float | None:
+    """What a run that reports no cost counts as."""
+    limit = cost_limit(task, state)
+    return highest_recent(state) or (_FLAT_COST if limit and not limit.is_default else None)
+
+
+def highest_recent(state: State) -> float | None:
+    return max((cost.usd for cost in _to_estimate_by(state.costs or ())), default=None)
 
 
 def worth_keeping(costs: Sequence[Cost], now: Instant) -> tuple[Cost, ...]:
@@ -49,15 +90,15 @@ def total(costs: Iterable[Cost]) -> float:
     return round(sum(cost.usd for cost in costs), 6)
 
 
-def overrun(costs: Iterable[Cost] | None, limit: float | None, now: Instant) -> Overrun | None:
+def overrun(costs: Iterable[Cost] | None, limit: Limit | None, now: Instant) -> Overrun | None:
     if limit is None:
         return None
     counted = recent(costs, now)
     spent = left = total(counted)
     until = None
     for cost in counted:
-        if left < limit:
+        if left < limit.amount:
             break
         left, until = round(left - cost.usd, 6), cost.at + DAY
     has_estimates = any(cost.is_estimate for cost in counted)
-    return Overrun(spent, limit, until, has_estimates) if until else None
+    return Overrun(spent, limit.amount, until, limit.setting, has_estimates) if until else None

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from emrg_tick.decide import batches, gates, inboxes, queue
+from emrg_tick.decide import batches, gates, inboxes, queue, self_waking
 from emrg_tick.decide.check_times import is_due, needs_reading_again
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
@@ -139,6 +139,8 @@ def _check(
     if traits.lists_all:
         draft = _report_dropped(draft, situation, name, before)
     state = draft.state.with_count(f"check.{name}.{finding.verdict}")
+    if isinstance(reading, Items):
+        state = self_waking.follow_check(state, name, reading)
     if finding.verdict is Verdict.HOLDS and not situation.runner.busy:
         state = queue.add(state, name, now)
     return draft.with_state(state), finding

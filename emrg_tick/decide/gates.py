@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from emrg_tick.decide import batches, budgets, cadence, check_times, wall_time
+from emrg_tick.decide import batches, budgets, cadence, check_times, self_waking, wall_time
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.instants import DAY, NEVER, SLACK, Instant, reached
 from emrg_tick.model.run import BOOKED, MANUAL
@@ -57,8 +57,10 @@ def usage_limit(situation: Situation, state: State, cause: str, at: Instant) -> 
 def floor(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
     if not (when := situation.task.when.get(cause)):
         return None
-    opens = (state.last_run or 0) + when.seconds
-    return None if reached(opens, at) else NotUntil(opens, f"its floor is {duration(when.seconds)}")
+    seconds = self_waking.floor(state, cause, when.seconds)
+    opens = (state.last_run or 0) + seconds
+    why = "it keeps waking itself, so its" if seconds > when.seconds else "its"
+    return None if reached(opens, at) else NotUntil(opens, f"{why} floor is {duration(seconds)}")
 
 
 def back_off(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
@@ -103,24 +105,23 @@ def settling(situation: Situation, state: State, cause: str, at: Instant) -> Not
 
 
 def daily_cap(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
-    cap = situation.task.max_wakes_per_day
-    if not cap or len(state.wakes) < cap or cause not in situation.task.wakers:
+    limit = budgets.wake_limit(situation.task, state)
+    if not limit or cause not in situation.task.wakers:
         return None
-    opens = state.wakes[-cap] + DAY
-    return None if reached(opens, at) else NotUntil(opens, f"max_wakes_per_day is {cap}")
+    opens = budgets.wakes_resume(limit, state)
+    return None if reached(opens, at) else NotUntil(opens, f"{limit.setting} is {limit.amount:.0f}")
 
 
 def budget(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
     """Only a person passes it."""
     if cause == MANUAL and state.is_triggered_by_a_person:
         return None
-    own = budgets.overrun(state.costs, situation.task.max_cost_per_day, situation.now)
-    overrun, setting = own, "max_cost_per_day"
-    if (shared := situation.inputs.overrun) and not (own and own.until >= shared.until):
-        overrun, setting = shared, "--max-cost-per-day"
-    if not overrun or reached(overrun.until, at):
+    own = budgets.overrun(state.costs, budgets.cost_limit(situation.task, state), situation.now)
+    overruns = filter(None, (own, situation.inputs.overrun))
+    last = max(overruns, key=lambda one: one.until, default=None)
+    if not last or reached(last.until, at):
         return None
-    return NotUntil(overrun.until, f"{setting} is {dollars(overrun.limit)}")
+    return NotUntil(last.until, f"{last.setting} is {dollars(last.limit)}")
 
 
 def hours(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:

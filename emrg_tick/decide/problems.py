@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from emrg_tick.decide import batches, budgets, wall_time
+from emrg_tick.decide import batches, budgets, self_waking, wall_time
 from emrg_tick.decide.checks import describe_gap
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.inbox import LastCheck
@@ -13,7 +13,7 @@ from emrg_tick.model.item import Status
 from emrg_tick.model.problems import Problem, one_off_problem, task_problem
 from emrg_tick.model.reading import digest, handle_of
 from emrg_tick.model.run import TIMED_OUT, Run
-from emrg_tick.model.state import State, Undelivered
+from emrg_tick.model.state import SelfWakes, State, Undelivered
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, dollars, duration
 
@@ -38,8 +38,9 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
     if state.denied:
         text = f"its agent was denied {', '.join(state.denied)}; allow what it needs, and no more"
         problems.append(task_problem(situation.task.name, "denied", text))
-    if situation.task.max_cost_per_day or situation.inputs.has_budget:
-        problems += _of_costs(situation, state)
+    problems += _of_limits(situation, state)
+    if self_waking.is_slowed(state):
+        problems.append(_wakes_itself(situation.task, state.self_wakes))
     if situation.task.calendar.country.doubtful_years:
         problems += _of_calendar(situation)
     return problems
@@ -90,30 +91,43 @@ def _items_command(task: Task, option: str, id: str) -> str:
     return f"emrg-tick items {task.name} --{option} {shlex.quote(handle_of(id))}"
 
 
-def _of_costs(situation: Situation, state: State) -> Iterator[Problem]:
-    task = situation.task
-    if overrun := budgets.overrun(state.costs, task.max_cost_per_day, situation.now):
-        text = overrun.describe("its runs", "max_cost_per_day")
-        yield task_problem(
-            task.name, "budget", f"{text}; {held_until(situation.clock(overrun.until))}"
+def _wakes_itself(task: Task, wakes: SelfWakes) -> Problem:
+    text = (
+        f"it wakes itself, so it is slowed down: its last {wakes.number:,} runs were each woken "
+        f"by what the run before had written ({', '.join(wakes.handles)}); have it write "
+        "elsewhere, or narrow its path"
+    )
+    return task_problem(task.name, "wakes itself", text)
+
+
+def _of_limits(situation: Situation, state: State) -> Iterator[Problem]:
+    task, now = situation.task, situation.now
+    budget, cap = budgets.cost_limit(task, state), budgets.wake_limit(task, state)
+    if overrun := budgets.overrun(state.costs, budget, now):
+        text = f"{overrun.describe('its runs')}; {held_until(situation.clock(overrun.until))}"
+        yield task_problem(task.name, "budget", text)
+    # A user who has written a cap expects it to be reached.
+    if cap and cap.is_default and not reached(until := budgets.wakes_resume(cap, state), now):
+        text = (
+            f"it was woken {cap.amount} times in 24 hours, which is {cap.setting}; no wake comes "
+            f"until {situation.clock(until)}, unless you give it a higher one"
         )
-    if state.is_cost_unknown and (why := _unknown_cost(situation, state)):
+        yield task_problem(task.name, "wakes", text)
+    has_a_budget = situation.inputs.has_budget or (budget and not budget.is_default)
+    if has_a_budget and state.is_cost_unknown and (why := _unknown_cost(task, state)):
         yield task_problem(task.name, "no cost", why)
 
 
-def _unknown_cost(situation: Situation, state: State) -> str | None:
+def _unknown_cost(task: Task, state: State) -> str | None:
     failure = (state.last_failed and state.last_failed.failure) or ""
     has_timed_out = failure.startswith(TIMED_OUT)
-    # The budget of all tasks may be meant for only some: those that have reported a cost.
-    if not (situation.task.max_cost_per_day or state.costs is not None or has_timed_out):
-        return None
     what = f"its last run {'timed out, and ' if has_timed_out else ''}reported no cost"
-    if estimate := budgets.estimate(state.costs):
+    if estimate := budgets.highest_recent(state):
         return f"{what}, so the budget counts an estimate of {dollars(estimate)} for it"
-    return (
-        f"{what}, so the budget may be passed unseen; only the JSON output of Claude Code or "
-        "opencode reports one"
-    )
+    # The budget of all tasks may be meant for only some: those that report a cost.
+    if has_timed_out and not budgets.estimate(task, state):
+        return f"{what}, so --max-cost-per-day does not count it; give it max_cost_per_day"
+    return None
 
 
 def held_until(time: str) -> str:

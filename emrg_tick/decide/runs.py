@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from emrg_tick.decide import batches, budgets, holds, queue
+from emrg_tick.decide import batches, budgets, holds, queue, self_waking
 from emrg_tick.decide.batches import Batch
 from emrg_tick.model.event import MOST_IDS, Event, EventKind
 from emrg_tick.model.instants import DAY, SLACK, Instant
@@ -107,6 +107,7 @@ def _begin(
         group=run.group,
         launched=run.launched,
     )
+    state = self_waking.count(state, run)
     state = _without_served(batches.take(state, run), [*served, *items])
     is_wake = is_ours and not any(cause in OWN_CAUSES for cause in causes)
     is_afresh = any(cause in (CADENCE, CRON, MANUAL) for cause in causes)
@@ -145,11 +146,12 @@ def _end(task: Task, state: State, run: Run, now: Instant) -> tuple[State, list[
     seconds = round(max(0.0, (run.ended or 0) - run.started), 3)
     at = min(max(run.ended or 0, run.started), now)
     run = run._replace(ended=at)
-    cost = _cost_of(run, state)
+    cost = _cost_of(task, run, state)
     hold = holds.after_refusal(run, state.hold) if run.is_limited else None
     # A good run counts as delivering until `_end_delivery` has seen how that went.
     kept = run._replace(items={}, answer="", is_delivering=run.is_delivering or not run.failure)
-    state = state._replace(run=kept, denied=run.denied, hold=hold)
+    has_reported = state.has_reported or any(amount is not None for amount in run.usage or ())
+    state = state._replace(run=kept, denied=run.denied, hold=hold, has_reported=has_reported)
     state = _with_cost(state, cost, now)
     if run.failure:
         state, events = _after_a_failure(task, state, run, at)
@@ -204,11 +206,11 @@ def _without_its_wake(state: State, run: Run) -> State:
     return _count_wakes(state, run.causes, -1)._replace(wakes=state.wakes[:-1])
 
 
-def _cost_of(run: Run, state: State) -> Cost | None:
+def _cost_of(task: Task, run: Run, state: State) -> Cost | None:
     assert run.ended is not None
     if run.usage and run.usage.cost_usd is not None:
         return Cost(run.ended, run.usage.cost_usd)
-    estimate = budgets.estimate(state.costs) if run.had_its_turn else None
+    estimate = budgets.estimate(task, state) if run.had_its_turn else None
     return Cost(run.ended, estimate, is_estimate=True) if estimate else None
 
 

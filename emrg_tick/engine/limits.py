@@ -52,10 +52,10 @@ def count_spending(journal: Journal) -> None:
         return
     tasks = [task for task in journal.tasks if not task.is_a_daemons] + _unlisted(journal)
     costs = [cost for task in tasks for cost in _look(journal, task)[0].costs or ()]
-    overrun = budgets.overrun(costs, limit, now)
+    overrun = budgets.overrun(costs, budgets.Limit(limit, "--max-cost-per-day"), now)
     journal.inputs = journal.inputs._replace(has_budget=True, overrun=overrun)
     if overrun:
-        text = overrun.describe("all runs", "--max-cost-per-day")
+        text = overrun.describe("all runs")
         until = held_until(clock(overrun.until, now, world.zone))
         journal.problems.append(Problem("budget", f"{text}; {until}"))
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from emrg_tick.decide import batches, cadence, check_times, slots, wall_time
+from emrg_tick.decide import batches, budgets, cadence, check_times, slots, wall_time
 from emrg_tick.decide.admission import Limits, admit
 from emrg_tick.decide.decision import decide
 from emrg_tick.decide.runs import apply_runs
@@ -24,7 +24,6 @@ _TIMING = (
     "schedule",
     "when",
     "timezone",
-    "max_wakes_per_day",
     "cron",
     "hours",
     "calendar",
@@ -69,12 +68,14 @@ def outlooks(
             runs[name].append(at)
     # Working out a week takes a while, and many tasks are timed alike.
     runs_a_day: dict[str, tuple[int, int]] = {}
-    for task in (player.task for player in players):
-        timing = repr([getattr(task, field) for field in _TIMING])
+    for task, state, *_ in players:
+        cap = int(limit.amount) if (limit := budgets.wake_limit(task, state)) else 0
+        timing = repr([cap, *(getattr(task, field) for field in _TIMING)])
         if timing not in runs_a_day:
-            timed = woken = _runs_each_day(task, now, NEVER)
+            timed = woken = _runs_each_day(task, now, NEVER, cap)
             if task.when:
-                woken = _runs_each_day(task, now, min(one.seconds for one in task.when.values()))
+                floor = min(one.seconds for one in task.when.values())
+                woken = _runs_each_day(task, now, floor, cap)
             runs_a_day[timing] = min(timed), max(woken)
         yield Outlook(task, runs[task.name], *runs_a_day[timing])
 
@@ -165,11 +166,11 @@ def polls_a_month(decisions: Sequence[Decision], condition: str, now: Instant) -
     return len(polls)
 
 
-def _runs_each_day(task: Task, now: Instant, wakes_every: float) -> list[int]:
+def _runs_each_day(task: Task, now: Instant, wakes_every: float, cap: int) -> list[int]:
     """For a week, if a condition would wake it so often. Whole decisions would be too slow."""
     start, days, wakes = next_minute(now), [0] * _DAYS, list[Instant]()
     at, last_run, slot, end = start, 0.0, 0.0, start + _DAYS * DAY
-    cap, coming = task.max_wakes_per_day, iter(slots.all_between(task, start, end))
+    coming = iter(slots.all_between(task, start, end))
 
     def tick_for(due: Instant) -> Instant:
         return next_minute(min(max(due, at), end + 60) - SLACK)

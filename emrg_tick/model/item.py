@@ -47,6 +47,8 @@ class Item(NamedTuple):
     gone_since: Instant | None = None
     # Whether a newer daemon has put it in `seen`, and no run is yet known to have taken it.
     is_adopted: bool = False
+    # The id of the task's own run during which it was last written, if any.
+    written_in: str = ""
     # The text that a booking hands to its run.
     note: str = ""
 

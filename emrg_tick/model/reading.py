@@ -87,6 +87,8 @@ class Items(NamedTuple):
     by_place: dict[str, tuple[str, ...]] = {}
     # By id, a number that changes when the item is taken away and put back.
     stamps: dict[str, int] = {}
+    # By id, when it was last written, from a source that a run can write to.
+    written: dict[str, float] | None = None
     # What is amiss, though the check could go on. It is a problem.
     warning: str = ""
     # For each part that could not be read, how its ids begin. None of those counts as gone.

@@ -53,6 +53,14 @@ class Undelivered(NamedTuple):
     reason: str
 
 
+class SelfWakes(NamedTuple):
+    """The runs in a row that were each woken only by what the run before had written."""
+
+    number: int = 0
+    # A few of the items of the last one.
+    handles: tuple[str, ...] = ()
+
+
 class State(NamedTuple):
     last_run: Instant | None = None
     trigger: Trigger | None = None
@@ -73,10 +81,13 @@ class State(NamedTuple):
     # It stays until a run ends in any other way.
     hold: Hold | None = None
     # Those of the last 24 hours, and a few older ones to estimate by. None if no run has ever
-    # reported a cost.
+    # counted for anything.
     costs: tuple[Cost, ...] | None = None
     # Whether the last run to end reported none.
     is_cost_unknown: bool = False
+    # Whether any of its runs has printed an agent's report.
+    has_reported: bool = False
+    self_wakes: SelfWakes = SelfWakes()
     # When its last run would have been if it had never been woken. None if that is `last_run`.
     unwoken: Instant | None = None
     # What the stamps were before a clock that was set back made them count as now.

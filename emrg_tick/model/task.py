@@ -52,7 +52,8 @@ class Task(NamedTuple):
     run: str | tuple[str, ...] | None = None
     cwd: str = ""
     timeout: int = 14400
-    max_wakes_per_day: int | None = None
+    # Like max_cost_per_day, it is None if it is not given, and infinite for `none`.
+    max_wakes_per_day: float | None = None
     env: dict[str, str] = {}
     env_file: str | None = None
     stdin: str | None = None

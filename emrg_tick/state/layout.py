@@ -8,7 +8,7 @@ from typing import Any
 from emrg_tick.model.inbox import Inbox, LastCheck, Verdict
 from emrg_tick.model.item import DONE
 from emrg_tick.model.run import Run, Trigger, Usage
-from emrg_tick.model.state import Cost, Hold, Slots, State, Undelivered
+from emrg_tick.model.state import Cost, Hold, SelfWakes, Slots, State, Undelivered
 from emrg_tick.state.codec import (
     AMOUNT,
     COUNT,
@@ -165,6 +165,8 @@ LEDGER_KEYS: dict[str, Codec[Any]] = {
     "hold": optional(_HOLD),
     "costs": optional(list_of(_COST)),
     "cost_unknown": FLAG,
+    "reported": FLAG,
+    "self_wakes": record(SelfWakes, {"number": ("number", COUNT), "handles": ("handles", TEXTS)}),
     "own_seen": optional(TEXTS),
     "own_last_run": optional(INSTANT),
 }
@@ -189,6 +191,8 @@ _ATTRIBUTES = {
     "hold": "hold",
     "costs": "costs",
     "cost_unknown": "is_cost_unknown",
+    "reported": "has_reported",
+    "self_wakes": "self_wakes",
 }
 
 

@@ -58,6 +58,7 @@ _ITEM = record(
         "success": ("has_seen_success", FLAG),
         "reason": ("reason", TEXT),
         "note": ("note", TEXT),
+        "written_in": ("written_in", TEXT),
         "gone": ("gone_since", optional(INSTANT)),
     },
     is_sparse=True,

@@ -1,6 +1,7 @@
 """What counts as a new file."""
 
 import os
+from itertools import pairwise
 
 import pytest
 
@@ -229,3 +230,74 @@ def test_a_file_dated_ahead_waits_until_two_checks_find_it_the_same(rig, folder,
     assert check(rig, folder) == ["a.pdf"]
     rig.minutes(4)
     assert len(rig.starts()) == 1
+
+
+@pytest.mark.parametrize("pattern", ["*.pdf", "*.PDF", "scan*.p?f", "[s]*", "**/*.Pdf"])
+def test_a_pattern_ignores_letter_case(rig, folder, pattern):
+    folder.add("SCAN0001.PDF")
+    assert check(rig, folder, f"扫描 件/{pattern}") == ["SCAN0001.PDF"]
+
+
+@linux_only
+def test_a_name_that_is_not_utf_8_waits_as_a_problem_until_it_is_renamed(rig, folder):
+    names = ["发票.txt".encode("gbk"), b"caf\xe9.txt", b"caf\xe8.txt", b"\xff/in.txt"]
+    paths = [folder.add(os.fsdecode(name)) for name in names]
+    good = folder.add("\ufffd.txt")
+    rig.task(f"when: {{{folder.when(path='扫描 件/**')}}}, items: true, run: x")
+    rig.tick()
+    result = rig.tick(60)
+    assert (rig.batches(), result["inbox"]["conditions"]["files"]["verdict"]) == (
+        [[good]],
+        "unknown",
+    )
+    assert result.said.count("its name is not UTF-8; rename it") == 3 and "1 more" in result.said
+    renamed = [str(folder.folder / f"{number}.txt") for number in range(4)]
+    for old, new in zip(paths[2:], renamed[2:], strict=True):
+        os.rename(old, new)
+    assert "caf\\xe9.txt waits" in rig.tick(60).said
+    for old, new in zip(paths[:2], renamed[:2], strict=True):
+        os.rename(old, new)
+    assert (rig.tick(60).problems, rig.batches()[1:]) == ([], [renamed[2:], renamed[:2]])
+
+
+@linux_only
+def test_such_a_name_wakes_a_task_that_is_given_no_handles(rig, folder):
+    folder.add(os.fsdecode(b"caf\xe9.txt"))
+    assert len(check(rig, folder)) == 1
+
+
+def write_during_each_run(rig, folder, minutes, name=lambda number: "index.md"):
+    for _ in range(minutes):
+        result = rig.tick(60)
+        if result["inbox"]["trigger"] == "delivered":
+            folder.add(name(len(rig.starts())), age=-10)
+    return result
+
+
+@pytest.mark.parametrize("name", [lambda number: "index.md", "index.md{}".format])
+def test_a_task_that_wakes_itself_is_slowed_down_until_another_wake(rig, folder, name):
+    rig.task(f"when: {{{folder.when()}}}, items: 10, run: x")
+    rig.keep_in_memory()
+    folder.add()
+    result = write_during_each_run(rig, folder, 200, name)
+    gaps = [(later - start) // 60 for start, later in pairwise(rig.starts())]
+    assert gaps == [1, 1, 1, 1, 1, 2, 4, 8, 16, 32, 60, 60]
+    assert "it wakes itself" in result.said and "index.md" in result.said
+    scan = folder.add(age=0)
+    assert (rig.tick(60).problems, scan in rig.batches()[-1]) == ([], True)
+
+
+def test_the_problem_clears_once_the_runs_write_elsewhere(rig, folder):
+    rig.task(f"when: {{{folder.when()}}}, items: 10, run: x")
+    folder.add()
+    assert "it wakes itself" in write_during_each_run(rig, folder, 7).said
+    assert rig.minutes(3)[-1].problems == []
+
+
+def test_a_backlog_that_came_during_one_run_is_not_slowed_down(rig, folder):
+    rig.task(f"when: {{{folder.when()}}}, items: 1, run: x")
+    folder.add()
+    rig.tick()
+    for _ in range(9):
+        folder.add(age=-10)
+    assert (rig.minutes(9)[-1].problems, len(rig.starts())) == ([], 10)

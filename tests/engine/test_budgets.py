@@ -117,7 +117,7 @@ def test_a_resumed_session_costs_what_it_has_added_whichever_task_resumes_it(rea
     assert [one["cost_usd"] for one in events if "cost_usd" in one] == [0.24] * 4 + [0]
 
 
-def test_a_run_with_no_cost_counts_as_the_dearest_recent_one_even_days_later(rig, cli):
+def test_a_run_with_no_cost_counts_as_the_highest_recent_cost_even_days_later(rig, cli):
     rig.task("interval: 2d, max_cost_per_day: 3, run: x")
     for cost in (3, 1, 0, None):
         rig.tick(2 * DAY)
@@ -129,6 +129,48 @@ def test_a_run_with_no_cost_counts_as_the_dearest_recent_one_even_days_later(rig
     assert (last["cost_usd"], last["estimated_cost_usd"]) == (None, 3)
     assert "(an estimated $3.00)" in cli("history").words
     assert "an estimated $3.00 of $3.00" in cli("status").words
+
+
+def flood(rig, fields, usage, minutes, when="feishu: 60"):
+    """A stranger writes every minute, and each run reports this."""
+    rig.task(f"interval: never, when: {{{when}}}, run: x, {fields}")
+    rig.keep_in_memory()
+    rig.rant()
+    rig.tick()
+    for minute in range(minutes):
+        rig.account["messages"] = []
+        rig.message(f"om_{minute}")
+        result = rig.tick(60)
+        runs = rig.scripted.runs["inbox"]
+        runs[-1] = runs[-1]._replace(usage=usage)
+    return result
+
+
+@pytest.mark.parametrize(
+    ("fields", "usage", "minutes", "runs", "words"),
+    [
+        ("", Usage(4), 10, 5, "cost $20.00 in 24 hours, and the default max_cost_per_day is $20"),
+        ("max_cost_per_day: 30", Usage(4), 10, 8, "and max_cost_per_day is $30.00"),
+        ("max_cost_per_day: none", Usage(4), 10, 10, ""),
+        ("", Usage(None, 50, 5), 203, 200, "woken 200 times in 24 hours, which is the default"),
+        ("max_wakes_per_day: none", Usage(None, 50, 5), 203, 203, ""),
+        ("", Usage(), 203, 203, ""),
+        ("max_cost_per_day: 0.01", Usage(None, 50, 5), 10, 1, "have cost an estimated $1.00"),
+        ("max_cost_per_day: 3", Usage(), 10, 3, "have cost an estimated $3.00"),
+        ("max_cost_per_day: 30", Usage(), 10, 10, ""),
+    ],
+)
+def test_an_agent_that_strangers_wake_has_limits_unless_they_are_lifted(
+    rig, fields, usage, minutes, runs, words
+):
+    result = flood(rig, fields, usage, minutes)
+    assert (len(rig.starts()), len(result.problems)) == (runs, bool(words))
+    assert words in result.said
+
+
+def test_an_agent_that_only_rants_wake_has_no_default_limit(rig):
+    flood(rig, "", Usage(4), 9, when="rant: 60")
+    assert len(rig.starts()) == 10
 
 
 def test_under_a_shared_budget_a_time_out_with_no_cost_is_a_problem_from_the_first(rig):

@@ -211,7 +211,7 @@ def test_a_manual_trigger_passes_a_budget(rig):
 @pytest.mark.parametrize(
     ("fields", "options", "costs", "is_a_problem"),
     [
-        ("max_cost_per_day: 5", [], [None], True),
+        ("max_cost_per_day: 5", [], [1, None], True),
         ("max_cost_per_day: 5", [], [0], False),
         ("max_cost_per_day: 5", [], [None, 1], False),
         ("", ["--max-cost-per-day", "5"], [None], False),

@@ -45,7 +45,7 @@ BREAKS = {
     ),
     "the floor is gone": (
         "decide/gates.py",
-        "(state.last_run or 0) + when.seconds",
+        "(state.last_run or 0) + seconds",
         "(state.last_run or 0)",
         "engine/test_when.py::test_a_wake_inside_the_floor_waits_in_the_queue",
     ),
@@ -140,8 +140,8 @@ BREAKS = {
     ),
     "a budget is passed": (
         "decide/budgets.py",
-        "if left < limit:",
-        "if left <= limit:",
+        "if left < limit.amount:",
+        "if left <= limit.amount:",
         "engine/test_limits.py::test_at_a_budget_nothing_is_lost_and_the_problem_says_until_when",
     ),
     "a run's trigger passes a budget": (
