@@ -50,6 +50,8 @@ def user(tmp_path, stand_ins):
     os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), str(home)))
     system_path = os.path.dirname(before["COMSPEC"]) if programs.WINDOWS else "/usr/bin:/bin"
     os.environ.update(PATH=f"{stand_ins}{os.pathsep}{system_path}", TZ="UTC0", EMRG_TICK_DEBUG="1")
+    (temporary := tmp_path / "TMPDIR").mkdir()
+    os.environ["TMPDIR"] = str(temporary)
     tzset = getattr(time, "tzset", lambda: None)
     tzset()
     yield home

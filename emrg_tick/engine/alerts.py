@@ -36,18 +36,18 @@ def send_alerts(world: World, report: Report) -> Alerted:
         return Alerted(report, report.problems, NEVER)
     one_offs = [problem for problem in report.problems if problem.one_off]
     with ExitStack() as held:
-        before = AlertLog()
         try:
-            held.enter_context(
-                directory.lock("alerts", wait=2 * NOTIFIER_SECONDS if one_offs else 0)
-            )
-            before = alert_log.read(directory)
+            # On a read-only disk there is no lock to be had, and no other tick has one.
+            with suppress(Failure):
+                patience = 2 * NOTIFIER_SECONDS if one_offs else 0
+                held.enter_context(directory.lock("alerts", wait=patience))
         except Contended:
             # Another tick is sending alerts, and sees the same standing problems.
             return Alerted(report, one_offs if settings.quiet else report.problems, report.now)
-        except (Failure, *codec.DAMAGE):
-            # With no log every problem is new. That is noisy, but never silent.
-            pass
+        # With no log every problem is new. That is noisy, but never silent.
+        before = AlertLog()
+        with suppress(Failure, *codec.DAMAGE):
+            before = alert_log.read(directory)
         log = _ping(settings, report, _notify(settings, report, before))
         faults = [Problem(topic, fault.text) for topic, fault in log.faults.items()]
         report = report._replace(problems=report.problems + faults)
@@ -55,8 +55,8 @@ def send_alerts(world: World, report: Report) -> Alerted:
         if settings.quiet:
             found = _due(log.printed, report)
             to_print, log = found.problems, log._replace(printed=found.sent)
-        if log != before:
-            with suppress(Failure, Contended), directory.writing():
+        if log != before or alert_log.is_kept_elsewhere(directory):
+            with suppress(Contended):
                 alert_log.write(directory, log)
     return Alerted(report, to_print, _next_alert(settings, log, report.now))
 

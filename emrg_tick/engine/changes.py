@@ -11,7 +11,7 @@ from emrg_tick.engine.sources import by_source
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import DAY, SLACK, Instant
 from emrg_tick.model.pause import EVERY_TASK
-from emrg_tick.model.problems import Failure, Problem, Severity
+from emrg_tick.model.problems import Failure
 from emrg_tick.model.words import shorten
 from emrg_tick.state.codec import DAMAGE, INSTANT, choice, map_of, optional, record
 from emrg_tick.state.directory import StateDir
@@ -65,7 +65,7 @@ def record_changes(journal: Journal, records: Sequence[Record], removed: Removed
             if after != before:
                 directory.write(_FILE, _NOTED.dumps(after))
         except Failure as failure:
-            journal.problems.append(Problem("history", str(failure), Severity.FAILURE))
+            journal.report_failure("history", failure)
 
 
 def _remove_unused(journal: Journal, before: Noted) -> dict[str, Instant]:

@@ -14,7 +14,8 @@ from emrg_tick.model.runner import Started, StartResult
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import duration
-from emrg_tick.state import answers, history
+from emrg_tick.state import alert_log, answers, history
+from emrg_tick.state.directory import Unwritable
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system.faults import unexpected
 from emrg_tick.system.locks import Contended
@@ -85,7 +86,20 @@ class Journal:
             self._report_stuck_tick()
         except Failure as failure:
             self.stopped = str(failure)
-            self.problems.append(Problem("state", str(failure), failure.severity))
+            self.report_failure("state", failure)
+
+    def report_failure(self, topic: str, failure: Failure) -> None:
+        topic = "unwritable" if isinstance(failure, Unwritable) else topic
+        self.problems.append(Problem(topic, str(failure), failure.severity))
+
+    def report_if_unwritable(self) -> None:
+        """That stays a problem even while there is nothing to write."""
+        directory = self.world.directory
+        try:
+            if not directory.looks_writable() or alert_log.is_kept_elsewhere(directory):
+                directory.try_writing()
+        except Failure as failure:
+            self.report_failure("state", failure)
 
     def _report_stuck_tick(self) -> None:
         last, now = self.world.directory.last_tick(), self.world.clock()
@@ -103,6 +117,9 @@ class Journal:
             yield
         except Contended:
             raise
+        except Unwritable as failure:
+            self.report_failure("state", failure)
+            self.record(Decision(name, Action.INVALID, str(failure)))
         except Exception as error:
             why = str(error) if isinstance(error, Failure) else unexpected(error)
             self.problems.append(task_problem(name, "state", why, Severity.FAILURE))
@@ -117,7 +134,7 @@ class Journal:
             try:
                 history.append(self.world.directory, events)
             except Failure as failure:
-                self.problems.append(Problem("history", str(failure), Severity.FAILURE))
+                self.report_failure("history", failure)
 
     def note(self, *events: Event) -> None:
         self._events += events
@@ -142,7 +159,7 @@ class Journal:
         try:
             answers.keep(self.world.directory, events)
         except Failure as failure:
-            self.problems.append(Problem("answers", str(failure), Severity.FAILURE))
+            self.report_failure("answers", failure)
         saved = store.save(state, force_write)
         # Only now, or the history would tell of a step that the next tick takes again.
         self.note(*events)

@@ -36,6 +36,7 @@ def tick(world: World) -> Report:
         with suppress(Failure, Contended):
             end_lost_runs(journal, known_tasks(world.directory))
         return Report(journal.inputs.began, [], [problem], complete=False)
+    journal.report_if_unwritable()
     return tick_records(journal, records)
 
 

@@ -19,6 +19,7 @@ def survey(world: World, name: str | None = None) -> Report:
     """Where the tasks stand: decisions with no checks and no starts. Give it a read-only world."""
     records, journal = world.records(), Journal(world)
     journal.tasks = load.valid(records)
+    journal.report_if_unwritable()
     running: list[Decision] = []
     with journal.guarding_directory():
         running = follow_removed(journal, records).running

@@ -1,14 +1,26 @@
-"""The file that remembers which alerts have been sent."""
+"""The file that remembers which alerts have been sent.
 
+While the state directory is full or read-only, it is kept in a temporary folder. Otherwise that
+very problem would be new at every tick.
+"""
+
+import os
 import re
+import shutil
+import sys
+import zlib
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.problems import SentAlert
+from emrg_tick.model.problems import Failure, SentAlert
 from emrg_tick.state.codec import FLAG, INSTANT, TEXT, map_of, optional, record
 from emrg_tick.state.directory import StateDir
 
 _FILE = "_alerts.json"
+# It is in memory, so it has room when the disk has none.
+_SHARED_MEMORY = "/dev/shm"
 
 
 class AlertLog(NamedTuple):
@@ -53,12 +65,48 @@ _LOG = record(
 
 def read(directory: StateDir) -> AlertLog:
     """Raises Failure, or one of the codec's DAMAGE."""
-    log = _LOG.loads(directory.read(_FILE) or b"{}")
+    spare = next(iter(_spares_in_use(directory)), None)
+    log = _LOG.loads((spare or directory).read(_FILE) or b"{}")
     return log._replace(printed=_with_tasks(log.printed), notified=_with_tasks(log.notified))
 
 
 def write(directory: StateDir, log: AlertLog) -> None:
-    directory.write(_FILE, _LOG.dumps(log))
+    """It takes the lock itself. Raises Contended. If no place takes the log, it is lost."""
+    for place in (directory, *_spares(directory)):
+        with suppress(Failure):
+            if place is directory or _is_ours(place.path) or not os.path.lexists(place.path):
+                with place.writing():
+                    place.write(_FILE, _LOG.dumps(log))
+                _remove_spares(directory, keeping=place.path)
+                return
+
+
+def is_kept_elsewhere(directory: StateDir) -> bool:
+    return bool(_spares_in_use(directory))
+
+
+def _spares(directory: StateDir) -> list[StateDir]:
+    name = f"emrg-tick-alerts-{zlib.crc32(os.fsencode(directory.path)):08x}"
+    folders = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp", _SHARED_MEMORY
+    return [StateDir(Path(folder, name)) for folder in folders if os.path.isdir(folder)]
+
+
+def _spares_in_use(directory: StateDir) -> list[StateDir]:
+    spares = _spares(directory)
+    return [one for one in spares if os.path.exists(one.file(_FILE)) and _is_ours(one.path)]
+
+
+def _is_ours(folder: Path) -> bool:
+    """Another user could have made it, to read the alerts or to silence them."""
+    with suppress(OSError):
+        return sys.platform == "win32" or folder.lstat().st_uid == os.geteuid()
+    return False
+
+
+def _remove_spares(directory: StateDir, keeping: Path) -> None:
+    for spare in _spares(directory):
+        if spare.path != keeping and _is_ours(spare.path):
+            shutil.rmtree(spare.path, ignore_errors=True)
 
 
 def _with_tasks(sent: dict[str, SentAlert]) -> dict[str, SentAlert]:

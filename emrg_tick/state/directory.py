@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,11 @@ from emrg_tick.system import files, locks
 LOG_BYTES = 2**20
 _MAX_BYTES = 2**30
 _TEMPORARY = "_writing.tmp"
+_NO_WRITES = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+
+
+class Unwritable(Failure):
+    """The directory as a whole takes no writes, which is one problem for all of its tasks."""
 
 
 class StateDir:
@@ -119,6 +125,22 @@ class StateDir:
             if self._changed:
                 files.sync_folder(self.path)
 
+    def try_writing(self) -> None:
+        """It leaves no file behind, and needs no lock."""
+        import tempfile
+
+        nearest = next(one for one in (self.path, *self.path.parents) if os.path.lexists(one))
+        with self._trying("write in", ""), tempfile.TemporaryFile(dir=nearest) as probe:
+            probe.write(b"probe")
+            probe.flush()
+            os.fsync(probe.fileno())
+
+    def looks_writable(self) -> bool:
+        """Without writing. One that is still to be created does."""
+        with suppress(OSError):
+            return shutil.disk_usage(self.path).free > LOG_BYTES and os.access(self.path, os.W_OK)
+        return True
+
     def undisturbed(self) -> bool:
         """Whether every file that has come or gone since this object was made was its doing."""
         return self._stamp is not None and self._stamp == self._modified()
@@ -146,7 +168,13 @@ class StateDir:
 
     def _failure(self, verb: str, name: str, error: OSError) -> Failure:
         cure = files.ownership_cure(self.path / name, self.path, error)
+        if error.errno in _NO_WRITES or (isinstance(error, PermissionError) and self._is_closed()):
+            cure = cure or "; nothing starts until that is mended"
+            return Unwritable(f"cannot write in {self.path}: {cause(error)}{cure}")
         return Failure(f"cannot {verb} {self.path / name}: {cause(error)}{cure}")
+
+    def _is_closed(self) -> bool:
+        return os.path.isdir(self.path) and not os.access(self.path, os.W_OK)
 
 
 class Overlay(StateDir):

@@ -1,3 +1,5 @@
+import errno
+import os
 import subprocess
 import sys
 import threading
@@ -9,7 +11,7 @@ import pytest
 from emrg_tick.engine import alerts
 from emrg_tick.model.instants import DAY
 from emrg_tick.system import locks
-from tests.fakes.programs import WINDOWS
+from tests.fakes.programs import WINDOWS, until
 from tests.fakes.servers import free_port
 
 GOOD, BAD = "enabled: false", "interval: 1"
@@ -248,3 +250,33 @@ def test_a_tasks_problems_stand_while_a_typo_makes_it_invalid(rig, told):
     assert told(0).count("problem:") == 2
     rig.task("intervall: 600, when: {rant: 60}, run: [no-such-agent]")
     assert [line.split()[1] for line in told(60).splitlines()] == ["problem:"]
+
+
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EDQUOT, errno.EROFS])
+def test_a_disk_that_takes_no_writes_is_one_alert_a_day_and_shows_in_status(
+    real, cli, told, monkeypatch, number
+):
+    real.write("""
+        - {name: a, interval: 60, run: AGENT}
+        - {name: b, interval: 600, run: AGENT}
+    """)
+    told(0)
+    real.settle()
+    open_file = os.open
+
+    def refusing(path, flags, *more):
+        is_refused = flags & (os.O_WRONLY | os.O_RDWR) and str(real.state_dir) in str(path)
+        if is_refused and (number == errno.EROFS or not str(path).endswith(".lock")):
+            raise OSError(number, os.strerror(number))
+        return open_file(path, flags, *more)
+
+    with monkeypatch.context() as disk:
+        disk.setattr(os, "open", refusing)
+        first, *others = [told(60) for _ in range(12)]
+        assert (first.count("\n"), os.strerror(number) in first, others) == (1, True, [""] * 11)
+        status = cli("status")
+        assert (status.status, status.words.count("cannot write in")) == (1, 1)
+        assert told(DAY) == first
+    assert told(60) == first.replace("problem", "cleared")
+    assert os.listdir(os.environ["TMPDIR"]) == []
+    assert len(until(lambda: real.agent_runs("b")[1:])) == 1
