@@ -1,3 +1,3 @@
 """Run scheduled agents on a cadence, and wake them early when there is work."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

@@ -119,7 +119,6 @@ def _as_json(
 
 def _tally_as_json(tally: Tally) -> dict[str, Any]:
     counts = {key: getattr(tally, key) for key in ("failed", "empty", "unserved", "set_aside")}
-    # The key is that of release 0.2.
     return {"name": tally.task, "rounds": tally.runs, **counts, **waits_as_json(tally.waits)}
 
 

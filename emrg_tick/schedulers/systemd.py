@@ -6,14 +6,12 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.problems import Failure
 from emrg_tick.schedulers.base import (
     Scheduler,
     ask,
     files_of_ours,
     order,
-    read_file,
     remove_file,
     undone_on_failure,
     write_file,
@@ -99,9 +97,6 @@ class Systemd(Scheduler):
             raise Failure(
                 "the timer stops when you log out; run `sudo loginctl enable-linger $USER`"
             )
-        if b"OnCalendar=minutely" in (read_file(_unit(id, "timer")) or b""):
-            why = "is an older unit, which stops for an hour as the clocks go back"
-            raise Doubt(f"{id}.timer {why}; run `emrg-tick install`")
 
 
 def _argv(service: bytes) -> list[str]:

@@ -27,12 +27,6 @@ def birth(pid: int) -> str | None:
     return None
 
 
-def was_created_at(pid: int, when: float) -> bool:
-    with suppress(*_UNREADABLE):
-        return abs(psutil.Process(pid).create_time() - when) < 1
-    return False
-
-
 def labels_of_busy_parents(word: str) -> Iterator[str]:
     """The last argument of each process with this word in its argv and a child."""
     for process in psutil.process_iter():

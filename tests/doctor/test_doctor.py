@@ -1,5 +1,4 @@
 import os
-import re
 import shutil
 import sys
 from types import SimpleNamespace
@@ -166,13 +165,6 @@ def test_doctor_names_what_the_shell_has_and_the_entry_lacks(setup):
     assert "--env LARKSUITE_CLI_PROFILE=" in setup.examine()[1]["entry"]["detail"]
     setup.cli("install")
     assert setup.examine() == (0, {})
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="systemd is chosen on Linux")
-def test_doctor_names_a_timer_that_stops_as_the_clocks_go_back(setup):
-    (timer,) = setup.user.rglob("*.timer")
-    timer.write_text(re.sub("OnCalendar=.*", "OnCalendar=minutely", timer.read_text()))
-    assert "older unit" in setup.examine()[1]["scheduler"]["detail"]
 
 
 DOUBTS = {

@@ -12,7 +12,7 @@ from tests.fakes import programs
 from tests.fakes.programs import ROOT, until
 from tests.fakes.sources import rss
 
-RELEASES = {"0.1.0": "c4c07a0", "0.2.0": "aee3fb5"}
+RELEASES = {"0.1.0": "c4c07a0", "0.2.0": "aee3fb5", "0.3.0": "ab617fd"}
 TRACES = sorted(Path(__file__).with_name("traces").iterdir())
 
 
@@ -81,7 +81,7 @@ def many_kinds_of_entry(feed, more=""):
     feed.instead = 200, rss(more + items).encode(), {}
 
 
-@pytest.mark.parametrize("release", ["0.2.0"], indirect=True)
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0"], indirect=True)
 @pytest.mark.parametrize("name", ["feed", "files", "mail", "telegram", "github"])
 def test_an_inbox_of_the_release_wakes_only_for_what_is_new(real, release, open_source, name):
     source = open_source(name)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from emrg_tick.model.run import Run
 from emrg_tick.state import codec
-from emrg_tick.state.codec import AMOUNT, COUNT, TEXT, optional, record
+from emrg_tick.state.codec import COUNT, TEXT, optional, record
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import own_file
@@ -23,8 +23,6 @@ class Receipt(NamedTuple):
     # The command's process, and what tells it from a later one with that id.
     pid: int | None = None
     birth: str | None = None
-    # What release 0.1 has in place of that: the time of the process's creation.
-    born: float = 0.0
     # The inode of the lock file that its supervisor holds.
     lock: int | None = None
 
@@ -35,7 +33,6 @@ RECEIPT_CODEC = record(
         "run": ("run", RUN),
         "pid": ("pid", optional(COUNT)),
         "birth": ("birth", optional(TEXT)),
-        "born": ("born", AMOUNT),
         "lock": ("lock", optional(COUNT)),
     },
 )

@@ -116,10 +116,8 @@ class CommandRunner(Runner):
         from emrg_tick.system import trees
 
         receipt, pid = read_receipt(self._directory, task.name), None
-        if receipt and receipt.pid and receipt.run.id == run.id:
-            is_same = receipt.birth and receipt.birth == trees.birth(receipt.pid)
-            if is_same or trees.was_created_at(receipt.pid, receipt.born):
-                pid = receipt.pid
+        if receipt and receipt.pid and receipt.birth and receipt.run.id == run.id:
+            pid = receipt.pid if receipt.birth == trees.birth(receipt.pid) else None
         marker = environment.TRIGGER_VARIABLE, run.id
         return trees.end_tree(pid, marker, grace, claude_code.is_its_process)
 
