@@ -17,7 +17,7 @@ if "EMRG_TICK_ITEMS" in os.environ:
 elif task == "everything":
     items = scene["open"]
 
-report = {"type": "result", "is_error": True, "total_cost_usd": 0}
+report = {"type": "result", "is_error": True, "session_id": "", "total_cost_usd": 0}
 if scene["limit_ends"]:
     reset = time.strftime("%I:%M%p", time.gmtime(scene["limit_ends"])).lstrip("0").lower()
     result, report["api_error"] = "refused", "usage_limit_reached"

@@ -21,6 +21,7 @@ eval "$(cat)"
 
 def reporting(answer):
     report = {"type": "result", "is_error": False, "result": answer, "total_cost_usd": 0.25}
+    report["session_id"] = ""
     return f"printf '%s\\n' '{json.dumps(report)}'"
 
 

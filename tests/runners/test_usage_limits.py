@@ -95,7 +95,8 @@ def test_an_outage_is_known_only_from_the_agents_own_error(stdout, is_outage):
 @pytest.mark.parametrize(("status", "reset"), [("rejected", 1798291800), ("allowed", None)])
 def test_a_streams_event_gives_the_reset_whatever_the_words(status, reset):
     info = {"status": status, "resetsAt": 1798291800}
-    event = json.dumps({"type": "rate_limit_event", "rate_limit_info": info}) + "\n"
+    fields = {"type": "rate_limit_event", "session_id": "a", "rate_limit_info": info}
+    event = json.dumps(fields) + "\n"
     run = judged(event + claude(is_error=True, api_error="usage_limit_reached", result="No."))
     assert (run.is_limited, run.reset) == (True, reset)
     assert not judged(event + claude()).is_limited
