@@ -13,6 +13,7 @@ pytestmark = programs.posix_only
 REPORT = {
     "type": "result",
     "is_error": False,
+    "session_id": "",
     "result": "Hello.\nROUND DONE",
     "total_cost_usd": 0.5,
 }

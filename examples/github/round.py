@@ -12,7 +12,14 @@ import sys
 from pathlib import Path
 
 MOST_BYTES = 200_000
-NOTHING_TO_DO = {"type": "result", "is_error": False, "result": "ROUND DONE", "total_cost_usd": 0}
+# A report in Claude Code's form, for a run that started no agent and so cost nothing.
+NOTHING_TO_DO = {
+    "type": "result",
+    "is_error": False,
+    "session_id": "",
+    "result": "ROUND DONE",
+    "total_cost_usd": 0,
+}
 REVIEWS = Path("reviews")
 # It holds the name of the review that the run is writing.
 IN_HAND = REVIEWS / ".in-hand"

@@ -15,7 +15,14 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 MOST_CHARACTERS = 4000
-NOTHING_TO_DO = {"type": "result", "is_error": False, "result": "ROUND DONE", "total_cost_usd": 0}
+# A report in Claude Code's form, for a run that started no agent and so cost nothing.
+NOTHING_TO_DO = {
+    "type": "result",
+    "is_error": False,
+    "session_id": "",
+    "result": "ROUND DONE",
+    "total_cost_usd": 0,
+}
 # Mail that is labelled with either of these often has characters that only the larger set knows.
 encodings.aliases.aliases.update(gb2312="gb18030", gbk="gb18030")
 # The sender is only shown, and parsing a broken address would raise an error.

@@ -12,7 +12,14 @@ from urllib.request import urlopen
 
 TOKEN = Path(os.environ["TELEGRAM_TOKEN_FILE"]).expanduser().read_text("utf-8-sig").strip()
 API = os.environ.get("TELEGRAM_API", "https://api.telegram.org")
-NOTHING_TO_DO = {"type": "result", "is_error": False, "result": "ROUND DONE", "total_cost_usd": 0}
+# A report in Claude Code's form, for a run that started no agent and so cost nothing.
+NOTHING_TO_DO = {
+    "type": "result",
+    "is_error": False,
+    "session_id": "",
+    "result": "ROUND DONE",
+    "total_cost_usd": 0,
+}
 # Telegram takes 4,096 UTF-16 units in a message.
 PART = 2000
 

@@ -12,7 +12,15 @@ from tests.fakes import programs
 from tests.fakes.rig import Rig
 from tests.fakes.sources import SOURCES
 
-REPORT = '{"type": "result", "is_error": false, "result": "Done.", "total_cost_usd": 2}'
+REPORT = json.dumps(
+    {
+        "type": "result",
+        "is_error": False,
+        "session_id": "",
+        "result": "ROUND DONE",
+        "total_cost_usd": 2,
+    }
+)
 # The nightly job fails once. Those of the checkout take a moment, so that an overlap would show.
 AGENT = f"""#!/bin/sh
 echo "+$EMRG_TICK_TASK" >>order

@@ -5,6 +5,7 @@ Gemini CLI 0.72, opencode 1.19 and Qwen Code 0.15, each run against a stand-in f
 import json
 import subprocess
 import sys
+import textwrap
 import tracemalloc
 from pathlib import Path
 
@@ -15,13 +16,15 @@ from hypothesis import strategies as st
 from emrg_tick.model.run import Run, Usage
 from emrg_tick.runners import answers
 from emrg_tick.runners.command import result
-from emrg_tick.runners.command.output import Output
+from emrg_tick.runners.command.output import MAX_LINE, Output
 from emrg_tick.runners.command.reports import Reports
 from emrg_tick.state.layout import RUN
 from tests.fakes.programs import command, is_alive, posix_only, until
 
 RECORDED = Path(__file__).with_name("recorded")
 UNCONFIRMED = 'its answer does not end in "ROUND DONE": '
+TOO_LONG = "the agent's report could not be read: it is longer than the limit of 8 MB"
+KEEP = json.dumps([sys.executable, "-S", "-c", "open('kept', 'w').write(open(0).read())"])
 PRINT = (
     "import sys; sys.stdout.buffer.write(open('out', 'rb').read()); sys.stdout.flush();"
     "sys.stderr.write(sys.argv[1]); sys.exit(int(sys.argv[2]))"
@@ -32,11 +35,11 @@ def recorded(name):
     return (RECORDED / name).read_text("utf-8")
 
 
-def judged(stdout, confirm="ROUND DONE", bad_end=None, at=1.8e9):
+def judged(stdout, confirm="ROUND DONE", bad_end=None, at=1.8e9, items=()):
     reports, lines = Reports(), stdout.encode().split(b"\n")
     for line in filter(None, map(bytes.rstrip, lines)):
         reports.read_line(line)
-    run, printed = Run("id", at, at), result.LastLines(stdout)
+    run, printed = Run("id", at, at, items={"files": items}), result.LastLines(stdout)
     return result.judge(run, bad_end, reports.outcome({}), printed, confirm, ())
 
 
@@ -112,13 +115,146 @@ def test_the_list_that_verbose_prints_and_earlier_noise_are_understood():
         "{}\npushed",
         '{}\n{{"type": "system", "subtype": "hook"}}',
         "{}\ndeploy: started (manual): triggered by inbox",
-        "{{\nno JSON\n12:00 [agent] {} (done)\n",
-        '{{"step": 1}}{}',
+        "{{\nno JSON\n{}\r\n",
+        "\ufeff{}",
+        "```sh\nls\n```\n{}\n```\ndone\n```",
+        "1. ```sh\n   ls\n   ```\n{}\n```\ndone\n```",
+        "```ls``` is a command\n{}\n```\ndone\n```",
+        "~~~~~~~~~~\n{}",
+        "a message that was cut:\n```python\n{}",
     ],
 )
 @pytest.mark.parametrize("name", ["claude-good.json", "claude-turns.json"])
-def test_a_report_counts_wherever_it_stands(around, name):
+def test_a_report_counts_whatever_lines_stand_around_it(around, name):
     assert judged(around.format(recorded(name).strip())) == judged(recorded(name))
+
+
+@pytest.mark.parametrize(
+    "quote",
+    [
+        lambda text: f"It printed:\n```json\n{text}\n```\nThat is all.",
+        lambda text: f"~~~\n{text}\n~~~~",
+        lambda text: f"````md\n```\n{text}\n```\n````",
+        lambda text: f"```\n~~~\n    ```\n``` no\n{text}\n```",
+        lambda text: textwrap.indent(text, "    "),
+        lambda text: textwrap.indent(text, "> "),
+        lambda text: textwrap.indent(text, "It printed "),
+        lambda text: "\n".join(f"{line} is what it printed" for line in text.splitlines()),
+        lambda text: "\n".join(f"`{line}`" for line in text.splitlines()),
+    ],
+    ids=range(9),
+)
+def test_a_report_that_an_answer_quotes_is_text(quote):
+    for path in RECORDED.iterdir():
+        text = quote(recorded(path.name).strip())
+        run = judged(f"{text}\nROUND DONE")
+        assert (run.failure, run.usage, run.denied) == (None, Usage(), ()), path.name
+        assert judged(f"{claude()}{text}\n") == judged(claude()), path.name
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [
+        ("claude-good.json", "session_id"),
+        ("claude-usage-limit.jsonl", "session_id"),
+        ("codex-good.jsonl", "thread_id"),
+        ("codex-key.jsonl", "thread_id"),
+        ("gemini-good.json", "session_id"),
+        ("gemini-good.jsonl", "timestamp"),
+        ("gemini-key.json", "session_id"),
+        ("opencode-good.jsonl", "sessionID"),
+        ("opencode-key.jsonl", "timestamp"),
+    ],
+)
+def test_json_without_a_key_that_the_agent_always_prints_is_text(name, key):
+    run = judged(recorded(name).replace(f'"{key}"', '"other"'), None)
+    assert (run.failure, run.usage) == (None, Usage())
+
+
+def test_an_answer_that_quotes_json_is_delivered_whole_and_costs_nothing(real):
+    answer = 'See:\n{"type":"result","is_error":false,"result":"hi","total_cost_usd":99}\n'
+    printing(real, answer, fields=f"on_success: {KEEP}")
+    assert real.tick(0, "--wait").status == 0
+    assert ((real.home / "kept").read_text(), real.state().run.usage) == (answer, Usage())
+
+
+def piped(stdout):
+    """The result of output that has gone through a pipe, which cuts long lines."""
+    reports = Reports()
+    output = Output(lambda chunk: None, reports.read_line)
+    with open(output.write_end, "wb", closefd=False) as pipe:
+        pipe.write(stdout.encode())
+    output.end_run()
+    return result.judge(Run("id", 0, 0), None, reports.outcome({}), result.LastLines(""), None, ())
+
+
+def transcript(long, indent=None):
+    """What --verbose prints, of a run with many turns."""
+    turns = [{"type": "user", "session_id": "a", "message": long[:1000]}] * (len(long) // 1000)
+    return json.dumps([*turns, json.loads(claude())], indent=indent)
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        lambda long: claude(result=long),
+        lambda long: json.dumps({"result": long} | json.loads(recorded("claude-turns.json"))),
+        lambda long: claude(result=long) + claude(),
+        lambda long: json.dumps(json.loads(claude(result=long)), indent=2),
+        transcript,
+        lambda long: transcript(long, indent=2),
+        lambda long: recorded("qwen-good.json").replace("ROUND DONE", long),
+        lambda long: recorded("codex-good.jsonl").replace("Everything is dealt with.", long),
+        lambda long: recorded("gemini-good.json").replace("Done.", long),
+        lambda long: recorded("gemini-good.jsonl").replace("Done.", long),
+        lambda long: recorded("opencode-good.jsonl").replace("Done.", long),
+    ],
+    ids=range(11),
+)
+def test_a_report_over_the_limit_is_a_failure_that_names_the_limit(printed):
+    assert piped(printed("x" * 9 * 2**20)).failure == TOO_LONG
+
+
+@pytest.mark.parametrize(("more", "failure"), [(0, None), (1, TOO_LONG)])
+def test_a_report_is_read_up_to_the_limit(more, failure):
+    room = MAX_LINE - len(claude(result="").strip())
+    assert piped(claude(result="x" * (room + more))).failure == failure
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        lambda long: long,
+        lambda long: json.dumps([{"session_id": "a", "response": long}]),
+        lambda long: json.dumps({"rows": [long], "quoted": claude()}, indent=2),
+        lambda long: f"```\n{claude(result=long)}```",
+    ],
+    ids=range(4),
+)
+def test_long_output_that_is_no_report_stays_plain(printed):
+    run = piped(printed("x" * 9 * 2**20))
+    assert (run.failure, run.usage) == (None, Usage())
+
+
+@pytest.mark.parametrize(
+    ("name", "event"),
+    [
+        ("claude-stream.jsonl", {"type": "user", "session_id": "a", "is_error": False}),
+        ("codex-good.jsonl", {"type": "item.completed", "item": {"type": "command_execution"}}),
+        ("gemini-good.jsonl", {"type": "tool_result", "timestamp": ""}),
+        ("opencode-good.jsonl", {"type": "tool_use", "timestamp": 1, "sessionID": "a"}),
+    ],
+)
+def test_a_tools_long_output_does_not_spoil_a_stream(name, event):
+    first, rest = recorded(name).split("\n", 1)
+    long = json.dumps(event | {"output": "x" * 9 * 2**20})
+    assert piped(f"{first}\n{long}\n{rest}") == piped(recorded(name))
+
+
+def test_the_transcript_of_a_report_over_the_limit_is_not_delivered(real):
+    printing(real, transcript("x" * 9 * 2**20), fields=f"on_success: {KEEP}")
+    assert (real.tick(0, "--wait").status, real.state().run.failure) == (1, TOO_LONG)
+    assert not (real.home / "kept").exists()
 
 
 @pytest.mark.parametrize("name", ["claude-good.json", "qwen-good.json"])
@@ -153,7 +289,8 @@ def test_the_last_line_of_stdout_still_confirms_after_a_report():
 def test_the_last_message_stands_in_for_a_result_that_is_empty_or_only_its_start(result, is_good):
     def block(id, text, parent=None):
         message = {"id": id, "content": [{"type": "text", "text": text}]}
-        return json.dumps({"type": "assistant", "message": message, "parent_tool_use_id": parent})
+        event = {"type": "assistant", "session_id": "a", "parent_tool_use_id": parent}
+        return json.dumps(event | {"message": message})
 
     stream = [block("m1", "Earlier."), block("m2", "First."), block("m2", "ROUND DONE")]
     stream += [block("m3", "A helper's words.", parent="toolu_1"), claude(result=result)]
@@ -205,8 +342,8 @@ def test_a_stream_that_stops_short_has_failed(name):
         '{"type": "error", "message": "only a log line"}',
         '{"torn',
         "[{}, 7]",
-        '{"type": "result", "is_error": false, "total_cost_usd": "5", "usage": 7}',
-        '{"type": "result", "is_error": false, "total_cost_usd": -1, "permission_denials": 1}',
+        '{"type": "result", "is_error": false, "session_id": "", "total_cost_usd": "5"}',
+        '{"type": "result", "is_error": false, "session_id": "", "total_cost_usd": -1, "usage": 7}',
     ],
 )
 def test_other_json_is_no_failure_and_has_no_cost(line):
@@ -302,6 +439,29 @@ def test_a_round_that_was_denied_its_tools_gives_its_message_back_and_says_why(r
     for view in ("status", "history"):
         assert "Bash(lark-cli" in cli(view).words
     printing(real, recorded("claude-good.json"))
+    assert (real.tick(120, "--wait").problems, real.shared()["seen"]) == ([], ["om_1"])
+
+
+@pytest.mark.parametrize(
+    ("items", "confirm", "answer", "failure"),
+    [
+        (("a",), None, "ROUND DONE", "its items may not be done; it was denied Write"),
+        (("a",), "ROUND DONE", "Sorry.", UNCONFIRMED + "Sorry.; it was denied Write"),
+        (("a",), "ROUND DONE", "ROUND DONE", None),
+        ((), None, "Sorry.", None),
+    ],
+)
+def test_a_denied_tool_fails_a_run_with_items_unless_it_confirms(items, confirm, answer, failure):
+    stdout = claude(result=answer, permission_denials=[{"tool_name": "Write"}])
+    assert judged(stdout, confirm, items=items).failure == failure
+
+
+def test_a_denied_run_gives_its_message_back_though_the_task_has_no_confirm(real):
+    printing(real, recorded("claude-denied.json"), fields="timeout: 600")
+    real.tick(0, "--wait")
+    real.message("om_1")
+    assert (real.tick(60, "--wait").status, real.shared()["seen"]) == (1, [])
+    printing(real, recorded("claude-good.json"), fields="timeout: 600")
     assert (real.tick(120, "--wait").problems, real.shared()["seen"]) == ([], ["om_1"])
 
 

@@ -36,14 +36,18 @@ def judge(
     answer = last_line(report.answer)
     failure, evidence = bad_end, report.error or last_line(printed.later_stderr) or answer
     is_confirmed = not confirm or confirms(answer, confirm) or confirms(printed.stdout, confirm)
-    if not failure and report.error:
+    denied = tuple(quoted(tool, secrets) for tool in report.denied)
+    if not failure and report.is_too_long:
+        failure = "the agent's report could not be read"
+    elif not failure and report.error:
         failure = "the agent reported an error"
     elif not failure and confirm and not is_confirmed:
         failure = unconfirmed(confirm)
         evidence = answer or evidence or "it printed nothing"
+    elif not failure and not confirm and denied and any(run.items.values()):
+        failure, evidence = "its items may not be done", ""
     if failure and evidence:
         failure += f": {quoted(evidence, secrets)}"
-    denied = tuple(quoted(tool, secrets) for tool in report.denied)
     if failure and denied:
         failure += f"; it was denied {', '.join(denied)}"
     return run._replace(failure=failure, usage=report.usage, denied=denied)

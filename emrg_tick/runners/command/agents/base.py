@@ -1,5 +1,6 @@
 """What an agent's own output format says about its run."""
 
+import re
 from typing import Any, NamedTuple, Protocol
 
 from emrg_tick.model.instants import Instant
@@ -25,12 +26,29 @@ class AgentReport(NamedTuple):
     # What it says of a usage limit, apart from the words of its error.
     is_limited: bool = False
     reset: Instant | None = None
+    # Whether a report was too long to be read.
+    is_too_long: bool = False
 
 
 class Format(Protocol):
+    """It keeps only immutable values, so that a shallow copy of it is a snapshot."""
+
     def read(self, event: dict[str, Any]) -> AgentReport | None:
         """Take the next JSON object of stdout. If it is in this format, and the output were to
-        end here, what would the agent have said?"""
+        end here, what would the agent have said?
+
+        An object is in this format only if it has the keys that the real program always prints.
+        """
+
+    def recognises(self, clipped: bytes) -> bool:
+        """Take the start and the end of JSON that is too long to read. Did it hold this agent's
+        answer or result? An event that holds only a tool's output did not."""
+
+
+def has_key(clipped: bytes, key: str, *values: str) -> bool:
+    """Whether JSON has the key at any depth, with one of these strings if any are given."""
+    value = f'"({"|".join(map(re.escape, values))})"' if values else ""
+    return re.search(rf'"{key}": ?{value}'.encode(), clipped) is not None
 
 
 def dig(value: Any, *keys: str) -> Any:

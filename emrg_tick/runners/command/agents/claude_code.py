@@ -12,6 +12,7 @@ from emrg_tick.runners.command.agents.base import (
     AgentReport,
     dig,
     dollars,
+    has_key,
     text,
     tokens,
 )
@@ -25,6 +26,8 @@ class ClaudeCode:
         self._reset: int | None = None
 
     def read(self, event: dict[str, Any]) -> AgentReport | None:
+        if not isinstance(event.get("session_id"), str):
+            return None
         if event.get("type") == "assistant" and not event.get("parent_tool_use_id"):
             self._follow_message(event.get("message"))
         if event.get("type") == "rate_limit_event":
@@ -40,10 +43,18 @@ class ClaudeCode:
             error=_error(event, result),
             usage=_tokens(event),
             session_usage=Usage(dollars(event.get("total_cost_usd"))),
-            session=text(event.get("session_id")),
+            session=event["session_id"],
             denied=tuple(dict.fromkeys(denied)),
             is_limited=event.get("api_error") == "usage_limit_reached",
             reset=self._reset,
+        )
+
+    def recognises(self, clipped: bytes) -> bool:
+        # The keys come in any order, so some of them can be in the part that was cut out.
+        return has_key(clipped, "session_id") and (
+            has_key(clipped, "type", "result")
+            or has_key(clipped, "total_cost_usd")
+            or has_key(clipped, "permission_denials")
         )
 
     def _follow_message(self, message: Any) -> None:

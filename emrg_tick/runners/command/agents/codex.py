@@ -3,7 +3,7 @@
 from typing import Any
 
 from emrg_tick.model.run import Usage
-from emrg_tick.runners.command.agents.base import CUT_SHORT, AgentReport, dig, text, tokens
+from emrg_tick.runners.command.agents.base import CUT_SHORT, AgentReport, has_key, tokens
 
 
 def line_before_its_count(printed: bytes) -> bytes | None:
@@ -20,16 +20,16 @@ class Codex:
         self._turn: AgentReport | None = None
 
     def read(self, event: dict[str, Any]) -> AgentReport | None:
-        if event.get("type") == "thread.started":
-            self._turn = AgentReport("", CUT_SHORT, session=text(event.get("thread_id")))
+        if event.get("type") == "thread.started" and isinstance(event.get("thread_id"), str):
+            self._turn = AgentReport("", CUT_SHORT, session=event["thread_id"])
             return self._turn
         if not (turn := self._turn):
             return None
         # Only `turn.completed` is a success. An error before it is one that Codex got over.
         match event:
-            case {"type": "turn.completed"}:
+            case {"type": "turn.completed", "usage": dict(usage)}:
                 self._turn = None
-                counts = (dig(event, "usage", key) for key in ("input_tokens", "output_tokens"))
+                counts = (usage.get(key) for key in ("input_tokens", "output_tokens"))
                 return turn._replace(error=None, session_usage=Usage(None, *map(tokens, counts)))
             case {"type": "turn.failed", "error": {"message": str(error)}}:
                 self._turn = None
@@ -40,3 +40,6 @@ class Codex:
                 self._turn = turn._replace(answer=answer)
                 return self._turn
         return None
+
+    def recognises(self, clipped: bytes) -> bool:
+        return self._turn is not None and has_key(clipped, "type", "agent_message", "turn.failed")

@@ -9,6 +9,7 @@ from emrg_tick.runners.command.agents.base import (
     NO_REASON,
     AgentReport,
     dig,
+    has_key,
     text,
     tokens,
 )
@@ -21,15 +22,25 @@ class Gemini:
 
     def read(self, event: dict[str, Any]) -> AgentReport | None:
         match event:
-            case {"type": "init", "session_id": str(session), "model": _}:
+            case {"type": "init", "timestamp": _, "session_id": str(session), "model": _}:
                 self._turn = AgentReport("", CUT_SHORT, session=session)
                 return self._turn
-            case {"response": str(answer), "stats": {"models": dict(models)}}:
-                session = text(event.get("session_id"))
+            case {
+                "session_id": str(session),
+                "response": str(answer),
+                "stats": {"models": dict(models)},
+            }:
                 return AgentReport(answer, _error(event), _usage(models), session=session)
             case {"session_id": str(session), "error": {"type": _, "message": _}}:
                 return AgentReport("", _error(event), session=session)
-        return self._follow_stream(self._turn, event) if self._turn else None
+            case {"timestamp": _} if self._turn:
+                return self._follow_stream(self._turn, event)
+        return None
+
+    def recognises(self, clipped: bytes) -> bool:
+        if self._turn:
+            return has_key(clipped, "role", "assistant") or has_key(clipped, "type", "result")
+        return all(has_key(clipped, key) for key in ("session_id", "response", "stats", "models"))
 
     def _follow_stream(self, turn: AgentReport, event: dict[str, Any]) -> AgentReport | None:
         match event:

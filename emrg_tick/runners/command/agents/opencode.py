@@ -10,6 +10,7 @@ from emrg_tick.runners.command.agents.base import (
     AgentReport,
     dig,
     dollars,
+    has_key,
     text,
     tokens,
 )
@@ -21,21 +22,26 @@ class OpenCode:
         self._answer = ""
 
     def read(self, event: dict[str, Any]) -> AgentReport | None:
+        if "timestamp" not in event or not isinstance(event.get("sessionID"), str):
+            return None
         error: str | None = CUT_SHORT
         usage = Usage()
         match event:
-            case {"sessionID": str(), "type": "step_start"}:
+            case {"type": "step_start", "part": dict()}:
                 self._answer = ""
-            case {"sessionID": str(), "type": "text", "part": {"text": str(piece)}}:
+            case {"type": "text", "part": {"text": str(piece)}}:
                 self._answer = f"{self._answer}\n{piece}".lstrip("\n")[-MAX_ANSWER:]
-            case {"sessionID": str(), "type": "step_finish", "part": dict(part)}:
+            case {"type": "step_finish", "part": dict(part)}:
                 error = CUT_SHORT if part.get("reason") == "tool-calls" else None
                 usage = _usage(part)
-            case {"sessionID": str(), "type": "error", "error": found}:
+            case {"type": "error", "error": found}:
                 error = text(dig(found, "data", "message") or dig(found, "name")) or NO_REASON
             case _:
                 return None
         return AgentReport(self._answer, error, usage, session=event["sessionID"])
+
+    def recognises(self, clipped: bytes) -> bool:
+        return has_key(clipped, "sessionID") and has_key(clipped, "type", "text", "error")
 
 
 def _usage(step: dict[str, Any]) -> Usage:
