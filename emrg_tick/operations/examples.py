@@ -13,7 +13,8 @@ class Example(NamedTuple):
     about: str
     # What it needs before it can run.
     needs: str = ""
-    # Where it puts the files that examples share, which lie outside its folder.
+    # Where it puts the files that examples share, which lie outside its folder. Each comes from
+    # that same path among the examples, or else from their top folder.
     shared: tuple[str, ...] = ()
     # Whether its command must start in the home, beside rants.jsonl.
     works_in_the_home: bool = False
@@ -22,6 +23,11 @@ class Example(NamedTuple):
 _KEY = "Put ANTHROPIC_API_KEY=... in ~/.agent.env"
 _LARK = "log lark-cli in; `emrg-tick doctor` says how"
 _INBOX = ("feishu_prompt.md", "work/lark.py")
+_ROUNDS = tuple(
+    f"{source}/{file}"
+    for source in ("mail", "github", "telegram")
+    for file in ("round.py", "prompt.md")
+)
 EXAMPLES = {
     "demo": Example("a stand-in agent that needs no account", works_in_the_home=True),
     "emrg": Example(
@@ -38,7 +44,9 @@ EXAMPLES = {
     "telegram": Example("it answers for a bot", f"{_KEY}, and your bot in tasks.yml."),
     "feed": Example("it sums up new releases", f"{_KEY}."),
     "crontab": Example(
-        "ten ordinary jobs", "Keep the tasks that you want, and give them your own commands."
+        "ten ordinary jobs",
+        "Keep the tasks that you want, and give them your own commands.",
+        _INBOX + _ROUNDS,
     ),
 }
 EMRG = "emrg"
@@ -56,7 +64,10 @@ def files_of(name: str) -> dict[Path, bytes]:
         raise ConfigError(f'there is no example "{name}"; write one of {", ".join(EXAMPLES)}')
     root = next(root for root in _ROOTS if (root / name).is_dir())
     own = {path.relative_to(root / name): path for path in sorted((root / name).rglob("*"))}
-    sources = own | {Path(file): root / Path(file).name for file in EXAMPLES[name].shared}
+    sources = own | {
+        file: root / (file if (root / file).exists() else file.name)
+        for file in map(Path, EXAMPLES[name].shared)
+    }
     contents = {
         relative: path.read_bytes()
         for relative, path in sources.items()
