@@ -26,7 +26,8 @@ def set_up(real, cli, open_source, user):
     def set_up(name):
         source, agent = open_source(name), user / "claude"
         agent.write_text(
-            f"#!/bin/sh\ncat >>{real.home}/given\ncat <<'END'\n{json.dumps(REPORT)}\nEND\n"
+            f'#!/bin/sh\nprintf %s "$2" >{real.home}/after-p\n'
+            f"cat >>{real.home}/given\ncat <<'END'\n{json.dumps(REPORT)}\nEND\n"
             f"! tail -n 1 {real.home}/given | grep -q poison\n"
         )
         agent.chmod(0o755)
@@ -54,6 +55,18 @@ def test_an_item_reaches_the_agent_and_its_cost_is_recorded(real, cli, set_up, n
     if name in ("mail", "github"):
         (kept,) = [*real.home.glob("digest.md"), *real.home.glob("reviews/*.md")]
         assert kept.read_text() == "Hello.\n"
+
+
+@pytest.mark.parametrize("name", ["files", "mail", "github", "telegram", "feed"])
+def test_the_examples_own_words_come_first_even_with_an_empty_prompt_file(real, set_up, name):
+    source, _ = set_up(name)
+    (real.home / "prompt.md").write_text("")
+    source.text = "/cost"
+    source.add()
+    assert real.tick(300, "--wait").problems == []
+    argument, stdin = ((real.home / file).read_text("utf-8") for file in ("after-p", "given"))
+    prompt = stdin if argument.startswith("--") else argument
+    assert prompt.lstrip().startswith(("-----\n", "Your job follows"))
 
 
 @pytest.mark.parametrize("name", ["mail", "github", "telegram"])

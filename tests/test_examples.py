@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from emrg_tick.conditions import feishu
 from tests.fakes import lark_cli, programs, rounds
 from tests.fakes.programs import ROOT
 
@@ -127,3 +128,16 @@ def test_every_example_loads_with_no_warning(rig, example):
     rig.file.write_bytes((ROOT / "examples" / example / "tasks.yml").read_bytes())
     report = json.loads(rig.installed("check", "--json").stdout)
     assert (report["errors"], report["warnings"], len(report["tasks"]) > 0) == ([], [], True)
+
+
+@pytest.mark.parametrize("example", ["claude", "codex", "crontab"])
+def test_a_feishu_example_has_a_budget_and_stays_within_the_lower_free_quota(rig, cli, example):
+    """A workday brings 5 mentions and 20 direct messages. With the replies, those are 50 hits."""
+    cli("init", example)
+    task = rig.records()[0].task
+    assert task.max_wakes_per_day if example == "codex" else task.max_cost_per_day
+    checks = cli("forecast", "--json").json["feishu_polls_a_month"]
+    searches = feishu.api_calls(hits=5) + feishu.api_calls(hits=50)
+    # At worst each check starts a run, which searches again. A message costs two lists and a reply.
+    calls = checks * 2 * searches + 22 * 25 * 3
+    assert checks > 0 and calls < min(feishu.FREE_QUOTAS)

@@ -1,12 +1,13 @@
 # A day to rehearse with `emrg-tick simulate`, which starts nothing. To have it test your task file,
-# add `expect`: a list of every run, each such as {task: inbox, after: 0m, cause: cadence}.
-start: 2026-10-26T08:00:00+08:00 # the first tick
+# add `expect`: a list of every run, each such as {task: inbox, after: 1h, cause: cadence}.
+start: 2026-10-26T08:00:00+08:00 # the first tick, an hour before the task's hours begin
 length: 1d
 run_time: 3m # how long each run takes
+run_cost: 0.25 # and what it costs, in dollars
 events: # `after` counts from the start
   - {after: 72m, arrives: feishu}
-  - {after: 76m, arrives: feishu, count: 2} # during the run that the first one woke
-  - {after: 3h, down: feishu, for: 30m} # polls answer unknown
+  - {after: 91m, arrives: feishu, count: 2} # during the run that the first one woke
+  - {after: 3h, down: feishu, for: 45m} # polls answer unknown
   - {after: 190m, arrives: feishu}
   - {after: 5h, fails: inbox} # its next run fails
   - {after: 5h, arrives: feishu}

@@ -4,14 +4,14 @@
   when:
     files: {every: 1m, path: scans/*.pdf}
   items: 10
-  # The prompt, and then the list of what there is to do.
+  # The prompt, and then the list of what there is to do. The words after -p come first, so that
+  # a stranger's text never does, even if prompt.md is empty.
   run: >-
-    cat - "$EMRG_TICK_ITEMS" |
-    claude -p --output-format json --restricted --strict-mcp-config --permission-mode dontAsk
+    cat - "$EMRG_TICK_ITEMS" | claude -p "Your job follows, and then its items."
+    --output-format json --restricted --strict-mcp-config --permission-mode dontAsk
     --tools Read,Edit,Write --allowedTools 'Edit(./index.md)'
   cwd: scans # the only folder that it can read
   stdin: prompt.md
-  env: {CLAUDE_CODE_DISABLE_ATTACHMENTS: 1} # or an @path in the prompt attaches that file
   env_file: ~/.agent.env # ANTHROPIC_API_KEY=...
   confirm: ROUND DONE
   max_cost_per_day: 5

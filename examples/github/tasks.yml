@@ -9,7 +9,6 @@
         --tools, ""]
   on_success: [python3, round.py] # keeps the answer in reviews/
   stdin: prompt.md
-  env: {CLAUDE_CODE_DISABLE_ATTACHMENTS: 1} # or an @path in the prompt attaches that file
   env_file: ~/.agent.env # ANTHROPIC_API_KEY=...
   confirm: ROUND DONE
   max_cost_per_day: 5

@@ -16,7 +16,6 @@
   on_success: cat >> digest.md
   stdin: prompt.md
   env:
-    CLAUDE_CODE_DISABLE_ATTACHMENTS: 1 # or an @path in a message attaches that file
     IMAP_HOST: *host
     IMAP_USER: *user
     IMAP_PASSWORD_FILE: *password

@@ -14,7 +14,6 @@
   stdin: prompt.md
   on_success: [python3, round.py] # sends the answer, and confirms the update
   env:
-    CLAUDE_CODE_DISABLE_ATTACHMENTS: 1 # or an @path in a message attaches that file
     TELEGRAM_TOKEN_FILE: *token
   env_file: ~/.agent.env # ANTHROPIC_API_KEY=...
   confirm: ROUND DONE

@@ -6,11 +6,9 @@ import subprocess
 import time
 from pathlib import Path
 
-import yaml
-
+from tests.agents.ten_jobs import point_the_jobs_at
 from tests.fakes import programs
 from tests.fakes.rig import Rig
-from tests.fakes.sources import SOURCES
 
 REPORT = json.dumps(
     {
@@ -23,10 +21,10 @@ REPORT = json.dumps(
 )
 # The nightly job fails once. Those of the checkout take a moment, so that an overlap would show.
 AGENT = f"""#!/bin/sh
-echo "+$EMRG_TICK_TASK" >>order
-[ $EMRG_TICK_TASK = nightly ] && mkdir failed 2>/dev/null && exit 1
+echo "+$EMRG_TICK_TASK" >>~/order
+[ $EMRG_TICK_TASK = nightly ] && mkdir ~/failed 2>/dev/null && exit 1
 sleep 1
-echo "-$EMRG_TICK_TASK" >>order
+echo "-$EMRG_TICK_TASK" >>~/order
 echo '{REPORT}'
 """
 
@@ -37,30 +35,24 @@ def emrg_tick(*words):
     return done.stdout
 
 
-def make_it_ours(rig, sources):
-    """Accounts are the stand-ins', and the slots and hours are those of this minute's test."""
-    tasks = yaml.safe_load(rig.file.read_text("utf-8"))
+def make_it_ours(rig, tasks):
+    """The slots are those of this minute's test."""
     for task in tasks:
-        for name, options in task.get("when", {}).items():
-            own = options if isinstance(options, dict) else {}
-            task["when"][name] = own | sources[name].options | {"every": 60}
         if "cron" in task:
             task["cron"] = time.strftime("%M * * * *", time.gmtime(rig.now + 120))
-        if "hours" in task:
-            task["hours"] = [{"days": "workdays"}, {"days": "holidays"}]
     rig.write(json.dumps(tasks, ensure_ascii=False))
     return {task["name"] for task in tasks}
 
 
-def test_ten_jobs_run_with_no_wrapper(user):
+def test_ten_jobs_run_under_cron(user):
     emrg_tick("init", "crontab")
     rig = Rig(user / ".emrg-tick")
     rig.now = time.time() - 900
-    sources = {name: kind(rig) for name, kind in SOURCES.items()}
-    names = make_it_ours(rig, sources)
     (user / "claude").write_text(AGENT)
     (user / "claude").chmod(0o755)
     os.environ["PATH"] = f"{user}:{Path(programs.command()).parent}:/usr/sbin:/usr/bin:/bin"
+    sources, tasks = point_the_jobs_at(rig)
+    names = make_it_ours(rig, tasks)
     rig.install_lark()
     # The first checks, and the slots with the failure, are dated back so that cron need not wait.
     for after in (0, 120):
@@ -77,7 +69,7 @@ def test_ten_jobs_run_with_no_wrapper(user):
     with subprocess.Popen(["cron", "-f"]) as cron:
         try:
             while {f"-{name}" for name in names} - set(
-                order := (rig.home / "order").read_text().split()
+                order := (user / "order").read_text().split()
             ):
                 assert time.monotonic() < deadline, order
                 time.sleep(1)
