@@ -6,10 +6,10 @@
   hours: {days: workdays, from: "09:00", to: "18:00"}
   # work/.codex/ shuts Codex in its sandbox, and lets one command out. Codex reads it only in a
   # folder that it trusts. -c trusts the folder for this run, and changes none of your settings.
-  # On Windows, write the full path of work/ in place of $(pwd -P).
+  # On Windows, write the full path of work/ in place of $(pwd -P), with each \ doubled.
   run: >-
     codex exec --json --skip-git-repo-check
-    -c "projects={'$(pwd -P)'={trust_level='trusted'}}"
+    -c "projects={\"$(pwd -P)\"={trust_level='trusted'}}"
   cwd: work
   stdin: feishu_prompt.md
   confirm: ROUND DONE

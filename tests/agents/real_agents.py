@@ -146,7 +146,7 @@ def test_answered_messages_wake_once_and_the_users_settings_stay(desk, example):
 def test_codex_follows_its_rule_in_a_linked_folder_of_a_repository(desk):
     desk.copy("examples/codex/tasks.yml")
     subprocess.run(["git", "init", "--quiet", desk.user], check=True)
-    (desk.home / "work").rename(elsewhere := desk.user / "my wörk.d")
+    (desk.home / "work").rename(elsewhere := desk.user / "Zoë's work.d")
     (desk.home / "work").symlink_to(elsewhere)
     assert desk.after(0).returncode == 0
     assert (elsewhere / "inbox-sweep.json").exists()
