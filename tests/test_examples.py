@@ -134,8 +134,7 @@ def test_every_example_loads_with_no_warning(rig, example):
 def test_a_feishu_example_has_a_budget_and_stays_within_the_lower_free_quota(rig, cli, example):
     """A workday brings 5 mentions and 20 direct messages. With the replies, those are 50 hits."""
     cli("init", example)
-    task = rig.records()[0].task
-    assert task.max_wakes_per_day if example == "codex" else task.max_cost_per_day
+    assert rig.records()[0].task.max_cost_per_day
     checks = cli("forecast", "--json").json["feishu_polls_a_month"]
     searches = feishu.api_calls(hits=5) + feishu.api_calls(hits=50)
     # At worst each check starts a run, which searches again. A message costs two lists and a reply.

@@ -13,5 +13,5 @@
   cwd: work
   stdin: feishu_prompt.md
   confirm: ROUND DONE
-  max_wakes_per_day: 20 # its budget, in runs, since Codex reports no cost
+  max_cost_per_day: 20 # Codex reports no cost, so each run counts as $1
   timeout: 30m
