@@ -84,8 +84,23 @@ class Daemon:
     def note(self, name, at, **line):
         self.history(name).parent.mkdir(parents=True, exist_ok=True)
         line = {"timestamp": datetime.fromtimestamp(at).isoformat()} | line
-        with self.history(name).open("a", encoding="utf-8") as file:
-            file.write(json.dumps(line, ensure_ascii=False) + "\n")
+        day = self.history(name).with_name(f"history_{datetime.fromtimestamp(at):%y%m%d}.jsonl")
+        # Whether a newer daemon keeps a file for each day is not known, so this one does not.
+        for path in [self.history(name)] + [day] * (not self.newer):
+            with path.open("a", encoding="utf-8") as file:
+                file.write(json.dumps(line, ensure_ascii=False) + "\n")
+
+    def chat(self, name, at, answer=None):
+        """A person writes in the task's session. With no answer, the agent is still at work."""
+        self.note(name, at, type="message", role="user", content="How is it going?")
+        self.note(name, at, type="tool_result", content="fine", error=False)
+        if answer is not None:
+            self.note(name, at, type="message", role="assistant", content=answer)
+
+    def compact(self, name):
+        kept = self.history(name).read_bytes().splitlines(keepends=True)[-5:]
+        summary = {"timestamp": datetime.fromtimestamp(self.rig.now).isoformat(), "type": "summary"}
+        self.history(name).write_bytes(b"".join([json.dumps(summary).encode(), b"\n", *kept]))
 
     def stop_cleanly(self):
         """As the older daemon does, which records a round that it cuts short."""

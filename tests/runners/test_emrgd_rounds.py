@@ -1,11 +1,14 @@
 """A round of the daemon's is judged by its session's history, and its task may have hours."""
 
 import json
+import time
 import tracemalloc
+from datetime import datetime
 
 import pytest
 
-from emrg_tick.runners.emrgd import traces
+from emrg_tick.runners.emrgd import judging, traces
+from tests.fakes.programs import posix_only
 from tests.fakes.rig import START
 
 TASK = "type: mine, interval: 900000, when: {feishu: 60}"
@@ -79,6 +82,106 @@ def test_a_round_is_judged_apart_from_a_later_one(rig, daemon, cli, answer, late
     rig.tick(10 if later_round == "running" else 100)
     ends = [one["kind"] for one in cli("history", "--json").json["events"] if "seconds" in one]
     assert ends[0] == ("succeeded" if answer else "failed")
+
+
+def first_answer(cli):
+    first = cli("answers", "--json").json["answers"][0]
+    return first["result"], first["text"]
+
+
+@pytest.mark.parametrize("fields", [TASK, CONFIRM])
+@pytest.mark.parametrize("chat_answer", [None, "Hello.", "Yes. ROUND DONE"])
+@pytest.mark.parametrize("answer", [None, "ROUND DONE"])
+def test_a_chat_after_a_round_changes_no_verdict(rig, daemon, cli, answer, chat_answer, fields):
+    woken(rig, daemon, fields, answer=answer)
+    rig.now += 31
+    daemon.catch_up()
+    daemon.chat("inbox", rig.now, chat_answer)
+    assert ("answered" in cli("logs", "inbox").out) == bool(answer)
+    rig.tick(10)
+    assert first_answer(cli) == (("ok", answer) if answer else ("failed", ""))
+
+
+@pytest.mark.parametrize("answer", [None, "ROUND DONE"])
+def test_a_chat_that_compacts_the_round_away_changes_no_verdict(rig, start_daemon, cli, answer):
+    woken(rig, daemon := start_daemon(), answer=answer)
+    rig.now += 31
+    daemon.catch_up()
+    for _ in range(3):
+        daemon.chat("inbox", rig.now, "Hello." if answer else "Yes. ROUND DONE")
+    daemon.compact("inbox")
+    assert rig.tick(10).said.count("cut off") == (not answer)
+    assert first_answer(cli) == (("ok", answer) if answer else ("failed", ""))
+
+
+def test_a_round_whose_prompt_was_compacted_away_is_judged(rig, daemon, cli):
+    woken(rig, daemon, answer="ROUND FAILED")
+    for _ in range(6):
+        daemon.note("inbox", rig.now + 1, type="tool_result", content="more")
+    daemon.compact("inbox")
+    rig.tick(60)
+    assert first_answer(cli) == ("failed", "ROUND FAILED")
+
+
+@pytest.mark.parametrize(("fields", "result"), [(CONFIRM, "ok"), (TASK, "failed")])
+def test_only_confirm_shows_that_a_round_finished_after_someone_wrote_in_it(
+    rig, daemon, cli, fields, result
+):
+    woken(rig, daemon, fields)
+    daemon.chat("inbox", rig.now + 5)
+    assert ("without `confirm`" in rig.tick(60).said) == (result == "failed")
+    assert first_answer(cli)[0] == result
+
+
+def test_a_round_that_crosses_midnight_is_read_from_both_days(rig, start_daemon, cli):
+    rig.now = START + 86400 - 70
+    woken(rig, daemon := start_daemon(), TASK)
+    daemon.chat("inbox", rig.now + 5)
+    assert "someone wrote in its session" in rig.tick(60).said
+    assert len(list(daemon.history("inbox").parent.glob("history_*"))) == 2
+
+
+def verdict(span, *lines):
+    """Each line is a time, and then "?" for a request, or the text of an answer."""
+    steps = [
+        traces.Step(
+            traces.Kind.REQUEST if text == "?" else traces.Kind.ANSWER,
+            datetime.fromtimestamp(at).isoformat(),
+            text,
+        )
+        for at, text in reversed(lines)
+    ]
+    return judging.judge(steps, span, "DONE")
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        # The prompt waited for a chat that was under way.
+        ([(-9, "?"), (2, "Hello."), (2, "?"), (9, "DONE")], (None, "DONE")),
+        # The daemon added a chat to the round just as that answered.
+        ([(0, "?"), (9, "DONE"), (9, "?"), (12, "Hello.")], (None, "DONE")),
+        ([(-9, "DONE"), (40, "?"), (41, "DONE")], (judging.NEVER_BEGUN, "")),
+        ([(40, "?"), (41, "DONE")], None),
+    ],
+)
+def test_a_chat_at_the_edge_of_a_round_is_not_taken_for_it(lines, expected):
+    span = judging.Span(START, START + 20)
+    assert verdict(span, *((START + at, text) for at, text in lines)) == expected
+
+
+@posix_only
+@pytest.mark.parametrize(("earlier", "start"), [(2400, 5400), (600, 1800), (600, 3595)])
+def test_a_round_in_the_hour_that_clocks_repeat_is_found(monkeypatch, earlier, start):
+    one_o_clock = datetime.fromisoformat("2026-11-01T01:00-04:00").timestamp()
+    earlier, start = one_o_clock + earlier, one_o_clock + start
+    lines = (earlier, "?"), (earlier + 9, "No."), (start, "?"), (start + 9, "DONE")
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "America/New_York")
+        time.tzset()
+        found = verdict(judging.Span(start, start + 20), *lines)
+    time.tzset()
+    assert found == (None, "DONE")
 
 
 def line(**fields):

@@ -11,7 +11,7 @@ from emrg_tick.model import instants
 from emrg_tick.model.instants import NEVER, SLACK, Instant
 from emrg_tick.model.run import Run
 from emrg_tick.model.state import State
-from emrg_tick.runners.emrgd.judging import Judgement, readings
+from emrg_tick.runners.emrgd.judging import Judgement, Span, readings
 from emrg_tick.runners.emrgd.snapshot import DaemonSnapshot, remembered
 from emrg_tick.runners.emrgd.traces import Traces, history_path
 
@@ -23,8 +23,8 @@ _LONGEST_POLL = 420
 _SAME_RUN = 60
 # The timer is given in whole seconds from now, so it wobbles.
 _WOBBLE = 3
-# Is given a run's start, and that of the next. None if it cannot tell.
-Judge = Callable[[Instant, Instant], Judgement | None]
+# It answers None if it cannot tell.
+Judge = Callable[[Span], Judgement | None]
 
 
 class Followed(NamedTuple):
@@ -73,7 +73,10 @@ def follow(
     # A run is recorded a moment before it stops running.
     is_closing = started and abs((_start(snapshot.recorded, now) or 0) - started) < 1
     next_start = started if started and running and not is_closing else NEVER
-    judgement = judge(recorded, next_start) if recorded else None
+    judgement = None
+    if recorded:
+        recorded_at = log_time if log_time and log_time >= recorded else None
+        judgement = judge(Span(recorded, recorded_at, next_start))
     outcome = judgement or Judgement(cut_short)
     if recorded:
         snapshot = snapshot._replace(is_unjudged=judgement is None)
@@ -84,7 +87,8 @@ def follow(
         # its clock and zone say.
         if recorded and (daemon == before.daemon or recorded >= run.started - SLACK):
             is_the_record = not run.started + _SAME_RUN < recorded <= now
-            own = outcome if is_the_record else judge(run.started, recorded) or Judgement(None)
+            earlier = Span(run.started, next_start=recorded)
+            own = outcome if is_the_record else judge(earlier) or Judgement(None)
             runs.append(_judged(run._replace(ended=end_of(run.started, now)), own))
             recorded = None if is_the_record else recorded
         elif running and before.started in ("", snapshot.started):
@@ -106,6 +110,16 @@ def follow(
         # With no start given, take the earliest possible, so that it satisfies nothing new.
         runs.append(_daemons_run(started or state.last_run or now - instants.DAY))
     return Followed(tuple(runs), busy=running, snapshot=snapshot)
+
+
+def last_span(row: dict[str, Any], traces: Traces, state: State, now: Instant) -> Span | None:
+    """The times of the task's last run, whether or not a tick has seen it."""
+    text = str(row.get("last_run_at") or remembered(state).recorded)
+    recorded = _start(text, traces.recorded_at or now)
+    starts = (recorded, _number(row.get("started_at")), state.run and state.run.started)
+    if not (started := max(filter(None, starts), default=None)):
+        return None
+    return Span(started, traces.recorded_at if (traces.recorded_at or 0) >= started else None)
 
 
 def _end_by_the_timer(

@@ -1,5 +1,6 @@
 """The runner for tasks without `run`: the EMRG daemon's manual trigger."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -101,14 +102,16 @@ class EmrgdRunner(Runner):
     def log(self, task: str) -> bytes:
         """The last answer. The daemon keeps the rest."""
         with self.session():
-            path = traces.history_path(self._rows.get(task, {}))
-        path = path or remembered(TaskStore(self._directory, task).state).history
-        last, log = next(traces.last_steps(path), None), folder.log(self._settings.home)
-        if not last:
+            row = self._rows.get(task, {})
+        home, state = self._settings.home, TaskStore(self._directory, task).state
+        path, log = traces.history_path(row) or remembered(state).history, folder.log(home)
+        span = following.last_span(row, traces.read(home, task), state, time.time())
+        own = judging.own_steps(traces.last_steps(path), span) if span else None
+        if own is None:
             text = f"The history of its runs cannot be read, or it has had none. See {log}."
-        elif last.answer is not None:
-            text = f"--- {last.time[:19]} answered\n{last.answer}"
-        elif self._rows.get(task, {}).get("running"):
+        elif own and own[-1].kind is traces.Kind.ANSWER:
+            text = f"--- {own[-1].time[:19]} answered\n{own[-1].answer}"
+        elif row.get("running"):
             text = f"Its run is still running. See {log}."
         else:
             text = f"Its last run left no answer. See {log}."
@@ -143,10 +146,8 @@ class EmrgdRunner(Runner):
         return _refused(task, f"emrgd does not know it; {_IF_UNKNOWN}")
 
 
-def _judge(
-    task: Task, state: State, history: str, started: Instant, until: Instant
-) -> judging.Judgement | None:
-    found = judging.judge(traces.last_steps(history), started, until, task.confirm)
+def _judge(task: Task, state: State, history: str, span: judging.Span) -> judging.Judgement | None:
+    found = judging.judge(traces.last_steps(history), span, task.confirm)
     # A daemon that has come to write somewhere else must not fail run after run.
     last_failure = (state.last_failed and state.last_failed.failure) or ""
     was_so_before = remembered(state).is_unjudged or last_failure.startswith(judging.NEVER_BEGUN)

@@ -7,6 +7,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from emrg_tick.system import files
 _LOG_TAIL = 2**16
 _HISTORY_TAIL = 4 * 2**20
 _MOST_STEPS = 2000
+_MOST_DAYS = 31
 
 
 class Traces(NamedTuple):
@@ -28,13 +30,23 @@ class Traces(NamedTuple):
     status_at: Instant | None = None
 
 
-class Step(NamedTuple):
-    """A line of a session's history: a prompt, a call of a tool, its result, or an answer."""
+class Kind(Enum):
+    # The prompt of a run, or what a person wrote in its session. The two look the same.
+    REQUEST = auto()
+    # A call of a tool, or its result.
+    WORK = auto()
+    # A message of the agent's with no tool call, which is what ends a finished run.
+    ANSWER = auto()
+    UNREADABLE = auto()
 
+
+class Step(NamedTuple):
+    """A line of a session's history."""
+
+    kind: Kind
     # In the daemon's local time, as it wrote that.
-    time: str
-    # Only for a message of the agent's with no tool call, which is what ends a finished run.
-    answer: str | None
+    time: str = ""
+    answer: str = ""
 
 
 def read(home: Path, task: str) -> Traces:
@@ -61,21 +73,39 @@ def history_path(row: dict[str, Any]) -> str:
 
 
 def last_steps(path: str) -> Iterator[Step]:
-    """The newest first. They stop at a line that cannot be read, as what it said is unknown."""
-    data = _tail(Path(path), _HISTORY_TAIL)[1].rstrip() if path else b""
-    for line in reversed(data.rsplit(b"\n", _MOST_STEPS)):
-        match _object(line):
-            case {"type": "message", "role": "assistant", "timestamp": str(time)} as message:
-                content = message.get("content") or ""
-                if not isinstance(content, str):
-                    return
-                yield Step(time, None if message.get("tool_calls") else content)
-            case {"type": "message" | "tool_call" | "tool_result", "timestamp": str(time)}:
-                yield Step(time, None)
-            case {"type": "summary" | "context"}:
-                continue
-            case _:
-                return
+    """The newest first.
+
+    The daemon rewrites the history when it compacts or clears a session. It also writes each line
+    to a file for the day, which it never rewrites, so those are read if there are any.
+    """
+    if not path:
+        return
+    days: list[Path] = []
+    with suppress(OSError, ValueError):
+        days = sorted(Path(path).parent.glob(f"history_{'[0-9]' * 6}.jsonl"), reverse=True)
+    for file in days[:_MOST_DAYS] or [Path(path)]:
+        data = _tail(file, _HISTORY_TAIL)[1]
+        lines = data.rstrip().rsplit(b"\n", _MOST_STEPS) if data else []
+        yield from filter(None, map(_step, reversed(lines)))
+        if len(data) == _HISTORY_TAIL or len(lines) > _MOST_STEPS:
+            return
+
+
+def _step(line: bytes) -> Step | None:
+    """None for a line that is the daemon's own note."""
+    match _object(line):
+        case {"type": "message", "role": "user", "timestamp": str(time)}:
+            return Step(Kind.REQUEST, time)
+        case {"type": "message", "role": "assistant", "timestamp": str(time)} as message:
+            if message.get("tool_calls"):
+                return Step(Kind.WORK, time)
+            if isinstance(content := message.get("content") or "", str):
+                return Step(Kind.ANSWER, time, content)
+        case {"type": "tool_call" | "tool_result", "timestamp": str(time)}:
+            return Step(Kind.WORK, time)
+        case {"type": "summary" | "context"} | {"type": "message", "role": "system"}:
+            return None
+    return Step(Kind.UNREADABLE)
 
 
 def _tail(path: Path, most: int) -> tuple[Instant | None, bytes]:
