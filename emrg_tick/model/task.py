@@ -70,6 +70,8 @@ class Task(NamedTuple):
     max_cost_per_day: float | None = None
     # EMRG's name for its prompt.
     type: str = ""
+    # `config.owner` and `config.repo` as `owner/repo`, if it has both.
+    repository: str = ""
     # False for what stands in for a command whose record has gone or is invalid.
     is_listed: bool = True
 

@@ -23,6 +23,9 @@ def read_task(reader: RecordReader, zone: tzinfo | None) -> Task | None:
     found: dict[str, Any] = {"timezone": zone} | _read_fields(reader)
     if (type := record.fields.get("type")) and isinstance(type.value, str) and not type.null:
         found["type"] = type.value
+    match record.fields["config"].data() if "config" in record.fields else None:
+        case {"owner": str(owner), "repo": str(repo)} if owner and repo:
+            found["repository"] = f"{owner}/{repo}"
     if reader.has_run:
         found.setdefault("cwd", os.path.dirname(reader.document.path))
     if found.get("cron") or (found.get("items") and found.get("when")):
