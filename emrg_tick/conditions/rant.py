@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from emrg_tick.conditions.base import Condition, Request
 from emrg_tick.conditions.rant_file import FILE, Tally, scan
 from emrg_tick.model.diagnosis import Doubt
+from emrg_tick.model.event import MOST_IDS
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Level, Reading, Traits
 from emrg_tick.model.words import count
+from emrg_tick.tasks.projects import repository
 
 # Looking for slips of the pen is slow, so only the first names get that.
 _MOST_COMPARED = 20
@@ -25,9 +27,13 @@ class Rant(Condition):
         if tally is None:
             none = Level(False, f"no rants yet in {home}", has_source=False)
             return {task.name: none for task in request.tasks}
+        repositories = _repositories(tally, request)
+        if unread := set(repositories.values()) - agents:
+            tally = scan(home / FILE, agents | unread, request.seconds) or Tally(agents | unread)
         near = _near_misses(tally, agents, {task.agent for task in request.all_tasks})
         return {
-            task.name: _level(tally, task.agent, near.get(task.agent)) for task in request.tasks
+            task.name: _level(tally, task.agent, repositories.get(task.name), near.get(task.agent))
+            for task in request.tasks
         }
 
     def diagnose(self, request: Request) -> str:
@@ -37,15 +43,29 @@ class Rant(Condition):
         except Failure as failure:
             raise Failure(f"{failure}; mend or remove the file") from None
         if tally is None:
+            if request.settings.tasks.parent == path.parent:
+                return f"no rant has been filed yet in {path}"
             raise Doubt(f"there is no {path} yet; if rants are elsewhere, give --home")
         if tally.bad:
             raise Doubt(f"{path}: {tally.skipped}")
         return f"{count(tally.rows, 'row')} in {path}"
 
 
-def _level(tally: Tally, agent: str, near_miss: str | None) -> Level:
-    number = tally.open[agent]
-    reason = f"{count(number, 'open rant') if number else 'no open rant'} for {agent}"
+def _repositories(tally: Tally, request: Request) -> dict[str, str]:
+    """By task, the `owner/repo` that it also answers to. Git is asked only if a rant names one."""
+    if not any("/" in name for name in (*tally.others, *tally.open)):
+        return {}
+    tasks = {task.name: task for task in (*request.all_tasks, *request.tasks)}
+    found = {name: repository(task, request.settings) for name, task in tasks.items()}
+    return {task: name for task, name in found.items() if name}
+
+
+def _level(tally: Tally, agent: str, repository: str | None, near_miss: str | None) -> Level:
+    names = [agent]
+    if repository and repository != agent and tally.open[repository]:
+        names.append(repository)
+    number = sum(tally.open[name] for name in names)
+    reason = f"{count(number, 'open rant') if number else 'no open rant'} for {' or '.join(names)}"
     warning = flaw = ""
     if tally.nameless and not number:
         reason += (
@@ -62,14 +82,15 @@ def _level(tally: Tally, agent: str, near_miss: str | None) -> Level:
         )
     elif tally.misread and not agent.isascii():
         warning = f"line {tally.misread} of {FILE} names an agent in an unknown encoding; use UTF-8"
-    digest = f"{tally.digests[agent]:08x}" if number else ""
+    digest = "".join(f"{tally.digests[name]:08x}" for name in names) if number else ""
     completed = tally.completed[agent]
     left_out = {
         "completed": completed,
         "with no agent or project": tally.nameless,
         "for another agent": tally.rows - completed - number - tally.nameless,
     }
-    lines = tuple(f"line {line}" for line in tally.first_lines[agent])
+    first_lines = sorted(line for name in names for line in tally.first_lines[name])[:MOST_IDS]
+    lines = tuple(f"line {line}" for line in first_lines)
     level = Level(bool(number), reason, digest, warning=warning, flaw=flaw)
     return level._replace(number=number, lines=lines, left_out=left_out)
 

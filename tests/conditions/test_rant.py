@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import threading
 
 import pytest
@@ -183,3 +184,63 @@ def test_an_agent_in_letters_of_another_form_is_a_near_miss(rig, agent):
     rig.task("interval: never, when: {rant: 60}, run: x")
     rig.rant(agent=agent)
     assert 'if it is meant for this one, write "inbox"' in rig.tick().said
+
+
+EVOLUTION = "type: evolution, config: {project: site}"
+
+
+def verdict_for(rig, agent, fields, origin=None):
+    """The daemon knows the project "site", whose folder is a clone if it has an origin."""
+    folder = rig.home / "site"
+    (rig.home / "projects.yml").write_text(json.dumps([{"name": "site", "path": str(folder)}]))
+    if origin:
+        subprocess.run(["git", "init", "-q", folder], check=True)
+        subprocess.run(["git", "-C", folder, "remote", "add", "origin", origin], check=True)
+    rig.task(f"{fields}, when: {{rant: 60}}")
+    rig.rant(agent=agent)
+    return rig.tick()["inbox"]["conditions"]["rant"]["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "fields", "origin", "verdict"),
+    [
+        ("acme/web", EVOLUTION, "git@github.com:acme/web.git", "holds"),
+        ("acme/web", EVOLUTION, "https://github.com/acme/web", "holds"),
+        ("acme/web", EVOLUTION, "https://example.com/acme/web", "absent"),
+        ("other/site", EVOLUTION, "https://github.com/acme/site", "absent"),
+        ("argszero/emrg", EVOLUTION, "https://github.com/acme/web", "absent"),
+        ("argszero/emrg", "type: evolution, config: {project: emrg}", None, "holds"),
+        ("a/b", "type: evolution, config: {project: site, owner: a, repo: b}", "x@y:c/d", "holds"),
+        ("acme/web", "type: open-source, config: {project: site}", "x@y:acme/web", "absent"),
+        ("acme/web", f"{EVOLUTION}, run: x", "x@y:acme/web", "absent"),
+    ],
+)
+def test_a_rant_for_a_repository_wakes_only_a_task_whose_prompt_reads_it(
+    rig, agent, fields, origin, verdict
+):
+    assert verdict_for(rig, agent, fields, origin) == verdict
+
+
+def test_a_newer_daemon_takes_no_rant_for_a_repository(rig):
+    (rig.home / "agents.yml").touch()
+    assert verdict_for(rig, "acme/web", EVOLUTION, "x@y:acme/web") == "absent"
+
+
+def test_without_git_no_other_project_is_woken_for_emrgs_repository(rig, monkeypatch):
+    (rig.home / "site").mkdir()
+    monkeypatch.setenv("PATH", str(rig.home))
+    assert verdict_for(rig, "argszero/emrg", EVOLUTION) == "absent"
+
+
+def test_a_rant_for_a_repository_triggers_the_daemon_with_no_warning(rig, start_daemon):
+    (daemon := start_daemon()).add("inbox", 1800)
+    verdict_for(rig, "acme/site", EVOLUTION, "git@github.com:acme/site.git")
+    assert (rig.minutes(2)[-1].problems, daemon.triggers[:1]) == ([], ["inbox"])
+
+
+@pytest.mark.parametrize(("folder", "result"), [(".", "ok"), ("elsewhere", "warning")])
+def test_doctor_doubts_a_missing_file_only_if_the_home_may_be_wrong(rig, cli, folder, result):
+    (tasks := rig.home / folder / "tasks.yml").parent.mkdir(exist_ok=True)
+    tasks.write_text("- {name: inbox, when: {rant: 60}, run: x}")
+    checks = cli("doctor", "--json", "--tasks", str(tasks)).json["checks"]
+    assert [one["result"] for one in checks if one["link"] == "rants"] == [result]
