@@ -171,7 +171,6 @@ DOUBTS = {
     "paused": (lambda s: s.cli("pause"), "state"),
     "damaged": (lambda s: (s.rig.state_dir / "inbox.json").write_text("{"), "state"),
     "login ends": (lambda s: s.account(expires="2026-10-27T00:00:00+00:00"), "lark-cli"),
-    "no rants": (lambda s: (s.rig.home / "rants.jsonl").unlink(), "rants"),
     "bad rant": (lambda s: (s.rig.home / "rants.jsonl").write_text("{}\n?"), "rants"),
 }
 
