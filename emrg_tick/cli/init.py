@@ -12,6 +12,7 @@ from emrg_tick.model.settings import Settings
 from emrg_tick.operations.examples import EMRG, EXAMPLES
 from emrg_tick.operations.init import Written, write_example
 from emrg_tick.options import locate
+from emrg_tick.runners.emrgd import compaction
 from emrg_tick.runners.emrgd import folder as emrg
 
 _CHOICES = "; ".join(f"{name}: {example.about}" for name, example in EXAMPLES.items())
@@ -30,7 +31,7 @@ def init(
     """Write a working task file, with its prompt and a scenario.
 
     It goes in ~/.emrg-tick, or in the home that you give. The example emrg goes into EMRG's own
-    task file. Nothing is overwritten.
+    task file, and turns on the daemon's compaction of sessions. No file is overwritten.
 
     Example: emrg-tick init files --add
     """
@@ -42,7 +43,12 @@ def init(
         answer = {key: list(map(str, paths)) for key, paths in files.items()}
         output.emit_json({"tasks": str(written.tasks), **answer, "next": [*commands]})
         return 0
-    sentences = list(_describe(written, settings.dry_run))
+    sentences = list(_describe(written, settings))
+    if example == EMRG and not emrg.config(settings.home).exists():
+        sentences.append(
+            "EMRG has no config.toml yet. The inbox needs compaction, so run this command again "
+            "after you have given EMRG a model."
+        )
     if locate(settings.given)[1] != str(written.tasks) and not settings.dry_run:
         sentences += [
             "",
@@ -58,8 +64,8 @@ def init(
     return 0
 
 
-def _describe(written: Written, is_dry: bool) -> Iterator[str]:
-    folder = written.tasks.parent
+def _describe(written: Written, settings: Settings) -> Iterator[str]:
+    folder, is_dry = written.tasks.parent, settings.dry_run
     if not written.new and not written.changed:
         yield f"{written.tasks} has this example already. Nothing was changed."
         return
@@ -72,7 +78,14 @@ def _describe(written: Written, is_dry: bool) -> Iterator[str]:
             yield f"{verb} in {folder}: {', '.join(inside)}."
         yield from (f"{verb} {path}." for path in paths if folder not in path.parents)
     for path in written.changed:
-        yield f"{'Would add' if is_dry else 'Added'} to the end of {path}."
+        if path == emrg.config(settings.home):
+            yield (
+                f"{'Would turn' if is_dry else 'Turned'} on compaction for all of EMRG's sessions, "
+                f"with `{compaction.SETTING}` in {path}. Without it, the inbox's session grows "
+                "until the model refuses every run."
+            )
+        else:
+            yield f"{'Would add' if is_dry else 'Added'} to the end of {path}."
 
 
 def _next_commands(settings: Settings, written: Written, example: str, add: bool) -> dict[str, str]:
@@ -81,8 +94,8 @@ def _next_commands(settings: Settings, written: Written, example: str, add: bool
     own |= {"install": "tick every minute from now on"}
     commands = {output.command(settings, words): what for words, what in own.items()}
     has_changed = example == EMRG and (written.new or written.changed)
-    if has_changed and emrg.needs_restart_for(settings.home, "name"):
-        return {emrg.RESTART.strip("`"): "emrgd sees the task only after this"} | commands
+    if has_changed and emrg.needs_restart(settings.home):
+        return {emrg.RESTART.strip("`"): "emrgd sees the changes only after this"} | commands
     return commands
 
 

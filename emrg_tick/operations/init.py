@@ -14,6 +14,7 @@ from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import cause, decoded
 from emrg_tick.operations.examples import EMRG, EXAMPLES, TASKS, files_of
 from emrg_tick.options import emrg_folder, own_home
+from emrg_tick.runners.emrgd import compaction
 from emrg_tick.runners.emrgd import folder as emrg
 from emrg_tick.system import files
 from emrg_tick.tasks import appending, document, edit, load, nodes
@@ -28,20 +29,20 @@ class Plan(NamedTuple):
     tasks: Path
     # The files to create, unless they exist.
     contents: dict[Path, bytes]
-    # The files to append to: each as it was read, and as it is to be.
+    # The files to change: each as it was read, and as it is to be.
     edits: tuple[tuple[Document, Document], ...] = ()
 
 
 class Written(NamedTuple):
     tasks: Path
     new: list[Path]
-    # Those that were there already, and those that were appended to.
+    # Those that were there already, and those that were changed.
     kept: list[Path]
     changed: list[Path]
 
 
 def write_example(world: World, name: str, add: bool) -> Written:
-    """Overwrites nothing. Raises Failure."""
+    """Replaces none of the user's files. Raises Failure."""
     example = files_of(name)
     if name == EMRG:
         plan = _into_emrgs_file(world, example)
@@ -114,7 +115,27 @@ def _into_emrgs_file(world: World, example: dict[Path, bytes]) -> Plan:
         emrg.prompt(home, task.type): example[Path("feishu_prompt.md")],
         folder / "lark.py": example[Path("lark.py")],
     }
-    return Plan(tasks, contents | registration.contents, registration.edits + edits)
+    edits = _with_compaction_on(home) + registration.edits + edits
+    return Plan(tasks, contents | registration.contents, edits)
+
+
+def _with_compaction_on(home: Path) -> tuple[tuple[Document, Document], ...]:
+    """A missing file is not created, since EMRG would then never write its own."""
+    path = emrg.config(home)
+    try:
+        text = compaction.read(home)
+    except Failure as failure:
+        raise ConfigError(f"{failure}. {_UNTOUCHED}") from None
+    if text is None or compaction.is_on(text):
+        return ()
+    edited = compaction.turned_on(text)
+    if edited is None or _is_read_only(path):
+        why = "cannot be edited safely" if edited is None else "is read-only"
+        raise Failure(
+            f"the inbox needs compaction, and {path} {why}; set `{compaction.SETTING}` under "
+            f"[llm] yourself, and try again. {_UNTOUCHED}"
+        )
+    return ((Document(path, text, data=text.encode()), Document(path, edited)),)
 
 
 def _registration(register: Path, agent: str) -> tuple[Plan, Path]:
@@ -154,9 +175,13 @@ def _with_tasks_added(
 
 
 def _appending_to(old: Document, added: Document) -> tuple[Document, Document]:
-    if not old.path.stat().st_mode & stat.S_IWUSR or not os.access(old.path, os.W_OK):
+    if _is_read_only(old.path):
         raise Failure(f"{old.path} is read-only. {_UNTOUCHED}")
     return old, appending.append(old, added)
+
+
+def _is_read_only(path: Path) -> bool:
+    return not path.stat().st_mode & stat.S_IWUSR or not os.access(path, os.W_OK)
 
 
 def _carry_out(plan: Plan, new: list[Path]) -> None:

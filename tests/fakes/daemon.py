@@ -44,6 +44,7 @@ class Daemon:
         # Called with each request before it is answered. It may return a reply of its own.
         self.meddle = lambda request: None
         self.starts = 0
+        (rig.home / "config.toml").write_text("[llm]\nauto_compact_threshold = 0.7\n")
         self.restart()
         quiet = logging.Logger("fake emrgd")
         quiet.disabled = True

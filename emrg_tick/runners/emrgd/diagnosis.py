@@ -9,7 +9,7 @@ from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import bare_words, duration
-from emrg_tick.runners.emrgd import folder, traces
+from emrg_tick.runners.emrgd import compaction, folder, traces
 from emrg_tick.system import files
 
 
@@ -33,12 +33,30 @@ def try_prompt(home: Path, task: Task, is_newer: bool) -> str:
         raise Failure(f"there is no prompt at {path}, so emrgd {outcome}; {cure}") from None
     if task.confirm and bare_words(task.confirm) not in bare_words(text):
         raise Failure(f'{path} never asks for "{task.confirm}", so every run would fail; add that')
-    with suppress(OSError):
-        if not is_newer and path.stat().st_mtime > (home / folder.TOKEN_FILE).stat().st_mtime:
-            raise Doubt(
-                f"{path} was written after emrgd started; if it is new, run {folder.RESTART}"
-            )
+    if not is_newer and _is_newer_than_the_daemon(path, home):
+        raise Doubt(f"{path} was written after emrgd started; if it is new, run {folder.RESTART}")
     return f"its prompt is {path}"
+
+
+def try_compaction(home: Path) -> str:
+    """Raises Failure or Doubt."""
+    path, text = folder.config(home), compaction.read(home)
+    if text is None:
+        raise Doubt(f"there is no {path}, so it is unknown whether emrgd compacts its sessions")
+    if not compaction.is_on(text):
+        raise Failure(
+            "emrgd never compacts a task's session, so the session grows until the model refuses "
+            f"every run; {compaction.advice(home)}"
+        )
+    if folder.needs_restart(home) and _is_newer_than_the_daemon(path, home):
+        raise Doubt(f"{path} was changed after emrgd started; run {folder.RESTART}")
+    return "emrgd compacts a task's session before it outgrows the model"
+
+
+def _is_newer_than_the_daemon(path: Path, home: Path) -> bool:
+    with suppress(OSError):
+        return path.stat().st_mtime > (home / folder.TOKEN_FILE).stat().st_mtime
+    return False
 
 
 def try_record(home: Path, task: Task, row: dict[str, Any], is_newer: bool) -> str:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from emrg_tick.tasks.projects import has_newer_daemon
+
 TOKEN_FILE = "emrgd.token"
 RESTART = "`emrg server restart`"
 # The task types whose prompts come with the daemon. Such a prompt beats a file of the user's.
@@ -22,19 +24,25 @@ NEWER_TYPES = (
 _READ_AT_START = ("name", "type", "config", "interval", "enabled", "sandbox")
 
 
-def is_newer(home: Path) -> bool:
-    return home.name == "global" or (home / "agents.yml").exists()
+def needs_restart(home: Path) -> bool:
+    """Whether the daemon reads its files only as it starts."""
+    return not has_newer_daemon(home)
 
 
 def needs_restart_for(home: Path, field: str) -> bool:
-    return field in _READ_AT_START and not is_newer(home)
+    return field in _READ_AT_START and needs_restart(home)
 
 
 def register(home: Path) -> Path:
     """The list of agents and their folders. A newer daemon takes over the older one's."""
     older = home / "projects.yml"
-    is_taken_over = (home / "agents.yml").exists() or (is_newer(home) and not older.exists())
-    return home / "agents.yml" if is_taken_over else older
+    newer = home / "agents.yml"
+    is_taken_over = newer.exists() or (has_newer_daemon(home) and not older.exists())
+    return newer if is_taken_over else older
+
+
+def config(home: Path) -> Path:
+    return home / "config.toml"
 
 
 def prompt(home: Path, type: str) -> Path:

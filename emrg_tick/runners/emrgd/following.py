@@ -15,7 +15,7 @@ from emrg_tick.runners.emrgd.judging import Judgement, Span, readings
 from emrg_tick.runners.emrgd.snapshot import DaemonSnapshot, remembered
 from emrg_tick.runners.emrgd.traces import Traces, history_path
 
-_UNRECORDED = "emrgd did not record the run"
+UNRECORDED = "emrgd did not record the run"
 _CUT_SHORT = "emrgd was stopped during the run"
 # A newer daemon takes a trigger during a poll of its own, and starts the run when that ends.
 _LONGEST_POLL = 420
@@ -143,8 +143,8 @@ def _time_to_start(
 def _why_unrecorded(row: dict[str, Any], traces: Traces, started: Instant) -> str | None:
     """None if that is no failure: it was merged into a busy session, or skipped on purpose."""
     if status := _status_since(traces, started):
-        return None if status == "queued" else f"{_UNRECORDED}; its status is {status}"
-    return None if row.get("type") == "life-review" else _UNRECORDED
+        return None if status == "queued" else f"{UNRECORDED}; its status is {status}"
+    return None if row.get("type") == "life-review" else UNRECORDED
 
 
 def _status_since(traces: Traces, started: Instant) -> str:

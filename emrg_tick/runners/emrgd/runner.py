@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from emrg_tick.decide import stamps
@@ -24,6 +25,7 @@ from emrg_tick.runners.emrgd.client import Away, Client
 from emrg_tick.runners.emrgd.snapshot import SNAPSHOT, DaemonSnapshot, remembered
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
+from emrg_tick.tasks.projects import has_newer_daemon
 
 _IF_UNKNOWN = (
     "run `emrg-tick check`, see that its `type` is built in or has a prompt in task-templates/, "
@@ -82,7 +84,9 @@ class EmrgdRunner(Runner):
         """Only the daemon's log has the cause of a run with no answer, such as a refused key."""
         if not run.failure or run.failure.startswith(answers.UNCONFIRMED):
             return run
-        return run._replace(failure=f"{run.failure}; see {folder.log(self._settings.home)}")
+        home = self._settings.home
+        hint = _if_never_compacted(home) if run.failure.startswith(following.UNRECORDED) else ""
+        return run._replace(failure=f"{run.failure}; see {folder.log(home)}{hint}")
 
     def start(self, task: Task, run: Run) -> StartResult:
         if self._away:
@@ -118,13 +122,14 @@ class EmrgdRunner(Runner):
         return decoded(text).encode()
 
     def diagnose(self, tasks: Sequence[Task]) -> Iterator[Diagnosis]:
-        from emrg_tick.runners.emrgd.diagnosis import try_prompt, try_record
+        from emrg_tick.runners.emrgd.diagnosis import try_compaction, try_prompt, try_record
 
         yield diagnose("emrgd", lambda: self._try_daemon(tasks))
         home = self._settings.home
+        yield diagnose("compaction", partial(try_compaction, home))
         for task in tasks:
             row = self._rows.get(task.name)
-            is_newer = following.is_newer(row) if row else folder.is_newer(home)
+            is_newer = following.is_newer(row) if row else has_newer_daemon(home)
             yield diagnose(f"prompt {task.name}", partial(try_prompt, home, task, is_newer))
             if row and following.serves(row):
                 yield diagnose(f"task {task.name}", partial(try_record, home, task, row, is_newer))
@@ -152,6 +157,18 @@ def _judge(task: Task, state: State, history: str, span: judging.Span) -> judgin
     last_failure = (state.last_failed and state.last_failed.failure) or ""
     was_so_before = remembered(state).is_unjudged or last_failure.startswith(judging.NEVER_BEGUN)
     return None if found and found.failure == judging.NEVER_BEGUN and was_so_before else found
+
+
+def _if_never_compacted(home: Path) -> str:
+    from emrg_tick.runners.emrgd import compaction
+
+    with suppress(Failure):
+        if (text := compaction.read(home)) is not None and not compaction.is_on(text):
+            return (
+                "; compaction is off, so the session may have outgrown the model: "
+                f"{compaction.advice(home)}"
+            )
+    return ""
 
 
 def _if_unjudged(task: Task, snapshot: DaemonSnapshot) -> Problem | None:
