@@ -1,11 +1,13 @@
 """The examples and the manual's commands, tried against the stand-ins."""
 
 import json
+import os
 import re
 import shlex
 import shutil
 import sys
 import time
+from datetime import datetime
 
 import pytest
 
@@ -22,6 +24,7 @@ def guard(rig, *words):
     script, account = rig.home / "lark.py", rig.home / "account.json"
     if not script.exists():
         shutil.copy(ROOT / "examples" / "lark.py", script)
+        os.utime(script, (0, rig.installed_at))
         programs.stand_in(rig.home, "lark-cli", "lark_cli.py", account)
     account.write_text(json.dumps(rig.account))
     return programs.run(sys.executable, "-S", script, *words, env={"PATH": str(rig.home)})
@@ -51,10 +54,12 @@ def sent(rig):
 def at_the_present_time(rig):
     """The example's script reads the real clock."""
     rig.now = time.time()
+    rig.installed_at = rig.now - 600
 
 
-def test_every_command_of_the_prompt_works_with_the_login_that_the_manual_gives(rig):
-    rig.account |= {"login": "missing", "scopes": ""}
+@pytest.mark.parametrize("version", ["1.0.77", "1.0.100"])
+def test_every_command_of_the_prompt_works_with_the_login_that_the_manual_gives(rig, version):
+    rig.account |= {"login": "missing", "scopes": "", "version": version}
     manual = "\n".join(page.read_text("utf-8") for page in PAGES)
     commands = [line for line in rounds.shell_lines(manual) if line.startswith("lark-cli ")]
     commands += re.findall(r"`(lark-cli [^`]+)`", manual)
@@ -80,7 +85,9 @@ def test_every_command_of_the_prompt_works_with_the_login_that_the_manual_gives(
         "im +messages-send --as bot --as=user --user-id x --text hi",
         "im +messages-send --as user --user-id x --text hi",
         "im +messages-reply --as bot --message-id x --file inbox-sweep.json",
-        "im +messages-reply --as bot --message-id x --text @../tasks.yml",
+        "im +messages-reply --as bot --message-id @../tasks.yml --text hi",
+        "im +messages-reply --as bot --message-id x --content @../tasks.yml",
+        "remember --swept yesterday",
         "im +messages-reply --as bot --message-id x --text=@../tasks.yml",
         "im +messages-search --as user --jq env",
         "auth login --scope im:message",
@@ -91,6 +98,42 @@ def test_the_agents_one_command_passes_on_nothing_but_what_the_prompt_needs(rig,
     done = guard(rig, *line.split())
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
     assert not (rig.home / "account.json.calls").exists()
+
+
+@pytest.mark.parametrize("version", ["1.0.77", "1.0.100"])
+@pytest.mark.parametrize("text", ["@../tasks.yml", "@@x", "-", '你好 "a" & <b> 100%\\\n!'])
+def test_a_text_is_sent_as_it_is_by_every_version(rig, version, text):
+    rig.account["version"] = version
+    guard(rig, "im", "+messages-send", "--as", "bot", "--user-id", "x", "--text", text)
+    assert [message["content"] for message in messages_sent(rig)] == [text]
+
+
+def test_no_round_answers_a_message_from_before_the_installation(rig):
+    rig.message("om_before", chat_id="oc_1", at=rig.installed_at - 2)
+    rig.message("om_direct", chat_id="oc_2", chat_type="p2p", at=rig.installed_at - 7200)
+    rig.message("om_after", chat_id="oc_1", at=rig.installed_at + 2)
+    assert ([play(rig), play(rig)], sent(rig)) == (["**ROUND DONE.**"] * 2, ["om_after"])
+
+
+@pytest.mark.parametrize(
+    ("hours_ago", "start"),
+    [
+        ({}, 24),
+        ({"first_start": 72}, 72),
+        ({"first_start": 72, "swept": 48}, 49),
+        ({"first_start": 72, "swept": 1}, 24),
+        ({"swept": 1}, 24),
+    ],
+)
+def test_a_sweep_reaches_back_a_day_or_to_the_last_whole_one(rig, hours_ago, start):
+    rig.installed_at -= 30 * 86400
+    memory = {
+        key: datetime.fromtimestamp(rig.now - hours * 3600).astimezone().isoformat()
+        for key, hours in hours_ago.items()
+    }
+    (rig.home / "inbox-sweep.json").write_text(json.dumps(memory))
+    found = datetime.fromisoformat(json.loads(guard(rig, "recall").stdout)["start"])
+    assert round((rig.now - found.timestamp()) / 3600) == start
 
 
 @pytest.mark.parametrize("place", [{}, {"thread_id": "omt_1"}])

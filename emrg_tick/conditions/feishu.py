@@ -13,6 +13,10 @@ from emrg_tick.model.reading import Items, Reading, Traits
 from emrg_tick.model.words import clock, duration
 
 SEARCHES = 2
+# The first versions of lark-cli with which the searches work, and the examples' prompt.
+_FOR_SEARCHES = (1, 0, 53)
+_FOR_PROMPTS = (1, 0, 77)
+_UPDATE = "run `npm install -g @larksuite/cli`"
 # API calls a month that free tenants have been reported to get, for all of their apps together.
 FREE_QUOTAS = (10_000, 50_000)
 
@@ -36,19 +40,33 @@ class Feishu(Condition):
 
     def diagnose(self, request: Request) -> str:
         lark, now = Lark(request.settings, request.seconds, self._run), request.now
+        version = lark.version()
+        name = f"lark-cli {_dotted(version)}" if version else "lark-cli of an unknown version"
+        if version and version < _FOR_SEARCHES:
+            raise Failure(f"{name} is too old, as {_dotted(_FOR_PROMPTS)} is needed; {_UPDATE}")
         login = lark.login()
         if missing := ", ".join(scope for scope in SCOPES if scope not in login.scopes):
             raise Failure(f"the login lacks {missing}; {LOG_IN}")
         _search(lark, login.host, now)
-        works = f"logged in as {login.host} with every scope, and both searches work"
+        works = f"{name} is logged in as {login.host} with every scope, and both searches work"
+        doubts = []
         try:
             expires = instants.parse(login.expires)
         except ValueError:
-            return f"{works}; it does not say when the login expires"
-        works += f"; the login expires {clock(expires, now)}, in {duration(expires - now)}"
-        if expires - now < 2 * DAY:
-            raise Doubt(f"{works}; {LOG_IN}")
+            works += "; it does not say when the login expires"
+        else:
+            works += f"; the login expires {clock(expires, now)}, in {duration(expires - now)}"
+            if expires - now < 2 * DAY:
+                doubts.append(LOG_IN)
+        if version and version < _FOR_PROMPTS:
+            doubts.append(f"the examples' prompt needs {_dotted(_FOR_PROMPTS)}, so {_UPDATE}")
+        if doubts:
+            raise Doubt("; ".join([works, *doubts]))
         return works
+
+
+def _dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
 
 
 def _search(lark: Lark, host: str, now: Instant) -> Items:

@@ -1,4 +1,4 @@
-"""The lark-cli client: who is logged in, and one search. Whatever is unclear raises Failure."""
+"""The lark-cli client: its version, its login, and one search. What is unclear raises Failure."""
 
 import json
 import re
@@ -66,6 +66,11 @@ class Lark:
         self._environment = settings.environment | _NO_UPDATE_CHECKS
         self._deadline = time.monotonic() + seconds
 
+    def version(self) -> tuple[int, ...] | None:
+        """None for a build that has no number."""
+        found = re.search(rb"\b(\d{1,9})\.(\d{1,9})\.(\d{1,9})", self._output(["--version"]))
+        return tuple(map(int, found.groups())) if found else None
+
     def login(self) -> Login:
         user = _dig(self._call(["auth", "status", "--json"]), "identities", "user")
         host = _dig(user, "openId")
@@ -100,6 +105,13 @@ class Lark:
 
     def _call(self, arguments: list[str]) -> Any:
         try:
+            return orjson.loads(self._output(arguments))
+        except ValueError:
+            # The output is not quoted: it may hold the text of a message.
+            raise Failure("lark-cli answered with something that is not JSON") from None
+
+    def _output(self, arguments: list[str]) -> bytes:
+        try:
             if (seconds := self._deadline - time.monotonic()) <= 0:
                 raise TimeoutError
             done = self._run([self._program, *arguments], seconds, self._environment)
@@ -116,11 +128,7 @@ class Lark:
             detail = f"exit status {done.status}: {said}" if said else done.complaint
             advice = "; its launcher needs node on PATH" if done.status == 127 else ""
             raise Failure(f"lark-cli failed with {detail}{advice}")
-        try:
-            return orjson.loads(done.out)
-        except ValueError:
-            # The output is not quoted: it may hold the text of a message.
-            raise Failure("lark-cli answered with something that is not JSON") from None
+        return done.out
 
 
 def _dig(value: Any, *keys: str) -> Any:

@@ -243,3 +243,21 @@ def test_no_message_text_is_stored(warm):
     stored = b"".join(path.read_bytes() for path in warm.state_dir.iterdir())
     assert b"om_1" in stored
     assert b"secret" not in stored
+
+
+@pytest.mark.parametrize(
+    ("version", "result", "words"),
+    [
+        ("1.0.9", "broken", "1.0.9 is too old, as 1.0.77 is needed; run `npm install"),
+        ("1.0.76", "warning", "prompt needs 1.0.77, so run `npm install"),
+        ("1.0.77", "ok", "lark-cli 1.0.77 is logged in"),
+        ("1.0.100", "ok", "lark-cli 1.0.100 is logged in"),
+        ("DEV", "ok", "an unknown version"),
+    ],
+)
+def test_doctor_checks_the_version_of_lark_cli(rig, cli, version, result, words):
+    rig.task("when: {feishu: 60}, run: x")
+    rig.account["version"] = version
+    rig.install_lark()
+    (found,) = (one for one in cli("doctor", "--json").json["checks"] if one["link"] == "lark-cli")
+    assert (found["result"], words in found["detail"]) == (result, True)

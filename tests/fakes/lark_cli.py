@@ -21,6 +21,8 @@ SPEAK_SCOPES = ["im:message.send_as_user", "im:message"]
 SCOPES = " ".join([*SEARCH_SCOPES, *FETCH_SCOPES, "offline_access"])
 BOT_SCOPES = "im:message:send_as_bot"
 EXPIRES = "2026-11-25T10:00:00+00:00"
+# The oldest that the manual allows. An account may give another as its "version".
+VERSION = "1.0.77"
 FLAGS = {"--no-reactions", "--page-all", "--json"}
 
 
@@ -35,6 +37,8 @@ def error(status, message, hint=""):
 
 def answer(argv, account):
     """The exit status, stdout and stderr."""
+    if argv == ["--version"]:
+        return 0, f"lark-cli version {account.get('version', VERSION)}\n", ""
     try:
         if tuple(argv[:2]) not in COMMANDS:
             raise Refused(2, f"unknown command {argv[:2]}")
@@ -51,13 +55,27 @@ def options(argv, required, optional):
         if word not in required + optional:
             raise Refused(2, f"unknown flag {word}")
         given[word] = True if word in FLAGS else next(words)
-    if (text := given.get("--text", "")).startswith("@"):
-        if not text.startswith("@@"):
-            raise Refused(2, f"cannot read the file {text[1:]}")
-        given["--text"] = text[1:]
     if missing := [flag for flag in required if flag not in given]:
         raise Refused(2, f"{missing[0]} is required")
     return given
+
+
+def is_before(account, patch):
+    number = account.get("version", VERSION).rpartition(".")[2]
+    return number.isdecimal() and int(number) < patch
+
+
+def text_of(given, account):
+    if ("--text" in given) == ("--content" in given):
+        raise Refused(2, "give one of --text and --content")
+    if "--content" in given:
+        return json.loads(given["--content"])["text"]
+    text = given["--text"]
+    if is_before(account, 97) or not text.startswith("@"):
+        return text
+    if not text.startswith("@@"):
+        raise Refused(2, f"cannot read the file {text[1:]}")
+    return text[1:]
 
 
 def is_logged_in(account):
@@ -144,6 +162,8 @@ def everything(account):
 
 
 def list_chat(given, account):
+    if "--page-all" in given and is_before(account, 82):
+        raise Refused(2, "unknown flag --page-all")
     need_user(given, account, FETCH_SCOPES)
     start = start_of(given)
     # Replies within a thread are not listed with their chat.
@@ -188,13 +208,20 @@ def reply(given, account):
         raise Refused(1, "[230002] Bot/User can NOT be out of the chat.")
     place = {key: original[0][key] for key in ("chat_id", "thread_id") if key in original[0]}
     return post(
-        account, sender=who, reply_to=given["--message-id"], content=given["--text"], **place
+        account,
+        sender=who,
+        reply_to=given["--message-id"],
+        content=text_of(given, account),
+        **place,
     )
 
 
 def send(given, account):
     return post(
-        account, sender=sender(given, account), to=given["--user-id"], content=given["--text"]
+        account,
+        sender=sender(given, account),
+        to=given["--user-id"],
+        content=text_of(given, account),
     )
 
 
@@ -218,8 +245,8 @@ COMMANDS = {
         "--thread",
         "--as --no-reactions --page-token --order",
     ),
-    ("im", "+messages-reply"): (reply, "--message-id --text", "--as"),
-    ("im", "+messages-send"): (send, "--user-id --text", "--as"),
+    ("im", "+messages-reply"): (reply, "--message-id", "--as --text --content --msg-type"),
+    ("im", "+messages-send"): (send, "--user-id", "--as --text --content --msg-type"),
 }
 
 

@@ -6,7 +6,6 @@ its final answer. Its commands are the prompt's own lines, so a mistake there sh
 
 import json
 import re
-from datetime import datetime, timedelta
 
 
 class Failed(Exception):
@@ -35,10 +34,12 @@ def answer_the_inbox(prompt):
 class Inbox:
     def __init__(self, prompt):
         self.lines = shell_lines(prompt)
-        self.values = {"TEXT": "@@Peer I am the host’s assistant; $HOME costs `5` & more"}
+        self.values = {"TEXT": "@Peer I am the host’s assistant; $HOME costs `5` & more"}
 
     def run(self, mark, more="", **values):
         (line,) = (line for line in self.lines if mark in line)
+        if "TIME" not in values:
+            line = line.removesuffix(" --swept TIME")
         values = self.values | values
         line = re.sub(r"\b[A-Z_]{3,}\b", lambda word: values[word[0]], line)
         return (yield "shell", line + more)
@@ -60,19 +61,21 @@ class Inbox:
         login = json_in((yield from self.run("auth status")))
         if not memory or "identities" not in login:
             raise Failed("I may not run the commands")
-        now = datetime.fromisoformat(memory["now"])
         host = login["identities"]["user"]["openId"]
-        self.values |= {"START": (now - timedelta(days=1)).isoformat(), "HOST": host}
-        done, found = [], (yield from self.messages("--at-chatter-ids"))
+        self.values |= {"START": memory["start"], "HOST": host}
+        done = []
+        found = yield from self.messages("--at-chatter-ids")
         found += yield from self.messages("--chat-type")
         for id, message in {message["message_id"]: message for message in found}.items():
             sender = message["sender"]
-            if id not in handled and sender["sender_type"] != "app" and sender["id"] != host:
-                yield from self.deal_with(message)
+            if id in handled or sender["sender_type"] == "app" or sender["id"] == host:
+                continue
+            if not (yield from self.deal_with(message)):
                 done.append(id)
         yield from self.run("remember", IDS=" ".join(done), TIME=memory["now"])
 
     def deal_with(self, message):
+        """Returns whether it has remembered the message already."""
         id = message["message_id"]
         if "thread_id" in message:
             listed = yield from self.messages("+threads-", THREAD_ID=message["thread_id"])
@@ -80,14 +83,17 @@ class Inbox:
             listed = yield from self.messages("+chat-", CHAT_ID=message["chat_id"])
         later = listed[[other["message_id"] for other in listed].index(id) + 1 :]
         if message.get("deleted") or any(m["sender"]["id"] == self.values["HOST"] for m in later):
-            return
+            return False
         said = "230002"
         if message["chat_type"] != "p2p":
             said = yield from self.run("+messages-reply", MESSAGE_ID=id)
-        if "230002" in said:
+        if is_draft := "230002" in said:
             said = yield from self.run("+messages-send")
         if not json_in(said).get("ok"):
             raise Failed("an answer could not be sent")
+        if is_draft:
+            yield from self.run("remember", IDS=id)
+        return is_draft
 
 
 def complete_the_rants(prompt):
