@@ -62,6 +62,9 @@ class Desk(Rig):
         # The tests run at any hour, and do not wait half an hour for a check.
         text = re.sub(r"(?m)^  hours: \{.*\n", "", self.file.read_text("utf-8"))
         self.file.write_text(text.replace("feishu: 30m", "feishu: 5m"), "utf-8")
+        # The agent answers no message that is older than this file, and the desk's clock is behind.
+        for script in self.home.rglob("lark.py"):
+            os.utime(script, (0, self.now - 1))
 
     def start(self, example):
         """The first run, which finds nothing, and the warm-up."""
