@@ -1,6 +1,7 @@
 """A daemon that is stopped, hangs, skips rounds or polls by itself."""
 
 import json
+import shutil
 
 import pytest
 
@@ -42,7 +43,7 @@ def test_with_no_history_an_empty_record_after_a_restart_is_a_failed_round(rig, 
     rig.message("om_1")
     rig.minutes(2)
     daemon.stop_cleanly()
-    daemon.history("inbox").unlink()
+    shutil.rmtree(daemon.history("inbox").parent)
     daemon.log("inbox.jsonl", {"work": "", "tool_count": 0}, rig.now)
     daemon.restart()
     assert "stopped during the run" in rig.tick(60).said
