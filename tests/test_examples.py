@@ -66,6 +66,7 @@ def test_every_command_of_the_prompt_works_with_the_login_that_the_manual_gives(
     assert [rig.run_lark(shlex.split(line)).err for line in commands] == [
         b"[lark-cli] working\n"
     ] * len(commands)
+    assert {message["content"] for message in rig.account.pop("sent")} == {"hello"}
     rig.message("om_group", chat_id="oc_1")
     rig.message("om_direct", chat_id="oc_2", chat_type="p2p", mentions=None)
     rig.message("om_thread", chat_id="oc_1", thread_id="omt_1")
