@@ -34,6 +34,10 @@ class Option(NamedTuple):
     default: str | int | None = None
     # Whether it is applied to the source's answer, so that tasks which differ in it share a read.
     is_applied_later: bool = False
+    # What a refusal tells the user to do, if the example does not say enough.
+    advice: str = ""
+    # A value that stands for all others, and so cannot be in a list with them.
+    catch_all: str = ""
 
 
 # By name, those that were given or have a default.
@@ -58,6 +62,8 @@ class Traits(NamedTuple):
     lists_waiting: bool = False
     # Whether it lists all that exists, so that an item which leaves it cannot be worked on.
     lists_all: bool = False
+    # Whether an item keeps its stamp in a new epoch, so that it can be followed to its new id.
+    renumbers: bool = False
     # How many done ids are kept, if that is by their number and not by their age.
     most_kept: int | None = None
     # The seconds between checks, for a mapping that has no `every`.
@@ -85,7 +91,7 @@ class Items(NamedTuple):
     epoch: str = ""
     # The same ids by `digest` of their place, from a source that has several and warms up.
     by_place: dict[str, tuple[str, ...]] = {}
-    # By id, a number that changes when the item is taken away and put back.
+    # By id, a number that changes when another item, or the same one put back, takes the id.
     stamps: dict[str, int] = {}
     # By id, when it was last written, from a source that a run can write to.
     written: dict[str, float] | None = None
