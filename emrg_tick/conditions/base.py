@@ -1,9 +1,12 @@
 """What a condition is: one read of its source a tick, which returns data and changes nothing."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 from emrg_tick.model.diagnosis import Doubt
@@ -12,16 +15,17 @@ from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import MAX_ITEMS, Items, Options, Reading, Traits, Unknown
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
-from emrg_tick.model.words import cause, clock, count
-from emrg_tick.system import files, text, threads
+from emrg_tick.model.words import cause, clock, count, shorten
+from emrg_tick.system import children, files, text
 
 if TYPE_CHECKING:
     from emrg_tick.system.web import Answer
 
 T = TypeVar("T")
 TIMED_OUT = "it timed out; see --check-timeout"
-# Seconds past its time-out in which a source can end its processes.
-_TO_CLEAN_UP = 2
+OUT_OF_MEMORY = "it ran out of memory; the answer is too large or too deeply nested"
+# What the check of a server may take. An answer within the stated limits needs less.
+MOST_MEMORY = 512 * 2**20
 # In all of a source's ids together, so that a tick stays within 512 MB.
 MOST_LETTERS = 12_000_000
 
@@ -46,8 +50,12 @@ class Condition(ABC):
     traits: Traits
     # What `doctor` calls the thing that it reads.
     link: str
-    # Whether a read needs a thread of its own to be timed out.
+    # Whether a check needs a process of its own, so that it can be ended at its time-out.
     can_hang = True
+    # The bytes that this process may take. A condition that starts a program must set none.
+    most_memory: int | None = None
+    # Slow imports. They are made before a fork, so that forty checks share them.
+    libraries: tuple[str, ...] = ()
 
     @abstractmethod
     def read(self, request: Request) -> Mapping[str, Reading]:
@@ -67,30 +75,22 @@ class ItemSource(Condition):
         """Raises Failure, with the cure. Neither that nor an id may hold a secret or any text."""
 
     def read(self, request: Request) -> Mapping[str, Reading]:
-        return dict.fromkeys((task.name for task in request.tasks), self._fetch_in_time(request))
+        return dict.fromkeys((task.name for task in request.tasks), self._items(request))
 
     def diagnose(self, request: Request) -> str:
-        items = self._fetch_in_time(request)
+        items = self._items(request)
         found = f"it can be read, and lists {count(len(items.ids), self.traits.noun)}"
         if amiss := items.warning or items.cut_off:
             raise Doubt(f"{found}; {amiss}")
         return found
 
-    def _fetch_in_time(self, request: Request) -> Items:
-        items = in_time(self.fetch, request)
+    def _items(self, request: Request) -> Items:
+        items = self.fetch(request, {} if request.memory is None else request.memory)
         refuse_past_the_limit(len(items.ids), self.traits.noun)
         if sum(map(len, items.ids)) > MOST_LETTERS:
             limit = f"over {MOST_LETTERS:,} characters in all, which is the limit"
             raise Failure(f"the names of its {self.traits.noun}s have {limit}; narrow it down")
         return items
-
-
-def in_time(fetch: Callable[[Request, dict[str, Any]], T], request: Request) -> T:
-    memory = {} if request.memory is None else request.memory
-    try:
-        return threads.within(request.seconds + _TO_CLEAN_UP, lambda: fetch(request, memory))
-    except TimeoutError:
-        raise Failure(TIMED_OUT) from None
 
 
 @contextmanager
@@ -131,10 +131,98 @@ def read_secret(option: str, path: str) -> str:
     return lines[0].strip()
 
 
-def read_safely(condition: Condition, request: Request) -> Mapping[str, Reading]:
-    """Whatever goes wrong in a read, the answer is `unknown`."""
+class Check(Generic[T]):
+    """One call of a condition's `read` or `diagnose`, which ends within the request's seconds.
+
+    It begins at once, in a child process. `mark` is given to the programs that it starts.
+    """
+
+    def __init__(
+        self, condition: Condition, method: Callable[[Request], T], request: Request, mark: str = ""
+    ) -> None:
+        self.request, mark = request, mark or os.urandom(8).hex()
+        self.child: children.Child[_Outcome[T]] | None = None
+        environment = request.settings.environment | {children.MARK_VARIABLE: mark}
+        request = request._replace(settings=request.settings._replace(environment=environment))
+        if not condition.can_hang:
+            self._outcome = _attempt(method, request)
+            return
+        # The condition is told to stop a little sooner, so that it can still say what it has.
+        sooner = request._replace(seconds=request.seconds - min(request.seconds / 10, 2))
+        try:
+            for library in condition.libraries if children.can_fork() else ():
+                import_module(library)
+            work = partial(_attempt, method, sooner)
+            self.child = children.Child(work, request.seconds, mark, condition.most_memory)
+        except (OSError, ImportError, MemoryError) as error:
+            self._outcome = Failure(f"its check could not start: {cause(error)}"), None
+
+    def result(self) -> T:
+        """Waits for it, and brings the request's memory up to date. Raises Failure or Doubt."""
+        result, memory = result_of(self.child) if self.child else self._outcome
+        if memory is not None:
+            self.request = self.request._replace(memory=memory)
+        if isinstance(result, Failure):
+            raise result
+        return result
+
+    def close(self) -> None:
+        """End it, if it is still at work."""
+        if self.child:
+            self.child.stop()
+
+
+# What a method returned or raised, and the source's memory after it.
+_Outcome = tuple[T | Failure, dict[str, Any] | None]
+Read = Check[Mapping[str, Reading]]
+
+
+def _attempt(method: Callable[[Request], T], request: Request) -> _Outcome[T]:
+    return returned_or_raised(partial(method, request)), request.memory
+
+
+def returned_or_raised(work: Callable[[], T]) -> T | Failure:
+    """Any error becomes a plain Failure or Doubt, which can be sent to another process."""
     try:
-        return condition.read(request)
+        return work()
+    except Failure as failure:
+        return (Doubt if isinstance(failure, Doubt) else Failure)(str(failure))
+    except MemoryError:
+        # The words are made below, once the error has let go of all that the work held.
+        pass
     except Exception as error:
-        reason = str(error) if isinstance(error, Failure) else f"it broke: {cause(error)}"
-        return {task.name: Unknown(reason) for task in request.tasks}
+        return Failure(f"it broke: {shorten(cause(error))}")
+    return Failure(OUT_OF_MEMORY)
+
+
+def result_of(child: children.Child[T]) -> T:
+    """Raises Failure if the child gives none."""
+    try:
+        return child.result()
+    except TimeoutError:
+        raise Failure(TIMED_OUT) from None
+    except ChildProcessError as error:
+        raise Failure(f"the process of its check died: {error}") from None
+
+
+def finished(checks: Collection[Check[T]], seconds: float) -> list[Check[T]]:
+    """Those whose result is there. If none is, it waits so long for the first."""
+    running = [check.child for check in checks if check.child]
+    ended = children.wait(running, seconds if len(running) == len(checks) else 0)
+    return [check for check in checks if not check.child or check.child in ended]
+
+
+def begin_read(condition: Condition, request: Request, mark: str = "") -> Read:
+    return Check(condition, condition.read, request, mark)
+
+
+def readings_of(read: Read) -> Mapping[str, Reading]:
+    """Waits for them. Whatever goes wrong in a read, the answer is `unknown`."""
+    try:
+        return read.result()
+    except Failure as failure:
+        return {task.name: Unknown(str(failure)) for task in read.request.tasks}
+
+
+def read_safely(condition: Condition, request: Request) -> Mapping[str, Reading]:
+    return readings_of(begin_read(condition, request))

@@ -3,29 +3,32 @@
 A feed's URL may hold a token, so only its host is ever shown, and only a digest is stored.
 """
 
-import gc
 import re
 import time
 from collections import Counter
+from functools import partial
 from io import BytesIO
-from threading import Lock
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
-from emrg_tick.conditions.base import ItemSource, Request, ask_server, refuse_past_the_limit
+from emrg_tick.conditions.base import (
+    MOST_MEMORY,
+    ItemSource,
+    Request,
+    ask_server,
+    refuse_past_the_limit,
+    result_of,
+    returned_or_raised,
+)
 from emrg_tick.model.instants import DAY
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Form, Items, Option, Traits, digest, item_id
 from emrg_tick.model.words import decoded, some_of
-
-if TYPE_CHECKING:
-    from emrg_tick.system.web import Answer
+from emrg_tick.system.children import Child
 
 # Each header of an answer, with the header of the next request that gives it back.
 _CONDITIONAL = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _END = rb"(?i)</([\w.-]+:)?(rss|feed|rdf)\s*>"
-# Parsing takes many times a feed's size in memory, and is no quicker side by side.
-_PARSING = Lock()
 # What a link keeps when its site moves, or its tracking changes.
 _NOT_OF_THE_PAGE = r"^\w+://[^/]*|[?&]utm_[^&#]*"
 
@@ -36,8 +39,16 @@ class _Entry(NamedTuple):
     names: tuple[str, ...]
     # Its page, text and date, which stay the same when guids are made anew.
     likeness: str
-    # What release 0.2 remembered it by.
+    # Its key in a memory that has no "alike", as release 0.2 wrote it.
     older_key: str
+
+
+class _Download(NamedTuple):
+    url: str
+    # Where it came from, after any redirects.
+    final_url: str
+    content_type: str
+    body: bytes
 
 
 class Feed(ItemSource):
@@ -51,15 +62,19 @@ class Feed(ItemSource):
         ),
     )
     link = "feed"
+    most_memory = MOST_MEMORY
+    libraries = ("emrg_tick.system.web", "feedparser")
 
     def fetch(self, request: Request, memory: dict[str, Any]) -> Items:
         urls, by_place, faults = request.options["url"], {}, []
         deadline = time.monotonic() + request.seconds
+        is_apart = self.can_hang and len(urls) > 1
         for number, url in enumerate(urls, 1):
             known, left = memory.setdefault(digest(url), {}), deadline - time.monotonic()
             try:
                 # One that hangs leaves half of the time to those after it.
-                _refresh(url, known, request._replace(seconds=left / (1 + (url != urls[-1]))))
+                seconds = left / (1 + (url != urls[-1]))
+                _refresh(url, known, request._replace(seconds=seconds), is_apart)
                 by_place[digest(url)] = tuple(dict.fromkeys(known["ids"].values()))
             except Failure as failure:
                 which = f"url {number} of {len(urls)}: " if len(urls) > 1 else ""
@@ -71,21 +86,35 @@ class Feed(ItemSource):
         return Items(ids, by_place=by_place, warning=warning, unread=("",) if faults else ())
 
 
-def _refresh(url: str, known: dict[str, Any], request: Request) -> None:
+def _refresh(url: str, known: dict[str, Any], request: Request, is_apart: bool) -> None:
     """Some servers answer 304 whatever has changed, so once a day the whole feed is asked for."""
     is_recent = 0 <= request.now - known.get("fetched", 0) < DAY
     headers, host = known["headers"] if is_recent else {}, urlsplit(url).hostname
+    deadline = time.monotonic() + request.seconds
     with ask_server(url, request, known, headers) as answer:
         if answer.status == 304 and headers:
             return
         if answer.status != 200:
             cure = "; check url" if answer.status < 500 and answer.status != 429 else ""
             raise Failure(f"{host} answered with status {answer.status}{cure}")
-        with _PARSING:
-            entries = list(dict.fromkeys(_entry(one, url, answer) for one in _parse(answer, host)))
-            gc.collect()
+        content_type = answer.headers.get("content-type", "")
+        download = _Download(url, answer.url, content_type, answer.body.read())
+    entries = _entries_in_a_child(download, deadline) if is_apart else _entries(download)
     ask_with = {ask: answer.headers[n] for n, ask in _CONDITIONAL.items() if n in answer.headers}
     known.update(_identified(entries, known), headers=ask_with, fetched=request.now)
+
+
+def _entries(download: _Download) -> list[_Entry]:
+    return list(dict.fromkeys(_entry(one, download) for one in _parse(download)))
+
+
+def _entries_in_a_child(download: _Download, deadline: float) -> list[_Entry]:
+    """A feed that the parser cannot finish must not cost the other feeds of a list their turn."""
+    work = partial(returned_or_raised, partial(_entries, download))
+    entries = result_of(Child(work, deadline - time.monotonic()))
+    if isinstance(entries, Failure):
+        raise entries
+    return entries
 
 
 def _identified(entries: list[_Entry], known: dict[str, Any]) -> dict[str, Any]:
@@ -115,31 +144,31 @@ def _identified(entries: list[_Entry], known: dict[str, Any]) -> dict[str, Any]:
     return {"ids": ids, "alike": alike or by_likeness, "shared": sorted(shared)}
 
 
-def _entry(entry: Any, url: str, answer: "Answer") -> _Entry:
-    guid, link = entry.get("id"), entry.get("link")
+def _entry(entry: Any, download: _Download) -> _Entry:
+    url, guid, link = download.url, entry.get("id"), entry.get("link")
     text = f"{entry.get('title')} {entry.get('summary')}"
     page = re.sub(_NOT_OF_THE_PAGE, "", link or "")
     likeness = digest(f"{url} {page} {text} {entry.get('published') or dict.get(entry, 'updated')}")
     by_guid, by_link, by_text = (digest(f"{url} {name}") for name in (guid, link, f"{link} {text}"))
     names = [*([by_guid] if guid else []), *([by_link] if link else []), by_text, likeness]
     return _Entry(
-        _whole_link(str(link or "")[:2000], answer.url),
+        _whole_link(str(link or "")[:2000], download.final_url),
         tuple(dict.fromkeys(names)),
         likeness,
         by_guid if guid else by_text,
     )
 
 
-def _parse(answer: "Answer", host: str | None) -> list[Any]:
+def _parse(download: _Download) -> list[Any]:
     import feedparser
 
-    body = answer.body.read()
+    body, host = download.body, urlsplit(download.url).hostname
     # Parsing is slow, so too many are refused by a count of their tags.
     refuse_past_the_limit(body.count(b"</item>") + body.count(b"</entry>"), "post")
     # Given bytes, the library would take them for a file's name.
     feed = feedparser.parse(
         BytesIO(body),
-        response_headers={"content-type": answer.headers.get("content-type", "")},
+        response_headers={"content-type": download.content_type},
         sanitize_html=False,
         resolve_relative_uris=False,
     )

@@ -8,7 +8,7 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from emrg_tick import idle
-from emrg_tick.conditions.base import Request
+from emrg_tick.conditions.base import Check, Request
 from emrg_tick.engine import ping
 from emrg_tick.engine.alerts import run_notifier
 from emrg_tick.engine.sources import by_source
@@ -44,7 +44,7 @@ def examine(settings: Settings, notify: bool) -> Iterator[Diagnosis]:
         )
         request = Request(having, settings, world.clock(), settings.check_timeout, options=options)
         link = f"{condition.link} {having[0].name}" if options else condition.link
-        yield diagnose(link, partial(condition.diagnose, request))
+        yield diagnose(link, Check(condition, condition.diagnose, request).result)
     for kind in RUNNERS:
         if own := [task for task in tasks if task.runner == kind]:
             yield from world.runners[kind].diagnose(own)

@@ -1,28 +1,45 @@
 """Reading the quick sources, and finding out which tasks need a source read."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 
-from emrg_tick.conditions.base import Request, read_safely
+from emrg_tick.conditions.base import TIMED_OUT, Request, begin_read, finished, readings_of
 from emrg_tick.decide import check_times, stamps
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.pause import pause_of
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.reading import Reading
+from emrg_tick.model.reading import Reading, Unknown
 from emrg_tick.model.task import Task
 from emrg_tick.state import pauses
 
+# A task's own runs wait for a quick source, so it gets less than the whole check time-out.
+_MOST_SECONDS = 20
+# How long the tasks that do not have the condition wait for it.
+_PATIENCE = 1.0
 
-def read_quick_sources(journal: Journal, tasks: Sequence[Task]) -> None:
-    """Earlier readings of this tick are dropped, so that no start rests on a stale one."""
+
+def read_quick_sources(
+    journal: Journal, tasks: Sequence[Task], serve_early: Callable[[list[Task]], None] | None = None
+) -> None:
+    """Earlier readings of this tick are dropped, so that no start rests on a stale one.
+
+    If a read turns out to be slow, `serve_early` is given the tasks that need no quick source.
+    """
     world = journal.world
     quick = {name: None for task in tasks for name, one in task.when.items() if not one.traits.slow}
     for name in quick:
         having = [task for task in tasks if name in task.when]
         readings: Mapping[str, Reading] = {}
-        if any(asking(journal, name, having)):
-            seconds = world.settings.check_timeout
+        if Unknown(TIMED_OUT) in journal.inputs.readings.get(name, {}).values():
+            # It is not waited for twice in one tick.
+            readings = {task.name: Unknown(TIMED_OUT) for task in having}
+        elif any(asking(journal, name, having)):
+            seconds = min(world.settings.check_timeout, _MOST_SECONDS)
             request = Request(having, world.settings, journal.inputs.began, seconds, journal.tasks)
-            readings = read_safely(world.conditions[name], request)
+            with closing(begin_read(world.conditions[name], request)) as read:
+                if serve_early and not finished([read], _PATIENCE):
+                    serve_early([task for task in tasks if quick.keys().isdisjoint(task.when)])
+                readings = readings_of(read)
         journal.keep_readings(name, readings)
 
 

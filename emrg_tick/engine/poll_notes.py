@@ -12,10 +12,10 @@ from emrg_tick.model.problems import Failure, Problem
 from emrg_tick.model.words import clock
 from emrg_tick.state.codec import DAMAGE, INSTANT, TEXT, optional, record
 from emrg_tick.state.directory import StateDir
+from emrg_tick.system.children import MARK_VARIABLE
 
-# What a source gets beyond its time-out, to end its processes and say so itself.
-GRACE = 10
-MARK_VARIABLE = "EMRG_TICK_POLL"
+# What a tick gets beyond the time-out, to end a poll's processes and serve its tasks.
+_GRACE = 10
 
 
 class PollNote(NamedTuple):
@@ -62,11 +62,7 @@ def noting(world: World, source: str) -> Iterator[str]:
         _end_processes(left_behind.mark)
     with suppress(Failure), directory.writing():
         _write(directory, source, note)
-    try:
-        yield note.mark
-    except BaseException:
-        _end_processes(note.mark)
-        raise
+    yield note.mark
     with suppress(Failure), directory.writing():
         directory.remove(_file(source))
 
@@ -97,7 +93,7 @@ def stuck_polls(world: World, sources: Iterable[SourceKey]) -> Iterator[Problem]
 
 def _new_note(world: World, mark: str) -> PollNote:
     now = world.clock()
-    return PollNote(mark, now, now + world.settings.check_timeout + GRACE)
+    return PollNote(mark, now, now + world.settings.check_timeout + _GRACE)
 
 
 def _end_processes(mark: str) -> None:

@@ -1,13 +1,12 @@
 """Polling the slow sources: side by side, each once a tick and by one tick at a time."""
 
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
 from itertools import groupby
-from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
-from emrg_tick.conditions.base import TIMED_OUT, Request, read_safely
+from emrg_tick.conditions.base import Read, Request, begin_read, finished, readings_of
 from emrg_tick.decide import check_times
 from emrg_tick.engine import checking, poll_notes
 from emrg_tick.engine.journal import Journal
@@ -15,21 +14,19 @@ from emrg_tick.engine.sources import SourceKey, by_source
 from emrg_tick.model.decision import Decision
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.reading import Reading, Unknown
 from emrg_tick.model.task import Task
 from emrg_tick.state import source_memory
 from emrg_tick.system.locks import Contended
-from emrg_tick.system.threads import background
 
 # How long a task that is about to start waits for its own polls. Without the wait, what they
 # find would cost a second run.
 WAIT_SECONDS = 15.0
-# Each has a lock, a thread and perhaps a socket, and a process may have only so many.
+# Each is a process, which takes memory.
 _MOST_AT_ONCE = 40
 
 
 class _Poll(NamedTuple):
-    request: Request
+    read: Read
     # Its lock and its note, which are held until its tasks have been served.
     held: ExitStack
 
@@ -41,7 +38,6 @@ class Poller:
         # The sources that this tick has finished with, or has left to another.
         self._done: set[SourceKey] = set()
         self._polls: dict[SourceKey, _Poll] = {}
-        self._answers: SimpleQueue[tuple[SourceKey, Mapping[str, Reading]]] = SimpleQueue()
 
     def is_awaited_by(self, decision: Decision) -> bool:
         """Whether a task that could start has a poll of its own to come."""
@@ -65,11 +61,11 @@ class Poller:
                         source, sharing[source], deadline, all_held.enter_context(ExitStack())
                     )
                 patience = began + WAIT_SECONDS if self._is_worth_waiting else NEVER
-                answers = self._collect(min(patience, deadline + poll_notes.GRACE))
-                if not answers and self._is_worth_waiting:
+                reads = [poll.read for poll in self._polls.values()]
+                if ended := finished(reads, patience - time.monotonic()):
+                    yield from self._finish(ended)
+                elif time.monotonic() >= patience:
                     yield from self._stop_waiting()
-                elif answers or self._polls:
-                    yield from self._finish(answers or self._timed_out())
         yield from self._stop_waiting()
 
     def _sources_due(self, decision: Decision, is_starting: bool) -> Iterator[SourceKey]:
@@ -105,22 +101,18 @@ class Poller:
             held.close()
             self._done.add(source)
             return
-        mark = {poll_notes.MARK_VARIABLE: held.enter_context(poll_notes.noting(world, source.name))}
+        mark = held.enter_context(poll_notes.noting(world, source.name))
         request = Request(
             tasks,
-            world.settings._replace(environment=world.settings.environment | mark),
+            world.settings,
             journal.inputs.began,
             deadline - time.monotonic(),
             options=tasks[0].when[source.condition].options,
             memory=source_memory.read(world.directory, source.name),
         )
-        self._polls[source] = _Poll(request, held)
-        if world.conditions[source.condition].can_hang:
-            # With no thread to be had it is read in line, where a failure is `unknown`.
-            with suppress(RuntimeError):
-                background(self._read, source, request)
-                return
-        self._read(source, request)
+        read = begin_read(world.conditions[source.condition], request, mark)
+        held.callback(read.close)
+        self._polls[source] = _Poll(read, held)
 
     def _served_by_a_poll(self, source: SourceKey, having: list[Task]) -> list[Task]:
         """Those that ask, and all with the same seconds, so that their clocks join."""
@@ -140,42 +132,17 @@ class Poller:
                 rhythms.add(seconds)
         return [task for task in checking.active(journal, having) if seconds_of(task) in rhythms]
 
-    def _read(self, source: SourceKey, request: Request) -> None:
-        self._answers.put((source, read_safely(self._world.conditions[source.condition], request)))
-
-    def _collect(self, until: float) -> dict[SourceKey, Mapping[str, Reading]]:
-        """Wait for one answer, and take any others that have come."""
-        answers: dict[SourceKey, Mapping[str, Reading]] = {}
-        while self._polls:
-            # In short waits, since a signal that lands on another thread does not end one.
-            seconds = 0 if answers else max(0, min(until - time.monotonic(), 0.5))
-            try:
-                source, readings = self._answers.get(timeout=seconds)
-            except Empty:
-                if not seconds:
-                    break
-            else:
-                answers |= {source: readings} if source in self._polls else {}
-        return answers
-
-    def _timed_out(self) -> dict[SourceKey, Mapping[str, Reading]]:
-        return {
-            source: {task.name: Unknown(TIMED_OUT) for task in poll.request.tasks}
-            for source, poll in self._polls.items()
-        }
-
-    def _finish(self, answers: dict[SourceKey, Mapping[str, Reading]]) -> Iterator[list[Task]]:
+    def _finish(self, ended: list[Read]) -> Iterator[list[Task]]:
         journal, directory = self._journal, self._world.directory
-        polls = {source: self._polls.pop(source) for source in answers}
+        polls = {source: poll for source, poll in self._polls.items() if poll.read in ended}
         self._done |= polls.keys()
-        for source, readings in answers.items():
+        for source, (read, _) in polls.items():
+            del self._polls[source]
             earlier = journal.inputs.readings.get(source.condition, {})
-            journal.keep_readings(source.condition, {**earlier, **readings})
-            # A read that has timed out may still be changing it, so it is copied.
-            memory = dict(polls[source].request.memory or {})
+            journal.keep_readings(source.condition, {**earlier, **readings_of(read)})
             with suppress(Failure), directory.writing():
-                source_memory.write(directory, source.name, memory)
-        served = {task.name: task for poll in polls.values() for task in poll.request.tasks}
+                source_memory.write(directory, source.name, read.request.memory or {})
+        served = {task.name: task for read in ended for task in read.request.tasks}
         yield list(served.values())
         for poll in polls.values():
             poll.held.close()

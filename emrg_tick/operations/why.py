@@ -3,11 +3,12 @@
 Give these a read-only world.
 """
 
-from functools import partial
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from emrg_tick import idle
-from emrg_tick.conditions.base import Request, read_safely
+from emrg_tick.conditions.base import Request, begin_read, readings_of
 from emrg_tick.decide import check_times
 from emrg_tick.decide.situation import Situation
 from emrg_tick.decide.timetable import Coming
@@ -19,14 +20,14 @@ from emrg_tick.engine.starting import decide_only, with_rivals
 from emrg_tick.engine.world import World
 from emrg_tick.explain.why import PastAnswer, Present, Sifted, coming_run, look_back, sift
 from emrg_tick.model.event import EventKind
-from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.model.instants import Instant
 from emrg_tick.model.pause import pause_of
+from emrg_tick.model.reading import Reading
 from emrg_tick.model.runner import RunnerStatus
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.state import history, pauses, source_memory
 from emrg_tick.state.store import known_tasks
-from emrg_tick.system.threads import Pending
 from emrg_tick.tasks import load
 
 
@@ -59,17 +60,23 @@ def ask_now(world: World, name: str) -> PresentAnswer:
     return PresentAnswer(gather([record], journal), found, coming)
 
 
+def _read_side_by_side(journal: Journal, task: Task) -> dict[str, Mapping[str, Reading]]:
+    """A source that hangs leaves the others their time."""
+    world, now, reads = journal.world, journal.inputs.began, {}
+    settings, seconds = world.settings, world.settings.check_timeout
+    with ExitStack() as running:
+        for name, when in task.when.items():
+            memory = source_memory.read(world.directory, SourceKey.of(task, name).name)
+            request = Request([task], settings, now, seconds, journal.tasks, when.options, memory)
+            read = begin_read(world.conditions[name], request)
+            reads[name] = running.enter_context(closing(read))
+        return {name: readings_of(read) for name, read in reads.items()}
+
+
 def _check_every_condition(journal: Journal, task: Task) -> dict[str, Sifted]:
-    """Side by side, so that one that hangs leaves the others their time."""
-    world, now = journal.world, journal.inputs.began
-    state, found, reads = world.store(task.name).state, {}, {}
-    for name, when in task.when.items():
-        memory = source_memory.read(world.directory, SourceKey.of(task, name).name)
-        seconds = world.settings.check_timeout
-        request = Request([task], world.settings, now, seconds, journal.tasks, when.options, memory)
-        reads[name] = Pending(partial(read_safely, world.conditions[name], request))
-    for name, when in task.when.items():
-        readings = reads[name].result(NEVER)
+    state, now, found = journal.world.store(task.name).state, journal.inputs.began, {}
+    for name, readings in _read_side_by_side(journal, task).items():
+        when = task.when[name]
         found[name] = sift(state.inbox(name), readings[task.name], when.traits, now)
         is_due = check_times.is_due(task, state, name, now)
         is_starting = journal.decisions[task.name].ready

@@ -1,38 +1,18 @@
 """Waiting for something that may never come."""
 
-import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from threading import Thread, stack_size
+from threading import Thread
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
-# The number by which glibc's mallopt knows how many heaps it may make.
-_M_ARENA_MAX = -8
 
 
 def background(work: Callable[..., object], *arguments: object) -> Thread:
     """A thread that does not keep the process alive."""
-    _spare_the_address_space()
     thread = Thread(target=work, args=arguments, daemon=True)
     thread.start()
     return thread
-
-
-@cache
-def _spare_the_address_space() -> None:
-    """Each thread reserves 72 MB for its stack and its heap, which counts under `ulimit -v`."""
-    if sys.platform == "linux":
-        import resource
-
-        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
-            stack_size(2**20)
-            with suppress(ImportError, AttributeError):
-                import ctypes
-
-                ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 class Pending(Generic[T]):

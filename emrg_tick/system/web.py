@@ -2,10 +2,11 @@
 
 import errno
 import ssl
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
-from tempfile import SpooledTemporaryFile
+from io import BytesIO
 from typing import IO, Any, NamedTuple
 from urllib.parse import unquote_to_bytes, urlsplit
 
@@ -18,8 +19,6 @@ from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import MAX_ANSWER_BYTES
 
-# The rest of a body waits in a file with no name, since many may arrive at once.
-_IN_MEMORY = 2**20
 _IN_WORDS: dict[type, str] = {
     requests.TooManyRedirects: "it redirects in a circle",
     requests.exceptions.ChunkedEncodingError: "the answer was cut off",
@@ -63,11 +62,12 @@ class _Session(requests.Session):
 
 @contextmanager
 def get(url: str, seconds: float, headers: Mapping[str, str] | None = None) -> Iterator[Answer]:
-    """Raises Unreachable. The seconds bound each wait, and not the whole."""
-    with SpooledTemporaryFile(_IN_MEMORY) as body:
+    """Raises Unreachable. A server that sends a byte at a time can outlast the seconds."""
+    deadline = time.monotonic() + seconds
+    with BytesIO() as body:
         try:
             with _Session() as session, _send(session, url, seconds, headers or {}) as response:
-                _read(response, body)
+                _read(response, body, deadline)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             raise Unreachable(urlsplit(url).hostname, _without_the_url(error)) from None
         yield Answer(response.status_code, response.url, response.headers, body)
@@ -97,7 +97,7 @@ def _drop_a_redirects_body(response: requests.Response, **_: Any) -> None:
         response.close()
 
 
-def _read(response: requests.Response, body: IO[bytes]) -> None:
+def _read(response: requests.Response, body: IO[bytes], deadline: float) -> None:
     limit = f"{MAX_ANSWER_BYTES >> 20} MB, which is the limit"
     too_large = OSError(errno.EFBIG, f"the answer is larger than {limit}")
     if (response.raw.length_remaining or 0) > MAX_ANSWER_BYTES:
@@ -106,6 +106,8 @@ def _read(response: requests.Response, body: IO[bytes]) -> None:
         body.write(block)
         if body.tell() > MAX_ANSWER_BYTES:
             raise too_large
+        if time.monotonic() > deadline:
+            raise TimeoutError
     body.seek(0)
 
 

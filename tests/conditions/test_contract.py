@@ -3,13 +3,12 @@
 import json
 import os
 import sys
-import threading
 
 import pytest
 
 from emrg_tick.conditions import CONDITIONS
-from emrg_tick.engine import poll_notes
 from emrg_tick.model.reading import handle_of
+from tests.fakes import troubled
 from tests.fakes.sources import SECRET, SOURCES, TEXT
 
 SHOW_ITEMS = "import os, shutil; shutil.copy(os.environ['EMRG_TICK_ITEMS'], 'items.json')"
@@ -97,7 +96,7 @@ def test_a_failure_is_unknown_and_loses_nothing(rig, source):
     assert (rig.tick(60).problems, taken(rig, source)) == ([], [[handle]])
 
 
-def test_a_hung_source_delays_no_other_source_or_task(rig, source, open_source, monkeypatch):
+def test_a_hung_source_delays_no_other_source_or_task(rig, source, open_source):
     other = open_source("telegram" if source.name == "files" else "files")
     rig.write(f"""
         - {{name: inbox, interval: never, when: {{{source.when()}}}, run: x}}
@@ -105,26 +104,17 @@ def test_a_hung_source_delays_no_other_source_or_task(rig, source, open_source, 
         - {{name: plain, run: x}}
     """)
     other.add()
-    started, start = threading.Event(), rig.scripted.start
-    rig.scripted.start = lambda task, run: (
-        (task.name == "other" and started.set()) or start(task, run)
-    )
-    condition = type(CONDITIONS[source.name])
-    read, waits = condition.read, []
-    monkeypatch.setattr(
-        condition, "read", lambda *given: waits.append(started.wait(60)) or read(*given)
-    )
+    rig.install_lark()
+    troubled.hold_until_started(rig, source.name, "other")
     assert verdict(rig.tick(), source) == "absent"
-    assert (waits, rig.starts("other"), rig.starts("plain")) == ([True], [0], [0])
+    assert (rig.starts("other"), rig.starts("plain")) == ([0], [0])
 
 
-def test_a_source_that_never_answers_is_unknown(rig, source, monkeypatch):
-    if not hasattr(source.server, "answering"):
-        over = threading.Event()
-        monkeypatch.setattr(type(CONDITIONS[source.name]), "read", lambda *_: over.wait(5))
-        monkeypatch.setattr(poll_notes, "GRACE", 0)
-    else:
+def test_a_source_that_never_answers_is_unknown(rig, source):
+    if hasattr(source.server, "answering"):
         source.hang()
+    else:
+        troubled.trouble(rig, source.name, troubled.spin)
     assert "timed out" in rig.tick(0, "--check-timeout", "0.3").said
 
 

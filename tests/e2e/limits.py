@@ -2,11 +2,13 @@
 
 import json
 import os
+import time
 
 import pytest
 
 from emrg_tick.conditions.base import MOST_LETTERS
 from emrg_tick.model.reading import MAX_ANSWER_BYTES, MAX_ITEMS
+from tests.fakes import hostile
 from tests.fakes.programs import capped
 from tests.fakes.sources import rss
 
@@ -39,6 +41,16 @@ def test_the_size_of_a_feed(real, open_source, past, text, entries):
     two_ticks(real, lambda _: feed.when(), past)
 
 
+@pytest.mark.parametrize("shape", hostile.SHAPES)
+@pytest.mark.parametrize("parser", hostile.PARSERS)
+def test_odd_input_ends_in_time_and_another_task_still_wakes(real, open_source, parser, shape):
+    began, size = time.monotonic(), MAX_ANSWER_BYTES - 1000
+    answer = hostile.tick_over(real, open_source, parser, shape, size, 5, preexec_fn=capped)
+    print(f"{time.monotonic() - began:.1f} s: {answer}")
+    assert time.monotonic() - began < 30
+    assert answer["verdict"] in ("absent", "unknown") and len(answer["reason"]) < 10_000
+
+
 def test_forty_large_feeds_at_once(real, open_source):
     feed = open_source("feed")
     feed.instead = 200, rss("<item><guid>1</guid></item>").encode().ljust(MAX_ANSWER_BYTES), {}
@@ -59,7 +71,7 @@ def test_the_entries_of_a_feed(real, open_source, past):
 def test_unread_mail(real, open_source, past):
     mail = open_source("mail")
     mail.add(number=MAX_ITEMS + past)
-    two_ticks(real, lambda _: mail.when(**{"from": "peer"}), past)
+    two_ticks(real, lambda _: mail.when(**{"from": "example.com"}), past)
 
 
 @past_it_or_not

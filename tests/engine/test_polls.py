@@ -1,14 +1,12 @@
 """When a slow source is polled, whom the poll serves, and who waits for it."""
 
-import threading
-
 import pytest
 
-from emrg_tick.engine import poll_notes, polling
+from emrg_tick.engine import polling
 from emrg_tick.model.instants import DAY
 from emrg_tick.state import history
 from emrg_tick.state.directory import StateDir
-from tests.fakes.programs import until
+from tests.fakes import troubled
 
 INBOX = "interval: 14400, when: {feishu: 300}, run: x"
 
@@ -38,7 +36,8 @@ def test_only_a_task_whose_own_poll_is_due_waits_for_it(rig):
 def test_a_start_does_not_wait_for_a_poll_that_takes_too_long(rig, monkeypatch):
     monkeypatch.setattr(polling, "WAIT_SECONDS", 0.05)
     rig.task(INBOX)
-    rig.during_poll = lambda argv: until(rig.starts) and None
+    rig.install_lark()
+    troubled.hold_until_started(rig, "feishu", "inbox")
     result = rig.tick()["inbox"]
     assert (result["trigger"], result["conditions"]["feishu"]["verdict"]) == ("delivered", "absent")
 
@@ -50,14 +49,6 @@ def test_a_task_that_waits_for_its_poll_keeps_its_place_under_a_cap(rig):
     """)
     rig.minutes(4, "--max-starts", "1")
     assert (rig.starts(), rig.starts("plain")) == ([60, 180], [120, 240])
-
-
-def test_a_source_that_ignores_its_time_out_is_unknown(warm, monkeypatch):
-    monkeypatch.setattr(poll_notes, "GRACE", 0)
-    over = threading.Event()
-    warm.during_poll = lambda argv: over.wait() and None
-    assert "timed out" in warm.tick(300, "--check-timeout", "0.1").said
-    over.set()
 
 
 def test_tasks_with_the_same_seconds_share_one_poll_a_period(rig):

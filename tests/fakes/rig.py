@@ -98,6 +98,8 @@ class Rig:
         # None for real commands under real supervisors.
         self.scripted = Scripted()
         self.memory = None
+        # By name, stand-ins for the real conditions.
+        self.conditions = {"feishu": Feishu(self.run_lark)}
 
     def write(self, text):
         self.file.write_text(textwrap.dedent(text).replace("AGENT", AGENT), encoding="utf-8")
@@ -151,7 +153,7 @@ class Rig:
         return world._replace(
             runners=ChainMap({"command": self.scripted} if self.scripted else {}, world.runners),
             directory=self.memory or world.directory,
-            conditions={**world.conditions, "feishu": Feishu(self.run_lark)},
+            conditions={**world.conditions, **self.conditions},
             clock=lambda: self.now,
         )
 
