@@ -23,7 +23,7 @@ class Rant(Condition):
 
     def read(self, request: Request) -> Mapping[str, Reading]:
         home, agents = request.settings.home, {task.agent for task in request.tasks}
-        tally = scan(home / FILE, agents, request.seconds)
+        tally = scan(home / FILE, agents)
         if tally is None:
             none = Level(False, f"no rants yet in {home}", has_source=False)
             return {task.name: none for task in request.tasks}
@@ -39,7 +39,7 @@ class Rant(Condition):
     def diagnose(self, request: Request) -> str:
         path = request.settings.home / FILE
         try:
-            tally = scan(path, (), request.seconds)
+            tally = scan(path, ())
         except Failure as failure:
             raise Failure(f"{failure}; mend or remove the file") from None
         if tally is None:

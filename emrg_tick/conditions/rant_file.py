@@ -14,15 +14,13 @@ from emrg_tick.model.event import MOST_IDS
 from emrg_tick.model.lookalikes import lookalike
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.words import cause, count
-from emrg_tick.system import files, text, threads
+from emrg_tick.system import files, text
 
 FILE = "rants.jsonl"
 MAX_BYTES = 256 * 2**20
 _MAX_LINE = 16 * 2**20
 _TOO_LONG = b"(too long)"
 _MOST_OTHERS = 1000
-# Cadence runs wait for this read, so a stalled disk gets less than the whole check time-out.
-_MAX_SECONDS = 20
 
 
 class Tally:
@@ -49,10 +47,10 @@ class Tally:
         return f"{count(self.bad, 'bad line')} skipped ({self.first_bad})"
 
 
-def scan(path: Path, agents: Collection[str], seconds: float) -> Tally | None:
+def scan(path: Path, agents: Collection[str]) -> Tally | None:
     """None if there is no file. Raises Failure if it cannot tell."""
     try:
-        tally = threads.within(min(seconds, _MAX_SECONDS), lambda: _tally(path, agents))
+        tally = _tally(path, agents)
     except FileNotFoundError:
         for link in (path, *path.parents):
             if link.is_symlink() and not link.exists():

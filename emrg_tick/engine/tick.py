@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from functools import partial
 
 from emrg_tick import idle
 from emrg_tick.engine import alerts
@@ -50,7 +51,7 @@ def tick_records(journal: Journal, records: Sequence[Record]) -> Report:
         if invalid:
             end_lost_runs(journal, invalid & known_tasks(journal.world.directory))
         record_changes(journal, records, removed)
-        read_quick_sources(journal, tasks)
+        read_quick_sources(journal, tasks, partial(serve, journal, must_wait=poller.is_awaited_by))
         # Every run that needs no slow source is handed over before any is polled.
         serve(journal, tasks, must_wait=poller.is_awaited_by)
         with closing(poller.polls()) as polls:

@@ -1,11 +1,10 @@
 import json
 import os
 import subprocess
-import threading
 
 import pytest
 
-from emrg_tick.system import files
+from tests.fakes import troubled
 from tests.fakes.programs import posix_only
 
 OPEN = '{"agent":"inbox","status":"pending","message":"请看一下 表\\\\"}\n'
@@ -108,21 +107,10 @@ def test_an_endless_line_is_skipped_whole(rig):
     assert "1 open rant for inbox; 1 bad line" in check(rig, "x" * 2**25 + "\n" + OPEN)
 
 
-def test_a_read_that_hangs_is_unknown_and_the_cadence_run_starts(rig, monkeypatch):
-    stuck = threading.Event()
-    monkeypatch.setattr(files, "open_regular", hanging(files.open_regular, stuck))
-    assert check(rig, OPEN, "{}", "--check-timeout", "0.1").endswith("timed out")
-    stuck.set()
+def test_a_read_that_hangs_is_unknown_and_the_cadence_run_starts(rig):
+    troubled.trouble(rig, "rant", troubled.spin)
+    assert "timed out" in check(rig, OPEN, "{}", "--check-timeout", "0.1")
     assert rig.starts() == [60]
-
-
-def hanging(opener, event):
-    def open_slowly(path, *arguments, **options):
-        if str(path).endswith("rants.jsonl"):
-            event.wait(60)
-        return opener(path, *arguments, **options)
-
-    return open_slowly
 
 
 def problems(rig):
