@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from emrg_tick.__main__ import main
+from emrg_tick.conditions.base import Condition
 from tests.fakes import programs, system
 from tests.fakes.daemon import Daemon
 from tests.fakes.rig import Rig
@@ -77,6 +78,18 @@ def no_coverage_of_repeated_processes(request, user):
 def no_wait_for_the_disk(monkeypatch):
     """Only a power cut could show the difference. Ticks in other processes still wait."""
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+
+
+@pytest.fixture(autouse=True)
+def checks_in_line(monkeypatch):
+    """That is quicker, and a test can watch the check. The installed command is not affected."""
+    monkeypatch.setattr(Condition, "can_hang", False)
+
+
+@pytest.fixture
+def checks_apart(monkeypatch, checks_in_line):
+    """Each check has a process of its own, as outside the tests."""
+    monkeypatch.setattr(Condition, "can_hang", True)
 
 
 def pytest_collection_finish():

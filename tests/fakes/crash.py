@@ -19,10 +19,13 @@ from emrg_tick.__main__ import main
 EVENTS = {"os.rename", "os.truncate", "os.utime", "subprocess.Popen", "socket.connect"}
 CALLS = {"write", "fsync", "sendall", "close"}
 DIED = 99
-fatal, steps = int(sys.argv[1]), []
+fatal, steps, pid = int(sys.argv[1]), [], os.getpid()
 
 
 def step(name):
+    # A check's process is a fork of this one, and changes nothing.
+    if os.getpid() != pid:
+        return
     steps.append(name)
     if len(steps) == fatal:
         os._exit(DIED)
