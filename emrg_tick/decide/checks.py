@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from emrg_tick.decide import batches, gates, inboxes, queue, self_waking
+from emrg_tick.decide import batches, gates, inboxes, queue, renumbering, self_waking
 from emrg_tick.decide.check_times import is_due, needs_reading_again
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
@@ -113,6 +113,8 @@ def _check(
     draft: Draft, situation: Situation, name: str, reading: Reading, asked: Instant
 ) -> tuple[Draft, Finding]:
     """The clock moves to `asked`, so that a slow answer does not delay the next check."""
+    if isinstance(reading, Items):
+        draft = _follow_renumbering(draft, situation, name, reading)
     before, now, traits = draft.state.inbox(name), situation.now, situation.task.when[name].traits
     inbox, finding = judge(before, reading, traits, now)
     check = _as_check(before, reading, finding, asked)
@@ -144,6 +146,29 @@ def _check(
     if finding.verdict is Verdict.HOLDS and not situation.runner.busy:
         state = queue.add(state, name, now)
     return draft.with_state(state), finding
+
+
+def _follow_renumbering(draft: Draft, situation: Situation, name: str, items: Items) -> Draft:
+    """The run in progress gets the new ids too, so that a failure gives the right items back."""
+    state, traits = draft.state, situation.task.when[name].traits
+    if not traits.renumbers or not (before := state.inbox(name)).is_warm:
+        return draft
+    inbox, new_ids, lost, passed_over = renumbering.follow(before, items)
+    if (run := state.open_run) and name in run.items and before.epoch != items.epoch:
+        held = tuple(new_ids[id] for id in run.items[name] if id in new_ids)
+        state = state._replace(run=run._replace(items=run.items | {name: held}))
+    draft = draft.with_state(state.with_inbox(name, inbox))
+    if passed_over:
+        harm = f"the check {_describe_passing_over(situation, name, passed_over)}"
+    elif lost:
+        harm = (
+            f"{count(lost, traits.noun)} that no run had finished could not be found again; "
+            "any that is listed again runs as a new one"
+        )
+    else:
+        return draft
+    text = f"{name} has numbered its items anew, and {harm}"
+    return _report(draft, situation, name, "renumbered", text)
 
 
 def _report_dropped(draft: Draft, situation: Situation, name: str, before: Inbox) -> Draft:
@@ -215,30 +240,28 @@ def _report_gap(
 
 
 def _report_late_warm_up(draft: Draft, situation: Situation, name: str, items: Items) -> Draft:
-    """After failed checks, damage or a new epoch, what a warm-up passes over may be new."""
-    task, inbox = situation.task, draft.state.inbox(name)
-    traits = task.when[name].traits
-    is_renumbered = inbox.is_warm and inbox.epoch != items.epoch
-    if not inbox.is_warm or is_renumbered:
+    """After failed checks or damage, what a warm-up passes over may be new."""
+    inbox, traits = draft.state.inbox(name), situation.task.when[name].traits
+    if not inbox.is_warm:
         passed_over = len(set(items.ids) - inbox.waiting.keys())
         is_late = bool(inbox.last_check or draft.state.counts.get(DAMAGED))
     else:
         passed_over = len(inboxes.in_cold_places(inbox, items))
         is_late = bool((last := inbox.last_check) and (last.unknown_since or last.warning))
-    if not traits.warms_up or not (is_renumbered or (is_late and passed_over)):
+    if not (traits.warms_up and is_late and passed_over):
         return draft
-    which = (
-        f"{name} has numbered its items anew, so a warm-up"
-        if is_renumbered
-        else f"a late warm-up of {name}"
-    )
+    text = f"a late warm-up of {name} {_describe_passing_over(situation, name, passed_over)}"
+    return _report(draft, situation, name, "warm-up", text)
+
+
+def _describe_passing_over(situation: Situation, name: str, number: int) -> str:
+    task = situation.task
     advice = (
         f"to work them off, run `emrg-tick items {task.name} --again passed-over`"
         if task.items
         else f"if any is unanswered, run `emrg-tick trigger {task.name}`"
     )
-    text = f"{which} passed over {count(passed_over, traits.noun)}; {advice}"
-    return _report(draft, situation, name, "warm-up", text)
+    return f"passed over {count(number, task.when[name].traits.noun)}; {advice}"
 
 
 def _read_again(

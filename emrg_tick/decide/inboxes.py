@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from itertools import islice
 
+from emrg_tick.decide import renumbering
 from emrg_tick.model.inbox import Finding, Inbox, Verdict
 from emrg_tick.model.instants import DAY, Instant
 from emrg_tick.model.item import PASSED_OVER, Item, Status
@@ -16,7 +17,7 @@ _A_FULL_PAGE = 10
 
 def receive(inbox: Inbox, items: Items, traits: Traits, now: Instant) -> tuple[Inbox, Finding]:
     """Take in what a source holds. A new id waits until a run takes it."""
-    inbox = for_epoch(inbox, items)
+    inbox = for_epoch(inbox, items, traits)
     if not inbox.is_warm and traits.warms_up:
         return _warm_up(inbox, items, traits.noun)
     inbox = _pass_over(inbox, in_cold_places(inbox, items), items)
@@ -56,15 +57,17 @@ def describe_waiting(inbox: Inbox, noun: str) -> str:
     return f"{count(number, f'new {noun}')} {'needs' if number == 1 else 'need'} you"
 
 
-def for_epoch(inbox: Inbox, items: Items) -> Inbox:
-    """Ids from another epoch of the source are forgotten."""
+def for_epoch(inbox: Inbox, items: Items, traits: Traits) -> Inbox:
+    """Ids from another epoch of the source are forgotten, unless their items can be followed."""
+    if traits.renumbers and inbox.is_warm:
+        return renumbering.follow(inbox, items).inbox
     if items.epoch == inbox.epoch:
         return inbox
     return inbox._replace(epoch=items.epoch, is_warm=False, items={})
 
 
 def has_warm_up_due(inbox: Inbox, items: Items) -> bool:
-    return not for_epoch(inbox, items).is_warm or bool(in_cold_places(inbox, items))
+    return not inbox.is_warm or inbox.epoch != items.epoch or bool(in_cold_places(inbox, items))
 
 
 def may_have_scrolled_past(inbox: Inbox, items: Items) -> bool:
@@ -87,7 +90,8 @@ def _warm_up(inbox: Inbox, items: Items, noun: str) -> tuple[Inbox, Finding]:
     if items.cut_off:
         reason += "; the answer was cut off, so others may still wake it"
     finding = (Verdict.UNKNOWN, items.warning) if items.unread else (Verdict.ABSENT, reason)
-    return _pass_over(inbox._replace(cold=inbox.places), items.ids, items), Finding(*finding)
+    inbox = inbox._replace(cold=inbox.places, stamps=inbox.stamps | items.stamps)
+    return _pass_over(inbox, items.ids, items), Finding(*finding)
 
 
 def _pass_over(inbox: Inbox, ids: Collection[str], items: Items) -> Inbox:

@@ -54,7 +54,7 @@ def sift(inbox: Inbox, reading: Reading, traits: Traits, now: Instant) -> Sifted
         returned = reading.number + sum(reading.left_out.values())
     else:
         items = reading if isinstance(reading, Items) else Items(())
-        before = inboxes.for_epoch(inbox, items) if items is reading else inbox
+        before = inboxes.for_epoch(inbox, items, traits) if items is reading else inbox
         fates = _by_fate(before, after, items)
         counted = [Pile(fate, len(ids), ids) for fate, ids in fates.items()]
         left_out = [Pile(why, len(ids), ids) for why, ids in items.left_out.items()]

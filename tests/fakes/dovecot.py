@@ -5,13 +5,12 @@ import ssl
 import subprocess
 import tempfile
 from base64 import b64encode
-from email.header import Header
 from pathlib import Path
 
 from imapclient import IMAPClient
 
 from tests.fakes.programs import until
-from tests.fakes.servers import AUTHORITY, CERTIFICATE, free_port, is_listening
+from tests.fakes.servers import AUTHORITY, CERTIFICATE, USERS, free_port, is_listening
 
 CONFIG = """
 base_dir = {folder}/run
@@ -23,6 +22,7 @@ ssl = required
 ssl_cert = <{certificate}
 ssl_key = <{certificate}
 auth_failure_delay = 0
+auth_username_chars =
 mail_location = maildir:{folder}/mail
 mail_fsync = never
 passdb {{
@@ -56,7 +56,8 @@ class Dovecot:
         (self.folder / "mail").mkdir()
         shutil.chown(self.folder / "mail", "nobody")
         encoded = b64encode(password.encode()).decode()
-        (self.folder / "users").write_text(f"me:{{PLAIN.b64}}{encoded}\n")
+        users = (f"{user}:{{PLAIN.b64}}{encoded}\n" for user in USERS)
+        (self.folder / "users").write_text("".join(users))
         config = self.folder / "dovecot.conf"
         config.write_text(
             CONFIG.format(folder=self.folder, port=self.port, certificate=CERTIFICATE)
@@ -70,15 +71,24 @@ class Dovecot:
         client.login("me", self.password)
         return client
 
-    def deliver(self, sender, folder, text, number):
+    def deliver(self, folder, messages):
         """Returns the UID of the last."""
-        name = Header(sender, "ascii" if sender.isascii() else "utf-8").encode()
-        message = f"From: {name}\r\nSubject: {text}\r\n\r\n{text}\r\n"
         with self.client() as client:
             if not client.folder_exists(folder):
                 client.create_folder(folder)
-            client.multiappend(folder, [message] * number)
+            client.multiappend(folder, messages)
             return str(client.folder_status(folder)[b"UIDNEXT"] - 1)
+
+    def renumber(self):
+        """As when a server has lost its index."""
+        with self.client() as client:
+            client.select_folder("INBOX")
+            client.delete_messages(client.search("SEEN"))
+            client.expunge()
+            client.close_folder()
+        for pattern in ("dovecot-uidlist", "dovecot.index*", "dovecot.list.index*"):
+            for path in (self.folder / "mail").glob(pattern):
+                path.unlink()
 
     def mark_read(self, uid):
         with self.client() as client:

@@ -15,6 +15,8 @@ from imapclient import imap_utf7
 # A certificate for localhost and 127.0.0.1 with its key, and the authority that signed it.
 CERTIFICATE = Path(__file__).with_name("tls") / "server.pem"
 AUTHORITY = CERTIFICATE.with_name("ca.pem")
+# The mail accounts, which all share one mailbox.
+USERS = ("me", "anna smith", 'o"neil', "corp\\me (100%)")
 
 
 def free_port():
@@ -129,6 +131,9 @@ class ImapHandler(socketserver.StreamRequestHandler):
         self.say("* CAPABILITY IMAP4rev1 ID AUTH=PLAIN")
 
     def login(self, words):
+        atom_or_quoted = r"""([^ "(){%*\\]+|"([^"\\]|\\["\\])*")"""
+        if "\0" not in words and not re.fullmatch(f"{atom_or_quoted} {atom_or_quoted}", words):
+            return "BAD invalid arguments"
         is_right = self.imap.password in words
         return self.imap.refusal or (None if is_right else "NO [AUTHENTICATIONFAILED] no")
 

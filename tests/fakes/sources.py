@@ -100,14 +100,30 @@ class Mail(Source):
         self.server = Dovecot(SECRET) if ARE_REAL else Imap(SECRET)
         self.options = {"host": "localhost", "port": self.server.port, "ca_file": str(AUTHORITY)}
         self.options |= {"user": "me", "password_file": "secret"}
+        self.message_ids = (f"Message-ID: <{number}@example.com>" for number in itertools.count())
 
-    def add(self, sender="peer@example.com", folder="INBOX", number=1):
+    def add(self, sender="peer@example.com", folder="INBOX", number=1, header=None):
+        """`header` takes the place of the Message-ID. Returns the UID of the last."""
+        sender = sender if isinstance(sender, bytes) else sender.encode()
+        headers = (header or next(self.message_ids) for _ in range(number))
+        rests = (f"{one}\r\nSubject: {TEXT}\r\n\r\n{self.text}".encode() for one in headers)
+        messages = [b"From: %s\r\n%s" % (sender, rest) for rest in rests]
         if ARE_REAL:
-            return self.server.deliver(sender, folder, self.text, number)
+            return self.server.deliver(folder, messages)
         uids = list(itertools.islice(self.numbers, number))
         self.server.unread.setdefault(folder, {}).update(dict.fromkeys(uids, sender))
-        self.server.bodies |= dict.fromkeys(uids, f"From: {sender}\r\n\r\n{self.text}".encode())
+        self.server.bodies |= zip(uids, messages, strict=True)
         return str(uids[-1])
+
+    def renumber(self):
+        """The inbox keeps only its unread mail, with a new UIDVALIDITY and UIDs from 1."""
+        if ARE_REAL:
+            return self.server.renumber()
+        imap, self.numbers = self.server, itertools.count(1)
+        imap.bodies = {next(self.numbers): imap.bodies[uid] for uid in imap.unread["INBOX"]}
+        imap.unread["INBOX"] = dict.fromkeys(imap.bodies)
+        imap.validity += 1
+        return None
 
     def remove(self, handle):
         self.server.mark_read(handle) if ARE_REAL else self.server.unread["INBOX"].pop(int(handle))
@@ -183,7 +199,7 @@ class Telegram(Source):
         self.last_call = None, 0, 0
         self.bot = {"id": 4242, "is_bot": True, "username": "Tick_bot"}
         self.server = Web(self.answer)
-        self.options = {"token_file": "secret", "api": self.server.url}
+        self.options = {"token_file": "secret", "api": self.server.url, "chats": "anyone"}
 
     def add(self, kind="message", **fields):
         message = {
