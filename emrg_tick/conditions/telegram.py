@@ -6,20 +6,25 @@ It never sends `offset`, which would confirm them, nor `allowed_updates`, which 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from emrg_tick.conditions.base import ItemSource, Request, ask_server, in_time, read_secret
+from emrg_tick.conditions.base import MOST_MEMORY, ItemSource, Request, ask_server, read_secret
+from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.instants import DAY
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Form, Items, Option, Options, Reading, Traits, digest
+from emrg_tick.model.words import count, some_of
 
 _API = "https://api.telegram.org"
 _PAGE = 100
+_ANYONE = "anyone"
 # How many updates, and how many moves of a group, are remembered.
 _REMEMBERED = 1000
 _MESSAGES = ("message", "channel_post", "business_message")
 _EDITS = tuple(f"edited_{kind}" for kind in _MESSAGES)
+# A mention in a chat of which the bot is no member.
+_GUEST = "guest_message"
 # These are for the bot alone, and wait for its answer.
 _QUERIES = (
     "callback_query",
@@ -45,10 +50,19 @@ _CURES = {
 }
 
 
+class _Chat(NamedTuple):
+    id: str
+    # With its @, or empty.
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.id} ({self.name})" if self.name else self.id
+
+
 class _Update(NamedTuple):
     id: str
-    # The id of its chat, and its @name.
-    chat: tuple[str, str]
+    # It counts if `chats` has one of these. There is none if it is of an unknown kind.
+    chats: tuple[_Chat, ...]
     # Empty if it counts.
     why_left_out: str
 
@@ -67,38 +81,76 @@ class Telegram(ItemSource):
         reach=DAY,
         warms_up=False,
         lists_waiting=True,
+        # Telegram keeps a press of a button for only 150 seconds.
+        every=60,
         options=(
             Option("token_file", Form.PATH, "~/.telegram-token", is_required=True, points=False),
             Option(
                 "chats",
                 Form.TEXT,
-                "-1001234567890 or '@name'",
+                "[123456789]",
                 is_many=True,
-                pattern=r"-?[0-9]+|@\w+",
+                is_required=True,
+                pattern=rf"-?[0-9]+|@\w+|{_ANYONE}",
                 points=False,
                 # A second read within half a second would get one update only.
                 is_applied_later=True,
+                advice=(
+                    "write the ids or '@names' of the chats that may wake the task, such as "
+                    "chats: [123456789]. To find your id, write chats: [0], send the bot a message "
+                    f"and run `emrg-tick doctor`. To let anyone start runs, write chats: {_ANYONE}"
+                ),
+                catch_all=_ANYONE,
             ),
             Option("api", Form.URL, _API, default=_API),
         ),
     )
     link = "telegram"
+    most_memory = MOST_MEMORY
+    libraries = ("emrg_tick.system.web",)
 
     def fetch(self, request: Request, memory: dict[str, Any]) -> Items:
         return _items(_page(request, memory), request.options)
 
     def read(self, request: Request) -> Mapping[str, Reading]:
-        page = in_time(_page, request)
+        page = _page(request, {} if request.memory is None else request.memory)
         return {task.name: _items(page, task.when["telegram"].options) for task in request.tasks}
+
+    def diagnose(self, request: Request) -> str:
+        page = _page(request, {})
+        chats = [chat for task in request.tasks for chat in task.when["telegram"].options["chats"]]
+        items = _items(page, {"chats": chats})
+        found = f"it can be read, and lists {count(len(items.ids), 'message')}"
+        wanted, _ = _wanted(page, chats)
+        unlisted = (one.chats[0] for one in page.updates if _is_unlisted(one, wanted))
+        # The newest come first, since a new user has just written to the bot.
+        if others := list(dict.fromkeys(map(str, reversed(list(unlisted))))):
+            found += f"; left out, as not in chats: {some_of(others, len(others), most=20)}"
+        if amiss := items.warning or items.cut_off:
+            raise Doubt(f"{found}; {amiss}")
+        return found
+
+
+def _wanted(page: _Page, chats: Iterable[str]) -> tuple[set[str], dict[str, str]]:
+    """The chats that count, and the new id of each that has moved and is not listed under it."""
+    wanted = {name.lower() for name in chats}
+    moved = {old: new for old, new in page.moved.items() if old in wanted and new not in wanted}
+    return wanted.union(moved.values()), moved
+
+
+def _is_unlisted(update: _Update, wanted: set[str]) -> bool:
+    names = [name for chat in update.chats for name in chat]
+    return bool(names) and wanted.isdisjoint([_ANYONE, *names])
 
 
 def _items(page: _Page, options: Options) -> Items:
-    wanted = {name.lower() for name in options.get("chats", ())}
-    moved = {old: new for old, new in page.moved.items() if old in wanted and new not in wanted}
-    wanted.update(moved.values())
+    wanted, moved = _wanted(page, options["chats"])
     piles: dict[str, list[str]] = defaultdict(list)
-    for id, chat, why in page.updates:
-        piles["in another chat" if wanted and wanted.isdisjoint(chat) else why].append(id)
+    for update in page.updates:
+        why = update.why_left_out
+        if _is_unlisted(update, wanted):
+            why = f"in chat {update.chats[0]}, which is not in chats"
+        piles[why].append(update.id)
     full = f"the answer stops at the oldest {_PAGE} unconfirmed updates"
     return Items(
         tuple(piles.pop("", ())),
@@ -122,10 +174,10 @@ def _page(request: Request, memory: dict[str, Any]) -> _Page:
         updates = _call(f"{base}/getUpdates?timeout=0&limit={_PAGE}", request, memory)
         if not isinstance(updates, list):
             raise TypeError
-        read = [_read_update(update, bot, memory) for update in updates]
+        read = [_read_update(update, bot, memory) for update in updates[:_PAGE]]
         for key in memory.keys() & {"said", "moved"}:
             memory[key] = dict(list(memory[key].items())[-_REMEMBERED:])
-        return _Page(str(bot["id"]), read, memory.get("moved", {}))
+        return _Page(_number(bot["id"]), read, memory.get("moved", {}))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise Failure("the answer is not the Bot API's; check api") from None
 
@@ -137,23 +189,48 @@ def _call(url: str, request: Request, memory: dict[str, Any]) -> Any:
         return json.load(answer.body)["result"]
 
 
+def _number(value: Any) -> str:
+    """Ids are stored and shown, so nothing else may pass for one."""
+    if not re.fullmatch(r"-?[0-9]{1,20}", written := str(value)):
+        raise ValueError
+    return written
+
+
+def _chat(chat: Any) -> _Chat:
+    name = chat.get("username") or ""
+    is_a_name = re.fullmatch(r"\w{1,64}", name, re.ASCII)
+    return _Chat(_number(chat["id"]), f"@{name.lower()}" if is_a_name else "")
+
+
+def _read_guest(id: str, message: Any) -> _Update:
+    """It counts as its sender's, or its group's. The id of a private chat of two other people
+    can be that of a listed user who did not write it."""
+    sender, chat = message.get("from"), message["chat"]
+    chats = [*([sender] if sender else []), *([chat] if chat.get("type") != "private" else [])]
+    if not chats:
+        return _Update(id, (), "with no sender")
+    return _Update(id, tuple(map(_chat, chats)), "from a bot" if _is_a_bots(message) else "")
+
+
 def _read_update(update: Any, bot: Any, memory: dict[str, Any]) -> _Update:
-    id = str(update["update_id"])
+    id = _number(update["update_id"])
+    if update.get(_GUEST):
+        return _read_guest(id, update[_GUEST])
     if not (kind := next(filter(update.get, (*_MESSAGES, *_EDITS, *_QUERIES)), None)):
-        return _Update(id, ("", ""), "of another kind")
+        return _Update(id, (), "of another kind")
     body = update[kind]
     # A button is in a message's chat, and a query that has no chat is from its sender's own.
     chat = body.get("chat") or body.get("message", {}).get("chat") or body["from"]
-    names = str(chat["id"]), f"@{chat.get('username', '')}".lower()
+    chats = (_chat(chat),)
     if kind in _QUERIES:
-        return _Update(id, names, "")
-    old, new = (body.get(f"migrate_{way}_chat_id", chat["id"]) for way in ("from", "to"))
+        return _Update(id, chats, "")
+    old, new = (_number(body.get(f"migrate_{way}_chat_id", chat["id"])) for way in ("from", "to"))
     if old != new:
-        memory.setdefault("moved", {})[str(old)] = str(new)
+        memory.setdefault("moved", {})[old] = new
     is_news = _says_something_new(f"{bot['id']}:{id}", body, memory.setdefault("said", {}))
     if (kind in _EDITS and not is_news) or not _NOTICES.isdisjoint(body):
-        return _Update(id, names, "with nothing new to answer")
-    return _Update(id, names, _why_left_out(body, bot))
+        return _Update(id, chats, "with nothing new to answer")
+    return _Update(id, chats, _why_left_out(body, bot))
 
 
 def _says_something_new(update: str, message: Any, said: dict[str, list[Any]]) -> bool:
@@ -162,17 +239,21 @@ def _says_something_new(update: str, message: Any, said: dict[str, list[Any]]) -
         files = (*message.get("photo", ())[-1:], *filter(None, map(message.get, _FILES)))
         words = message.get("text") or message.get("caption")
         parts = [*filter(None, [words]), *(file.get("file_unique_id") for file in files)]
-        which = f"{message['chat']['id']}:{message.get('message_id')}"
+        which = f"{message['chat']['id']}:{_number(message.get('message_id', 0))}"
         version = digest(f"{which} {parts}")
         last = next((one[1] for one in reversed(said.values()) if one[0] == which), None)
         said[update] = [which, version, bool(parts) and version != last]
     return bool(said[update][2])
 
 
+def _is_a_bots(message: Any) -> bool:
+    """An administrator who posts in the group's name is shown as a bot, but is none."""
+    return bool(message.get("from", {}).get("is_bot")) and "sender_chat" not in message
+
+
 def _why_left_out(message: Any, bot: Any) -> str:
     chat, sender = message["chat"], message.get("from", {})
-    # An administrator who posts in the group's name is shown as a bot.
-    if sender.get("is_bot") and "sender_chat" not in message:
+    if _is_a_bots(message):
         return "from a bot"
     if "business_connection_id" in message and sender.get("id") != chat["id"]:
         return "from the account's owner"

@@ -89,7 +89,8 @@ def _options(reader: RecordReader, path: str, node: Node, traits: Traits) -> dic
         value, where = node.fields.get(option.name), f"{path}.{option.name}"
         if not value or value.null:
             if option.is_required:
-                reader.refuse(node, f"{where} is missing; write {option.name}: {option.example}")
+                advice = option.advice or f"write {option.name}: {option.example}"
+                reader.refuse(node, f"{where} is missing; {advice}")
             elif option.default:
                 options[option.name] = option.default
         elif not option.is_many or not isinstance(value.value, list):
@@ -98,6 +99,9 @@ def _options(reader: RecordReader, path: str, node: Node, traits: Traits) -> dic
         elif 0 < len(value.items) <= _MOST_VALUES:
             some = (_value(reader, where, item, option) for item in value.items)
             options[option.name] = tuple(dict.fromkeys(some))
+            if (word := option.catch_all) and {word} < set(options[option.name]):
+                advice = f"remove {word} from the list, or write {option.name}: {word}"
+                reader.refuse(value, f"{where} has {word} beside other values; {advice}")
         else:
             reader.refuse_value(where, value, f"write from 1 to {_MOST_VALUES:,} values")
     return options
@@ -113,7 +117,7 @@ def _value(reader: RecordReader, path: str, node: Node, option: Option) -> str |
     if option.form is Form.URL and not _is_url(written):
         reader.refuse(node, f"{path} is not a valid URL; write one such as {option.example}")
     elif not written.isprintable() or not re.fullmatch(option.pattern or ".+", written):
-        reader.refuse_value(path, node, f"write, for example, {option.example}")
+        reader.refuse_value(path, node, option.advice or f"write, for example, {option.example}")
     return written
 
 

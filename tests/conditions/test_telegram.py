@@ -1,5 +1,7 @@
 """Which updates address the bot, and that none is ever confirmed."""
 
+import json
+
 import pytest
 
 from tests.fakes.rig import START
@@ -28,6 +30,8 @@ def telegram(rig, open_source):
     [
         ({}, True),
         ({"kind": "edited_message"}, True),
+        (GROUP | {"kind": "guest_message"}, True),
+        ({"kind": "guest_message", "from": {"id": 9, "is_bot": True}}, False),
         ({"kind": "my_chat_member"}, False),
         ({"kind": "message_reaction"}, False),
         ({"pinned_message": {}}, False),
@@ -75,6 +79,44 @@ def test_chats_narrows_it(rig, telegram, chats, ids):
 def test_each_failure_is_unknown_with_its_cure(rig, telegram, status, words):
     telegram.failure, telegram.is_failing = status, True
     assert words in rig.tick().said
+
+
+@pytest.mark.parametrize(
+    ("chat", "sender", "wakes"),
+    [
+        (GROUP["chat"], 9, True),
+        ({"id": -6, "type": "group"}, 1, True),
+        ({"id": -6, "type": "group"}, 9, False),
+        ({"id": 1, "type": "private"}, 9, False),
+    ],
+)
+def test_a_guest_message_counts_from_a_listed_sender_or_group(rig, telegram, chat, sender, wakes):
+    rig.task(f"interval: never, when: {{{telegram.when(chats=[1, -5])}}}, run: x")
+    telegram.add("guest_message", chat=chat, **{"from": {"id": sender}})
+    assert (rig.tick().problems, bool(rig.starts())) == ([], wakes)
+
+
+@pytest.mark.parametrize("command", ["why inbox", "doctor"])
+def test_a_new_user_is_shown_the_id_of_their_chat(rig, telegram, cli, command):
+    rig.task(f"interval: never, when: {{{telegram.when(chats=[0, 77001])}}}, run: x")
+    telegram.add(chat={"id": 77001, "type": "private"})
+    telegram.add(chat={"id": 55501, "type": "private", "username": "Anna"})
+    words = cli(*command.split()).words
+    assert ("55501 (@anna)" in words, "77001" in words) == (True, False)
+
+
+def test_it_is_checked_every_minute_unless_the_task_says_otherwise(rig, telegram):
+    rig.task(f"interval: never, when: {{telegram: {json.dumps(telegram.options)}}}, run: x")
+    rig.tick()
+    telegram.add()
+    rig.tick(60)
+    assert rig.starts() == [60]
+
+
+@pytest.mark.parametrize("fields", [{"message_id": "x" * 99}, {"chat": {"id": "some text"}}])
+def test_text_in_place_of_an_id_is_neither_stored_nor_shown(rig, telegram, fields):
+    telegram.add(**fields)
+    assert "not the Bot API's" in rig.tick().said
 
 
 def test_a_token_that_would_change_the_url_is_not_sent(rig, telegram):
