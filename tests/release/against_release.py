@@ -85,7 +85,7 @@ def many_kinds_of_entry(feed, more=""):
 @pytest.mark.parametrize("name", ["feed", "files", "mail", "telegram", "github"])
 def test_an_inbox_of_the_release_wakes_only_for_what_is_new(real, release, open_source, name):
     source = open_source(name)
-    options = {"mail": {"from": "peer"}, "telegram": {"chats": 1}}.get(name, {})
+    options = {"mail": {"from": "peer@example.com"}, "telegram": {"chats": 1}}.get(name, {})
     real.task(f"interval: never, when: {{{source.when(**options)}}}, run: AGENT")
     release()
     source.add()
