@@ -30,8 +30,8 @@ _BUSY = r"(?i)\[(UNAVAILABLE|LIMIT|INUSE|SERVERBUG)|connections|temporar|socket 
 _HEADERS_AT_ONCE = 500
 # Together these identify a message, even one whose Message-ID is missing or used twice.
 _FIELDS = ("message-id", "from", "date", "subject")
-# In characters. A longer From header names no sender.
-_LONGEST_FROM = 10_000
+# No more of them is read, so that one message with huge headers cannot stop every check.
+_HEADER_BYTES = 8192
 _ADDRESS_OR_DOMAIN = r"""([^\s@<>(),;:"*]*@)?[^\s@<>(),;:"*./]+(\.[^\s@<>(),;:"*./]+)+"""
 # Where a From header can have any text: quotes, encoded words, and comments with none inside.
 _FREE_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"|=\?[^?\s]+\?[bBqQ]\?[^?\s]*\?=|\((?:[^()\\]|\\.)*\)')
@@ -219,7 +219,7 @@ def _headers(client: Any, uids: list[int]) -> Iterator[tuple[str, dict[str, str]
     """Each character of a value stands for one byte, since a header may be in any encoding."""
     from email.parser import HeaderParser
 
-    asked = f"BODY.PEEK[HEADER.FIELDS ({' '.join(_FIELDS).upper()})]"
+    asked = f"BODY.PEEK[HEADER.FIELDS ({' '.join(_FIELDS).upper()})]<0.{_HEADER_BYTES}>"
     for uid, parts in client.fetch(uids, [asked]).items():
         for block in (part for key, part in parts.items() if key.startswith(b"BODY[")):
             message = HeaderParser().parsestr((block or b"").decode("latin-1"))
@@ -232,7 +232,7 @@ def _identity(headers: dict[str, str]) -> int:
 
 
 def _is_from(header: str, wanted: set[str]) -> bool:
-    addresses = map(_normalised, _addresses(header)) if len(header) <= _LONGEST_FROM else ()
+    addresses = map(_normalised, _addresses(header))
     return any(one in wanted or one.rpartition("@")[2] in wanted for one in addresses)
 
 

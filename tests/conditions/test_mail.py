@@ -282,6 +282,13 @@ def test_from_means_a_whole_address_or_a_whole_domain(rig, mail):
     assert ARE_REAL or mail.server.asked_for == list(map(int, senders))
 
 
+def test_a_message_with_huge_headers_is_read_only_in_part(rig, mail):
+    tick(rig, mail, **{"from": "example.com"})
+    mail.add("(" * 400_000 + ")" * 400_000 + "a@example.net")
+    uid = mail.add()
+    assert (rig.tick(60).problems, rig.batches()) == ([], [[uid]])
+
+
 @pytest.mark.parametrize("value", ["boss", "张三", "boss@", "*.acme.org", "Bob <bob@acme.org>"])
 def test_any_other_from_is_refused_with_what_to_write(rig, mail, value):
     assert "write a whole address (bob@" in tick(rig, mail, **{"from": value}).said

@@ -56,7 +56,9 @@ class Dovecot:
         (self.folder / "mail").mkdir()
         shutil.chown(self.folder / "mail", "nobody")
         encoded = b64encode(password.encode()).decode()
-        users = (f"{user}:{{PLAIN.b64}}{encoded}\n" for user in USERS)
+        # Dovecot escapes a name before it looks it up in the file.
+        escaped = (user.replace("\\", "\\\\").replace('"', '\\"') for user in USERS)
+        users = (f"{user}:{{PLAIN.b64}}{encoded}\n" for user in escaped)
         (self.folder / "users").write_text("".join(users))
         config = self.folder / "dovecot.conf"
         config.write_text(
@@ -89,6 +91,9 @@ class Dovecot:
         for pattern in ("dovecot-uidlist", "dovecot.index*", "dovecot.list.index*"):
             for path in (self.folder / "mail").glob(pattern):
                 path.unlink()
+        # Otherwise the next message to arrive would be numbered before those that are there.
+        with self.client() as client:
+            client.select_folder("INBOX", readonly=True)
 
     def mark_read(self, uid):
         with self.client() as client:

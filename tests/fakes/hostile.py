@@ -62,6 +62,8 @@ def feishu(rig, source, shape, size):
 
 
 def rant(rig, source, shape, size):
+    # A longer line would never reach the parser.
+    size = min(size, 15 * 2**20)
     row = _json(shape, size, '{"agent": "other", "status": "completed", "message": VALUE}\n')
     (rig.home / "rants.jsonl").write_bytes(row)
 
@@ -74,9 +76,9 @@ def mail_headers(rig, source, shape, size):
         "wide": lambda size: "a@b.c," * (size // 6),
         "swelling": lambda size: '"\\' * (size // 2),
     }[shape]
-    # A short one is within the length up to which a From header is parsed.
     source.add(sender(size))
-    source.add(sender(9000))
+    # This one is short enough to be read whole.
+    source.add(sender(8000))
 
 
 def mail_answers(rig, source, shape, size):
@@ -88,7 +90,7 @@ def mail_answers(rig, source, shape, size):
     }[shape]()
 
     class Handler(ImapHandler):
-        def headers(self, uids):
+        def headers(self, *_):
             self.say(answer)
 
     source.add()

@@ -163,17 +163,19 @@ class ImapHandler(socketserver.StreamRequestHandler):
         self.wfile.write(b"* 1 FETCH (UID %d BODY[] {%d}\r\n%s)\r\n" % (uid, len(body), body))
         return None
 
-    def headers(self, uids):
+    def headers(self, uids, most):
         for uid in map(int, uids.split(",")):
             self.imap.asked_for.append(uid)
             if body := self.imap.bodies.get(uid):
                 header = body.partition(b"\r\n\r\n")[0] + b"\r\n\r\n"
-                start = b"* %d FETCH (UID %d BODY[HEADER.FIELDS (FROM)]" % (uid, uid)
+                header = header[:most]
+                start = b"* %d FETCH (UID %d BODY[HEADER.FIELDS (FROM)]<0>" % (uid, uid)
                 self.wfile.write(b"%s {%d}\r\n%s)\r\n" % (start, len(header), header))
 
     def uid(self, words):
         if "BODY.PEEK[HEADER" in words:
-            return self.headers(words.split()[1])
+            part = re.search(r"<0\.(\d+)>", words)
+            return self.headers(words.split()[1], part and int(part[1]))
         if words.startswith("FETCH"):
             return self.fetch(int(words.split()[1]))
         return self.say(" ".join(["* SEARCH", *map(str, self.folder)]))
