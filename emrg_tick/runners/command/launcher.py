@@ -1,15 +1,22 @@
 """The tick's end of starting a supervisor."""
 
 import json
+import select
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from emrg_tick.runners.command.job import Job, Reply, as_line
 from emrg_tick.system import threads
 
+if TYPE_CHECKING:
+    from subprocess import Popen
+
 MODULE = "emrg_tick.runners.command.supervisor"
 _START_SECONDS = 30
+# No thread waits for these: it would take 72 MB of address space, and keep checks from forking.
+_supervisors: list["Popen[bytes]"] = []
 
 
 def launch(job: Job, tag: str, env: Mapping[str, str]) -> Reply | None:
@@ -21,15 +28,22 @@ def launch(job: Job, tag: str, env: Mapping[str, str]) -> Reply | None:
 
     argv = [sys.executable, "-P", "-X", "utf8", "-m", MODULE, tag]
     process = processes.spawn(argv, env, detach=True, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
-    threads.background(process.wait)
+    _supervisors[:] = [*(one for one in _supervisors if one.poll() is None), process]
 
     def exchange() -> bytes:
         assert process.stdin and process.stdout
         with process.stdout:
             with process.stdin:
                 process.stdin.write(as_line(job))
+            if (
+                sys.platform != "win32"
+                and not select.select([process.stdout], [], [], _START_SECONDS)[0]
+            ):
+                raise TimeoutError
             return process.stdout.readline()
 
     with suppress(OSError, ValueError):
-        return Reply(**json.loads(threads.within(_START_SECONDS, exchange)))
+        # Windows cannot wait for a pipe, so there a thread does.
+        line = threads.within(_START_SECONDS, exchange) if sys.platform == "win32" else exchange()
+        return Reply(**json.loads(line))
     return None
