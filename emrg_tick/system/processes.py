@@ -2,10 +2,12 @@
 
 import os
 import re
+import select
 import shutil
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any, NamedTuple
@@ -16,6 +18,9 @@ from emrg_tick.system.threads import background
 
 # A string is for the platform's shell; anything else is an argv.
 Command = str | Sequence[str]
+_Output = tuple[bytearray, bytearray]
+# Seconds. Something that a program left in the background may keep a pipe open for good.
+_TO_DRAIN = 0.5
 _CMD_VARIABLES = {"CD", "CMDCMDLINE", "DATE", "ERRORLEVEL", "RANDOM", "TIME"}
 
 
@@ -88,6 +93,57 @@ def call(
     marker = ("EMRG_TICK_CALL", os.urandom(8).hex())
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     process = spawn(command, {**env, marker[0]: marker[1]}, detach=False, cwd=cwd, **pipes)
+    exchange = _exchange_in_threads if sys.platform == "win32" else _exchange
+    try:
+        out, err = exchange(process, stdin, timeout)
+        if len(out) + len(err) > MAX_ANSWER_BYTES:
+            raise OSError(f"it printed more than {MAX_ANSWER_BYTES >> 20} MB, which is the limit")
+    except BaseException:
+        from emrg_tick.system.trees import end_tree
+
+        end_tree(process.pid, marker, grace=0.5)
+        process.poll()
+        raise
+    return Done(process.returncode, bytes(out), bytes(err))
+
+
+def _exchange(process: subprocess.Popen[bytes], stdin: bytes, timeout: float) -> _Output:
+    """Feed a program, and read until it ends or has printed too much. Raises TimeoutError.
+
+    It uses no thread, since each would keep 72 MB of address space, which counts under `ulimit -v`.
+    """
+    assert process.stdin and process.stdout and process.stderr
+    out, err, deadline = bytearray(), bytearray(), time.monotonic() + timeout
+    reading, has_ended = {process.stdout: out, process.stderr: err}, False
+    with process.stdin as feed, process.stdout, process.stderr:
+        while len(out) + len(err) <= MAX_ANSWER_BYTES:
+            if not stdin:
+                feed.close()
+            if not has_ended and process.poll() is not None:
+                has_ended, deadline = True, time.monotonic() + _TO_DRAIN
+            is_late = time.monotonic() >= deadline
+            if has_ended and (is_late or not reading):
+                break
+            if is_late:
+                raise TimeoutError("timed out")
+            pause = 0.05 if reading else 0.002
+            readable, writable, _ = select.select(list(reading), [feed] if stdin else [], [], pause)
+            for pipe in readable:
+                if chunk := os.read(pipe.fileno(), 2**16):
+                    reading[pipe] += chunk
+                else:
+                    del reading[pipe]
+            if writable:
+                try:
+                    # A pipe that is ready takes so many bytes without blocking.
+                    stdin = stdin[os.write(feed.fileno(), stdin[:512]) :]
+                except OSError:
+                    stdin = b""
+    return out, err
+
+
+def _exchange_in_threads(process: subprocess.Popen[bytes], stdin: bytes, timeout: float) -> _Output:
+    """The same for Windows, which cannot wait for several pipes at once."""
     over = threading.Event()
     out, err = bytearray(), bytearray()
 
@@ -112,20 +168,11 @@ def call(
     readers = [background(collect, process.stdout, out), background(collect, process.stderr, err)]
     background(feed)
     background(wait)
-    try:
-        if not over.wait(timeout):
-            raise TimeoutError("timed out")
-        for reader in readers:
-            # Something that it left in the background may keep a pipe open for good.
-            reader.join(0.5)
-        if len(out) + len(err) > MAX_ANSWER_BYTES:
-            raise OSError(f"it printed more than {MAX_ANSWER_BYTES >> 20} MB, which is the limit")
-    except BaseException:
-        from emrg_tick.system.trees import end_tree
-
-        end_tree(process.pid, marker, grace=0.5)
-        raise
-    return Done(process.returncode, bytes(out), bytes(err))
+    if not over.wait(timeout):
+        raise TimeoutError("timed out")
+    for reader in readers:
+        reader.join(_TO_DRAIN)
+    return out, err
 
 
 def failure_of(
