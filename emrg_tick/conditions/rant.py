@@ -29,7 +29,7 @@ class Rant(Condition):
             return {task.name: none for task in request.tasks}
         repositories = _repositories(tally, request)
         if unread := set(repositories.values()) - agents:
-            tally = scan(home / FILE, agents | unread, request.seconds) or Tally(agents | unread)
+            tally = scan(home / FILE, agents | unread) or Tally(agents | unread)
         near = _near_misses(tally, agents, {task.agent for task in request.all_tasks})
         return {
             task.name: _level(tally, task.agent, repositories.get(task.name), near.get(task.agent))
