@@ -4,6 +4,7 @@ import time
 from typing import Annotated, Any
 
 import typer
+from msgspec.structs import asdict
 
 from emrg_tick.cli import output, screen
 from emrg_tick.cli.arguments import AnyTask, Lines, Since
@@ -99,7 +100,7 @@ def _as_json(event: Event) -> dict[str, Any]:
         return row | {"until": iso_seconds(event.seconds and event.at + event.seconds)}
     if event.ends_a_run:
         row |= {"seconds": event.seconds, "estimated_cost_usd": event.estimated_cost}
-        return row | (event.usage or Usage())._asdict() | {"until": iso_seconds(event.until)}
+        return row | asdict(event.usage or Usage()) | {"until": iso_seconds(event.until)}
     return row
 
 

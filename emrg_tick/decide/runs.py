@@ -6,7 +6,17 @@ from emrg_tick.decide import batches, budgets, holds, queue, self_waking
 from emrg_tick.decide.batches import Batch
 from emrg_tick.model.event import MOST_IDS, Event, EventKind
 from emrg_tick.model.instants import DAY, SLACK, Instant
-from emrg_tick.model.run import CADENCE, CRON, MANUAL, OWN_CAUSES, RETRY, Answer, Run, causes_key
+from emrg_tick.model.run import (
+    CADENCE,
+    CRON,
+    MANUAL,
+    OWN_CAUSES,
+    RETRY,
+    Answer,
+    Run,
+    Usage,
+    causes_key,
+)
 from emrg_tick.model.state import Cost, State, Undelivered
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import duration
@@ -150,7 +160,7 @@ def _end(task: Task, state: State, run: Run, now: Instant) -> tuple[State, list[
     hold = holds.after_refusal(run, state.hold) if run.is_limited else None
     # A good run counts as delivering until `_end_delivery` has seen how that went.
     kept = run._replace(items={}, answer="", is_delivering=run.is_delivering or not run.failure)
-    has_reported = state.has_reported or any(amount is not None for amount in run.usage or ())
+    has_reported = state.has_reported or run.usage not in (None, Usage())
     state = state._replace(run=kept, denied=run.denied, hold=hold, has_reported=has_reported)
     state = _with_cost(state, cost, now)
     if run.failure:

@@ -20,7 +20,8 @@ from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, clock, count, duration
 from emrg_tick.runners import RUNNERS
-from emrg_tick.state import alert_log, codec, pauses
+from emrg_tick.state import alert_log, pauses
+from emrg_tick.state.records import DAMAGE
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system import files, programs
 from emrg_tick.tasks import lint, load
@@ -71,7 +72,7 @@ def _send_test_alert(settings: Settings) -> str:
 def _try_ping(world: World, url: str) -> str:
     """It says what the last ping said, so that it neither raises nor clears an alarm."""
     failing = False
-    with suppress(Failure, *codec.DAMAGE):
+    with suppress(Failure, *DAMAGE):
         failing = alert_log.read(world.directory).pinged_failure
     if why := ping.send(url, failing):
         raise Failure(why)

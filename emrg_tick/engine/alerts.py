@@ -13,7 +13,7 @@ from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.problems import Failure, Problem, SentAlert
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import plain
-from emrg_tick.state import alert_log, codec
+from emrg_tick.state import alert_log, records
 from emrg_tick.state.alert_log import AlertLog
 from emrg_tick.system.locks import Contended
 
@@ -46,7 +46,7 @@ def send_alerts(world: World, report: Report) -> Alerted:
             return Alerted(report, one_offs if settings.quiet else report.problems, report.now)
         # With no log every problem is new. That is noisy, but never silent.
         before = AlertLog()
-        with suppress(Failure, *codec.DAMAGE):
+        with suppress(Failure, *records.DAMAGE):
             before = alert_log.read(directory)
         log = _ping(settings, report, _notify(settings, report, before))
         faults = [Problem(topic, fault.text) for topic, fault in log.faults.items()]

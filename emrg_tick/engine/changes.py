@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from emrg_tick import idle
 from emrg_tick.engine.journal import Journal
@@ -12,9 +11,10 @@ from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import DAY, SLACK, Instant
 from emrg_tick.model.pause import EVERY_TASK
 from emrg_tick.model.problems import Failure
+from emrg_tick.model.stored import Stored
 from emrg_tick.model.words import shorten
-from emrg_tick.state.codec import DAMAGE, INSTANT, choice, map_of, optional, record
 from emrg_tick.state.directory import StateDir
+from emrg_tick.state.records import DAMAGE, dumps, loads
 from emrg_tick.tasks.load import Record
 
 _FILE = "_noted.json"
@@ -22,7 +22,7 @@ _OF_A_SOURCE = r"_([a-z]+[.][0-9a-f]{16})[.](memory|lock|poll)"
 _UNUSED_FOR = 7 * DAY
 
 
-class Noted(NamedTuple):
+class Noted(Stored):
     """What the history has last been told, so that it is told of each change once."""
 
     # The tasks that are disabled, invalid or removed, by lower-case name.
@@ -34,19 +34,9 @@ class Noted(NamedTuple):
     unused: dict[str, Instant] = {}
 
 
-_NOTED = record(
-    Noted,
-    {
-        "off": ("off", map_of(choice(EventKind))),
-        "tick": ("tick", optional(INSTANT)),
-        "unused": ("unused", map_of(INSTANT)),
-    },
-)
-
-
 def read_noted(directory: StateDir) -> Noted:
     try:
-        return _NOTED.loads(data) if (data := directory.read(_FILE)) else Noted()
+        return loads(data, Noted) if (data := directory.read(_FILE)) else Noted()
     except DAMAGE:
         return Noted()
 
@@ -63,7 +53,7 @@ def record_changes(journal: Journal, records: Sequence[Record], removed: Removed
                 _remove_unused(journal, before) if removed.is_certain else before.unused,
             )
             if after != before:
-                directory.write(_FILE, _NOTED.dumps(after))
+                directory.write(_FILE, dumps(after))
         except Failure as failure:
             journal.report_failure("history", failure)
 

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from emrg_tick.engine.sources import SourceKey
 from emrg_tick.engine.world import World
 from emrg_tick.model.instants import NEVER, Instant, reached
 from emrg_tick.model.problems import Failure, Problem
+from emrg_tick.model.stored import Stored
 from emrg_tick.model.words import clock
-from emrg_tick.state.codec import DAMAGE, INSTANT, TEXT, optional, record
+from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
 from emrg_tick.system.children import MARK_VARIABLE
 
@@ -18,7 +18,7 @@ from emrg_tick.system.children import MARK_VARIABLE
 _GRACE = 10
 
 
-class PollNote(NamedTuple):
+class PollNote(Stored):
     # What the poll's processes carry in their environment.
     mark: str
     began: Instant
@@ -27,26 +27,15 @@ class PollNote(NamedTuple):
     overdue_since: Instant | None = None
 
 
-_NOTE = record(
-    PollNote,
-    {
-        "mark": ("mark", TEXT),
-        "began": ("began", INSTANT),
-        "deadline": ("deadline", INSTANT),
-        "overdue_since": ("overdue_since", optional(INSTANT)),
-    },
-)
-
-
 def _read(directory: StateDir, source: str) -> PollNote | None:
     try:
-        return _NOTE.loads(directory.read(_file(source)) or b"")
-    except DAMAGE:
+        return records.loads(directory.read(_file(source)) or b"", PollNote)
+    except records.DAMAGE:
         return None
 
 
 def _write(directory: StateDir, source: str, note: PollNote) -> None:
-    directory.write(_file(source), _NOTE.dumps(note))
+    directory.write(_file(source), records.dumps(note))
 
 
 def _file(source: str) -> str:

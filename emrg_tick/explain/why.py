@@ -165,10 +165,7 @@ def look_back(name: str, at: Instant, history: History, present: Present) -> Pas
     run = next((run for run in reversed(runs) if run.start.at < minute.end), None)
     next_run = next((run for run in runs if run.start.at >= minute.end), None)
     facts = list(_of_run(minute, run, next_run))
-    if minute.end <= history.full_from:
-        why = "Release 0.1 wrote that part of the history, and recorded only runs and failures"
-        facts = facts or [Fact(Answer.OUT_OF_REACH, f"No run started. {why}.")]
-    elif not facts:
+    if not facts:
         facts = [*_of_ticks(minute), *_of_listing(minute), *_of_pause(minute, name)]
         facts = facts or [*_of_hold(minute, run), *_of_trigger(minute), *_of_checks(minute)]
         of_checks = Answer.UNKNOWN, Answer.FOUND_NOTHING, Answer.UNCHECKED

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec import field
+
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.pause import EVERY_TASK
 from emrg_tick.model.run import Answer, Usage
+from emrg_tick.model.stored import Stored
 
 
 class EventKind(StrEnum):
@@ -50,7 +53,7 @@ LISTINGS = (EventKind.ENABLED, EventKind.DISABLED, EventKind.INVALID, EventKind.
 MOST_IDS = 20
 
 
-class Event(NamedTuple):
+class Event(Stored):
     at: Instant
     # A name, or EVERY_TASK.
     task: str
@@ -63,7 +66,7 @@ class Event(NamedTuple):
     usage: Usage | None = None
     # What the budgets count for it, if it reported no cost; and its id.
     estimated_cost: float | None = None
-    run_id: str = ""
+    run_id: str = field(default="", name="run")
     # For a run that a usage limit refused: when the task may start again.
     until: Instant | None = None
     # What the run said. This goes to the log of answers, and not into the history.
@@ -89,7 +92,5 @@ class Event(NamedTuple):
 class History(NamedTuple):
     # Oldest first, with each task under its latest name.
     events: list[Event]
-    # The time of its first row; and of the first that is not release 0.1's, which recorded no
-    # gap, pause or good check.
+    # The time of its first row.
     begins: Instant = NEVER
-    full_from: Instant = NEVER

@@ -1,8 +1,11 @@
 """Instants: seconds since the epoch inside, ISO 8601 with an offset at the edges."""
 
 from datetime import UTC, datetime
+from typing import Annotated
 
-Instant = float
+import msgspec
+
+Instant = Annotated[float, msgspec.Meta(extra={"is_instant": True})]
 
 NEVER = float("inf")
 DAY = 86400

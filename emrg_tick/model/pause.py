@@ -1,15 +1,15 @@
 """Which tasks are paused, and until when."""
 
 from datetime import tzinfo
-from typing import NamedTuple
 
 from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.model.stored import Stored
 from emrg_tick.model.words import clock
 
 EVERY_TASK = "*"
 
 
-class Pause(NamedTuple):
+class Pause(Stored):
     since: Instant
     until: Instant | None = None
 

@@ -3,7 +3,10 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+from msgspec import field
+
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.stored import Stored
 
 
 class Severity(IntEnum):
@@ -40,7 +43,7 @@ def one_off_problem(task: str, topic: str, text: str) -> Problem:
     return task_problem(task, topic, text)._replace(one_off=True)
 
 
-class SentAlert(NamedTuple):
+class SentAlert(Stored):
     at: Instant
     # What to call it when it clears; empty if it never does.
     text: str
@@ -48,7 +51,7 @@ class SentAlert(NamedTuple):
     # Since when the problem has been gone.
     gone_since: Instant | None = None
     # Whether it came back soon after it had cleared.
-    is_flapping: bool = False
+    is_flapping: bool = field(default=False, name="flapping")
 
 
 class Failure(Exception):

@@ -1,9 +1,12 @@
 """A trigger, and the run that it leads to."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from msgspec import field
 
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.stored import Amount, Count, Stored
 
 # Seconds that a command which is timed out or stopped gets to end by itself.
 GRACE = 5
@@ -54,27 +57,31 @@ class Trigger(NamedTuple):
         return min(self.causes.values())
 
 
-class Usage(NamedTuple):
+class Usage(Stored):
     """What a run's agent reported that it spent. None is unknown, which is not zero."""
 
-    cost_usd: float | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
+    cost_usd: Amount | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+
+    @property
+    def amounts(self) -> tuple[Any, ...]:
+        return self.cost_usd, self.input_tokens, self.output_tokens
 
     def plus(self, other: "Usage") -> "Usage":
-        return Usage._make(map(_sum, self, other))
+        return Usage(*map(_sum, self.amounts, other.amounts))
 
     def since(self, earlier: "Usage") -> "Usage":
-        return Usage._make(map(_growth, self, earlier))
+        return Usage(*map(_growth, self.amounts, earlier.amounts))
 
 
-def _sum(one: float | None, other: float | None) -> float | None:
+def _sum(one: Any, other: Any) -> Any:
     if one is None or other is None:
         return other if one is None else one
     return round(one + other, 9)
 
 
-def _growth(total: float | None, earlier: float | None) -> float | None:
+def _growth(total: Any, earlier: Any) -> Any:
     """A total that has shrunk was counted afresh."""
     return round(total - earlier, 9) if total and earlier and total >= earlier else total
 
@@ -128,12 +135,12 @@ class Run(NamedTuple):
         return f"failed: {self.failure}" if self.failure else "ok"
 
 
-class Answer(NamedTuple):
+class Answer(Stored):
     """What is kept of a run for a person to read."""
 
-    run_id: str
-    started: Instant
-    seconds: float
+    run_id: str = field(name="run")
+    started: Instant = field(name="at")
+    seconds: Amount
     failure: str = ""
     cost_usd: float | None = None
     session: str = ""

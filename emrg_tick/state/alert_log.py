@@ -5,17 +5,16 @@ very problem would be new at every tick.
 """
 
 import os
-import re
 import shutil
 import sys
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Failure, SentAlert
-from emrg_tick.state.codec import FLAG, INSTANT, TEXT, map_of, optional, record
+from emrg_tick.model.stored import Stored
+from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
 
 _FILE = "_alerts.json"
@@ -23,7 +22,7 @@ _FILE = "_alerts.json"
 _SHARED_MEMORY = "/dev/shm"
 
 
-class AlertLog(NamedTuple):
+class AlertLog(Stored):
     # Each of the mappings is by the problem's key.
     printed: dict[str, SentAlert] = {}
     notified: dict[str, SentAlert] = {}
@@ -37,37 +36,10 @@ class AlertLog(NamedTuple):
     faults: dict[str, SentAlert] = {}
 
 
-_SENT = map_of(
-    record(
-        SentAlert,
-        {
-            "at": ("at", INSTANT),
-            "text": ("text", TEXT),
-            "task": ("task", optional(TEXT)),
-            "gone_since": ("gone_since", optional(INSTANT)),
-            "flapping": ("is_flapping", FLAG),
-        },
-    )
-)
-_LOG = record(
-    AlertLog,
-    {
-        "printed": ("printed", _SENT),
-        "notified": ("notified", _SENT),
-        "unsent": ("unsent", map_of(TEXT)),
-        "pinged": ("pinged", optional(INSTANT)),
-        "owes_failure": ("owes_failure", FLAG),
-        "pinged_failure": ("pinged_failure", FLAG),
-        "faults": ("faults", _SENT),
-    },
-)
-
-
 def read(directory: StateDir) -> AlertLog:
-    """Raises Failure, or one of the codec's DAMAGE."""
+    """Raises Failure, or one of `records.DAMAGE`."""
     spare = next(iter(_spares_in_use(directory)), None)
-    log = _LOG.loads((spare or directory).read(_FILE) or b"{}")
-    return log._replace(printed=_with_tasks(log.printed), notified=_with_tasks(log.notified))
+    return records.loads((spare or directory).read(_FILE) or b"{}", AlertLog)
 
 
 def write(directory: StateDir, log: AlertLog) -> None:
@@ -76,7 +48,7 @@ def write(directory: StateDir, log: AlertLog) -> None:
         with suppress(Failure):
             if place is directory or _is_ours(place.path) or not os.path.lexists(place.path):
                 with place.writing():
-                    place.write(_FILE, _LOG.dumps(log))
+                    place.write(_FILE, records.dumps(log))
                 _remove_spares(directory, keeping=place.path)
                 return
 
@@ -107,9 +79,3 @@ def _remove_spares(directory: StateDir, keeping: Path) -> None:
     for spare in _spares(directory):
         if spare.path != keeping and _is_ours(spare.path):
             shutil.rmtree(spare.path, ignore_errors=True)
-
-
-def _with_tasks(sent: dict[str, SentAlert]) -> dict[str, SentAlert]:
-    """Release 0.1 named an alert's task only in its text."""
-    named = {key: re.match(r'task "([\w-]+)": ', alert.text) for key, alert in sent.items()}
-    return sent | {key: sent[key]._replace(task=found[1]) for key, found in named.items() if found}

@@ -9,13 +9,11 @@ from contextlib import suppress
 
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.run import Usage
-from emrg_tick.state.codec import DAMAGE, map_of
+from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
-from emrg_tick.state.layout import USAGE
 from emrg_tick.system.locks import Contended
 
 _FILE = "_sessions.json"
-_SESSIONS = map_of(USAGE)
 _MOST = 5000
 
 
@@ -25,8 +23,8 @@ def exchange(directory: StateDir, totals: Mapping[str, Usage]) -> dict[str, Usag
     if not totals:
         return before
     with suppress(Failure, Contended), directory.writing():
-        with suppress(*DAMAGE):
-            before = _SESSIONS.loads(directory.read(_FILE) or b"{}")
+        with suppress(*records.DAMAGE):
+            before = records.loads(directory.read(_FILE) or b"{}", dict[str, Usage])
         others = [(id, usage) for id, usage in before.items() if id not in totals]
-        directory.write(_FILE, _SESSIONS.dumps(dict([*others, *totals.items()][-_MOST:])))
+        directory.write(_FILE, records.dumps(dict([*others, *totals.items()][-_MOST:])))
     return before

@@ -3,21 +3,21 @@
 from typing import Any
 
 from emrg_tick.model.problems import Failure
-from emrg_tick.state.codec import DAMAGE, OBJECT
+from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
 
 
 def read(directory: StateDir, source: str) -> dict[str, Any]:
     try:
-        return OBJECT.loads(directory.read(_file(source)) or b"{}")
-    except (Failure, *DAMAGE):
+        return records.loads(directory.read(_file(source)) or b"{}", dict[str, Any])
+    except (Failure, *records.DAMAGE):
         return {}
 
 
 def write(directory: StateDir, source: str, memory: dict[str, Any]) -> None:
     """Only within `directory.writing()`."""
     if memory != read(directory, source):
-        directory.write(_file(source), OBJECT.dumps(memory))
+        directory.write(_file(source), records.dumps(memory))
 
 
 def _file(source: str) -> str:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from emrg_tick.model.instants import DAY, Instant
 from emrg_tick.model.words import decoded
-from emrg_tick.state.codec import DAMAGE, INSTANT, map_of
+from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
 
 _FILE = "_task_files"
-_LAST_USES = map_of(INSTANT)
+_LastUses = dict[str, Instant]
 _REFRESH_AFTER = 600
 # Longer than the time between two refreshes, with the idle note's life on top.
 IN_USE_FOR = 1800
@@ -28,7 +28,7 @@ def note_use(directory: StateDir, tasks: Path, now: Instant) -> None:
     uses, own = _read(directory), _key(directory, tasks)
     if abs(now - uses.get(own, 0)) >= _REFRESH_AFTER:
         kept = {_key(directory, path): at for path, at in _others(directory, uses, tasks, now)}
-        directory.write(_FILE, _LAST_USES.dumps(kept | {own: now}))
+        directory.write(_FILE, records.dumps(kept | {own: now}, _LastUses))
 
 
 def _others(
@@ -51,6 +51,6 @@ def _key(directory: StateDir, tasks: Path) -> str:
 
 def _read(directory: StateDir) -> dict[str, Instant]:
     try:
-        return _LAST_USES.loads(directory.read(_FILE) or b"{}")
-    except DAMAGE:
+        return records.loads(directory.read(_FILE) or b"{}", _LastUses)
+    except records.DAMAGE:
         return {}

@@ -234,19 +234,6 @@ def test_a_condition_that_was_out_of_when_is_not_said_to_have_found_nothing(rig,
     assert kinds.count("unchecked") == 1
 
 
-def test_the_history_of_an_older_release_is_not_taken_for_a_full_one(rig, why):
-    rig.task(INBOX)
-    rig.state_dir.mkdir()
-    rows = [(0, "started"), (30, "succeeded")]
-    lines = (
-        f'{{"at": "{iso(START + at)}", "task": "inbox", "kind": "{kind}"}}\n' for at, kind in rows
-    )
-    (rig.state_dir / "_history.jsonl").write_text("".join(lines))
-    rig.now += 3600
-    answers = [why("--at", at, "--json").json["answer"] for at in ("0:00", "0:30")]
-    assert answers == ["ran", "out_of_reach"]
-
-
 def test_a_task_that_waited_its_turn_was_put_off(rig, why):
     rig.write("- {name: first, run: x}\n- {name: inbox, run: x}")
     assert why("--max-starts", "1").words.endswith("It will run once it has the turn (cadence).")

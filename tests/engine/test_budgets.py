@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
+from emrg_tick.agents.reports import Reports
 from emrg_tick.model.run import Usage
 from emrg_tick.model.runner import Started
 from emrg_tick.operations.triggering import trigger
-from emrg_tick.runners.command.reports import Reports
 from emrg_tick.state import sessions
 from tests.fakes import programs
 from tests.fakes.programs import posix_only, until

@@ -115,7 +115,7 @@ BREAKS = {
         "test_a_backlog_is_worked_off_in_batches_oldest_first_and_a_floor_apart",
     ),
     "confirm is ignored": (
-        "runners/command/result.py",
+        "supervisor/judging.py",
         "elif not failure and confirm and",
         "elif False and",
         "runners/test_result.py::test_only_the_last_line_confirms",

@@ -187,7 +187,7 @@ def test_no_rival_starts_beside_a_run_whose_supervisor_gave_no_reply(
 ):
     (real.home / "mute.py").write_text(
         "import json, os, sys, time\n"
-        "from emrg_tick.runners.command import supervisor as s\n"
+        "from emrg_tick.supervisor import __main__ as s\n"
         f"s._send = lambda reply: {mishap}\n"
         "s.Supervisor(s.Job(**json.load(sys.stdin))).supervise()\n"
     )

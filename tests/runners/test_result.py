@@ -13,12 +13,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from emrg_tick.agents.reports import MAX_LINE, Reports
 from emrg_tick.model.run import Run, Usage
 from emrg_tick.runners import answers
-from emrg_tick.runners.command import result
-from emrg_tick.runners.command.output import MAX_LINE, Output
-from emrg_tick.runners.command.reports import Reports
 from emrg_tick.state.layout import RUN
+from emrg_tick.supervisor import judging as result
+from emrg_tick.supervisor.output import Output
 from tests.fakes.programs import command, is_alive, posix_only, until
 
 RECORDED = Path(__file__).with_name("recorded")

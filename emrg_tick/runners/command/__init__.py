@@ -1,1 +1,1 @@
-"""Tasks with `run`: the runner, the supervisor that it starts, and reading a run's result."""
+"""Tasks with `run`: the runner, and all that it exchanges with a run's supervisor."""

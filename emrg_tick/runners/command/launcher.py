@@ -13,7 +13,7 @@ from emrg_tick.system import threads
 if TYPE_CHECKING:
     from subprocess import Popen
 
-MODULE = "emrg_tick.runners.command.supervisor"
+MODULE = "emrg_tick.supervisor"
 _START_SECONDS = 30
 # No thread waits for these: it would take 72 MB of address space, and keep checks from forking.
 _supervisors: list["Popen[bytes]"] = []

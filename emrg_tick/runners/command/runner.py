@@ -112,7 +112,7 @@ class CommandRunner(Runner):
         return Started(run)
 
     def stop(self, task: Task, run: Run, grace: float) -> bool:
-        from emrg_tick.runners.command.agents import claude_code
+        from emrg_tick.agents import claude_code
         from emrg_tick.system import trees
 
         receipt, pid = read_receipt(self._directory, task.name), None

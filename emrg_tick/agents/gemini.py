@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from emrg_tick.model.run import Usage
-from emrg_tick.runners.command.agents.base import (
+from emrg_tick.agents.base import (
     CUT_SHORT,
     MAX_ANSWER,
     NO_REASON,
@@ -13,6 +12,7 @@ from emrg_tick.runners.command.agents.base import (
     text,
     tokens,
 )
+from emrg_tick.model.run import Usage
 
 
 class Gemini:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from emrg_tick.agents.base import CUT_SHORT, AgentReport, has_key, tokens
 from emrg_tick.model.run import Usage
-from emrg_tick.runners.command.agents.base import CUT_SHORT, AgentReport, has_key, tokens
 
 
 def line_before_its_count(printed: bytes) -> bytes | None:

@@ -16,6 +16,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Lock
 
+from emrg_tick.agents.reports import Reports
 from emrg_tick.decide import bookings
 from emrg_tick.model.instants import DAY, iso_seconds
 from emrg_tick.model.problems import Failure
@@ -24,9 +25,8 @@ from emrg_tick.model.run import DELIVERY_TIME, Run
 from emrg_tick.model.state import State
 from emrg_tick.model.words import cause, decoded, duration
 from emrg_tick.runners import answers
-from emrg_tick.runners.command import env_file, environment, result
+from emrg_tick.runners.command import env_file, environment
 from emrg_tick.runners.command.job import Job, Reply, as_line
-from emrg_tick.runners.command.output import Output
 from emrg_tick.runners.command.receipt import (
     LOCK,
     LOG,
@@ -36,13 +36,14 @@ from emrg_tick.runners.command.receipt import (
     lock_inode,
     read_receipt,
 )
-from emrg_tick.runners.command.reports import Reports
-from emrg_tick.runners.command.watching import Child, Watch
 from emrg_tick.state import sessions
 from emrg_tick.state.codec import OBJECT
 from emrg_tick.state.directory import LOG_BYTES, StateDir
 from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import TaskStore, own_file
+from emrg_tick.supervisor import judging
+from emrg_tick.supervisor.output import Output
+from emrg_tick.supervisor.watching import Child, Watch
 from emrg_tick.system import files, locks, processes, trees
 
 # How often, a second apart, a result that cannot be written is tried again.
@@ -172,7 +173,7 @@ class Supervisor:
         printed = child.read_to_the_end()
         recorded = sessions.exchange(self.directory, self.reports.sessions)
         report, secrets = self.reports.outcome(recorded), self.secrets
-        run = result.judge(run, bad_end, report, printed, self.job.confirm, secrets)
+        run = judging.judge(run, bad_end, report, printed, self.job.confirm, secrets)
         answer = report.answer if report else child.stdout.tail.decode("utf-8", "replace")
         kept = answers.end_of(answer, answers.MAX_KEPT, secrets)
         return run._replace(answer=kept, session=report.session if report else ""), answer

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
 
-from emrg_tick.model.run import Usage
-from emrg_tick.runners.command.agents.base import (
+from emrg_tick.agents.base import (
     MAX_ANSWER,
     NO_REASON,
     AgentReport,
@@ -16,6 +15,7 @@ from emrg_tick.runners.command.agents.base import (
     text,
     tokens,
 )
+from emrg_tick.model.run import Usage
 
 
 class ClaudeCode:

@@ -1,11 +1,14 @@
-"""The words in which Claude Code and Codex tell of a subscription's usage limit, and its reset."""
+"""How agents say that their service refused them: a usage limit with its reset, or an outage."""
 
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from emrg_tick.agents.base import AgentReport
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.words import parse_duration
 
@@ -14,6 +17,7 @@ _REFUSAL = re.compile(
     r"(?i)(error: )?(you['\u2019]ve hit your ([\w-]+ ){0,3}limit"
     r"|(claude ai usage|\d+-hour|(\w+ )?weekly|session) limit reached)"
 )
+_OUTAGE = re.compile(r"(ERROR: )?(API Error:|unexpected status) (503|529)\b")
 _STAMP = re.compile(r"\|([0-9]{10})\b")
 _LENGTH = re.compile(r"(?i)(?:try again|resets) in ((?:[0-9]{1,4} (?:day|hour|min|sec)\w*,? ?)+)")
 _WALL_TIME = re.compile(
@@ -28,8 +32,26 @@ _MOST_AHEAD = 23 * 3600
 _ROUNDED_TO = 300
 
 
-def is_refusal(error: str) -> bool:
-    return _REFUSAL.match(error) is not None
+class Refusal(NamedTuple):
+    # False for an outage.
+    is_limit: bool
+    # When a usage limit resets, if the agent says.
+    reset: Instant | None = None
+    # What to do about a login that was refused. It is empty for any other outage.
+    cure: str = ""
+
+
+def refusal_of(
+    report: AgentReport | None, last_lines: Sequence[str], now: Instant
+) -> Refusal | None:
+    """Only the agent's own error counts, since a stranger can put any words into an answer.
+    `last_lines` are those of stdout and stderr, if the command exited with an error."""
+    for error in filter(None, [report.error] if report else last_lines):
+        if _REFUSAL.match(error) or (report and report.is_limited):
+            return Refusal(True, (report and report.reset) or reset_in(error, now))
+        if _OUTAGE.match(error):
+            return Refusal(False)
+    return None
 
 
 def reset_in(error: str, now: Instant) -> Instant | None:

@@ -7,15 +7,16 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from subprocess import Popen
 
+from emrg_tick.agents import claude_code, codex
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.run import GRACE, TIMED_OUT
 from emrg_tick.model.words import cause, duration
-from emrg_tick.runners.command import environment, result
-from emrg_tick.runners.command.agents import claude_code, codex
-from emrg_tick.runners.command.output import Output
+from emrg_tick.runners.command import environment
 from emrg_tick.runners.command.receipt import give_sign_of_life
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
+from emrg_tick.supervisor import judging
+from emrg_tick.supervisor.output import Output
 from emrg_tick.system import processes, programs, threads, trees
 from emrg_tick.system.processes import Command
 
@@ -45,7 +46,7 @@ class Child:
             why = programs.script_fault(program, cwd, env, isinstance(command, str)) or cause(error)
             raise Failure(f"cannot start {program}: {why}") from None
 
-    def read_to_the_end(self) -> result.LastLines:
+    def read_to_the_end(self) -> judging.LastLines:
         """Call once it has exited."""
         outputs = self.stdout, self.stderr
         for output in outputs:
@@ -53,7 +54,7 @@ class Child:
         lines = (codex.line_before_its_count(bytes(one.tail)) or one.last_line for one in outputs)
         stdout, stderr = (line.decode("utf-8", "replace") for line in lines)
         is_stderr_later = self.stderr.last_time > self.stdout.last_time - _SAME_MOMENT
-        return result.LastLines(stdout, stderr if is_stderr_later else "")
+        return judging.LastLines(stdout, stderr if is_stderr_later else "")
 
     def drain(self) -> None:
         self.stdout.drain()
@@ -89,7 +90,7 @@ class Watch:
             trees.wait_until_gone(self._marker, GRACE)
         if status < 0:
             return f"killed by signal {-status}"
-        return f"{result.EXITED} {status}" if status else None
+        return f"{judging.EXITED} {status}" if status else None
 
     def is_being_stopped(self) -> bool:
         with suppress(Failure):

@@ -5,21 +5,12 @@ import time
 from collections.abc import Callable
 from threading import Event
 
+from emrg_tick.agents.reports import extend
 from emrg_tick.runners.answers import MAX_DELIVERED
 from emrg_tick.system import threads
 
-# Of a longer line, only this much of its start is kept, and a little of its end.
-MAX_LINE = 8 * 2**20
-_KEPT_END = 2**16
 # More than is used, so that a secret which the cut goes through is not.
 _MAX_TAIL = 2 * MAX_DELIVERED
-
-
-def extend(text: bytearray, more: bytes) -> None:
-    """A text that passes MAX_LINE loses its middle, and stays longer than MAX_LINE."""
-    text += more
-    if len(text) > MAX_LINE + 2 * _KEPT_END:
-        del text[MAX_LINE:-_KEPT_END]
 
 
 class Output:

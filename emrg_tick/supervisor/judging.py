@@ -1,19 +1,15 @@
 """Whether a run did its job, judged by how its command ended and by what it printed."""
 
-import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from emrg_tick.agents import refusals
+from emrg_tick.agents.base import AgentReport
 from emrg_tick.model.run import Run
 from emrg_tick.runners.answers import confirms, last_line, quoted, unconfirmed
-from emrg_tick.runners.command.agents import usage_limits
-from emrg_tick.runners.command.agents.base import AgentReport
 
 # How the failure of a command that exited non-zero by itself begins.
 EXITED = "exit status"
-# How Claude Code and Codex say that their service is unavailable or overloaded. Other errors of
-# the server are left out, since an item can cause them.
-_OUTAGE = re.compile(r"(ERROR: )?(API Error:|unexpected status) (503|529)\b")
 
 
 class LastLines(NamedTuple):
@@ -56,16 +52,8 @@ def judge(
 def _with_refusal(
     run: Run, bad_end: str | None, report: AgentReport | None, printed: LastLines
 ) -> Run:
-    """Note a usage limit or an outage. Only the agent's own error counts, since a stranger can
-    put any words into an answer."""
-    if report:
-        errors = [report.error] if report.error else []
-    else:
-        errors = list(map(last_line, printed)) if (bad_end or "").startswith(EXITED) else []
-    for error in errors:
-        if usage_limits.is_refusal(error) or (report and report.is_limited):
-            reset = (report and report.reset) or usage_limits.reset_in(error, run.ended or 0)
-            return run._replace(is_limited=True, reset=reset)
-        if _OUTAGE.match(error):
-            return run._replace(is_outage=True)
+    lines = list(map(last_line, printed)) if (bad_end or "").startswith(EXITED) else []
+    if refusal := refusals.refusal_of(report, lines, run.ended or 0):
+        limited, reset, _ = refusal
+        return run._replace(is_limited=limited, reset=reset, is_outage=not limited)
     return run

@@ -11,11 +11,13 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from emrg_tick.agents import FORMATS
+from emrg_tick.agents.base import AgentReport
 from emrg_tick.model.run import Usage
-from emrg_tick.runners.command.agents import FORMATS
-from emrg_tick.runners.command.agents.base import AgentReport
-from emrg_tick.runners.command.output import MAX_LINE, extend
 
+# Of a longer line, only this much of its start is kept, and a little of its end.
+MAX_LINE = 8 * 2**20
+_KEPT_END = 2**16
 _MOST_DENIED = 10
 _MOST_SESSIONS = 1000
 _SESSION_ID = r"(?a)\w[\w.:-]{0,199}"
@@ -24,6 +26,13 @@ _TOO_LONG = f"it is longer than the limit of {MAX_LINE // 2**20} MB"
 _START = re.compile(rb'(\[\s*)?\{\s*"')
 # A fence can open within a list or a quotation. Backticks that come again on the line are no fence.
 _FENCE = re.compile(rb"[\s>*+\-0-9.)]{0,40}(`{3,}(?!`)(?=[^`]*$)|~{3,})")
+
+
+def extend(text: bytearray, more: bytes) -> None:
+    """A text that passes MAX_LINE loses its middle, and stays longer than MAX_LINE."""
+    text += more
+    if len(text) > MAX_LINE + 2 * _KEPT_END:
+        del text[MAX_LINE:-_KEPT_END]
 
 
 class _Fence(NamedTuple):
@@ -125,7 +134,7 @@ class _Tally:
         self._usage = self._usage.plus(report.usage)
         has_room = report.session in self.sessions or len(self.sessions) < _MOST_SESSIONS
         # A total of nothing must not replace the session's real one.
-        if report.session and has_room and any(report.session_usage):
+        if report.session and has_room and any(report.session_usage.amounts):
             self.sessions[report.session] = report.session_usage
         else:
             self._usage = self._usage.plus(report.session_usage)
