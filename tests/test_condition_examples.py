@@ -48,7 +48,7 @@ def test_an_item_reaches_the_agent_and_its_cost_is_recorded(real, cli, set_up, n
     assert real.tick(300, "--wait").problems == []
     given = (real.home / "given").read_text("utf-8")
     assert "ROUND DONE" in given and (handle if name in ("files", "feed") else TEXT) in given
-    assert real.state(task).run.usage.cost_usd == 0.5
+    assert real.state(task).result.usage.cost_usd == 0.5
     assert SECRET not in cli("logs", task).out
     if name == "telegram":
         assert (source.sent, source.updates) == ([{"chat_id": "1", "text": "Hello."}], [])
@@ -83,7 +83,7 @@ def test_the_bot_answers_each_message_and_never_confirms_past_one_that_waits(rea
     for chat, text in enumerate(["poison", "two", "three"], 1):
         source.add(text="", caption=text, chat={"id": chat, "type": "private"})
     real.tick(600, "--wait")
-    assert real.state(task).run.usage.cost_usd == 0.5
+    assert real.state(task).result.usage.cost_usd == 0.5
     for _ in range(2):
         real.tick(600, "--wait")
     assert ([one["chat_id"] for one in source.sent], len(source.updates)) == (["2", "3"], 3)

@@ -45,6 +45,7 @@ COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
     ("Look", "forecast", forecast.forecast),
     ("Steer", "trigger", control.trigger),
     ("Steer", "stop", control.stop),
+    ("Steer", "mark", items.mark),
     ("Steer", "pause", control.pause),
     ("Steer", "resume", control.resume),
     ("Steer", "set", editing.set_fields),
@@ -109,7 +110,7 @@ def _bound(command: Callable[..., int], settings: Settings) -> Callable[..., Non
         own_settings = settings
         if command is not init.init:
             own_settings = context.inside_a_run(settings, given.get("task"))
-        if command not in (_no_command, *_SET_UP):
+        if command not in (_no_command, items.mark, *_SET_UP):
             own_settings = context.with_entry(own_settings, is_a_tick=False)
         code = command(own_settings, **given)
         if code:

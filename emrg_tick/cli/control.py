@@ -80,19 +80,20 @@ def stop(settings: Settings, task: TaskName) -> int:
 
     Example: emrg-tick stop inbox
     """
-    name, run = stopping.stop(real_world(settings), task)
+    name, progress = stopping.stop(real_world(settings), task)
     text = f"{name} is not running."
-    if run:
+    if progress:
+        run = progress.run
         verb = "Would stop" if settings.dry_run else "Stopped"
-        what = "on_success of the run" if run.is_delivering else "run"
+        what = "on_success of the run" if progress.is_delivering else "run"
         began = clock(run.started, read_clock(settings))
         text = f"{verb} the {what} of {name} that began at {began}."
         if items := sum(map(len, run.items.values())):
-            text += f"\nIts {count(items, 'item')} will wake it again."
+            text += f"\nOf its {count(items, 'item')}, those that are not done will wake it again."
         text += (
             f"\nTo keep it from starting again, run `{output.command(settings, f'pause {name}')}`."
         )
-    output.result(settings, {"name": name, "stopped": run is not None}, text)
+    output.result(settings, {"name": name, "stopped": progress is not None}, text)
     return 0
 
 

@@ -12,7 +12,7 @@ from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.inbox import Verdict
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Problem, Severity
-from emrg_tick.model.run import Run
+from emrg_tick.model.run import Progress
 from emrg_tick.model.words import clock, duration, in_full
 
 _PAST = {Verdict.HOLDS: "held", Verdict.ABSENT: "found nothing", Verdict.UNKNOWN: "could not tell"}
@@ -31,9 +31,9 @@ def show(report: Report, dry_run: bool) -> None:
 
 def heading(decision: Decision, dry_run: bool) -> Text:
     verb = _VERBS.get(decision.action, f"is {decision.action}")
-    if decision.delivery and not decision.delivery.run.launched:
+    if decision.hand_over and decision.hand_over.progress.result:
         verb = "could not start"
-    elif decision.delivery:
+    elif decision.hand_over:
         verb = "would run now" if dry_run else "runs now"
     name = screen.text(decision.name, "bold")
     return Text.assemble(name, " ", screen.state(decision.action, verb))
@@ -50,20 +50,17 @@ def show_problems(problems: list[Problem]) -> None:
 
 def last_run(decision: Decision, now: Instant, with_age: bool = True) -> str:
     """When it started, what for, and how it went."""
-    state = decision.delivery.state_before if decision.delivery else decision.state
-    if state.last_run is None:
+    state = decision.hand_over.state_before if decision.hand_over else decision.state
+    if not state.latest:
         return "never"
-    words = clock(state.last_run, now)
-    if with_age:
-        words += f", {duration(now - state.last_run)} ago"
-    if not (run := state.run):
-        return words
+    run = state.latest.run
+    words = clock(run.started, now) + (f", {duration(now - run.started)} ago" if with_age else "")
     causes = f" ({', '.join(run.causes)})" if run.causes else ""
-    return f"{words}{causes}, {result(run, decision.doubt)}"
+    return f"{words}{causes}, {result(state.latest, decision.doubt)}"
 
 
-def result(run: Run, doubt: str | None) -> str:
-    return "result unknown" if doubt and run.ended is None else run.result
+def result(progress: Progress, doubt: str | None) -> str:
+    return "result unknown" if doubt and not progress.result else progress.words
 
 
 def details(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
@@ -79,7 +76,7 @@ def details(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
 
 def _outlook(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
     rows: list[tuple[str, str | Text]] = []
-    if decision.next_run and (decision.delivery or decision.action is not Action.RUN):
+    if decision.next_run and (decision.hand_over or decision.action is not Action.RUN):
         wait = duration(decision.next_run - now)
         rows.append(("next run", f"{clock(decision.next_run, now)}, in {wait}"))
     for name, (verdict, reason) in conditions(decision, now).items():

@@ -1,24 +1,26 @@
-"""`items`."""
+"""`items` and `mark`."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from emrg_tick.cli import output, screen
 from emrg_tick.cli.arguments import Lines, TaskName
+from emrg_tick.cli.timing import next_try
 from emrg_tick.decide import batches
 from emrg_tick.decide.batches import Entry
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.event import MOST_IDS, EventKind
+from emrg_tick.model.inbox import Status
 from emrg_tick.model.instants import Instant, iso_seconds
-from emrg_tick.model.item import Status
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import clock, count, plain, shorten, some_of
 from emrg_tick.operations.items import change
 from emrg_tick.operations.status import survey_one
+from emrg_tick.runners.command import results
 
 _LISTED = (Status.TAKEN, Status.WAITING, Status.BOOKED, Status.SET_ASIDE)
 _ROWS = 40
@@ -53,14 +55,15 @@ def items(
 
 def _list(settings: Settings, name: str, lines: int | None) -> int:
     world = real_world(settings, read_only=True)
-    task, state = survey_one(world, name)
+    task, state, problems = survey_one(world, name)
     known, tally, now = batches.entries(task, state), batches.tally(task, state), world.clock()
     piles = {status: [one for one in known if one.item.status is status] for status in _LISTED}
     if settings.json:
         listed = [_as_json(one) for pile in piles.values() for one in pile[-(lines or 0) :]]
         counts = {status.value: tally[status] for status in Status}
-        output.emit_json({"name": task.name, "items": listed, "counts": counts})
-        return 0
+        lost = {"lost_at": iso_seconds(state.lost_at), "problems": [one.text for one in problems]}
+        output.emit_json({"name": task.name, "items": listed, "counts": counts} | lost)
+        return output.complain_of(problems)
     most = _ROWS if lines is None else lines
     shown = [one for pile in piles.values() for one in pile[-most:]]
     rows = [row for one in shown for row in _rows(one, now)]
@@ -68,14 +71,19 @@ def _list(settings: Settings, name: str, lines: int | None) -> int:
     parts: list[screen.Part] = []
     if rows:
         parts += [screen.Listing([[screen.text(word, "bold") for word in headers], *rows]), ""]
-    parts.append(f"{task.name} has {batches.in_words(tally, *Status) or 'no items'}.")
+    numbers = batches.in_words(tally, *Status)
+    if state.lost_at:
+        lost_at = clock(state.lost_at, now)
+        parts.append(f"Its state was lost at {lost_at}, so it cannot be told what waited before.")
+    if numbers or not state.lost_at:
+        parts.append(f"{task.name} has {numbers or 'no items'}.")
     if len(shown) < sum(map(len, piles.values())):
         parts.append(f"These are the last {most} of each kind; -n 0 shows all.")
     if piles[Status.SET_ASIDE]:
         cure = output.command(settings, f"items {task.name} --again set-aside")
         parts.append(f"To try those that are set aside again, run `{cure}`.")
     screen.show(*parts)
-    return 0
+    return output.complain_of(problems)
 
 
 def _rows(entry: Entry, now: Instant) -> Iterator[list[screen.Cell]]:
@@ -84,10 +92,10 @@ def _rows(entry: Entry, now: Instant) -> Iterator[list[screen.Cell]]:
         screen.state(item.status, item.status.words),
         entry.condition,
         clock(item.found or now, now),
-        str(item.failures),
+        str(item.attempts.failures),
         screen.unbroken(handle_of(entry.id)),
     ]
-    for words in filter(None, (shorten(item.note, 100), item.reason)):
+    for words in filter(None, (shorten(item.note, 100), item.attempts.reason, next_try(item, now))):
         yield ["", "", "", "", screen.text(words, "dim")]
 
 
@@ -96,11 +104,37 @@ def _as_json(entry: Entry) -> dict[str, Any]:
         "condition": entry.condition,
         "handle": handle_of(entry.id),
         "status": Status.WAITING if entry.item.status is Status.BOOKED else entry.item.status,
-        "failures": entry.item.failures,
+        "failures": entry.item.attempts.failures,
         "found": iso_seconds(entry.item.found),
-        "reason": entry.item.reason or None,
+        "reason": entry.item.attempts.reason or None,
+        "next_try": iso_seconds(entry.item.not_before),
         "note": entry.item.note or None,
     }
+
+
+def mark(
+    settings: Settings,
+    result: Annotated[Literal["done", "failed"], typer.Argument(metavar="done|failed")],
+    handle: Annotated[str, typer.Argument(metavar="HANDLE", help="A handle, or a file's path.")],
+    reason: Annotated[
+        str | None, typer.Option("--reason", metavar="TEXT", help="Why it failed.")
+    ] = None,
+    condition: Annotated[
+        str | None,
+        typer.Option("--condition", metavar="NAME", help="If two items have that handle."),
+    ] = None,
+) -> int:
+    """From inside a run, report that one of its items is done or has failed.
+
+    Once a run has reported on any item, those that it leaves out are not done. This prints nothing,
+    so that the run's answer stays its own.
+
+    Example: emrg-tick mark failed scans/a.pdf --reason "it is encrypted"
+    """
+    handle = results.mark(result, handle, reason, condition, settings.dry_run)
+    if settings.json:
+        output.emit_json({"handle": handle, "result": result})
+    return 0
 
 
 def _change(settings: Settings, name: str, kind: EventKind, typed: str) -> int:

@@ -22,7 +22,16 @@ _WORD = r"(?:`[^`]*`|\S)(?:`[^`]*`|[^\s\u2e80-\ud7ff]|[、。》」』】])*"
 _STYLES = {
     "green": ("run", "holds", "ok", "succeeded", "resumed", "enabled"),
     "cyan": ("busy", "running", "started", "due", "taken", "again", "booked"),
-    "yellow": ("paused", "unknown", "warning", "deferred", "queued", "gap", "missed"),
+    "yellow": (
+        "item_failed",
+        "paused",
+        "unknown",
+        "warning",
+        "deferred",
+        "queued",
+        "gap",
+        "missed",
+    ),
     "red": ("invalid", "failed", "problem", "broken", "error", "set_aside", "undelivered"),
     "dim": ("disabled", "skipped", "unchecked", "withdrawn", "removed", "dropped"),
 }

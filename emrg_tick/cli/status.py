@@ -9,11 +9,11 @@ from emrg_tick.cli import explain, output, screen
 from emrg_tick.cli.arguments import AnyTask
 from emrg_tick.cli.tick_json import item_counts
 from emrg_tick.cli.timing import timing_rows
+from emrg_tick.decide import queue
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.inbox import LastCheck
 from emrg_tick.model.instants import Instant, iso_seconds
-from emrg_tick.model.run import Trigger
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import clock, duration
 from emrg_tick.operations.status import survey
@@ -35,9 +35,9 @@ def status(settings: Settings, task: AnyTask = None) -> int:
     stopped = last is None or idle.have_stopped(last, now)
     # The survey also holds the triggers that the next tick would queue.
     waiting = {
-        decision.name: trigger
+        decision.name: causes
         for decision in report.decisions
-        if (trigger := decision.state.trigger)
+        if decision.task and (causes := queue.causes(decision.task, decision.state))
         if TaskStore(StateDir(settings.state_dir), decision.name).state.trigger
     }
     if settings.json:
@@ -54,13 +54,13 @@ def status(settings: Settings, task: AnyTask = None) -> int:
 
     headers = ("task", "state", "last run", "next run", "conditions")
     parts: list[screen.Part] = [screen.table((_row(d, now) for d in report.decisions), headers)]
-    queue = [
-        (d.name, f"for {duration(now - waiting[d.name].since)}", d.reason)
+    triggers = [
+        (d.name, f"for {duration(now - min(waiting[d.name].values()))}", d.reason)
         for d in report.decisions
         if d.name in waiting
     ]
-    if queue:
-        parts += ["", screen.text("Waiting triggers", "bold"), screen.Listing(queue)]
+    if triggers:
+        parts += ["", screen.text("Waiting triggers", "bold"), screen.Listing(triggers)]
     if timed := [row for decision in report.decisions for row in _clock_rows(decision, now)]:
         parts += ["", screen.Listing(timed)]
     for doubt in dict.fromkeys(filter(None, (d.doubt for d in report.decisions))):
@@ -125,7 +125,7 @@ def _describe_check(check: LastCheck | None, now: Instant) -> Text:
     return screen.state(check.verdict, f"{check.verdict} at {clock(check.at, now)}")
 
 
-def _as_json(decision: Decision, trigger: Trigger | None, now: Instant) -> dict[str, Any]:
+def _as_json(decision: Decision, causes: dict[str, Instant] | None, now: Instant) -> dict[str, Any]:
     state, run = decision.state, decision.state.run
     checks = {
         name: state.inbox(name).last_check for name in (decision.task.when if decision.task else ())
@@ -137,11 +137,11 @@ def _as_json(decision: Decision, trigger: Trigger | None, now: Instant) -> dict[
         "pid": decision.pid,
         "last_run": iso_seconds(state.last_run),
         "last_causes": run.causes if run else [],
-        "last_result": run and explain.result(run, decision.doubt),
+        "last_result": state.latest and explain.result(state.latest, decision.doubt),
         "next_run": None if _is_in_doubt(decision) else iso_seconds(decision.next_run),
         "cannot_tell": decision.doubt,
         "items": item_counts(decision),
-        "trigger": trigger and {"causes": list(trigger.causes), "age": round(now - trigger.since)},
+        "trigger": causes and {"causes": list(causes), "age": round(now - min(causes.values()))},
         "conditions": {
             name: check
             and {

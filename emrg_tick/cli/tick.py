@@ -3,6 +3,7 @@
 from emrg_tick import idle
 from emrg_tick.cli import output
 from emrg_tick.cli.tick_json import as_json
+from emrg_tick.decide import queue
 from emrg_tick.engine.report import Report
 from emrg_tick.engine.tick import tick_and_alert
 from emrg_tick.engine.world import read_clock, real_world
@@ -43,8 +44,8 @@ def _summarise(report: Report) -> None:
     told = [d for d in report.decisions if _is_worth_a_line(d, report.now)]
     for decision in told:
         verb = "queued"
-        if decision.delivery:
-            verb = "started" if decision.delivery.run.launched else "could not start"
+        if decision.hand_over:
+            verb = "could not start" if decision.hand_over.progress.result else "started"
         causes = ", ".join(decision.causes)
         output.say(f"{decision.name}: {verb} ({causes}): {decision.reason}")
     if told or not output.on_terminal() or not report.decisions:
@@ -60,5 +61,6 @@ def _summarise(report: Report) -> None:
 
 def _is_worth_a_line(decision: Decision, now: Instant) -> bool:
     """A trigger that is only waiting for its floor is told of once, when it is queued."""
-    fresh = any(found >= now for found in decision.state.causes.values())
+    causes = queue.causes(decision.task, decision.state) if decision.task else {}
+    fresh = any(found >= now for found in causes.values())
     return fresh or decision.action is Action.RUN or MANUAL in decision.causes

@@ -6,8 +6,8 @@ from typing import Any
 from emrg_tick.decide import batches, cadence, check_times
 from emrg_tick.engine.report import Report
 from emrg_tick.model.decision import Action, Decision
+from emrg_tick.model.inbox import Status
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds
-from emrg_tick.model.item import Status
 from emrg_tick.model.words import clock
 
 
@@ -27,7 +27,7 @@ def task_json(decision: Decision, now: Instant) -> dict[str, Any]:
         "name": decision.name,
         "action": decision.action,
         "causes": list(decision.causes),
-        "trigger": "delivered" if decision.delivery else waiting,
+        "trigger": "delivered" if decision.hand_over else waiting,
         "reason": decision.reason,
         "interval": None if interval == NEVER else interval,
         "next_run": iso_seconds(decision.next_run),

@@ -68,14 +68,19 @@ def _of_history(played: Played) -> Iterator[Line]:
 
 def _describe(played: Played, event: Event) -> str | None:
     """None for what would only repeat another line."""
-    causes = ", ".join(event.causes)
+    causes, items = ", ".join(event.causes), some_of(event.ids, event.id_count, most=2)
     match event.kind:
         case EventKind.STARTED if event.ids and _is_given_items(played, event.task):
-            return f"runs ({causes}) for {some_of(event.ids, event.id_count, most=2)}"
+            return f"runs ({causes}) for {items}"
         case EventKind.STARTED:
             return f"runs ({causes})"
+        case EventKind.ITEM_FAILED if event.until:
+            until = clock(event.until, event.at, played.scenario.zone)
+            return f"reports {items} as failed, to be tried again from {until}"
         case EventKind.SET_ASIDE:
-            return f"sets {event.ids[0]} aside"
+            return f"sets {items} aside"
+        case EventKind.AGAIN:
+            return f"gives {items} {event.detail}"
         case EventKind.FAILED if event.until:
             return (
                 f"is refused, and held until {clock(event.until, event.at, played.scenario.zone)}"

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 from emrg_tick.decide import batches, bookings, budgets, cadence, wall_time
 from emrg_tick.model import cron
+from emrg_tick.model.inbox import Item, Status
 from emrg_tick.model.instants import NEVER, Instant
-from emrg_tick.model.item import Status
+from emrg_tick.model.reading import handle_of
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import clock, dollars, duration, some_of
+
+_MOST_FAILED = 3
 
 
 def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, str]]:
@@ -22,6 +25,7 @@ def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, s
         yield "hours", _hours(task, now) + ("" if task.run else "; they bind only checks and wakes")
     if items := _items(task, state):
         yield "items", items
+    yield from (("failed", words) for words in _failed_items(task, state, now))
     if booked := bookings.coming(state):
         yield "booked", some_of([clock(due, now) for due in booked[:3]], len(booked), most=3)
     if task.group:
@@ -38,9 +42,29 @@ def _items(task: Task, state: State) -> str:
     if not (task.items or tally[Status.SET_ASIDE]):
         return ""
     words = batches.in_words(tally, Status.WAITING, Status.TAKEN, Status.SET_ASIDE) or "none waits"
-    if suspects := sum(one.item.is_suspect for one in batches.waiting(task, state)):
+    if suspects := sum(one.item.attempts.is_suspect for one in batches.waiting(task, state)):
         words += f"; {suspects:,} failed twice or more, and will run apart"
     return words + (f"; a run takes up to {task.items:,}" if 0 < task.items < NEVER else "")
+
+
+def _failed_items(task: Task, state: State, now: Instant) -> Iterator[str]:
+    """Those that a run has reported as failed. Any other has only the reason of its whole run."""
+    failed = [one for one in batches.waiting(task, state) if one.item.attempts.was_last_reported]
+    for _, id, item in failed[:_MOST_FAILED]:
+        yield f"{handle_of(id)}: {item.attempts.reason}; {next_try(item, now)}"
+    if failed[_MOST_FAILED:]:
+        yield f"{len(failed) - _MOST_FAILED:,} more; see `emrg-tick items {task.name}`"
+
+
+def next_try(item: Item, now: Instant) -> str:
+    """Empty for an item that has not failed, or that waits for a person."""
+    if item.attempts.is_owed_a_try:
+        return "it gets one more try after the task's next success"
+    if item.status is not Status.WAITING or not item.attempts.failures:
+        return ""
+    if batches.is_ready(item, now):
+        return "it can be tried again now"
+    return f"it can be tried again at {clock(item.not_before or 0, now)}"
 
 
 def _interval(task: Task, now: Instant) -> str:

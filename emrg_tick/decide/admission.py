@@ -5,6 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from emrg_tick.decide import queue
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.run import MANUAL
@@ -78,11 +79,13 @@ def with_rivals(tasks: Sequence[Task], all_tasks: Sequence[Task], limits: Limits
 
 def _order_in_line(limits: Limits, decision: Decision) -> tuple[Instant, Instant]:
     """Where a run can keep others out for long, the order must also starve no task."""
-    state, found = decision.state, min(decision.state.causes.values())
-    if not limits.max_running and not (decision.task and decision.task.group):
+    task, state = decision.task, decision.state
+    assert task
+    found = min(queue.causes(task, state).values())
+    if not limits.max_running and not task.group:
         return found, 0
     # Items that a failed run gave back wait only from its end, or its task would always be first.
-    last_end = (state.run and state.run.ended) or 0
+    last_end = state.last_end
     # A slot that was missed keeps the turn, or its task could always be last.
     has_missed = state.slots and (state.slots.last_missed or 0) > last_end
     # Of two that have waited as long, the one that ran longer ago goes first.

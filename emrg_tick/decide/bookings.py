@@ -2,9 +2,8 @@
 
 from itertools import count
 
-from emrg_tick.model.inbox import Inbox
+from emrg_tick.model.inbox import Inbox, Item, Status
 from emrg_tick.model.instants import Instant, iso
-from emrg_tick.model.item import Item, Status
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.run import BOOKED, Run
 from emrg_tick.model.state import State
@@ -15,7 +14,7 @@ MOST_BOOKINGS = 1000
 
 def add(task: Task, state: State, due: Instant, note: str) -> tuple[State, str]:
     """Also returns its handle. Booking the same thing twice books it once. Raises ConfigError."""
-    items = {id: item for id, item in state.inbox(BOOKED).items.items() if not item.is_closed}
+    items = state.inbox(BOOKED).open_items
     booking = Item(Status.BOOKED, due, note=note)
     handles = (iso(int(due)) + (f"/{number}" if number > 1 else "") for number in count(1))
     handle = next(one for one in handles if items.get(one, booking) == booking)
@@ -36,7 +35,7 @@ def follow(state: State, now: Instant) -> State:
         has_come = item.status is Status.BOOKED and (item.found or 0) <= now
         return item._replace(status=Status.WAITING) if has_come else item
 
-    items = {id: after(item) for id, item in inbox.items.items() if not item.is_closed}
+    items = {id: after(item) for id, item in inbox.open_items.items()}
     return state if items == inbox.items else state.with_inbox(BOOKED, inbox._replace(items=items))
 
 

@@ -69,7 +69,7 @@ def estimate(task: Task, state: State) -> float | None:
 
 
 def highest_recent(state: State) -> float | None:
-    return max((cost.usd for cost in _to_estimate_by(state.costs or ())), default=None)
+    return max((cost.usd for cost in _to_estimate_by(state.costs)), default=None)
 
 
 def worth_keeping(costs: Sequence[Cost], now: Instant) -> tuple[Cost, ...]:
@@ -82,15 +82,15 @@ def _to_estimate_by(costs: Iterable[Cost]) -> list[Cost]:
     return [cost for cost in sorted(costs) if cost.usd and not cost.is_estimate][-_RECENT_RUNS:]
 
 
-def recent(costs: Iterable[Cost] | None, now: Instant) -> list[Cost]:
-    return sorted(cost for cost in costs or () if not reached(cost.at + DAY, now))
+def recent(costs: Iterable[Cost], now: Instant) -> list[Cost]:
+    return sorted(cost for cost in costs if not reached(cost.at + DAY, now))
 
 
 def total(costs: Iterable[Cost]) -> float:
     return round(sum(cost.usd for cost in costs), 6)
 
 
-def overrun(costs: Iterable[Cost] | None, limit: Limit | None, now: Instant) -> Overrun | None:
+def overrun(costs: Iterable[Cost], limit: Limit | None, now: Instant) -> Overrun | None:
     if limit is None:
         return None
     counted = recent(costs, now)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Collection
 
-from emrg_tick.decide import batches, queue
-from emrg_tick.decide.batches import Batch, Entry
+from emrg_tick.decide import attempts, batches, queue
+from emrg_tick.decide.batches import Entry
+from emrg_tick.model.inbox import DONE, Item, Status
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.item import DONE, Item, Status
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.reading import handle_of
+from emrg_tick.model.run import Batch
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import plain, shorten
@@ -53,20 +54,17 @@ def again(task: Task, state: State, batch: Batch, now: Instant) -> State:
         has_run = item.is_given_back or item.status is Status.DONE
         return Item(Status.WAITING, now, is_given_back=has_run, note=item.note)
 
-    return queue.add_for_waiting(_changed(task, state, batch, afresh), batch)
+    return _changed(task, state, batch, afresh)
 
 
 def drop(task: Task, state: State, batch: Batch) -> State:
-    state = _changed(task, state, batch, lambda item: DONE)
-    return queue.drop(state, [name for name in batch if not state.inbox(name).waiting])
+    return _changed(task, state, batch, lambda item: DONE)
 
 
 def _changed(task: Task, state: State, batch: Batch, change: Callable[[Item], Item]) -> State:
     was_failing = False
     for name, ids in batch.items():
-        inbox = state.inbox(name)
-        items = {id: inbox.items[id] for id in ids}
-        was_failing |= any(one.failures and one.status is Status.WAITING for one in items.values())
-        changed = {id: change(item) for id, item in items.items()}
-        state = state.with_inbox(name, inbox.with_items(changed))
-    return batches.without_back_off(task, state) if was_failing else state
+        items = {id: state.inbox(name).items[id] for id in ids}
+        was_failing |= any(items[id].attempts.failures for id in state.waiting(name).keys() & ids)
+        state = state.with_items(name, {id: change(item) for id, item in items.items()})
+    return queue.in_step(task, attempts.without_back_off(task, state) if was_failing else state)

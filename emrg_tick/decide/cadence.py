@@ -43,7 +43,11 @@ def turn(task: Task, state: State, now: Instant) -> Turn:
 def owed_turn(task: Task, state: State, due: Instant, now: Instant) -> Turn | None:
     """A wake must not cost a faster window its run. If the task would have run in one without
     its wakes, and is now not `due` until that has closed, it is due as the window opens."""
-    if not task.schedule or not state.last_run or not (at := follow_unwoken(task, state).unwoken):
+    if (
+        not task.schedule
+        or not state.last_run
+        or not (at := move_anchor(task, state).cadence_anchor)
+    ):
         return None
     while (at := next_due(task, at, at)) < due:
         _, window = in_force(task, at)
@@ -57,16 +61,16 @@ def owed_turn(task: Task, state: State, due: Instant, now: Instant) -> Turn | No
     return None
 
 
-def follow_unwoken(task: Task, state: State) -> State:
+def move_anchor(task: Task, state: State) -> State:
     """Move the rhythm that the task would have had without wakes on, as far as its last run."""
-    at, last_run = state.unwoken, state.last_run
+    at, last_run = state.cadence_anchor, state.last_run
     if not task.schedule or at is None or last_run is None:
         return state
     if last_run - at > task.interval + WEEK * 60:
-        return state._replace(unwoken=None)
+        return state._replace(cadence_anchor=None)
     while (following := next_due(task, at, at)) <= last_run + SLACK:
         at = following
-    return state if at == state.unwoken else state._replace(unwoken=at)
+    return state if at == state.cadence_anchor else state._replace(cadence_anchor=at)
 
 
 def is_due(task: Task, last_run: Instant | None, now: Instant) -> bool:

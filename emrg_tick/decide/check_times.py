@@ -11,7 +11,7 @@ _OUTSIDE_HOURS = 4 * 3600
 def next_check(task: Task, state: State, name: str, now: Instant) -> Instant:
     """Each condition has its own clock, which nothing else moves."""
     inbox = state.inbox(name)
-    checked = inbox.clock if inbox.places == task.when[name].places else None
+    checked = inbox.checked if inbox.places == task.when[name].places else None
     return now if checked is None else check_after(task, name, checked)
 
 
@@ -37,18 +37,22 @@ def is_due(task: Task, state: State, name: str, now: Instant) -> bool:
     return reached(next_check(task, state, name, now), now)
 
 
+def _is_a_cause(state: State, name: str) -> bool:
+    return name in state.requests or bool(state.trigger and state.waiting(name))
+
+
 def needs_reading_again(task: Task, state: State, name: str, now: Instant) -> bool:
     """Whether a waiting trigger that a quick condition caused may be handed over now."""
     when = task.when[name]
-    is_waiting = name in state.causes and not when.traits.slow
+    is_waiting = _is_a_cause(state, name) and not when.traits.slow
     return is_waiting and reached((state.last_run or 0) + when.seconds, now)
 
 
-def may_be_dealt_with(task: Task, state: State, name: str, now: Instant) -> bool:
+def needs_recheck(task: Task, state: State, name: str, now: Instant) -> bool:
     """Whether a run that is about to start is for items which were last seen at an earlier tick."""
     last = state.inbox(name).last_check
     return (
         task.when[name].traits.lists_waiting
-        and name in state.causes
+        and _is_a_cause(state, name)
         and (not last or last.at < now)
     )

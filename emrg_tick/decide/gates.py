@@ -8,10 +8,10 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from emrg_tick.decide import batches, budgets, cadence, check_times, self_waking, wall_time
+from emrg_tick.decide import attempts, batches, budgets, check_times, holds, self_waking, wall_time
 from emrg_tick.decide.situation import Situation
-from emrg_tick.model.instants import DAY, NEVER, SLACK, Instant, reached
-from emrg_tick.model.run import BOOKED, MANUAL
+from emrg_tick.model.instants import NEVER, SLACK, Instant, reached
+from emrg_tick.model.run import BOOKED, MANUAL, RETRY, is_a_wake
 from emrg_tick.model.state import State
 from emrg_tick.model.words import count, dollars, duration
 
@@ -46,12 +46,12 @@ def pause(situation: Situation, state: State, cause: str, at: Instant) -> NotUnt
     return NotUntil(paused.until or NEVER, paused.describe(situation.now, situation.inputs.zone))
 
 
-def usage_limit(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
+def hold(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
     """It gets no allowance, since a start that is too early is refused again."""
     until = state.held_until
-    if not until or until <= at or cause == MANUAL:
+    if not state.hold or not until or until <= at or cause == MANUAL:
         return None
-    return NotUntil(until, "it has hit a usage limit")
+    return NotUntil(until, f"it waits out {holds.what_refused(state.hold)}")
 
 
 def floor(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
@@ -64,24 +64,35 @@ def floor(situation: Situation, state: State, cause: str, at: Instant) -> NotUnt
 
 
 def back_off(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
-    """Each failure in a row doubles the floor, up to the interval in force, or else a day. It
-    counts from the end of the failed run, which may have lasted longer than that."""
-    if not state.failures or not (when := situation.task.wakers.get(cause)):
+    """For a fault of the task's. It counts from the end of the failed run, which may be long."""
+    task, failures = situation.task, state.streak.failures
+    if not state.streak.backs_off or cause not in task.wakers:
         return None
-    interval, _ = cadence.in_force(situation.task, situation.now)
-    gap = min(when.seconds * 2 ** min(state.failures, 32), DAY if interval == NEVER else interval)
-    waiting = state.inbox(cause).waiting.values()
     if cause == BOOKED and _has_untried_booking(state, at):
         return None
-    if any(not item.failures for item in waiting):
+    gap = attempts.back_off(task, cause, failures, situation.now)
+    if any(not item.attempts.failures for item in state.waiting(cause).values()):
         gap = min(gap, _MOST_FOR_A_FRESH_ITEM)
-    opens = ((state.run and state.run.ended) or state.last_run or 0) + gap
-    why = f"it backs off after {count(state.failures, 'failed run')}"
+    opens = state.last_end + gap
+    why = f"it backs off after {count(failures, 'failed run')}"
     return None if reached(opens, at) else NotUntil(opens, why)
 
 
+def failed_items(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
+    """Closed while every item that waits has failed, and it is too soon to try any again."""
+    task, waiting = situation.task, state.waiting(cause).values()
+    if not waiting or (cause == BOOKED and _has_untried_booking(state, at)):
+        return None
+    if batches.is_ready(first := batches.first_to_wake(task, waiting), at):
+        return None
+    why = f"it backs off after {count(state.streak.failures or 1, 'failed run')}"
+    if first.attempts.was_last_reported:
+        why = f"a {task.wakers[cause].traits.noun} that failed has its next try then"
+    return NotUntil(first.not_before or 0, why)
+
+
 def _has_untried_booking(state: State, at: Instant) -> bool:
-    items = state.inbox(BOOKED).items.values()
+    items = state.inbox(BOOKED).open_items.values()
     return any(not item.is_given_back and item.found and item.found <= at for item in items)
 
 
@@ -90,7 +101,7 @@ def settling(situation: Situation, state: State, cause: str, at: Instant) -> Not
     task, now, inbox = situation.task, situation.now, state.inbox(cause)
     if not (when := task.when.get(cause)) or not when.settle or batches.is_full(task, state):
         return None
-    found = [item.found or 0 for item in inbox.waiting.values()]
+    found = [item.found or 0 for item in state.waiting(cause).values()]
     last_good = (inbox.last_check and inbox.last_check.last_good) or 0
     if not found or reached(settled := max(found) + when.settle, last_good):
         return None
@@ -106,7 +117,8 @@ def settling(situation: Situation, state: State, cause: str, at: Instant) -> Not
 
 def daily_cap(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
     limit = budgets.wake_limit(situation.task, state)
-    if not limit or cause not in situation.task.wakers:
+    makes_up_a_wake = cause == RETRY and state.hold and is_a_wake(state.hold.causes)
+    if not limit or not (cause in situation.task.wakers or makes_up_a_wake):
         return None
     opens = budgets.wakes_resume(limit, state)
     return None if reached(opens, at) else NotUntil(opens, f"{limit.setting} is {limit.amount:.0f}")
@@ -137,4 +149,14 @@ def hours(situation: Situation, state: State, cause: str, at: Instant) -> NotUnt
 
 
 # The hours come last, since they depend on when the others open.
-GATES: tuple[Gate, ...] = (pause, usage_limit, floor, back_off, settling, daily_cap, budget, hours)
+GATES: tuple[Gate, ...] = (
+    pause,
+    hold,
+    floor,
+    back_off,
+    failed_items,
+    settling,
+    daily_cap,
+    budget,
+    hours,
+)

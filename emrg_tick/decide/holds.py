@@ -1,21 +1,21 @@
-"""Waiting out a usage limit.
+"""Waiting out a usage limit or an outage.
 
-A run that the limit refuses has not had its turn. Its task is held until the reset, and then runs
-once, with the cause `retry`.
+A run that the agent's service refuses counts against nothing. Its task is held for a while, and
+then runs once, with the cause `retry`.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 
-from emrg_tick.decide import slots
+from emrg_tick.decide import batches, slots
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.inbox import Verdict
-from emrg_tick.model.instants import Instant
+from emrg_tick.model.instants import Instant, reached
 from emrg_tick.model.problems import Problem, Severity
-from emrg_tick.model.run import CRON, OWN_CAUSES, RETRY, Run
+from emrg_tick.model.run import CRON, OWN_CAUSES, RETRY, Kind, Result, Run
 from emrg_tick.model.state import Hold, State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import clock, duration, some_of
@@ -27,24 +27,48 @@ _LONGEST = 6 * 3600
 _WITH_NO_TIME = 3600
 # For an agent that still refuses after the reset that it named.
 _AFTER_A_WRONG_TIME = 900
+# An outage is tried again after 2, 4 and 8 minutes, and then after so many seconds.
+_LONGEST_FOR_AN_OUTAGE = 900
+_OUTAGE_IS_A_PROBLEM_AFTER = 1800
 
 
-def after_refusal(run: Run, before: Hold | None) -> Hold:
+def after_refusal(run: Run, result: Result, before: Hold | None) -> Hold:
     """`before` is the hold that this run came after, if any."""
-    assert run.ended is not None
-    reset = run.reset if run.reset and run.reset + _AFTER_THE_RESET > run.ended else None
-    if not reset:
-        seconds: float = _WITH_NO_TIME
-    elif reset - run.ended > _LONGEST:
-        seconds = _LONGEST
+    causes = run.causes
+    if before:
+        causes = (*before.causes, *(one for one in causes if one not in (RETRY, *before.causes)))
+    is_the_same = before is not None and before.kind is result.kind
+    refusals, since = (before.refusals + 1, before.since) if before and is_the_same else (1, None)
+    reset = result.reset if (result.reset or 0) + _AFTER_THE_RESET > result.ended else None
+    if result.kind is Kind.OUTAGE:
+        seconds = float(min(60 << min(refusals, 10), _LONGEST_FOR_AN_OUTAGE))
+    elif before and before.reset and before.reset <= run.started:
+        seconds = max(_until_the_reset(reset, result.ended), _AFTER_A_WRONG_TIME)
     else:
-        seconds = round(reset + _AFTER_THE_RESET - run.ended, 3)
-    if not before:
-        return Hold(seconds, reset, run.causes)
-    if before.reset and before.reset <= run.started:
-        seconds = max(seconds, _AFTER_A_WRONG_TIME)
-    added = (cause for cause in run.causes if cause != RETRY and cause not in before.causes)
-    return Hold(seconds, reset, (*before.causes, *added))
+        seconds = _until_the_reset(reset, result.ended)
+    since = since or result.ended
+    return Hold(result.kind, seconds, causes, refusals, since, result.reason, reset, result.cure)
+
+
+def _until_the_reset(reset: Instant | None, now: Instant) -> float:
+    if not reset:
+        return _WITH_NO_TIME
+    return _LONGEST if reset - now > _LONGEST else round(reset + _AFTER_THE_RESET - now, 3)
+
+
+def what_refused(hold: Hold) -> str:
+    if hold.kind is Kind.LIMITED:
+        return "a usage limit"
+    return "a refused login" if hold.cure else "an outage of its agent's service"
+
+
+def next_change(state: State, now: Instant) -> list[Instant]:
+    """When a tick next has something to say of the hold, if there is one."""
+    if not state.hold or not state.held_until or state.held_until <= now:
+        return []
+    told = state.hold.since + _OUTAGE_IS_A_PROBLEM_AFTER
+    is_untold = state.hold.kind is Kind.OUTAGE and not reached(told, now)
+    return [state.held_until, told] if is_untold else [state.held_until]
 
 
 def is_owed_a_run(task: Task, state: State, at: Instant) -> bool:
@@ -63,7 +87,7 @@ def _stands(task: Task, state: State, cause: str, at: Instant) -> bool:
     inbox = state.inbox(cause)
     if when.traits.is_level:
         return not inbox.last_check or inbox.last_check.verdict is not Verdict.ABSENT
-    return bool(inbox.waiting)
+    return any(batches.is_ready(item, at) for item in state.waiting(cause).values())
 
 
 def drop_late_slot(draft: Draft, situation: Situation) -> Draft:
@@ -74,28 +98,49 @@ def drop_late_slot(draft: Draft, situation: Situation) -> Draft:
     if not task.late or _stands(task, state, CRON, situation.now):
         return draft
     slot = slots.first_from(task, (state.last_run or 0) - task.late)
-    why = f"a usage limit let no run start within {duration(task.late)} of the slot"
+    why = f"{what_refused(hold)} let no run start within {duration(task.late)} of the slot"
     hold = hold._replace(causes=tuple(cause for cause in hold.causes if cause != CRON))
     missed = Event(slot, task.name, EventKind.MISSED, why, (CRON,))
     return draft.with_state(state._replace(hold=hold)).with_events(missed)
 
 
 def problems(decisions: Iterable[Decision], now: Instant, zone: tzinfo | None) -> Iterator[Problem]:
-    """One for each reset, however many tasks wait for it."""
-    by_reset: dict[Instant, list[Decision]] = defaultdict(list)
+    """One for each reset, login or outage, however many tasks wait for it."""
+    by_topic: dict[str, list[tuple[Decision, Hold]]] = defaultdict(list)
     for decision in decisions:
         hold, is_off = decision.state.hold, decision.action in (Action.PAUSED, Action.DISABLED)
         if hold and not is_off and _is_in_force(hold, decision.state, now):
-            by_reset[(hold.reset or 0) // 60 * 60].append(decision)
-    for reset, held in by_reset.items():
-        names = some_of([decision.name for decision in held], len(held), most=8)
-        text = f"a usage limit holds up {names} and names no reset; each tries again every hour"
-        if reset:
-            text = f"a usage limit holds up {names} until {clock(reset, now, zone)}; each then runs"
+            by_topic[_topic(hold)].append((decision, hold))
+    for topic, held in by_topic.items():
+        first = min((hold for _, hold in held), key=lambda hold: hold.since)
         # The end of a run that this tick started is known only if the tick has waited for it.
-        was_waited_for = any(one.delivery and one.state.held_until for one in held)
-        severity = Severity.FAILURE if was_waited_for else Severity.WARNING
-        yield Problem(f"usage limit:{reset:.0f}", text, severity)
+        was_waited_for = any(one.hand_over and one.state.held_until for one, _ in held)
+        is_brief = not reached(first.since + _OUTAGE_IS_A_PROBLEM_AFTER, now)
+        if first.kind is Kind.LIMITED or first.cure or was_waited_for or not is_brief:
+            names = some_of([decision.name for decision, _ in held], len(held), most=8)
+            severity = Severity.FAILURE if was_waited_for else Severity.WARNING
+            yield Problem(topic, _describe(first, names, now, zone), severity)
+
+
+def _topic(hold: Hold) -> str:
+    if hold.kind is Kind.LIMITED:
+        return f"usage limit:{(hold.reset or 0) // 60 * 60:.0f}"
+    return f"login:{hold.cure}" if hold.cure else "outage"
+
+
+def _describe(hold: Hold, names: str, now: Instant, zone: tzinfo | None) -> str:
+    if hold.cure:
+        return f"a refused login holds up {names} ({hold.reason}); {hold.cure}"
+    if hold.kind is Kind.OUTAGE:
+        return (
+            f"an outage has held up {names} since {clock(hold.since, now, zone)} ({hold.reason}); "
+            "each keeps trying, and nothing is lost"
+        )
+    if hold.reset:
+        return (
+            f"a usage limit holds up {names} until {clock(hold.reset, now, zone)}; each then runs"
+        )
+    return f"a usage limit holds up {names} and names no reset; each tries again every hour"
 
 
 def _is_in_force(hold: Hold, state: State, now: Instant) -> bool:

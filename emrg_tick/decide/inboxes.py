@@ -4,9 +4,8 @@ from collections.abc import Collection
 from itertools import islice
 
 from emrg_tick.decide import renumbering
-from emrg_tick.model.inbox import Finding, Inbox, Verdict
+from emrg_tick.model.inbox import PASSED_OVER, Finding, Inbox, Item, Status, Verdict
 from emrg_tick.model.instants import DAY, Instant
-from emrg_tick.model.item import PASSED_OVER, Item, Status
 from emrg_tick.model.reading import MAX_ITEMS, Items, Traits, handle_of
 from emrg_tick.model.words import count
 
@@ -15,33 +14,36 @@ _KEPT_FOR = 7 * DAY
 _A_FULL_PAGE = 10
 
 
-def receive(inbox: Inbox, items: Items, traits: Traits, now: Instant) -> tuple[Inbox, Finding]:
-    """Take in what a source holds. A new id waits until a run takes it."""
+def receive(
+    inbox: Inbox, taken: Collection[str], items: Items, traits: Traits, now: Instant
+) -> tuple[Inbox, Finding]:
+    """Take in what a source holds. A new id waits. `taken` are those that a run holds."""
     inbox = for_epoch(inbox, items, traits)
     if not inbox.is_warm and traits.warms_up:
         return _warm_up(inbox, items, traits.noun)
     inbox = _pass_over(inbox, in_cold_places(inbox, items), items)
     listed = set(items.ids)
     new = _new_ids(inbox, items)
-    inbox = _follow_unlisted(inbox, listed, new, items.unknown_ids, traits, now)
-    room = max(0, MAX_ITEMS - len(inbox.waiting))
+    inbox = _follow_unlisted(inbox, taken, listed, new, items.unknown_ids, traits, now)
+    room = max(0, MAX_ITEMS - len(inbox.pending))
     inbox = inbox.with_items(dict.fromkeys(new[:room], Item(Status.WAITING, now)))
     # One that had no room keeps its old stamp, so that it is still new at the next check.
     stamps = inbox.stamps | items.stamps | {id: inbox.stamps.get(id, 0) for id in new[room:]}
     inbox = _trimmed(
         inbox._replace(stamps=stamps if items.stamps else inbox.stamps), listed, traits
     )
-    return inbox, _finding(inbox, items, traits.noun, is_full=len(new) > room)
+    waiting = len(inbox.pending.keys() - taken)
+    return inbox, _finding(waiting, items, traits.noun, is_full=len(new) > room)
 
 
-def _finding(inbox: Inbox, items: Items, noun: str, is_full: bool) -> Finding:
+def _finding(waiting: int, items: Items, noun: str, is_full: bool) -> Finding:
     if is_full:
         reason = (
             f"{count(MAX_ITEMS, noun)} wait, which is the limit, so newer ones are not taken in"
         )
         return Finding(Verdict.UNKNOWN, reason)
-    if inbox.waiting:
-        return Finding(Verdict.HOLDS, describe_waiting(inbox, noun))
+    if waiting:
+        return Finding(Verdict.HOLDS, describe_waiting(waiting, noun))
     if items.cut_off:
         return Finding(Verdict.UNKNOWN, f"{items.cut_off}, with nothing new in the part that came")
     if items.unread:
@@ -52,8 +54,7 @@ def _finding(inbox: Inbox, items: Items, noun: str, is_full: bool) -> Finding:
     return Finding(Verdict.ABSENT, f"no new {noun} needs you")
 
 
-def describe_waiting(inbox: Inbox, noun: str) -> str:
-    number = len(inbox.waiting)
+def describe_waiting(number: int, noun: str) -> str:
     return f"{count(number, f'new {noun}')} {'needs' if number == 1 else 'need'} you"
 
 
@@ -115,6 +116,7 @@ def _new_ids(inbox: Inbox, items: Items) -> list[str]:
 
 def _follow_unlisted(
     inbox: Inbox,
+    taken: Collection[str],
     listed: set[str],
     new: list[str],
     unknown_ids: tuple[str, ...],
@@ -123,7 +125,7 @@ def _follow_unlisted(
 ) -> Inbox:
     """What becomes of each item that the source no longer lists, or lists again."""
     returning = set(new)
-    newer = {handle_of(id) for id in (*new, *(listed & inbox.waiting.keys()))}
+    newer = {handle_of(id) for id in (*new, *(listed & inbox.pending.keys()))}
     kept = {}
     for id, item in inbox.items.items():
         if id in listed:
@@ -134,7 +136,7 @@ def _follow_unlisted(
                 item = item._replace(gone_since=now)
             if now - (item.gone_since or now) <= _KEPT_FOR:
                 kept[id] = item
-        elif item.status is Status.TAKEN or (
+        elif id in taken or (
             handle_of(id) not in newer
             and (id.startswith(unknown_ids) or _outlasts_its_listing(item, traits, now))
         ):
@@ -155,8 +157,10 @@ def _outlasts_its_listing(item: Item, traits: Traits, now: Instant) -> bool:
 
 def dropped_after_failing(before: Inbox, after: Inbox) -> list[str]:
     """The ids that were given back, and have gone with no newer version in their place."""
-    gone = [id for id, item in before.items.items() if item.is_given_back and id not in after.items]
-    newer = set(map(handle_of, after.waiting)) if gone else set()
+    gone = [
+        id for id, item in before.open_items.items() if item.is_given_back and id not in after.items
+    ]
+    newer = set(map(handle_of, after.pending)) if gone else set()
     return [id for id in gone if handle_of(id) not in newer]
 
 

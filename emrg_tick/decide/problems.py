@@ -4,16 +4,16 @@ import shlex
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from emrg_tick.decide import batches, budgets, self_waking, wall_time
-from emrg_tick.decide.checks import describe_gap
+from emrg_tick.decide import attempts, batches, budgets, queue, self_waking, wall_time
+from emrg_tick.decide.observe import describe_gap
+from emrg_tick.decide.settle import NO_ANSWER
 from emrg_tick.decide.situation import Situation
-from emrg_tick.model.inbox import LastCheck
+from emrg_tick.model.inbox import LastCheck, Status
 from emrg_tick.model.instants import reached
-from emrg_tick.model.item import Status
 from emrg_tick.model.problems import Problem, one_off_problem, task_problem
 from emrg_tick.model.reading import digest, handle_of
-from emrg_tick.model.run import TIMED_OUT, Run
-from emrg_tick.model.state import SelfWakes, State, Undelivered
+from emrg_tick.model.run import Kind
+from emrg_tick.model.state import Failed, SelfWakes, State, Undelivered
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, dollars, duration
 
@@ -29,15 +29,16 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
     for name in situation.task.when:
         if check := state.inbox(name).last_check:
             problems += _of_check(situation, name, check)
-    if state.last_failed:
-        problems.append(failed_run(situation, state.last_failed, state.failures))
+    if state.streak.last:
+        problems.append(failed_run(situation, state.streak.last, state.streak.failures))
     if state.undelivered:
         problems.append(_undelivered(situation, state.undelivered))
     if state.inboxes:
         problems += _of_items(situation.task, state)
-    if state.denied:
-        text = f"its agent was denied {', '.join(state.denied)}; allow what it needs, and no more"
-        problems.append(task_problem(situation.task.name, "denied", text))
+    for topic, text in state.flaws.items():
+        # A later run cannot bring an answer back, so that problem is never said to have cleared.
+        problem = one_off_problem if topic == NO_ANSWER else task_problem
+        problems.append(problem(situation.task.name, topic, text))
     problems += _of_limits(situation, state)
     if self_waking.is_slowed(state):
         problems.append(_wakes_itself(situation.task, state.self_wakes))
@@ -47,11 +48,11 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
 
 
 def _undelivered(situation: Situation, undelivered: Undelivered) -> Problem:
-    name, (since, number, reason) = situation.task.name, undelivered
+    name, since, number = situation.task.name, undelivered.since, undelivered.number
     what = "its answer of" if number == 1 else f"its {number:,} answers since"
     text = (
         f"{what} {situation.clock(since)} may not have been delivered, because on_success failed: "
-        f"{reason}; see `emrg-tick answers {name}`"
+        f"{undelivered.reason}; see `emrg-tick answers {name}`"
     )
     return task_problem(name, "on_success", text)
 
@@ -64,19 +65,19 @@ def _of_items(task: Task, state: State) -> Iterator[Problem]:
         for id, item in list(set_aside.items())[-_MOST_NAMED:]:
             text = (
                 f"the {when.traits.noun} {handle_of(id)} is set aside after "
-                f"{count(item.failures, 'failed run')}: {item.reason}; once that is mended, run "
-                f"`{_items_command(task, 'again', id)}`, or give it up with --drop"
+                f"{count(item.attempts.failures, 'failed run')}: {item.attempts.reason}; once that "
+                f"is mended, run `{_items_command(task, 'again', id)}`, or give it up with --drop"
             )
             yield _chore(task, f"set aside:{name}:{digest(id)}", text)
         if (more := len(set_aside) - _MOST_NAMED) > 0:
             text = f"{count(more, f'more {when.traits.noun}')} set aside"
             see = f"see `emrg-tick items {task.name}`"
             yield _chore(task, f"set aside:{name}", f"it has {text}; {see}")
-    for name, id, item in batches.waiting(task, state) if task.items and state.failures else ():
-        if item.failures_alone >= batches.FAILURES_ALONE and not item.has_seen_success:
+    for name, id, item in batches.waiting(task, state) if state.streak.failures else ():
+        if item.attempts.alone >= attempts.FAILURES_ALONE and not item.attempts.has_seen_success:
             text = (
                 f"the {task.wakers[name].traits.noun} {handle_of(id)} has failed alone "
-                f"{item.failures_alone} times, and no run has succeeded since, so either it or the "
+                f"{item.attempts.alone} times, and no run has succeeded since, so either it or the "
                 f"task is at fault; to give it up, run `{_items_command(task, 'drop', id)}`"
             )
             yield task_problem(task.name, "suspect", text)
@@ -119,8 +120,7 @@ def _of_limits(situation: Situation, state: State) -> Iterator[Problem]:
 
 
 def _unknown_cost(task: Task, state: State) -> str | None:
-    failure = (state.last_failed and state.last_failed.failure) or ""
-    has_timed_out = failure.startswith(TIMED_OUT)
+    has_timed_out = state.streak.last is not None and state.streak.last.kind is Kind.TIMED_OUT
     what = f"its last run {'timed out, and ' if has_timed_out else ''}reported no cost"
     if estimate := budgets.highest_recent(state):
         return f"{what}, so the budget counts an estimate of {dollars(estimate)} for it"
@@ -149,9 +149,9 @@ def _of_calendar(situation: Situation) -> Iterator[Problem]:
 
 def hung_run(situation: Situation, state: State) -> list[Problem]:
     """Only a task with `run` has a time-out. Any other can go on for ever, with work waiting."""
-    task, found = situation.task, list(state.causes.values())
+    task = situation.task
+    found = [*state.requests.values(), *queue.waiting_since(task, state).values()]
     for inbox in map(state.inbox, task.wakers):
-        found += filter(None, [inbox.waits_since])
         if inbox.last_check and inbox.last_check.digest and inbox.last_check.holds_since:
             found.append(inbox.last_check.holds_since)
     if not task.is_a_daemons or not found:
@@ -166,9 +166,9 @@ def hung_run(situation: Situation, state: State) -> list[Problem]:
     return [task_problem(task.name, "hung", text)]
 
 
-def failed_run(situation: Situation, run: Run, failures: int) -> Problem:
+def failed_run(situation: Situation, run: Failed, failures: int) -> Problem:
     task = situation.task
-    text = f"its run of {situation.clock(run.started)} failed: {run.failure}"
+    text = f"its run of {situation.clock(run.started)} failed: {run.reason}"
     if failures > 1:
         text += f" ({count(failures, 'failure')} in a row)"
     if task.run:

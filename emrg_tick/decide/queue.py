@@ -1,27 +1,43 @@
 """A task's one trigger: causes merge into it, and it goes when the last one does."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.run import MANUAL, Trigger
 from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
+
+
+def causes(task: Task, state: State) -> dict[str, Instant]:
+    """What the trigger stands for, each with when it was found, and the oldest first."""
+    if not state.trigger:
+        return {}
+    found = state.requests | waiting_since(task, state)
+    return dict(sorted(found.items(), key=lambda cause: cause[1]))
+
+
+def waiting_since(task: Task, state: State) -> dict[str, Instant]:
+    """Items that wait are a cause by themselves, whether or not their source still answers."""
+    waiting = ((name, state.waiting(name).values()) for name in task.wakers)
+    return {name: min(item.found or 0 for item in items) for name, items in waiting if items}
+
+
+def in_step(task: Task, state: State) -> State:
+    """With a trigger if there is a cause for one, and with none otherwise. Items that come during
+    a run queue nothing until it has ended."""
+    is_needed = state.requests or (not state.live_run and any(map(state.waiting, task.wakers)))
+    if bool(is_needed) == bool(state.trigger):
+        return state
+    return state._replace(trigger=Trigger() if is_needed else None)
 
 
 def add(state: State, cause: str, found: Instant) -> State:
-    if cause in state.causes:
+    if cause in state.requests:
         return state
-    trigger = state.trigger or Trigger({cause: found})
-    return state._replace(trigger=trigger._replace(causes=trigger.causes | {cause: found}))
-
-
-def add_for_waiting(state: State, conditions: Iterable[str]) -> State:
-    """Items that wait are a cause by themselves, whether or not their source still answers."""
-    for name in conditions:
-        if (since := state.inbox(name).waits_since) is not None:
-            state = add(state, name, since)
-    return state
+    trigger = state.trigger or Trigger()
+    return state._replace(trigger=trigger._replace(requests=trigger.requests | {cause: found}))
 
 
 def add_manual(state: State, sent_by: str, found: Instant) -> State:
@@ -32,16 +48,16 @@ def add_manual(state: State, sent_by: str, found: Instant) -> State:
     return state._replace(trigger=trigger._replace(sent_by="" if is_a_persons else sent_by))
 
 
-def drop(state: State, causes: Collection[str]) -> State:
-    if not state.trigger or not any(cause in state.causes for cause in causes):
+def drop(state: State, gone: Collection[str]) -> State:
+    if not state.trigger or state.requests.keys().isdisjoint(gone):
         return state
-    left = {cause: found for cause, found in state.causes.items() if cause not in causes}
-    return state._replace(trigger=state.trigger._replace(causes=left) if left else None)
+    left = {cause: found for cause, found in state.requests.items() if cause not in gone}
+    return state._replace(trigger=state.trigger._replace(requests=left))
 
 
-def withdraw(draft: Draft, situation: Situation, causes: Collection[str], why: str) -> Draft:
+def withdraw(draft: Draft, situation: Situation, gone: Collection[str], why: str) -> Draft:
     """Drop causes that no run has served, and say so in the history."""
-    if not causes:
+    if not gone:
         return draft
-    event = situation.event(EventKind.WITHDRAWN, why, causes)
-    return draft.with_state(drop(draft.state, causes)).with_events(event)
+    event = situation.event(EventKind.WITHDRAWN, why, gone)
+    return draft.with_state(drop(draft.state, gone)).with_events(event)

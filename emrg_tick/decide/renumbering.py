@@ -3,8 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from emrg_tick.model.inbox import Inbox
-from emrg_tick.model.item import DONE, PASSED_OVER, Item
+from emrg_tick.model.inbox import DONE, PASSED_OVER, Inbox, Item
 from emrg_tick.model.reading import Items
 
 # How the id begins of a closed item that has not come back yet. A folder may be refilled slowly.

@@ -1,6 +1,5 @@
 """Slowing down a task whose runs write the very items that wake it."""
 
-from emrg_tick.model.inbox import Inbox
 from emrg_tick.model.instants import NEVER, SLACK
 from emrg_tick.model.reading import Items, handle_of
 from emrg_tick.model.run import CADENCE, CRON, RETRY, Run
@@ -13,19 +12,19 @@ _MOST_NAMED = 3
 
 def follow_check(state: State, name: str, items: Items) -> State:
     """Note which of the waiting items were last written during the task's last run."""
-    inbox, run = state.inbox(name), state.run
+    waiting, run = state.waiting(name), state.run
     if items.written is None or not run:
         return state
-    if run.ended and not inbox.waiting and not items.unsettled:
+    if state.result and not waiting and not items.unsettled:
         # That run wrote nothing that wakes the task.
         return state._replace(self_wakes=SelfWakes())
-    end = (run.ended or NEVER) + SLACK
+    end = state.result.ended + SLACK if state.result else NEVER
     own = {
         id: item._replace(written_in=run.id)
-        for id, item in inbox.waiting.items()
+        for id, item in waiting.items()
         if run.started <= items.written.get(id, 0) <= end
     }
-    return state.with_inbox(name, inbox.with_items(own))
+    return state.with_items(name, own)
 
 
 def count(state: State, run: Run) -> State:
@@ -33,7 +32,7 @@ def count(state: State, run: Run) -> State:
     wakers = [cause for cause in run.causes if cause not in (CADENCE, CRON, RETRY)]
     if not wakers:
         return state
-    if not all(_has_only_own_items(state.inbox(name), state.run) for name in wakers):
+    if not all(_has_only_own_items(state, name) for name in wakers):
         return state._replace(self_wakes=SelfWakes())
     handles = [handle_of(id) for name in wakers for id in run.items.get(name, ())]
     return state._replace(
@@ -47,12 +46,12 @@ def is_slowed(state: State) -> bool:
 
 def floor(state: State, cause: str, seconds: int) -> int:
     """The floor that is in force for a condition whose own is so many seconds."""
-    if not is_slowed(state) or not _has_only_own_items(state.inbox(cause), state.run):
+    if not is_slowed(state) or not _has_only_own_items(state, cause):
         return seconds
     doublings = min(state.self_wakes.number - _SLOWED_AFTER + 1, 10)
     return max(seconds, min(seconds << doublings, _LONGEST_FLOOR))
 
 
-def _has_only_own_items(inbox: Inbox, last_run: Run | None) -> bool:
-    writers = {item.written_in for item in inbox.waiting.values()}
-    return last_run is not None and writers == {last_run.id}
+def _has_only_own_items(state: State, name: str) -> bool:
+    writers = {item.written_in for item in state.waiting(name).values()}
+    return state.run is not None and writers == {state.run.id}

@@ -6,10 +6,9 @@ put right before then costs nothing.
 
 from collections.abc import Callable
 
-from emrg_tick.model.inbox import Inbox
+from emrg_tick.model.inbox import Inbox, Item, Status
 from emrg_tick.model.instants import DAY, SLACK, Instant, reached
-from emrg_tick.model.item import Item, Status
-from emrg_tick.model.run import Run, Trigger
+from emrg_tick.model.run import Progress, Trigger
 from emrg_tick.model.state import Cost, Slots, State
 
 # Is given a name that is the stamp's alone, and the stamp. Returns the new stamp.
@@ -32,7 +31,17 @@ def correct(state: State, now: Instant) -> tuple[State, Instant | None]:
         return min(at, now)
 
     slots = state.slots and _slots_after_a_set_back(state.slots, state.last_run or 0, now)
-    return _moved(state, pull_back)._replace(set_back=kept, slots=slots), latest
+    state = _with_tries_sooner(_moved(state, pull_back), latest - now)
+    return state._replace(set_back=kept, slots=slots), latest
+
+
+def _with_tries_sooner(state: State, seconds: float) -> State:
+    """A failed item must not wait for the clock to catch up."""
+    for name, inbox in state.inboxes.items():
+        times = ((id, item, item.not_before) for id, item in inbox.pending.items())
+        sooner = {id: item._replace(not_before=at - seconds) for id, item, at in times if at}
+        state = state.with_items(name, sooner)
+    return state
 
 
 def _slots_after_a_set_back(slots: Slots, last_run: Instant, now: Instant) -> Slots:
@@ -49,11 +58,9 @@ def _stays_served(slots: Slots, now: Instant) -> bool:
 
 def _latest(state: State, now: Instant) -> Instant:
     """Each of the other stamps is no later than one of these."""
-    stamps = [state.last_run or 0, *state.causes.values()]
+    stamps = [state.last_run or 0, state.last_end, *state.requests.values()]
     if state.slots and not _stays_served(state.slots, now):
         stamps.append(state.slots.since)
-    if state.run:
-        stamps.append(state.run.ended or state.run.started)
     for inbox in state.inboxes.values():
         stamps += (inbox.checked or 0, inbox.last_check.at if inbox.last_check else 0)
     return max(stamps)
@@ -61,16 +68,17 @@ def _latest(state: State, now: Instant) -> Instant:
 
 def _moved(state: State, move: Move) -> State:
     """A stamp records something that has happened. Amounts and times to come are no stamps."""
-    inboxes = state.inboxes.items()
+    inboxes, hold, last = state.inboxes.items(), state.hold, state.streak.last
+    last = last and last._replace(started=move("failed", last.started))
     return state._replace(
-        last_run=state.last_run and move("last_run", state.last_run),
-        unwoken=state.unwoken and move("unwoken", state.unwoken),
+        cadence_anchor=state.cadence_anchor and move("anchor", state.cadence_anchor),
         trigger=state.trigger and _moved_trigger(state.trigger, _within("trigger", move)),
         inboxes={name: _moved_inbox(inbox, _within(name, move)) for name, inbox in inboxes},
-        run=state.run and _moved_run(state.run, _within("run", move)),
-        last_failed=state.last_failed and _moved_run(state.last_failed, _within("failed", move)),
+        latest=state.latest and _moved_run(state.latest, _within("run", move)),
+        streak=state.streak._replace(last=last),
+        hold=hold and hold._replace(since=move("hold", hold.since)),
         wakes=tuple(move(f"wake.{number}", at) for number, at in enumerate(state.wakes)),
-        costs=state.costs and _moved_costs(state.costs, _within("cost", move)),
+        costs=_moved_costs(state.costs, _within("cost", move)),
     )
 
 
@@ -80,7 +88,7 @@ def _within(part: str, move: Move) -> Move:
 
 def _moved_trigger(trigger: Trigger, move: Move) -> Trigger:
     return trigger._replace(
-        causes={cause: move(cause, found) for cause, found in trigger.causes.items()},
+        requests={cause: move(cause, found) for cause, found in trigger.requests.items()},
         blocked_since=trigger.blocked_since and move("blocked", trigger.blocked_since),
     )
 
@@ -89,9 +97,12 @@ def _moved_costs(costs: tuple[Cost, ...], move: Move) -> tuple[Cost, ...]:
     return tuple(cost._replace(at=move(str(n), cost.at)) for n, cost in enumerate(costs))
 
 
-def _moved_run(run: Run, move: Move) -> Run:
-    ended = run.ended and move("ended", run.ended)
-    return run._replace(started=move("started", run.started), ended=ended)
+def _moved_run(latest: Progress, move: Move) -> Progress:
+    run, result = latest.run, latest.result
+    return latest._replace(
+        run=run._replace(started=move("started", run.started)),
+        result=result and result._replace(ended=move("ended", result.ended)),
+    )
 
 
 def _moved_item(id: str, item: Item, move: Move) -> Item:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from emrg_tick.decide import bookings, cadence, gates, holds, slots
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.instants import DAY, NEVER, Instant, reached
-from emrg_tick.model.run import BOOKED, CADENCE, CRON, RETRY
+from emrg_tick.model.run import BOOKED, CADENCE, CRON, RETRY, Kind
 from emrg_tick.model.runner import Turn
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
@@ -32,13 +32,13 @@ def turns(situation: Situation, state: State) -> dict[str, Turn]:
         # A slot gets no allowance: a job for 09:00 must not start at 08:59:58.
         words = "its slot of {} has come" if slot <= now else "its next slot is at {}"
         found[CRON] = Turn(slot <= now, words.format(situation.clock(slot)), max(slot, now))
-    if until := state.held_until:
+    if state.hold and (until := state.held_until):
         if until <= now and holds.is_owed_a_run(task, state, now):
-            found[RETRY] = Turn(True, "a usage limit refused its last run", now)
+            found[RETRY] = Turn(True, f"its last run met {holds.what_refused(state.hold)}", now)
         elif now < until and holds.is_owed_a_run(task, state, until):
             found[RETRY] = Turn(False, "its last run is to be made up", until)
     elif due := _retry_time(task, state):
-        retry = f"retry {state.retries + 1} of {task.retry}"
+        retry = f"retry {state.streak.retries + 1} of {task.retry}"
         if reached(due, now):
             found[RETRY] = Turn(True, f"its last run failed, and this is {retry}", now)
         else:
@@ -50,8 +50,8 @@ def turns(situation: Situation, state: State) -> dict[str, Turn]:
 
 def called_for(situation: Situation, state: State) -> dict[str, Coming]:
     """By cause: the runs that stand in the queue, or that waiting items will put there."""
-    waiting = (name for name in situation.task.wakers if state.inbox(name).waiting)
-    causes = (cause for cause in (*state.causes, *waiting) if cause not in CAUSES)
+    waiting = (name for name in situation.task.wakers if state.waiting(name))
+    causes = (cause for cause in (*state.requests, *waiting) if cause not in CAUSES)
     return {cause: Coming(situation.now, cause) for cause in causes}
 
 
@@ -98,9 +98,9 @@ def _stands_from(situation: Situation, state: State, cause: str, at: Instant) ->
 
 
 def _retry_time(task: Task, state: State) -> Instant | None:
-    run = state.run
-    if state.retries >= task.retry or not state.failures:
+    streak, result = state.streak, state.result
+    if streak.retries >= task.retry or not streak.failures:
         return None
-    if not run or not run.failure or run.is_stopped:
+    if not result or result.kind in (Kind.SUCCEEDED, Kind.STOPPED):
         return None
-    return (run.ended or run.started) + min(_FIRST_RETRY << min(state.retries, 10), DAY)
+    return result.ended + min(_FIRST_RETRY << min(streak.retries, 10), DAY)

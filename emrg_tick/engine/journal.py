@@ -55,7 +55,7 @@ class Journal:
             one_offs = [
                 one for one in earlier.problems if one.one_off and one not in decision.problems
             ]
-            outcome = earlier if earlier.delivery and not decision.delivery else decision
+            outcome = earlier if earlier.hand_over and not decision.hand_over else decision
             decision = outcome._replace(
                 state=decision.state if decision.task else outcome.state,
                 findings=earlier.findings | decision.findings,
@@ -66,7 +66,8 @@ class Journal:
 
     @property
     def started(self) -> dict[str, Run]:
-        return {name: one.run for name, one in self.starts.items() if isinstance(one, Started)}
+        starts = self.starts.items()
+        return {name: one.progress.run for name, one in starts if isinstance(one, Started)}
 
     @property
     def starts_taken(self) -> int:
@@ -142,7 +143,7 @@ class Journal:
     def load(self, name: str) -> TaskStore:
         """Only within `writing`, as is `save`."""
         store = self.world.store(name)
-        for problem in store.tidy():
+        for problem in store.tidy(self.world.clock()):
             self.problems.append(problem)
             self.note(Event(self.world.clock(), name, EventKind.PROBLEM, problem.text))
         return store
@@ -150,6 +151,8 @@ class Journal:
     def save(self, decision: Decision, store: TaskStore, force_write: bool = False) -> Decision:
         """Returns the decision as it was saved, for `record`."""
         saved = self.save_state(store, decision.state, decision.events, force_write)
+        if task := decision.task:
+            self.world.runners[task.runner].publish(task, saved, self.world.clock())
         return decision._replace(state=saved, events=())
 
     def save_state(

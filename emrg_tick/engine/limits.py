@@ -6,7 +6,7 @@ A task whose record has gone or is invalid still counts. Call these with the run
 from emrg_tick.decide import budgets, stamps
 from emrg_tick.decide.admission import Limits
 from emrg_tick.decide.problems import held_until
-from emrg_tick.decide.runs import apply_runs
+from emrg_tick.decide.settle import apply_runs
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.problems import Failure, Problem
 from emrg_tick.model.runner import RunnerStatus, Unavailable
@@ -35,7 +35,7 @@ def listed_runs(journal: Journal) -> dict[str, set[str]]:
     """The same for the tasks that this tick has decided, or has kept a turn for."""
     running = {name: {task.group} for name, task in journal.awaiting_poll.items()}
     for name, decision in journal.decisions.items():
-        has_started = decision.delivery and not decision.delivery.run.failure
+        has_started = decision.hand_over and not decision.hand_over.progress.result
         start = journal.starts.get(name)
         is_in_doubt = isinstance(start, Unavailable) and start.may_have_started
         if decision.task and (decision.is_running or has_started or is_in_doubt):
@@ -51,7 +51,7 @@ def count_spending(journal: Journal) -> None:
     if not (limit := world.settings.max_cost_per_day):
         return
     tasks = [task for task in journal.tasks if not task.is_a_daemons] + _unlisted(journal)
-    costs = [cost for task in tasks for cost in _look(journal, task)[0].costs or ()]
+    costs = [cost for task in tasks for cost in _look(journal, task)[0].costs]
     overrun = budgets.overrun(costs, budgets.Limit(limit, "--max-cost-per-day"), now)
     journal.inputs = journal.inputs._replace(has_budget=True, overrun=overrun)
     if overrun:

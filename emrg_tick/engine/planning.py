@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from emrg_tick.decide import admission
-from emrg_tick.decide.decision import decide
+from emrg_tick.decide.due import decide
 from emrg_tick.decide.situation import Situation
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.decision import Decision
@@ -32,7 +32,7 @@ def plan(journal: Journal, tasks: Sequence[Task]) -> list[Decision]:
                     task, now, journal.inputs, status, pause_of(paused, task.name)
                 )
                 decision = decide(situation, store.state)
-                # No run starts unless both of its files have just been written.
+                # No run starts unless its state has just been written.
                 will_start = decision.ready and admission.has_room(decision, started, max_starts)
                 saved = journal.record(journal.save(decision, store, force_write=will_start))
                 if decision.ready:
@@ -45,14 +45,17 @@ def look(journal: Journal, task: Task, state: State, now: Instant) -> RunnerStat
     start = journal.starts.get(task.name)
     if isinstance(start, Started):
         # However quickly it ends, it is running for the rest of this tick, as a dry run has it.
-        return RunnerStatus((start.run,), busy=True)
+        return RunnerStatus((start.progress,), busy=True)
     if isinstance(start, Unavailable):
         return RunnerStatus(unavailable=start.reason, problem=start.problem)
     runner = journal.world.runners[task.runner]
     status = runner.look(task, state, now)
     # With its supervisor gone, nothing would log the command or ever time it out.
     abandoned = None if journal.world.directory.dry else status.abandoned
-    if abandoned and not runner.stop(task, abandoned, grace=1):
+    if abandoned and runner.stop(task, abandoned, grace=1):
+        # It may have reported on another item meanwhile.
+        status = runner.look(task, state, now)
+    elif abandoned:
         text = "its run lost its supervisor and cannot be ended; end it by hand"
         return RunnerStatus(busy=True, problem=task_problem(task.name, "orphan", text))
     return status._replace(busy=True) if isinstance(start, Busy) else status

@@ -73,7 +73,7 @@ class Poller:
         for name, when in task.when.items() if task else ():
             assert task
             if when.traits.slow and (source := SourceKey.of(task, name)) not in self._done:
-                is_stale = is_starting and check_times.may_be_dealt_with(task, state, name, began)
+                is_stale = is_starting and check_times.needs_recheck(task, state, name, began)
                 if is_stale or check_times.is_due(task, state, name, began):
                     yield source
 
@@ -122,7 +122,7 @@ class Poller:
             return task.when[name].seconds
 
         def is_about_to_start(task: Task) -> bool:
-            return task.name in journal.awaiting_poll and check_times.may_be_dealt_with(
+            return task.name in journal.awaiting_poll and check_times.needs_recheck(
                 task, journal.decisions[task.name].state, name, journal.inputs.began
             )
 

@@ -6,15 +6,16 @@ from contextlib import nullcontext
 from emrg_tick.decide import slots, timetable
 from emrg_tick.decide.admission import Held
 from emrg_tick.decide.problems import failed_run, standing_problems
-from emrg_tick.decide.runs import apply_runs
+from emrg_tick.decide.settle import apply_runs
 from emrg_tick.decide.situation import Situation
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.planning import look
-from emrg_tick.model.decision import Decision, Delivery
+from emrg_tick.model.decision import Decision, HandOver
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.problems import Severity, task_problem
-from emrg_tick.model.run import Run
+from emrg_tick.model.run import Kind, Progress, Run
+from emrg_tick.model.state import Failed
 from emrg_tick.model.task import Task
 from emrg_tick.state import history
 from emrg_tick.state.store import TaskStore
@@ -22,24 +23,25 @@ from emrg_tick.state.store import TaskStore
 _IN_LINE = "it waits in line"
 
 
-def as_started(journal: Journal, decision: Decision, run: Run) -> Decision:
-    task = decision.task
+def as_started(journal: Journal, decision: Decision, progress: Progress) -> Decision:
+    task, run = decision.task, progress.run
     assert task
-    after, _ = apply_runs(task, decision.state, [run], run.started)
+    after, _ = apply_runs(task, decision.state, [progress], run.started)
     situation = Situation(task, run.started, journal.inputs)
     next_run = timetable.next_run(situation, slots.follow(task, after, run.started)).at
     return decision._replace(
-        delivery=Delivery(run, decision.state), next_run=None if next_run == NEVER else next_run
+        hand_over=HandOver(progress, decision.state),
+        next_run=None if next_run == NEVER else next_run,
     )
 
 
-def save_start(journal: Journal, task: Task, run: Run) -> None:
-    if run.failure:
+def save_start(journal: Journal, task: Task, progress: Progress) -> None:
+    if failed := progress.result:
         # From the next tick on it only warns, as any failed run does.
-        journal.problems.append(task_problem(task.name, "run", run.failure, Severity.FAILURE))
+        journal.problems.append(task_problem(task.name, "run", failed.reason, Severity.FAILURE))
     with journal.guarding_task(task.name), journal.writing():
-        situation = Situation(task, run.started, journal.inputs)
-        journal.record(_save_runs(journal, situation, journal.load(task.name), [run]))
+        situation = Situation(task, progress.run.started, journal.inputs)
+        journal.record(_save_runs(journal, situation, journal.load(task.name), [progress]))
 
 
 def save_holds(journal: Journal, held: Sequence[Held]) -> None:
@@ -57,7 +59,7 @@ def save_holds(journal: Journal, held: Sequence[Held]) -> None:
 
 def _is_told(held: Held) -> bool:
     trigger = held.decision.state.trigger
-    return trigger is not None and trigger.is_put_off_for(_IN_LINE)
+    return trigger is not None and trigger.put_off_for == _IN_LINE
 
 
 def wait_for_runs(journal: Journal) -> None:
@@ -79,11 +81,12 @@ def _record_end(journal: Journal, task: Task, run: Run) -> None:
     runs = look(journal, task, store.state, now).runs
     state = journal.record(_save_runs(journal, situation, store, runs)).state
     is_the_last = state.run is not None and state.run.id == run.id
-    failure = state.run.failure if state.run and is_the_last else _failure_in_history(journal, run)
-    # The tasks that a usage limit holds share one problem.
+    result = state.result if is_the_last else None
+    failure = result.reason if result else _failure_in_history(journal, run)
+    # The tasks that a hold keeps share one problem.
     if failure and not (is_the_last and state.held_until):
-        failures = state.failures if is_the_last else 1
-        problem = failed_run(situation, run._replace(failure=failure), failures)
+        failures = state.streak.failures if is_the_last else 1
+        problem = failed_run(situation, Failed(run.started, Kind.FAILED, failure), failures)
         journal.problems.append(problem._replace(severity=Severity.FAILURE))
 
 
@@ -96,7 +99,7 @@ def _failure_in_history(journal: Journal, run: Run) -> str | None:
 
 
 def _save_runs(
-    journal: Journal, situation: Situation, store: TaskStore, runs: Sequence[Run]
+    journal: Journal, situation: Situation, store: TaskStore, runs: Sequence[Progress]
 ) -> Decision:
     name = situation.task.name
     state, events = apply_runs(situation.task, store.state, runs, situation.now)

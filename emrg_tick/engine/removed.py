@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from emrg_tick.decide.runs import apply_runs
+from emrg_tick.decide.settle import apply_runs
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.planning import look
 from emrg_tick.engine.starting import decide_only
@@ -60,8 +60,8 @@ def end_lost_runs(journal: Journal, names: Iterable[str]) -> None:
             journal.has_unlisted_run = True
             with world.directory.lock(task.runner), journal.writing():
                 store, now = journal.load(task.name), world.clock()
-                if lost := look(journal, task, store.state, now).abandoned:
-                    journal.save_state(store, *apply_runs(task, store.state, [lost], now))
+                if (status := look(journal, task, store.state, now)).abandoned:
+                    journal.save_state(store, *apply_runs(task, store.state, status.runs, now))
 
 
 def _is_shared(journal: Journal) -> bool:
@@ -80,9 +80,10 @@ def _is_shared(journal: Journal) -> bool:
 
 def _withdraw(journal: Journal, name: str) -> None:
     with journal.writing():
-        store = TaskStore(journal.world.directory, name)
-        causes, why = tuple(store.state.causes), "the task was removed"
-        store.save(store.state._replace(trigger=None, slots=None))
+        store, why = journal.load(name), "the task was removed"
+        state = store.state
+        causes = (*state.requests, *filter(state.waiting, state.inboxes)) if state.trigger else ()
+        store.save(state._replace(trigger=None, slots=None))
         if causes:
             journal.note(Event(journal.world.clock(), name, EventKind.WITHDRAWN, why, causes))
 

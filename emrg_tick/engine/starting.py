@@ -9,12 +9,13 @@ from contextlib import ExitStack, suppress
 
 from emrg_tick.decide import admission
 from emrg_tick.decide.admission import Admission, Held
-from emrg_tick.decide.runs import new_run
+from emrg_tick.decide.batches import new_run
 from emrg_tick.engine import planning, recording
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.limits import count_spending, limits_of, listed_runs, unlisted_runs
 from emrg_tick.model.decision import Decision
 from emrg_tick.model.pause import pause_of
+from emrg_tick.model.run import Progress
 from emrg_tick.model.runner import Started, StartResult
 from emrg_tick.model.task import Task
 from emrg_tick.runners import RUNNERS
@@ -110,8 +111,8 @@ def _hand_over(journal: Journal, task: Task, decision: Decision) -> None:
             journal.starts[task.name] = result
     if isinstance(result, Started):
         # Recorded first, so that the report has the run even if saving it fails.
-        journal.record(recording.as_started(journal, decision, result.run))
-        recording.save_start(journal, task, result.run)
+        journal.record(recording.as_started(journal, decision, result.progress))
+        recording.save_start(journal, task, result.progress)
     else:
         # It is decided again, now that there is more to know. A manual trigger is queued already.
         journal.inputs = journal.inputs._replace(manual=None)
@@ -124,7 +125,9 @@ def _start(journal: Journal, task: Task, decision: Decision) -> StartResult | No
     if pause_of(pauses.read(world.directory, now), task.name):
         return None
     run = new_run(task, decision.state, now, journal.inputs.began)
-    return Started(run) if world.directory.dry else world.runners[task.runner].start(task, run)
+    if world.directory.dry:
+        return Started(Progress(run))
+    return world.runners[task.runner].start(task, run)
 
 
 def wait_for_the_start_in_hand(directory: StateDir) -> None:

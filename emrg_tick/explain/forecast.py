@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from emrg_tick.decide import batches, budgets, cadence, check_times, slots, wall_time
 from emrg_tick.decide.admission import Limits, admit
-from emrg_tick.decide.decision import decide
-from emrg_tick.decide.runs import apply_runs
+from emrg_tick.decide.due import decide
+from emrg_tick.decide.settle import apply_runs
 from emrg_tick.decide.situation import Situation, TickInputs
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.instants import DAY, NEVER, SLACK, Instant
 from emrg_tick.model.pause import Pauses, pause_of
 from emrg_tick.model.reading import Level, Readings
-from emrg_tick.model.run import BOOKED, Run
-from emrg_tick.model.state import State
+from emrg_tick.model.run import BOOKED, Kind, Progress, Result
+from emrg_tick.model.state import State, Streak
 from emrg_tick.model.task import Task
 
 MONTH = 30 * DAY
@@ -92,9 +92,10 @@ def _players(
         elif task.is_a_daemons and decision.action is Action.WAIT and decision.next_run:
             # The daemon's timer sets the first run. After that it is taken to keep the cadence.
             state, start = State().with_inbox(BOOKED, state.inbox(BOOKED)), decision.next_run
-        state = slots.follow(task, state, now)._replace(last_run=state.cadence_start, failures=0)
-        run = state.run if state.run and state.run.failure else None
-        state, backlog = _with_one_batch(task, state._replace(run=run))
+        state = slots.follow(task, state, now)._replace(streak=Streak())
+        if run := state.open_run:
+            state, _ = apply_runs(task, state, [Progress(run, Result(Kind.SUCCEEDED, now))], now)
+        state, backlog = _with_one_batch(task, state)
         yield _Player(task, state, next_minute(start), backlog)
 
 
@@ -123,9 +124,13 @@ def _coming_runs(
             state, until = decision.state, decision.next_run or NEVER
             if task.name in admitted and state.trigger:
                 yield task.name, now
-                items = {} if backlog else batches.choose(task, state, now)
-                done = Run(state.trigger.id, now, now, items=items)
-                state, _ = apply_runs(task, state._replace(run=None), [done], now)
+                # The trigger has no id yet, and each run needs one of its own.
+                state = state._replace(trigger=state.trigger._replace(id=str(now)))
+                run = batches.new_run(task, state, now, now)
+                done = Progress(
+                    run._replace(items={}) if backlog else run, Result(Kind.SUCCEEDED, now)
+                )
+                state, _ = apply_runs(task, state, [done], now)
                 backlog = max(0, backlog - 1)
             next_tick = max(now + 60, next_minute(min(until, end + 60) - SLACK))
             by_name[task.name] = _Player(task, state, next_tick, backlog)
@@ -134,7 +139,7 @@ def _coming_runs(
 def _decide(player: _Player, inputs: TickInputs) -> Decision:
     """With nothing holding, a check cannot change anything, so only what waits is read."""
     task, state, now = player.task, player.state, inputs.began
-    readings: Readings = {name: {task.name: _HOLDS} for name in task.when if name in state.causes}
+    readings: Readings = {name: {task.name: _HOLDS} for name in task.when if name in state.requests}
     return decide(Situation(task, now, inputs._replace(readings=readings)), state)
 
 

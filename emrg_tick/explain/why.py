@@ -8,25 +8,24 @@ from typing import NamedTuple
 from emrg_tick.decide import (
     cadence,
     check_times,
-    checks,
     inboxes,
     queue,
     slots,
     timetable,
     wall_time,
 )
+from emrg_tick.decide.observe import judge
 from emrg_tick.decide.situation import Situation
 from emrg_tick.decide.timetable import Coming
 from emrg_tick.explain.forecast import next_minute
 from emrg_tick.model import words
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import LISTINGS, VERDICTS, Event, EventKind, History
-from emrg_tick.model.inbox import Finding, Inbox, Verdict
+from emrg_tick.model.inbox import Finding, Inbox, Status, Verdict
 from emrg_tick.model.instants import NEVER, SLACK, Instant
-from emrg_tick.model.item import Status
 from emrg_tick.model.pause import EVERY_TASK, Pause, Pauses, pause_of
 from emrg_tick.model.reading import Items, Level, Reading, Traits
-from emrg_tick.model.run import RETRY
+from emrg_tick.model.run import RETRY, Kind
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 
@@ -46,8 +45,8 @@ class Sifted(NamedTuple):
     left_out: list[Pile]
 
 
-def sift(inbox: Inbox, reading: Reading, traits: Traits, now: Instant) -> Sifted:
-    after, finding = checks.judge(inbox, reading, traits, now)
+def sift(state: State, name: str, reading: Reading, traits: Traits, now: Instant) -> Sifted:
+    inbox, (after, finding) = state.inbox(name), judge(state, name, reading, traits, now)
     if isinstance(reading, Level):
         counted = [Pile("open", reading.number, reading.lines)]
         left_out = [Pile(why, number) for why, number in reading.left_out.items()]
@@ -55,22 +54,24 @@ def sift(inbox: Inbox, reading: Reading, traits: Traits, now: Instant) -> Sifted
     else:
         items = reading if isinstance(reading, Items) else Items(())
         before = inboxes.for_epoch(inbox, items, traits) if items is reading else inbox
-        fates = _by_fate(before, after, items)
+        fates = _by_fate(before, after, items, state.taken(name))
         counted = [Pile(fate, len(ids), ids) for fate, ids in fates.items()]
         left_out = [Pile(why, len(ids), ids) for why, ids in items.left_out.items()]
         returned = len(items.ids) + sum(pile.number for pile in left_out)
     return Sifted(finding, returned, _not_empty(counted), _not_empty(left_out))
 
 
-def _by_fate(before: Inbox, after: Inbox, items: Items) -> dict[str, tuple[str, ...]]:
-    waited, waits = before.waiting, after.waiting
+def _by_fate(
+    before: Inbox, after: Inbox, items: Items, taken: frozenset[str]
+) -> dict[str, tuple[str, ...]]:
+    waited, waits = before.pending, after.pending
     closed = [id for id in items.ids if id in after.items and after.items[id].is_closed]
     return {
         "new": tuple(id for id in items.ids if id in waits and id not in waited),
         "passed over by the warm-up": tuple(id for id in closed if id not in before.items),
-        "waiting": tuple(id for id in waited if id in waits),
+        "waiting": tuple(id for id in waited if id in waits and id not in taken),
         "dealt with elsewhere": tuple(id for id in waited if id not in waits),
-        "taken by the run in progress": tuple(after.having(Status.TAKEN)),
+        "taken by the run in progress": tuple(id for id in waits if id in taken),
         "set aside": tuple(after.having(Status.SET_ASIDE)),
         "seen before": tuple(id for id in closed if id in before.items),
     }
@@ -88,8 +89,9 @@ def coming_run(situation: Situation, decision: Decision, found: dict[str, Sifted
     verdicts = {name: sifted.finding.verdict for name, sifted in found.items()}
     lapsed = [name for name, verdict in verdicts.items() if verdict is Verdict.ABSENT]
     state = queue.drop(decision.state, lapsed)
-    if state.causes and (decision.action is Action.RUN or decision.is_in_line):
-        return Coming(now, ", ".join(state.causes))
+    causes = [cause for cause in queue.causes(task, state) if cause not in lapsed]
+    if causes and (decision.action is Action.RUN or decision.is_in_line):
+        return Coming(now, ", ".join(causes))
     known = timetable.called_for(situation, state)
     calls = {cause: call for cause, call in known.items() if cause not in lapsed}
     for name, verdict in verdicts.items():
@@ -269,7 +271,8 @@ def _of_pause(minute: _Minute, name: str) -> Iterator[Fact]:
 
 def _of_hold(minute: _Minute, run: PastRun | None) -> Iterator[Fact]:
     if run and run.end and run.end.until and minute.start < run.end.until:
-        yield Fact(Answer.PUT_OFF, f"A usage limit held it until {minute.clock(run.end.until)}.")
+        what = "An outage" if run.end.result is Kind.OUTAGE else "A usage limit"
+        yield Fact(Answer.PUT_OFF, f"{what} held it until {minute.clock(run.end.until)}.")
 
 
 def _of_trigger(minute: _Minute) -> Iterator[Fact]:

@@ -7,7 +7,7 @@ from emrg_tick.model.event import Event
 from emrg_tick.model.inbox import Finding
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Problem
-from emrg_tick.model.run import Run
+from emrg_tick.model.run import Progress
 from emrg_tick.model.runner import Turn
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
@@ -22,10 +22,10 @@ class Action(StrEnum):
     INVALID = "invalid"
 
 
-class Delivery(NamedTuple):
+class HandOver(NamedTuple):
     """A trigger that was handed over: the run that it began, and the state just before."""
 
-    run: Run
+    progress: Progress
     state_before: State
 
 
@@ -38,7 +38,7 @@ class Decision(NamedTuple):
     causes: tuple[str, ...] = ()
     # Whether it is due and its runner can take it.
     ready: bool = False
-    delivery: Delivery | None = None
+    hand_over: HandOver | None = None
     # Whether a run of it goes on, whatever the action is; and that run's process, if it is known.
     is_running: bool = False
     pid: int | None = None

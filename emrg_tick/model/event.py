@@ -8,7 +8,7 @@ from msgspec import field
 
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.pause import EVERY_TASK
-from emrg_tick.model.run import Answer, Usage
+from emrg_tick.model.run import Answer, Kind, Usage
 from emrg_tick.model.stored import Stored
 
 
@@ -30,6 +30,7 @@ class EventKind(StrEnum):
     # A condition that has been taken out of `when`.
     UNCHECKED = "unchecked"
     # What became of items, other than by a run that dealt with them.
+    ITEM_FAILED = "item_failed"
     SET_ASIDE = "set_aside"
     DROPPED = "dropped"
     AGAIN = "again"
@@ -47,7 +48,13 @@ class EventKind(StrEnum):
 
 
 VERDICTS = (EventKind.HOLDS, EventKind.ABSENT, EventKind.UNKNOWN)
-ABOUT_ITEMS = (EventKind.STARTED, EventKind.SET_ASIDE, EventKind.DROPPED, EventKind.AGAIN)
+ABOUT_ITEMS = (
+    EventKind.STARTED,
+    EventKind.ITEM_FAILED,
+    EventKind.SET_ASIDE,
+    EventKind.DROPPED,
+    EventKind.AGAIN,
+)
 LISTINGS = (EventKind.ENABLED, EventKind.DISABLED, EventKind.INVALID, EventKind.REMOVED)
 # How many of a run's ids and waits its row keeps.
 MOST_IDS = 20
@@ -67,7 +74,9 @@ class Event(Stored):
     # What the budgets count for it, if it reported no cost; and its id.
     estimated_cost: float | None = None
     run_id: str = field(default="", name="run")
-    # For a run that a usage limit refused: when the task may start again.
+    # For the end of a run: the kind of its result.
+    result: Kind | None = None
+    # When a task that was refused, or an item that failed, may be tried again.
     until: Instant | None = None
     # What the run said. This goes to the log of answers, and not into the history.
     answer: Answer | None = None

@@ -1,11 +1,85 @@
-"""What a task remembers of one of its conditions."""
+"""What a task remembers of one of its conditions: its last check, and a record for each item."""
 
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.item import Item, Status
+from emrg_tick.model.stored import Count, Stored
+
+_FAILURES_OF_A_SUSPECT = 2
+
+
+class Status(StrEnum):
+    # A booking that is not due yet.
+    BOOKED = "booked"
+    WAITING = "waiting"
+    # This one is never stored. It is shown for a waiting item that the run in progress lists.
+    TAKEN = "taken"
+    DONE = "done"
+    # It was there before the warm-up.
+    PASSED_OVER = "passed_over"
+    SET_ASIDE = "set_aside"
+
+    @property
+    def words(self) -> str:
+        return self.replace("_", " ")
+
+
+class Attempts(Stored):
+    """What the runs that took an item have shown about it."""
+
+    failures: Count = 0
+    # How many of those the run itself reported, and how many were in a run with no other item.
+    reported: Count = 0
+    alone: Count = 0
+    # The reason for the last one. If it was not reported, how many items its run had.
+    reason: str = ""
+    batch: Count = 0
+    # The runs that met an outage, which are no failures of the item's.
+    outages: Count = 0
+    # Whether the task has been seen to work since the item first failed, or last met an outage.
+    has_seen_success: bool = False
+    # For one that is set aside: whether it gets one more try after the task's next success.
+    is_owed_a_try: bool = False
+
+    @property
+    def was_last_reported(self) -> bool:
+        return self.reported > 0 and not self.batch
+
+    @property
+    def is_suspect(self) -> bool:
+        """Whether it may be what makes whole runs fail."""
+        unreported = self.failures - self.reported
+        return unreported >= _FAILURES_OF_A_SUSPECT and not self.was_last_reported
+
+
+class Item(Stored):
+    status: Status
+    # For a booking, when it is due. None once it is closed, when little more than its id is kept.
+    found: Instant | None = None
+    attempts: Attempts = Attempts()
+    # After a failure, it wakes the task no sooner than this.
+    not_before: Instant | None = None
+    # Whether a run has given it back. It then waits even if its source no longer lists it.
+    is_given_back: bool = False
+    # For one that is closed: since when its source has not listed it.
+    gone_since: Instant | None = None
+    # The id of the task's own run during which it was last written, if any.
+    written_in: str = ""
+    # The text that a booking hands to its run.
+    note: str = ""
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it is kept only so that it is not taken for a new one."""
+        return self.status in _CLOSED
+
+
+_CLOSED = (Status.DONE, Status.PASSED_OVER)
+DONE = Item(Status.DONE)
+PASSED_OVER = Item(Status.PASSED_OVER)
 
 
 class Verdict(StrEnum):
@@ -21,26 +95,24 @@ class Finding(NamedTuple):
     reason: str
 
 
-class LastCheck(NamedTuple):
+class LastCheck(Stored):
     verdict: Verdict
     reason: str
     at: Instant
     # The last check that could tell, and the first of the present series that could not.
     last_good: Instant | None = None
     unknown_since: Instant | None = None
-    # The inbox's `since` as of this check. That moves with each good check, whoever makes it.
+    # The start of the period that the last good check searched. It is never a cursor.
     since: str | None = None
     # Seconds without a good check before this one, if items fell out of reach in them.
-    gap: int = 0
+    gap: Count = 0
     # A level's digest, and the wakes since that last changed.
     digest: str = ""
-    wakes: int = 0
+    wakes: Count = 0
     # The API calls that the last good check cost.
-    calls: int = 0
+    calls: Count = 0
     # The first of the present series of checks that held.
     holds_since: Instant | None = None
-    # Whether it moved the inbox's `checked`, which puts off a newer daemon's own check too.
-    is_shared: bool = True
     # What a level's source was like: whether it was there, and what was amiss in it.
     has_source: bool = False
     warning: str = ""
@@ -56,53 +128,35 @@ class LastCheck(NamedTuple):
         return EventKind.UNCHECKED if self.is_lapsed else EventKind(self.verdict)
 
 
-class Inbox(NamedTuple):
-    # The last good check whose finding could be acted on, whoever made it.
+class Inbox(Stored, dict=True):
+    # When the condition was last checked, whoever checked it and whatever the answer was.
     checked: Instant | None = None
     last_check: LastCheck | None = None
     # By id, oldest first.
     items: dict[str, Item] = {}
-    # False until the first good check, which may be a warm-up.
-    is_warm: bool = False
     # The stamp that each id had when it was last listed, from a source that has such.
     stamps: dict[str, int] = {}
-    # The start of the period that was last searched. It is for readers, and never a cursor.
-    since: str | None = None
+    # False until the first good check, which may be a warm-up.
+    is_warm: bool = False
     # What the condition pointed at, and the source's epoch, when these ids were found.
     places: tuple[str, ...] = ()
     epoch: str = ""
     # The places that were added after the warm-up, and have not had their own yet.
     cold: tuple[str, ...] = ()
 
-    def having(self, status: Status) -> dict[str, Item]:
-        if not self.items:
-            return {}
-        return {id: item for id, item in self.items.items() if item.status is status}
+    @cached_property
+    def open_items(self) -> dict[str, Item]:
+        """Those that are not closed, which are usually few."""
+        return {id: item for id, item in self.items.items() if item.status not in _CLOSED}
 
-    @property
-    def waiting(self) -> dict[str, Item]:
+    @cached_property
+    def pending(self) -> dict[str, Item]:
+        """Those that a run still has to do, or is doing."""
         return self.having(Status.WAITING)
 
-    @property
-    def waits_since(self) -> Instant | None:
-        """When the oldest of the waiting items was found."""
-        waiting = self.waiting.values()
-        return min(item.found or 0 for item in waiting) if waiting else None
-
-    @property
-    def seen(self) -> tuple[str, ...] | None:
-        """The ids that can wake nothing, as daemons know them. None until the warm-up."""
-        if not self.is_warm:
-            return None
-        items = self.items.items()
-        return tuple(id for id, one in items if one.status is not Status.WAITING or one.is_adopted)
+    def having(self, status: Status) -> dict[str, Item]:
+        """For a status that is not closed."""
+        return {id: item for id, item in self.open_items.items() if item.status is status}
 
     def with_items(self, items: dict[str, Item]) -> "Inbox":
         return self._replace(items=self.items | items) if items else self
-
-    @property
-    def clock(self) -> Instant | None:
-        """When the condition was last checked, whatever the answer was."""
-        if self.last_check and not self.last_check.is_shared:
-            return max(self.last_check.at, self.checked or 0)
-        return self.checked

@@ -1,7 +1,8 @@
-"""A trigger, and the run that it leads to."""
+"""A trigger, the run that it leads to, and that run's result."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from enum import StrEnum
+from typing import Any
 
 from msgspec import field
 
@@ -12,18 +13,22 @@ from emrg_tick.model.stored import Amount, Count, Stored
 GRACE = 5
 # Seconds that `on_success` may take.
 DELIVERY_TIME = 300
-# How the failure of a run that passed its time-out begins.
-TIMED_OUT = "timed out after"
 
 # Causes, beside the names of conditions.
 CADENCE = "cadence"
 CRON = "cron"
 RETRY = "retry"
 MANUAL = "manual"
-# A run with none of these causes is a wake.
 OWN_CAUSES = (CADENCE, CRON, RETRY, MANUAL)
 # The cause of a booked run, and the name of the inbox that holds a task's bookings.
 BOOKED = "booked"
+
+# The ids of some items, by the name of their inbox.
+Batch = dict[str, tuple[str, ...]]
+
+
+def is_a_wake(causes: Iterable[str]) -> bool:
+    return not any(cause in OWN_CAUSES for cause in causes)
 
 
 def causes_key(causes: Iterable[str]) -> str:
@@ -31,30 +36,23 @@ def causes_key(causes: Iterable[str]) -> str:
     return "+".join(sorted(causes)) or "unknown"
 
 
-class Trigger(NamedTuple):
+class Trigger(Stored):
     """A task's entry in the queue. There is at most one for each task."""
 
-    # Each cause, with the time at which it was found.
-    causes: dict[str, Instant]
+    # Each cause, with the time at which it was found. Items that wait are causes too, and are
+    # known from their inboxes.
+    requests: dict[str, Instant] = {}
     # Empty until the trigger is first saved.
     id: str = ""
     # Since when its runner has been out of reach.
     blocked_since: Instant | None = None
-    # Whether the history says that it was put off, and why. Release 0.1 kept no reason.
-    put_off: bool = False
+    # The last reason for which the history says that it was put off.
     put_off_for: str = ""
     # The task whose run asked for the cause `manual`. Empty if a person did.
     sent_by: str = ""
 
-    def is_put_off_for(self, why: str) -> bool:
-        return self.put_off and self.put_off_for in ("", why)
-
     def as_put_off_for(self, why: str) -> "Trigger":
-        return self._replace(put_off=True, put_off_for=why, blocked_since=None)
-
-    @property
-    def since(self) -> Instant:
-        return min(self.causes.values())
+        return self._replace(put_off_for=why, blocked_since=None)
 
 
 class Usage(Stored):
@@ -86,34 +84,78 @@ def _growth(total: Any, earlier: Any) -> Any:
     return round(total - earlier, 9) if total and earlier and total >= earlier else total
 
 
-class Run(NamedTuple):
+class Run(Stored):
+    """What a run was asked to do."""
+
     # Its trigger's id, if the tick started it.
     id: str
     started: Instant
-    ended: Instant | None = None
-    failure: str | None = None
     causes: tuple[str, ...] = ()
-    # The ids that it took from each condition's inbox.
-    items: dict[str, tuple[str, ...]] = {}
-    usage: Usage | None = None
-    # The tools that its agent was not allowed to use.
-    denied: tuple[str, ...] = ()
+    items: Batch = {}
     # How many seconds before its start the cadence counts from.
-    lead: float = 0.0
-    # False if its command could not start, so that it cost nothing.
-    launched: bool = True
+    lead: Amount = 0.0
     # Its task's group as it started, which it keeps whatever becomes of the record.
     group: str = ""
-    # Whether the user has asked for it to be ended.
-    is_stopped: bool = False
-    # Whether it failed for a subscription's usage limit, and when its agent said that resets.
-    is_limited: bool = False
-    reset: Instant | None = None
-    # Whether it failed because its agent's service was down, as the agent itself said.
-    is_outage: bool = False
-    # What it said, and its agent's session. These go to the log of answers, and not into the state.
+
+
+class Kind(StrEnum):
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    TIMED_OUT = "timed_out"
+    # By `emrg-tick stop`.
+    STOPPED = "stopped"
+    # Its supervisor died.
+    LOST = "lost"
+    # Its agent's service refused it: for a usage limit, or because it or the login does not work.
+    LIMITED = "limited"
+    OUTAGE = "outage"
+
+
+class ItemResult(Stored):
+    is_done: bool
+    reason: str = ""
+
+
+class Result(Stored):
+    kind: Kind
+    ended: Instant
+    # Why it did not succeed. It is for people, and no rule reads it.
+    reason: str = ""
+    # What the run reported, by inbox and id. The items of an inbox that is not here share the
+    # run's result. An item that is left out of its inbox's was not reached.
+    per_item: dict[str, dict[str, ItemResult]] = {}
+    usage: Usage = Usage()
+    # What it said, and its agent's session.
     answer: str = ""
     session: str = ""
+    # By topic, what was amiss even if it succeeded. Each is a problem until the next run ends.
+    flaws: dict[str, str] = {}
+    # When a usage limit resets, and what to do about a refused login.
+    reset: Instant | None = None
+    cure: str = ""
+    # False if its command could not start, so that it cost nothing.
+    launched: bool = True
+
+    @property
+    def is_success(self) -> bool:
+        return self.kind is Kind.SUCCEEDED
+
+    @property
+    def is_refusal(self) -> bool:
+        return self.kind in (Kind.LIMITED, Kind.OUTAGE)
+
+    @property
+    def counts_as_attempt(self) -> bool:
+        """If it does not, its failure says nothing about its items."""
+        return self.launched and not self.is_refusal
+
+
+class Progress(Stored):
+    """How far one run has got."""
+
+    run: Run
+    # None while it goes on.
+    result: Result | None = None
     # Whether its `on_success` is still at work; and why that failed, if it did.
     is_delivering: bool = False
     undelivered: str = ""
@@ -121,18 +163,17 @@ class Run(NamedTuple):
     @property
     def is_live(self) -> bool:
         """Whether it keeps its task busy."""
-        return self.ended is None or self.is_delivering
+        return self.result is None or self.is_delivering
 
     @property
-    def had_its_turn(self) -> bool:
-        """If it did not, it cost nothing, and its failure says nothing about its items."""
-        return self.launched and not self.is_limited
-
-    @property
-    def result(self) -> str:
-        if self.ended is None:
+    def words(self) -> str:
+        if not self.result:
             return "running"
-        return f"failed: {self.failure}" if self.failure else "ok"
+        return "ok" if self.result.is_success else f"failed: {self.result.reason}"
+
+
+def not_launched(run: Run, reason: str) -> Progress:
+    return Progress(run, Result(Kind.FAILED, run.started, reason, launched=False))
 
 
 class Answer(Stored):

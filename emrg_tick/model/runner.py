@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from emrg_tick.model.inbox import LastCheck
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Problem
-from emrg_tick.model.run import Run
+from emrg_tick.model.run import Progress, Run
 
 
 class Turn(NamedTuple):
@@ -18,9 +18,19 @@ class Turn(NamedTuple):
     timer: Instant | None = None
 
 
+class RunnersCheck(NamedTuple):
+    """From a runner that checks a condition by itself too, and starts runs for what it finds."""
+
+    at: Instant | None
+    # Its last good check, if that is news.
+    good: LastCheck | None = None
+    # The ids that it has dealt with or will. None if it has not had its warm-up.
+    seen: tuple[str, ...] | None = None
+
+
 class RunnerStatus(NamedTuple):
     # Runs that have started or ended since the state last knew, oldest first.
-    runs: tuple[Run, ...] = ()
+    runs: tuple[Progress, ...] = ()
     busy: bool = False
     # The process of the run in progress, if the runner knows it.
     pid: int | None = None
@@ -35,13 +45,13 @@ class RunnerStatus(NamedTuple):
     memory: dict[str, Any] | None = None
     # From a runner that keeps a timer, or checks conditions, by itself.
     turn: Turn | None = None
-    checks: dict[str, LastCheck] = {}
+    checks: dict[str, RunnersCheck] = {}
 
 
 class Started(NamedTuple):
     """The run has the trigger's id. It has already ended if its command could not start."""
 
-    run: Run
+    progress: Progress
 
 
 class Busy:

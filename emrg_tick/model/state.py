@@ -1,17 +1,16 @@
 """Everything that is remembered about a task."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from emrg_tick.model.inbox import Inbox
+from emrg_tick.model.inbox import Inbox, Item
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.run import MANUAL, Run, Trigger
+from emrg_tick.model.run import MANUAL, Kind, Progress, Result, Run, Trigger
+from emrg_tick.model.stored import Amount, Count, Stored
 
-# The key of `counts` for how often a state file has been set aside.
-DAMAGED = "damaged"
 _EMPTY_INBOX = Inbox()
 
 
-class Slots(NamedTuple):
+class Slots(Stored):
     """Where a task stands among the times of its `cron`."""
 
     expressions: tuple[str, ...]
@@ -25,112 +24,168 @@ class Slots(NamedTuple):
     last_missed: Instant | None = None
 
 
-class Cost(NamedTuple):
+class Cost(Stored, order=True):
     # The end of its run.
     at: Instant
-    usd: float
-    # Whether the run reported no cost, and counts as the dearest of the recent ones.
+    usd: Amount
+    # Whether the run reported no cost.
     is_estimate: bool = False
 
 
-class Hold(NamedTuple):
-    """The wait for a usage limit to reset."""
+class Hold(Stored):
+    """The wait after the agent's service has refused a run, which is then owed."""
 
+    # LIMITED or OUTAGE.
+    kind: Kind
     # How long it lasts after the refused run ended.
-    seconds: float
-    # None if the agent named no time to come.
-    reset: Instant | None
-    # What the refused runs were for.
+    seconds: Amount
+    # What the refused runs were for, how many they were, and when the first one ended.
     causes: tuple[str, ...]
+    refusals: Count
+    since: Instant
+    # What the last of them was told, as in its result.
+    reason: str = ""
+    reset: Instant | None = None
+    cure: str = ""
 
 
-class Undelivered(NamedTuple):
+class Failed(Stored):
+    started: Instant
+    kind: Kind
+    reason: str
+
+
+class Streak(Stored):
+    """The runs that have failed since the task last worked."""
+
+    failures: Count = 0
+    # The last one that the user has to be told of.
+    last: Failed | None = None
+    # The retries since a run last began by its cadence, a slot or a hand.
+    retries: Count = 0
+    # How many in a row have pointed to a fault of the task's, and not of an item's.
+    strikes: Count = 0
+
+    @property
+    def backs_off(self) -> bool:
+        return self.strikes >= STRIKES_TO_BACK_OFF
+
+
+STRIKES_TO_BACK_OFF = 2
+
+
+class Undelivered(Stored):
     """The good runs in a row whose `on_success` failed."""
 
     # The start of the first, and why the last one failed.
     since: Instant
-    number: int
+    number: Count
     reason: str
 
 
-class SelfWakes(NamedTuple):
+class SelfWakes(Stored):
     """The runs in a row that were each woken only by what the run before had written."""
 
-    number: int = 0
+    number: Count = 0
     # A few of the items of the last one.
     handles: tuple[str, ...] = ()
 
 
-class State(NamedTuple):
-    last_run: Instant | None = None
+class State(Stored):
     trigger: Trigger | None = None
     # By the name of the condition.
     inboxes: dict[str, Inbox] = {}
-    run: Run | None = None
-    # Failures in a row, and the last of them. They stand until a run succeeds.
-    failures: int = 0
-    last_failed: Run | None = None
-    undelivered: Undelivered | None = None
-    # The tools that the last run to end was denied.
-    denied: tuple[str, ...] = ()
-    # When the wakes of the last 24 hours started.
-    wakes: tuple[Instant, ...] = ()
-    slots: Slots | None = None
-    # The retries since a run last succeeded, or began by its cadence, a slot or a hand.
-    retries: int = 0
+    # The last run to start. Once it has ended, its items and its answer are no longer kept here.
+    latest: Progress | None = None
+    # Whether the user has asked for that run to be ended.
+    is_stopping: bool = False
+    # Whether the last run to end succeeded or did some item, and what was amiss in it.
+    has_just_worked: bool = False
+    flaws: dict[str, str] = {}
+    streak: Streak = Streak()
     # It stays until a run ends in any other way.
     hold: Hold | None = None
-    # Those of the last 24 hours, and a few older ones to estimate by. None if no run has ever
-    # counted for anything.
-    costs: tuple[Cost, ...] | None = None
-    # Whether the last run to end reported none.
-    is_cost_unknown: bool = False
-    # Whether any of its runs has printed an agent's report.
-    has_reported: bool = False
+    undelivered: Undelivered | None = None
+    # When the wakes of the last 24 hours started.
+    wakes: tuple[Instant, ...] = ()
     self_wakes: SelfWakes = SelfWakes()
+    slots: Slots | None = None
+    # Those of the last 24 hours, and a few older ones to estimate by.
+    costs: tuple[Cost, ...] = ()
+    # Whether the last run to end reported none, and whether any has printed an agent's report.
+    is_cost_unknown: bool = False
+    has_reported: bool = False
     # When its last run would have been if it had never been woken. None if that is `last_run`.
-    unwoken: Instant | None = None
+    cadence_anchor: Instant | None = None
     # What the stamps were before a clock that was set back made them count as now.
     set_back: dict[str, Instant] = {}
+    # When its files were last found damaged beyond repair, so that it started afresh.
+    lost_at: Instant | None = None
     # JSON that only the task's runner reads.
     runner_memory: dict[str, Any] | None = None
-    counts: dict[str, int] = {}
+    counts: dict[str, Count] = {}
+
+    @property
+    def run(self) -> Run | None:
+        return self.latest.run if self.latest else None
+
+    @property
+    def result(self) -> Result | None:
+        return self.latest.result if self.latest else None
 
     @property
     def open_run(self) -> Run | None:
-        return self.run if self.run and self.run.ended is None else None
+        return None if self.result else self.run
 
     @property
     def live_run(self) -> Run | None:
-        return self.run if self.run and self.run.is_live else None
+        return self.run if self.latest and self.latest.is_live else None
+
+    @property
+    def last_run(self) -> Instant | None:
+        return self.latest.run.started if self.latest else None
+
+    @property
+    def last_end(self) -> Instant:
+        """When the last run ended, or else when it started. 0 if there has been none."""
+        return self.result.ended if self.result else self.last_run or 0
 
     @property
     def held_until(self) -> Instant | None:
-        """When the hold ends or ended, if a usage limit refused the last run."""
-        if self.hold and self.run and self.run.is_limited and self.run.ended:
-            return round(self.run.ended + self.hold.seconds, 2)
+        """When the hold ends or ended, if the last run was refused."""
+        if self.hold and self.result:
+            return round(self.result.ended + self.hold.seconds, 2)
         return None
 
     @property
     def cadence_start(self) -> Instant | None:
         """What the cadence counts from: the last run's start, or that of the tick behind it."""
-        if self.run and self.run.started == self.last_run:
-            return self.run.started - self.run.lead
-        return self.last_run
+        return self.run.started - self.run.lead if self.run else None
 
     @property
-    def causes(self) -> dict[str, Instant]:
-        return self.trigger.causes if self.trigger else {}
+    def requests(self) -> dict[str, Instant]:
+        return self.trigger.requests if self.trigger else {}
 
     @property
     def is_triggered_by_a_person(self) -> bool:
-        return self.trigger is not None and MANUAL in self.causes and not self.trigger.sent_by
+        return self.trigger is not None and MANUAL in self.requests and not self.trigger.sent_by
 
-    def inbox(self, condition: str) -> Inbox:
-        return self.inboxes.get(condition, _EMPTY_INBOX)
+    def inbox(self, name: str) -> Inbox:
+        return self.inboxes.get(name, _EMPTY_INBOX)
 
-    def with_inbox(self, condition: str, inbox: Inbox) -> "State":
-        return self._replace(inboxes=self.inboxes | {condition: inbox})
+    def taken(self, name: str) -> frozenset[str]:
+        """The ids of an inbox that the run in progress holds."""
+        return frozenset(self.open_run.items.get(name, ()) if self.open_run else ())
+
+    def waiting(self, name: str) -> dict[str, Item]:
+        pending, taken = self.inbox(name).pending, self.taken(name)
+        return {id: item for id, item in pending.items() if id not in taken} if taken else pending
+
+    def with_inbox(self, name: str, inbox: Inbox) -> "State":
+        return self._replace(inboxes=self.inboxes | {name: inbox})
+
+    def with_items(self, name: str, items: dict[str, Item]) -> "State":
+        return self.with_inbox(name, self.inbox(name).with_items(items)) if items else self
 
     def with_count(self, what: str) -> "State":
         return self._replace(counts=self.counts | {what: self.counts.get(what, 0) + 1})

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from emrg_tick.decide import by_hand
-from emrg_tick.decide.batches import Batch
 from emrg_tick.engine import planning
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.world import World
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.problems import Failure, Problem
+from emrg_tick.model.run import Batch
 from emrg_tick.model.task import Task
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system.locks import Contended

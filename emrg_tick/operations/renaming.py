@@ -13,7 +13,7 @@ from emrg_tick.runners.command.receipt import LOG, RECEIPT
 from emrg_tick.state import history, pauses
 from emrg_tick.state.answers import ANSWERS
 from emrg_tick.state.directory import StateDir
-from emrg_tick.state.store import ENDINGS, TaskStore, own_file
+from emrg_tick.state.store import TaskStore, files_of, own_file
 from emrg_tick.tasks import values
 from emrg_tick.tasks.load import Record
 
@@ -71,11 +71,10 @@ def _copy(world: World, old: str, new: str) -> None:
     directory = world.directory
     _forget(world, new)
     store = TaskStore(directory, old)
-    store.tidy()
-    for file in _own_files(directory, old):
-        if file not in (store.ledger, store.shared):
-            ending = file.removeprefix(own_file(old, ""))
-            directory.write(own_file(new, ending), directory.read(file) or b"")
+    store.tidy(world.clock())
+    for file in _other_files(directory, old):
+        ending = file.removeprefix(own_file(old, ""))
+        directory.write(own_file(new, ending), directory.read(file) or b"")
     TaskStore(directory, new).save(store.state)
     holding = pauses.read(directory, world.clock())
     if old.lower() in holding:
@@ -84,15 +83,15 @@ def _copy(world: World, old: str, new: str) -> None:
 
 def _forget(world: World, name: str) -> None:
     directory = world.directory
-    store = TaskStore(directory, name)
-    for file in (store.shared, *_own_files(directory, name)):
+    directory.decoded.pop(name.lower(), None)
+    for file in (*files_of(name), *_other_files(directory, name)):
         directory.remove(file)
     holding = pauses.read(directory, world.clock())
     if holding.pop(name.lower(), None):
         pauses.write(directory, holding)
 
 
-def _own_files(directory: StateDir, name: str) -> list[str]:
+def _other_files(directory: StateDir, name: str) -> list[str]:
     logs = (log + older for log in (LOG, ANSWERS) for older in ("", ".1"))
-    files = (own_file(name, ending) for ending in (*ENDINGS, RECEIPT, *logs))
+    files = (own_file(name, ending) for ending in (RECEIPT, *logs))
     return [file for file in files if directory.read(file) is not None]

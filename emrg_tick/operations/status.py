@@ -9,7 +9,7 @@ from emrg_tick.engine.sources import by_source
 from emrg_tick.engine.starting import decide_only, with_rivals
 from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Decision
-from emrg_tick.model.problems import Failure
+from emrg_tick.model.problems import Failure, Problem
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.tasks import load
@@ -33,11 +33,12 @@ def survey(world: World, name: str | None = None) -> Report:
     return report._replace(decisions=report.decisions + running)
 
 
-def survey_one(world: World, name: str) -> tuple[Task, State]:
-    """A valid task, and its state with every run that has started or ended. Raises Failure."""
+def survey_one(world: World, name: str) -> tuple[Task, State, list[Problem]]:
+    """A valid task, its state with every run that has started or ended, and what was amiss in
+    reading that. Raises Failure."""
     task, journal = load.find_valid(world.records(), name), Journal(world)
     decide_only(journal, [task])
     decision = journal.decisions.get(task.name)
     if not decision or not decision.task:
         raise Failure(decision.reason if decision else journal.stopped)
-    return task, decision.state
+    return task, decision.state, journal.problems

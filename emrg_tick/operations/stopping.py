@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from emrg_tick.decide.runs import apply_runs
+from emrg_tick.decide.settle import apply_runs
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.planning import look
 from emrg_tick.engine.world import World
 from emrg_tick.model.problems import ConfigError, Failure
-from emrg_tick.model.run import GRACE, Run
+from emrg_tick.model.run import GRACE, Progress
 from emrg_tick.model.task import Task, unlisted_task
 from emrg_tick.tasks import values
 
@@ -15,7 +15,7 @@ from emrg_tick.tasks import values
 class Stopped(NamedTuple):
     name: str
     # None if it was not running.
-    run: Run | None
+    progress: Progress | None
 
 
 def stop(world: World, name: str) -> Stopped:
@@ -23,14 +23,14 @@ def stop(world: World, name: str) -> Stopped:
     task, journal = _task(world, name), Journal(world)
     runner = world.runners[task.runner]
     # The state is marked first, so that a command which then exits 0 has still not succeeded.
-    run = _record(journal, task, is_stopped=True)
-    if not run or world.directory.dry:
-        return Stopped(task.name, run)
-    if not runner.stop(task, run, GRACE):
+    progress = _record(journal, task, is_stopped=True)
+    if not progress or world.directory.dry:
+        return Stopped(task.name, progress)
+    if not runner.stop(task, progress.run, GRACE):
         raise Failure(f'task "{task.name}": its processes cannot be ended; end them by hand')
-    runner.wait_for(task, run, seconds=2 * GRACE)
+    runner.wait_for(task, progress.run, seconds=2 * GRACE)
     _record(journal, task, is_stopped=False)
-    return Stopped(task.name, run)
+    return Stopped(task.name, progress)
 
 
 def _task(world: World, name: str) -> Task:
@@ -42,7 +42,7 @@ def _task(world: World, name: str) -> Task:
     return record.task if record and record.task else unlisted_task(name)
 
 
-def _record(journal: Journal, task: Task, is_stopped: bool) -> Run | None:
+def _record(journal: Journal, task: Task, is_stopped: bool) -> Progress | None:
     """Bring the state up to date with the task's runs. Returns the one that is still at work."""
     world = journal.world
     with world.directory.lock(task.runner), journal.writing():
@@ -52,5 +52,6 @@ def _record(journal: Journal, task: Task, is_stopped: bool) -> Run | None:
         if is_stopped and status.busy and not status.runs and not state.live_run:
             raise Failure(f'task "{task.name}": its state has lost its run; end that by hand')
         if is_stopped and state.open_run:
-            state = state._replace(run=state.open_run._replace(is_stopped=True))
-        return journal.save_state(store, state, events).live_run
+            state = state._replace(is_stopping=True)
+        state = journal.save_state(store, state, events)
+        return state.latest if state.live_run else None

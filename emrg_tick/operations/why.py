@@ -77,10 +77,10 @@ def _check_every_condition(journal: Journal, task: Task) -> dict[str, Sifted]:
     state, now, found = journal.world.store(task.name).state, journal.inputs.began, {}
     for name, readings in _read_side_by_side(journal, task).items():
         when = task.when[name]
-        found[name] = sift(state.inbox(name), readings[task.name], when.traits, now)
+        found[name] = sift(state, name, readings[task.name], when.traits, now)
         is_due = check_times.is_due(task, state, name, now)
         is_starting = journal.decisions[task.name].ready
-        is_stale = is_starting and check_times.may_be_dealt_with(task, state, name, now)
+        is_stale = is_starting and check_times.needs_recheck(task, state, name, now)
         if not when.traits.slow or is_due or is_stale:
             journal.keep_readings(name, readings)
     return found

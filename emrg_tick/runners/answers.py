@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 from emrg_tick.model.words import bare_words, decoded, shorten
 
-UNCONFIRMED = "its answer does not end in"
 _MAX_QUOTE = 200
 # The most bytes of an answer that are kept, and that `on_success` is given.
 MAX_KEPT = 2**16
@@ -22,7 +21,7 @@ def confirms(answer: str, confirm: str) -> bool:
 
 
 def unconfirmed(confirm: str) -> str:
-    return f'{UNCONFIRMED} "{confirm}"'
+    return f'its answer does not end in "{confirm}"'
 
 
 def last_line(text: str) -> str:

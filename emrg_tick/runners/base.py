@@ -25,6 +25,10 @@ class Runner(ABC):
     def start(self, task: Task, run: Run) -> StartResult:
         """The run is as it should be recorded, if it starts."""
 
+    def publish(self, task: Task, state: State, now: Instant) -> None:
+        """Is told of each state that has been saved, with the state lock held."""
+        return
+
     def stop(self, task: Task, run: Run, grace: float) -> bool:
         """End the processes of a run, which get so many seconds to end by themselves. True once
         none is left."""

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Problem
 from emrg_tick.model.state import State
 from emrg_tick.state.directory import Overlay, StateDir
@@ -17,6 +18,7 @@ class MemoryDir(Overlay):
         self.path = Path("memory")
         self._files = {}
         self._appended = {}
+        self.decoded = {}
 
     def names(self) -> list[str]:
         return [name for name, data in self._files.items() if data is not None]
@@ -34,7 +36,7 @@ class MemoryStore(TaskStore):
     def __init__(self) -> None:
         self.state = State()
 
-    def tidy(self) -> list[Problem]:
+    def tidy(self, now: Instant) -> list[Problem]:
         return []
 
     def save(self, state: State, force_write: bool = False) -> State:

@@ -10,7 +10,6 @@ from emrg_tick.model.instants import Instant
 from emrg_tick.model.task import Task
 from emrg_tick.simulation.play import Played
 from emrg_tick.simulation.scenario import Expected
-from emrg_tick.simulation.scripted import has_ended, ids_of
 
 
 class PlayedRun(NamedTuple):
@@ -51,11 +50,10 @@ def played_runs(played: Played) -> list[PlayedRun]:
     """In order of time, and within one tick in the order of the task file."""
     found = []
     for task in played.tasks:
-        for run in played.runner.runs[task.name]:
-            result = "failed" if run.failure else "ok"
-            is_over = has_ended(run, played.scenario.end)
-            result = result if is_over else "running"
-            found.append(PlayedRun(run.started, task.name, run.causes, result, ids_of(run)))
+        for one in played.runner.runs[task.name]:
+            result = "ok" if one.result.is_success else "failed"
+            result = result if one.result.ended <= played.scenario.end else "running"
+            found.append(PlayedRun(one.run.started, task.name, one.run.causes, result, one.ids))
     return sorted(found, key=lambda one: one.at)
 
 
@@ -71,15 +69,18 @@ def tally(played: Played, task: Task) -> Tally:
             found += [item.at for item in arrived]
     found.sort()
     served, empty, waits = 0, 0, []
-    for run in runs:
-        until, ids = bisect_right(found, run.started), ids_of(run) if task.items else []
-        empty += until == served and not ids
-        if not run.failure:
-            waits += [run.started - at for at in (*found[served:until], *map(handed.pop, ids))]
+    for one in runs:
+        started = one.run.started
+        until = bisect_right(found, started)
+        empty += until == served and not (task.items and one.ids)
+        waits += [started - handed.pop(id) for id in one.done if id in handed]
+        if one.result.is_success:
+            waits += [started - at for at in found[served:until]]
             served = until
-    failed = sum(bool(run.failure) and has_ended(run, end) for run in runs)
+    failed = sum(not result.is_success and result.ended <= end for _, result in runs)
+    changes = {EventKind.SET_ASIDE: 1, EventKind.AGAIN: -1}
     own = (event for event in played.events if event.task == task.name)
-    set_aside = sum(event.kind is EventKind.SET_ASIDE for event in own)
+    set_aside = sum(changes.get(event.kind, 0) * event.id_count for event in own)
     unserved = len(found) - served + len(handed) - set_aside
     return Tally(task.name, len(runs), failed, empty, summarise(waits), unserved, set_aside)
 

@@ -13,6 +13,7 @@ from emrg_tick.model.reading import Traits
 from emrg_tick.model.run import OWN_CAUSES
 from emrg_tick.model.words import duration, nearest_first, parse_duration, shorten
 from emrg_tick.simulation.scenario import (
+    AGENT,
     TICKS,
     Arrival,
     Expected,
@@ -34,7 +35,7 @@ MAX_BYTES = 2**20
 MAX_DAYS = 90
 MAX_EVENTS = 10_000
 _MOST_ERRORS = 20
-_KEYS = ("start", "length", "timezone", "run_time", "run_cost", "events", "expect")
+_KEYS = ("start", "length", "timezone", "run_time", "run_cost", "run_reports", "events", "expect")
 _EVENT_KEYS = {
     "arrives": ("task", "count", "bad"),
     "down": ("for",),
@@ -105,6 +106,7 @@ class _Reader(RecordReader):
             zone or start.tzinfo,
             run_time,
             run_cost,
+            self._optional(root, "run_reports", values.boolean) or False,
             arrivals,
             [event for event in events if isinstance(event, Outage)],
             [event for event in events if isinstance(event, Failing)],
@@ -138,7 +140,9 @@ class _Reader(RecordReader):
             seconds = self._required(node, kind, partial(_time, least=1)) or 0
             return UsageLimit(at, self._optional(node, "task", self._task), at + seconds)
         if kind == "down":
-            what = self._required(node, kind, partial(_one_of, conditions | {TICKS: TICKS}))
+            what = self._required(
+                node, kind, partial(_one_of, conditions | {TICKS: TICKS, AGENT: AGENT})
+            )
             seconds = self._required(node, "for", partial(_time, least=1)) or 0
             return Outage(at, what or "", at + seconds)
         condition = self._required(node, kind, partial(_one_of, conditions))

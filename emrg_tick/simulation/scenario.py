@@ -9,6 +9,8 @@ from emrg_tick.model.instants import Instant
 
 # What `down` names for a machine that is off or asleep.
 TICKS = "ticks"
+# And for an outage of the service behind every command.
+AGENT = "agent"
 
 
 class Arrival(NamedTuple):
@@ -23,7 +25,7 @@ class Arrival(NamedTuple):
 
 class Outage(NamedTuple):
     at: Instant
-    # A condition, or TICKS.
+    # A condition, TICKS or AGENT.
     what: str
     until: Instant
 
@@ -58,6 +60,8 @@ class Scenario(NamedTuple):
     run_time: int
     # What each run reports that it cost, in dollars.
     run_cost: float | None
+    # Whether a command with `items` reports on each, so that a bad one fails alone.
+    run_reports: bool
     # Each in order of time.
     arrivals: list[Arrival]
     outages: list[Outage]

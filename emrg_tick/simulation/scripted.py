@@ -10,13 +10,13 @@ from emrg_tick.conditions.base import Condition, Request
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Items, Level, Reading, Traits
-from emrg_tick.model.run import TIMED_OUT, Run, Usage
+from emrg_tick.model.run import BOOKED, ItemResult, Kind, Progress, Result, Run, Usage
 from emrg_tick.model.runner import RunnerStatus, Started
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, duration
 from emrg_tick.runners.base import Runner
-from emrg_tick.simulation.scenario import Scenario
+from emrg_tick.simulation.scenario import AGENT, Scenario
 
 _AT = attrgetter("at")
 
@@ -39,68 +39,92 @@ class Downtime:
         return self._until if now < self._until else None
 
 
+class ScriptedRun(NamedTuple):
+    """It has its result from the start, though the engine learns of that later."""
+
+    run: Run
+    result: Result
+
+    @property
+    def ids(self) -> list[str]:
+        return [id for ids in self.run.items.values() for id in ids]
+
+    @property
+    def done(self) -> list[str]:
+        reports = {id: one for own in self.result.per_item.values() for id, one in own.items()}
+        shared = ItemResult(self.result.is_success)
+        return [id for id in self.ids if reports.get(id, shared).is_done]
+
+
 class ScriptedRunner(Runner):
     def __init__(self, scenario: Scenario) -> None:
-        self._run_time, self._usage = scenario.run_time, Usage(scenario.run_cost)
-        self._failings, self._limits = deque(scenario.failings), scenario.limits
+        self._scenario, self._downtime = scenario, Downtime(scenario, AGENT)
+        self._failings = deque(scenario.failings)
         self._to_fail: dict[str, int] = defaultdict(int)
         self._bad = {id for id, arrival in scenario.items() if arrival.is_bad}
-        # By task, the ids of the good runs that have ended.
+        # By task, the ids that runs have done, once those have ended.
         self.done: dict[str, set[str]] = defaultdict(set)
-        # Each has its end and its result from the start, though the engine learns of them later.
-        self.runs: dict[str, list[Run]] = defaultdict(list)
+        self.runs: dict[str, list[ScriptedRun]] = defaultdict(list)
 
     def look(self, task: Task, state: State, now: Instant) -> RunnerStatus:
         if not state.open_run:
             return RunnerStatus()
-        run = self.runs[task.name][-1]
-        if not has_ended(run, now):
+        if (last := self.runs[task.name][-1]).result.ended > now:
             return RunnerStatus(busy=True)
-        self.done[task.name].update(() if run.failure else ids_of(run))
-        return RunnerStatus((run,))
+        self.done[task.name].update(last.done)
+        return RunnerStatus((Progress(*last),))
 
     def start(self, task: Task, run: Run) -> Started:
-        self.runs[task.name].append(self._refused(task, run) or self._played(task, run))
-        return Started(run)
+        refusal = self._refusal(task, run.started) if task.run else None
+        self.runs[task.name].append(ScriptedRun(run, refusal or self._result(task, run)))
+        return Started(Progress(run))
 
-    def _refused(self, task: Task, run: Run) -> Run | None:
-        limits = (one for one in self._limits if one.task in (None, task.name))
-        resets = [one.reset for one in limits if one.at <= run.started < one.reset]
-        if not task.run or not resets:
-            return None
-        run = run._replace(ended=run.started + 1, failure="the scenario has a usage limit")
-        return run._replace(is_limited=True, reset=max(resets))
+    def _refusal(self, task: Task, now: Instant) -> Result | None:
+        limits = (one for one in self._scenario.limits if one.task in (None, task.name))
+        if resets := [one.reset for one in limits if one.at <= now < one.reset]:
+            return Result(
+                Kind.LIMITED, now + 1, "the scenario has a usage limit", reset=max(resets)
+            )
+        if self._downtime.lasts_until(now):
+            return Result(Kind.OUTAGE, now + 1, "the scenario has the agent down")
+        return None
 
-    def _played(self, task: Task, run: Run) -> Run:
+    def _result(self, task: Task, run: Run) -> Result:
         while self._failings and self._failings[0].at <= run.started:
             failing = self._failings.popleft()
             self._to_fail[failing.task] += failing.number
-        seconds, failure = self._run_time, None
-        if self._to_fail[task.name]:
-            self._to_fail[task.name] -= 1
-            failure = "the scenario makes it fail"
-        elif bad := next((id for id in ids_of(run) if id in self._bad), None):
-            failure = f"{bad} is bad"
+        seconds, usage = self._scenario.run_time, Usage(self._scenario.run_cost)
+        is_failing = self._to_fail[task.name] > 0
+        self._to_fail[task.name] -= is_failing
         if task.run and seconds > task.timeout:
-            seconds, failure = task.timeout, f"{TIMED_OUT} {duration(task.timeout)}"
-        return run._replace(ended=run.started + seconds, failure=failure, usage=self._usage)
+            reason = f"timed out after {duration(task.timeout)}"
+            return Result(Kind.TIMED_OUT, run.started + task.timeout, reason, usage=usage)
+        result = Result(Kind.SUCCEEDED, run.started + seconds, usage=usage)
+        if is_failing:
+            return result._replace(kind=Kind.FAILED, reason="the scenario makes it fail")
+        if task.items and self._scenario.run_reports:
+            result = result._replace(per_item=self._reports(run))
+        played = ScriptedRun(run, result)
+        bad = [id for id in played.ids if id in self._bad]
+        if bad and (not result.per_item or not played.done):
+            return result._replace(kind=Kind.FAILED, reason=f"{bad[0]} is bad")
+        return result
+
+    def _reports(self, run: Run) -> dict[str, dict[str, ItemResult]]:
+        return {
+            name: {id: ItemResult(id not in self._bad, "it is bad") for id in ids}
+            for name, ids in run.items.items()
+            if name != BOOKED
+        }
 
     def next_end(self, now: Instant) -> Instant:
-        ends = (runs[-1].ended or 0 for runs in self.runs.values() if runs)
+        ends = (runs[-1].result.ended for runs in self.runs.values() if runs)
         return min((end for end in ends if end > now), default=NEVER)
 
     def served_until(self, task: str, now: Instant) -> Instant:
         """A good run that is given no list has dealt with all that had arrived by its start."""
-        good = (run for run in reversed(self.runs[task]) if not run.failure)
-        return next((run.started for run in good if has_ended(run, now)), 0)
-
-
-def has_ended(run: Run, now: Instant) -> bool:
-    return (run.ended or 0) <= now
-
-
-def ids_of(run: Run) -> list[str]:
-    return [id for ids in run.items.values() for id in ids]
+        good = (one for one in reversed(self.runs[task]) if one.result.is_success)
+        return next((run.started for run, result in good if result.ended <= now), 0)
 
 
 class ScriptedSource(Condition):

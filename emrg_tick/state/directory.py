@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from emrg_tick import idle
 from emrg_tick.model.instants import Instant
@@ -33,6 +34,8 @@ class StateDir:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._prefix = os.path.join(path, "")
+        # By task, what `TaskStore` has last decoded of its items.
+        self.decoded: dict[str, Any] = {}
         self._changed = False
         self._stamp = self._modified()
 

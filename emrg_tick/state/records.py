@@ -1,5 +1,6 @@
 """Values to JSON and back. msgspec checks every type, and instants are written as ISO 8601."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
@@ -13,7 +14,7 @@ from emrg_tick.model.words import decoded
 
 T = TypeVar("T")
 # What reading damaged JSON raises.
-DAMAGE = (ValueError, TypeError)
+DAMAGE = (ValueError, TypeError, RecursionError)
 _shape: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
@@ -24,7 +25,8 @@ def dumps(value: Any, kind: Any = None, is_indented: bool = False) -> bytes:
 
 
 def loads(data: bytes, kind: type[T]) -> T:
-    return from_plain(orjson.loads(data), kind)
+    # orjson would call a lack of memory a fault of the JSON, and a good file would be set aside.
+    return from_plain(msgspec.json.decode(data.removeprefix(BOM_UTF8)), kind)
 
 
 def to_plain(value: Any, kind: Any = None) -> Any:

@@ -20,27 +20,23 @@ from emrg_tick.agents.reports import Reports
 from emrg_tick.decide import bookings
 from emrg_tick.model.instants import DAY, iso_seconds
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.reading import handle_of
-from emrg_tick.model.run import DELIVERY_TIME, Run
+from emrg_tick.model.run import DELIVERY_TIME, Progress, Result, Run, not_launched
 from emrg_tick.model.state import State
 from emrg_tick.model.words import cause, decoded, duration
 from emrg_tick.runners import answers
-from emrg_tick.runners.command import env_file, environment
+from emrg_tick.runners.command import env_file, environment, results
 from emrg_tick.runners.command.job import Job, Reply, as_line
 from emrg_tick.runners.command.receipt import (
     LOCK,
     LOG,
     RECEIPT,
-    RECEIPT_CODEC,
     Receipt,
     lock_inode,
     read_receipt,
 )
-from emrg_tick.state import sessions
-from emrg_tick.state.codec import OBJECT
+from emrg_tick.state import records, sessions
 from emrg_tick.state.directory import LOG_BYTES, StateDir
-from emrg_tick.state.layout import RUN
-from emrg_tick.state.store import TaskStore, own_file
+from emrg_tick.state.store import VERSION, TaskStore, own_file
 from emrg_tick.supervisor import judging
 from emrg_tick.supervisor.output import Output
 from emrg_tick.supervisor.watching import Child, Watch
@@ -48,7 +44,6 @@ from emrg_tick.system import files, locks, processes, trees
 
 # How often, a second apart, a result that cannot be written is tried again.
 _MOST_TRIES = 7 * DAY
-_ITEMS = ".items.json"
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -56,7 +51,7 @@ class Supervisor:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.directory = StateDir(Path(job.state_dir))
-        self.run = RUN.decode(job.record)
+        self.run = records.from_plain(job.record, Run)
         self.watch = Watch(self.directory, job.task, self.run.id)
         self.lock: int | None = None
         self.secrets: list[str] = []
@@ -83,7 +78,9 @@ class Supervisor:
                     raise locks.Contended
                 self.notes = bookings.notes_for(self.run, state)
                 self.lock = lock_inode(self.directory, self.job.task)
-                self.write(Receipt(self.run))
+                # The last run's results must not count for this one, even if it is lost at once.
+                files.remove(self.file(results.RESULTS))
+                self.write(Progress(self.run))
                 self.attend()
         except locks.Contended:
             _send(Reply(busy=True))
@@ -99,7 +96,7 @@ class Supervisor:
         """A killed tick's supervisor can arrive after the next tick's has done the job."""
         trigger = state.trigger
         receipt = read_receipt(self.directory, self.job.task)
-        done = receipt is not None and receipt.run.id == self.run.id
+        done = receipt is not None and receipt.progress.run.id == self.run.id
         return trigger is not None and trigger.id == self.run.id and not done
 
     def attend(self) -> None:
@@ -108,23 +105,23 @@ class Supervisor:
         try:
             child = self.start_command()
         except Failure as failure:
-            run = self.run._replace(ended=self.run.started, failure=str(failure), launched=False)
-            self.log_end(run.failure, seconds=0)
-            self.save(run)
+            self.log_end(str(failure), seconds=0)
+            self.save(not_launched(self.run, str(failure)))
             _send(Reply(failure=str(failure)))
             return
         _send(Reply())
-        bad_end = self.wait(child, self.run, self.job.timeout)
+        bad_end = self.wait(child, Progress(self.run), self.job.timeout)
         # The monotonic clock leaves out a suspend, and the other may have been set back.
         seconds = max(time.monotonic() - began, time.time() - began_by_the_clock)
-        ended = self.run._replace(ended=round(self.run.started + seconds, 3))
-        run, answer = self.judge(ended, child, bad_end)
-        self.log_end(run.failure, seconds)
-        if self.job.on_success and not run.failure and not self.watch.is_being_stopped():
+        result, answer = self.judge(child, bad_end, round(self.run.started + seconds, 3))
+        self.log_end(result.reason, seconds)
+        progress = Progress(self.run, result)
+        if self.job.on_success and result.is_success and not self.watch.is_being_stopped():
             # The success is saved first, so that the run is not repeated whatever happens next.
-            self.save(run._replace(is_delivering=True))
-            run = self.deliver(run, self.job.on_success, answer)
-        self.save(run)
+            self.save(delivering := progress._replace(is_delivering=True))
+            why = self.deliver(delivering, self.job.on_success, answer)
+            progress = progress._replace(undelivered=why)
+        self.save(progress)
 
     def start_command(self) -> Child:
         """Raises Failure."""
@@ -147,38 +144,40 @@ class Supervisor:
         self.children.append(child)
         return child
 
-    def write_items(self) -> str | None:
-        """Returns the file's path, if the task asks for one. Raises Failure."""
+    def write_items(self) -> dict[str, str]:
+        """Returns the variables that name the files, if the task asks for them. Raises Failure."""
         if self.job.items_of is None:
-            return None
-        path, taken = self.file(_ITEMS), self.run.items
-        handles = {
-            name: list(dict.fromkeys(map(handle_of, taken.get(name, ()))))
-            for name in self.job.items_of
-        }
-        handles |= {"notes": self.notes} if self.notes else {}
+            return {}
+        items, reports = self.file(results.ITEMS), self.file(results.RESULTS)
+        given = results.items_file(self.run, self.job.items_of, self.notes)
         try:
-            files.replace(path, OBJECT.dumps(handles), self.file(".run.tmp"))
+            files.replace(items, records.dumps(given), self.file(".run.tmp"))
+            os.close(files.open_regular(reports, os.O_WRONLY | os.O_CREAT))
         except OSError as error:
-            raise Failure(f"cannot write {path}: {cause(error)}") from None
-        return path
+            raise Failure(f"cannot write {items}: {cause(error)}") from None
+        return {results.ITEMS_VARIABLE: items, results.RESULTS_VARIABLE: reports}
 
-    def wait(self, child: Child, run: Run, timeout: int) -> str | None:
+    def wait(self, child: Child, progress: Progress, timeout: int) -> judging.BadEnd | None:
         with suppress(OSError):
-            self.write(Receipt(run, child.process.pid, trees.birth(child.process.pid)))
+            self.write(progress, child.process.pid)
         return self.watch.wait(child.process, timeout)
 
-    def judge(self, run: Run, child: Child, bad_end: str | None) -> tuple[Run, str]:
-        """The run with its result, and its whole answer."""
-        printed = child.read_to_the_end()
-        recorded = sessions.exchange(self.directory, self.reports.sessions)
-        report, secrets = self.reports.outcome(recorded), self.secrets
-        run = judging.judge(run, bad_end, report, printed, self.job.confirm, secrets)
+    def judge(
+        self, child: Child, bad_end: judging.BadEnd | None, ended: float
+    ) -> tuple[Result, str]:
+        """The result, and the whole of its answer."""
+        printed, secrets = child.read_to_the_end(), self.secrets
+        report = self.reports.outcome(sessions.exchange(self.directory, self.reports.sessions))
+        reported = results.Reported()
+        if self.job.items_of is not None:
+            reported = results.read(self.file(results.RESULTS), self.run, secrets)
+        evidence = judging.Evidence(ended, bad_end, printed, report, reported)
+        result = judging.judge(self.run, evidence, self.job.confirm, secrets)
         answer = report.answer if report else child.stdout.tail.decode("utf-8", "replace")
-        kept = answers.end_of(answer, answers.MAX_KEPT, secrets)
-        return run._replace(answer=kept, session=report.session if report else ""), answer
+        return result._replace(answer=answers.end_of(answer, answers.MAX_KEPT, secrets)), answer
 
-    def deliver(self, run: Run, command: processes.Command, answer: str) -> Run:
+    def deliver(self, progress: Progress, command: processes.Command, answer: str) -> str:
+        """Why it failed, if it did."""
         began, secrets = time.monotonic(), self.secrets
         answer = answers.without_confirm(answer, self.job.confirm)
         answer = answers.end_of(answer, answers.MAX_DELIVERED, secrets)
@@ -190,34 +189,35 @@ class Supervisor:
                 stdin.seek(0)
                 child = self.start(command, stdin.fileno(), Output(self.log))
         except (Failure, OSError) as error:
-            why: str | None = cause(error)
+            why = cause(error)
         else:
-            why = self.wait(child, run._replace(is_delivering=True), DELIVERY_TIME)
-            printed = child.read_to_the_end()
+            bad_end = self.wait(child, progress, DELIVERY_TIME)
+            why, printed = bad_end.reason if bad_end else "", child.read_to_the_end()
             if why and (said := answers.last_line(printed.later_stderr or printed.stdout)):
                 why += f": {answers.quoted(said, secrets)}"
         self.log_end(why, time.monotonic() - began)
-        return run._replace(undelivered=why or "")
+        return why
 
-    def log_end(self, failure: str | None, seconds: float) -> None:
+    def log_end(self, failure: str, seconds: float) -> None:
         self.log(decoded(f"--- {failure or 'exit status 0'} ({duration(seconds)})\n").encode())
 
-    def save(self, run: Run) -> None:
-        if not run.is_delivering:
+    def save(self, progress: Progress) -> None:
+        if not progress.is_delivering:
             with suppress(OSError):
-                files.remove(self.file(_ITEMS))
+                files.remove(self.file(results.ITEMS))
         # Leaving with the result unwritten would have the run repeated, so it waits for room.
         for _ in range(_MOST_TRIES):
             try:
-                return self.write(Receipt(run))
+                return self.write(progress)
             except OSError as error:
                 if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                     raise
                 time.sleep(1)
         return None
 
-    def write(self, receipt: Receipt) -> None:
-        data = RECEIPT_CODEC.dumps(receipt._replace(lock=self.lock))
+    def write(self, progress: Progress, pid: int | None = None) -> None:
+        birth = trees.birth(pid) if pid else None
+        data = records.dumps(Receipt(VERSION, progress, pid, birth, self.lock))
         files.replace(self.file(RECEIPT), data, self.file(".run.tmp"))
         files.sync_folder(self.directory.path)
 

@@ -1,15 +1,25 @@
-"""Whether a run did its job, judged by how its command ended and by what it printed."""
+"""A run's result, by how its command ended, what it printed, and what it reported on its items."""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
 from emrg_tick.agents import refusals
 from emrg_tick.agents.base import AgentReport
-from emrg_tick.model.run import Run
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.run import ItemResult, Kind, Result, Run
 from emrg_tick.runners.answers import confirms, last_line, quoted, unconfirmed
+from emrg_tick.runners.command.results import Reported
 
-# How the failure of a command that exited non-zero by itself begins.
-EXITED = "exit status"
+_LEFT_OUT = ItemResult(False, "its run reported on other items, and not on this one")
+
+
+class BadEnd(NamedTuple):
+    """How a process ended, if that was not with the status 0."""
+
+    reason: str
+    kind: Kind = Kind.FAILED
+    # False if it was ended from outside.
+    has_exited: bool = False
 
 
 class LastLines(NamedTuple):
@@ -18,42 +28,61 @@ class LastLines(NamedTuple):
     later_stderr: str = ""
 
 
-def judge(
+class Evidence(NamedTuple):
+    """All that a run's command has left."""
+
+    ended: Instant
+    bad_end: BadEnd | None
+    printed: LastLines
+    report: AgentReport | None = None
+    reported: Reported = Reported()
+
+
+def judge(run: Run, evidence: Evidence, confirm: str | None, secrets: Collection[str]) -> Result:
+    ended, bad_end, printed, report, (per_item, flaws) = evidence
+    said = report or AgentReport(printed.stdout)
+    if not bad_end:
+        # The command had the time to report on every item.
+        per_item = {
+            name: dict.fromkeys(run.items[name], _LEFT_OUT) | per_item[name] for name in per_item
+        }
+    failure, words = _failure(run, evidence, said, confirm, per_item)
+    reason = f"{failure}: {quoted(words, secrets)}" if failure and words else failure
+    if denied := ", ".join(quoted(tool, secrets) for tool in said.denied):
+        reason += f"; it was denied {denied}" if failure else ""
+        flaws = flaws | {
+            "denied": f"its agent was denied {denied}; allow what it needs, and no more"
+        }
+    kind = bad_end.kind if bad_end else Kind.FAILED if failure else Kind.SUCCEEDED
+    result = Result(kind, ended, reason, per_item, said.usage, session=said.session, flaws=flaws)
+    lines = list(map(last_line, printed)) if bad_end and bad_end.has_exited else []
+    if not (refusal := refusals.refusal_of(report, lines, ended)):
+        return result
+    kind = Kind.LIMITED if refusal.is_limit else Kind.OUTAGE
+    return result._replace(kind=kind, reset=refusal.reset, cure=refusal.cure)
+
+
+def _failure(
     run: Run,
-    bad_end: str | None,
-    report: AgentReport | None,
-    printed: LastLines,
+    evidence: Evidence,
+    said: AgentReport,
     confirm: str | None,
-    secrets: Collection[str],
-) -> Run:
-    """The ended run with its result. `bad_end` is why the process failed, if it did."""
-    run = _with_refusal(run, bad_end, report, printed)
-    report = report or AgentReport(printed.stdout)
-    answer = last_line(report.answer)
-    failure, evidence = bad_end, report.error or last_line(printed.later_stderr) or answer
-    is_confirmed = not confirm or confirms(answer, confirm) or confirms(printed.stdout, confirm)
-    denied = tuple(quoted(tool, secrets) for tool in report.denied)
-    if not failure and report.is_too_long:
-        failure = "the agent's report could not be read"
-    elif not failure and report.error:
-        failure = "the agent reported an error"
-    elif not failure and confirm and not is_confirmed:
-        failure = unconfirmed(confirm)
-        evidence = answer or evidence or "it printed nothing"
-    elif not failure and not confirm and denied and any(run.items.values()):
-        failure, evidence = "its items may not be done", ""
-    if failure and evidence:
-        failure += f": {quoted(evidence, secrets)}"
-    if failure and denied:
-        failure += f"; it was denied {', '.join(denied)}"
-    return run._replace(failure=failure, usage=report.usage, denied=denied)
-
-
-def _with_refusal(
-    run: Run, bad_end: str | None, report: AgentReport | None, printed: LastLines
-) -> Run:
-    lines = list(map(last_line, printed)) if (bad_end or "").startswith(EXITED) else []
-    if refusal := refusals.refusal_of(report, lines, run.ended or 0):
-        limited, reset, _ = refusal
-        return run._replace(is_limited=limited, reset=reset, is_outage=not limited)
-    return run
+    per_item: dict[str, dict[str, ItemResult]],
+) -> tuple[str, str]:
+    """Why it failed, and the run's own words for that. The first is empty if it succeeded."""
+    answer, printed = last_line(said.answer), evidence.printed
+    words = said.error or last_line(printed.later_stderr) or answer
+    reports = [one for own in per_item.values() for one in own.values()]
+    if evidence.bad_end:
+        return evidence.bad_end.reason, words
+    if said.is_too_long:
+        return "the agent's report could not be read", words
+    if said.error:
+        return "the agent reported an error", words
+    if confirm and not (confirms(answer, confirm) or confirms(printed.stdout, confirm)):
+        return unconfirmed(confirm), answer or words or "it printed nothing"
+    if reports and not any(one.is_done for one in reports):
+        return "it did none of its items", reports[0].reason
+    if said.denied and run.items and not confirm and not reports:
+        return "its items may not be done", ""
+    return "", ""

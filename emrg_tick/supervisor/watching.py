@@ -9,13 +9,13 @@ from subprocess import Popen
 
 from emrg_tick.agents import claude_code, codex
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.run import GRACE, TIMED_OUT
+from emrg_tick.model.run import GRACE, Kind
 from emrg_tick.model.words import cause, duration
 from emrg_tick.runners.command import environment
 from emrg_tick.runners.command.receipt import give_sign_of_life
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
-from emrg_tick.supervisor import judging
+from emrg_tick.supervisor.judging import BadEnd, LastLines
 from emrg_tick.supervisor.output import Output
 from emrg_tick.system import processes, programs, threads, trees
 from emrg_tick.system.processes import Command
@@ -46,7 +46,7 @@ class Child:
             why = programs.script_fault(program, cwd, env, isinstance(command, str)) or cause(error)
             raise Failure(f"cannot start {program}: {why}") from None
 
-    def read_to_the_end(self) -> judging.LastLines:
+    def read_to_the_end(self) -> LastLines:
         """Call once it has exited."""
         outputs = self.stdout, self.stderr
         for output in outputs:
@@ -54,7 +54,7 @@ class Child:
         lines = (codex.line_before_its_count(bytes(one.tail)) or one.last_line for one in outputs)
         stdout, stderr = (line.decode("utf-8", "replace") for line in lines)
         is_stderr_later = self.stderr.last_time > self.stdout.last_time - _SAME_MOMENT
-        return judging.LastLines(stdout, stderr if is_stderr_later else "")
+        return LastLines(stdout, stderr if is_stderr_later else "")
 
     def drain(self) -> None:
         self.stdout.drain()
@@ -73,8 +73,8 @@ class Watch:
     def on_signal(self, number: int, frame: object) -> None:
         self._endings.put(number)
 
-    def wait(self, process: Popen[bytes], timeout: int) -> str | None:
-        """Why the process failed, if it did."""
+    def wait(self, process: Popen[bytes], timeout: int) -> BadEnd | None:
+        """None if it exits with 0."""
 
         def await_exit() -> None:
             process.wait()
@@ -89,16 +89,15 @@ class Watch:
             # The shell has gone, and the agent that it started may still report its cost.
             trees.wait_until_gone(self._marker, GRACE)
         if status < 0:
-            return f"killed by signal {-status}"
-        return f"{judging.EXITED} {status}" if status else None
+            return BadEnd(f"killed by signal {-status}")
+        return BadEnd(f"exit status {status}", has_exited=True) if status else None
 
     def is_being_stopped(self) -> bool:
         with suppress(Failure):
-            run = TaskStore(self._directory, self._task).state.open_run
-            return run is not None and run.is_stopped
+            return TaskStore(self._directory, self._task).state.is_stopping
         return False
 
-    def _reason_to_stop(self, timeout: int) -> str | None:
+    def _reason_to_stop(self, timeout: int) -> BadEnd | None:
         """Returns None once the process has exited by itself."""
         deadline, endings = time.monotonic() + timeout, self._endings
         while (left := deadline - time.monotonic()) > 0:
@@ -109,9 +108,9 @@ class Watch:
             except Empty:
                 give_sign_of_life(self._directory, self._task)
                 continue
-            return f"it was stopped by {signal.Signals(told).name}" if told else None
+            return BadEnd(f"it was stopped by {signal.Signals(told).name}") if told else None
         # It may have ended in good time while the supervisor was stopped.
         with suppress(Empty):
             if endings.get(timeout=_SAME_MOMENT) is None:
                 return None
-        return f"{TIMED_OUT} {duration(timeout)}"
+        return BadEnd(f"timed out after {duration(timeout)}", Kind.TIMED_OUT)

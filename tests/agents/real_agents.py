@@ -191,7 +191,7 @@ def test_a_failed_round_says_why_and_gives_its_message_back(desk, example, fault
     desk.start(example)
     fault(desk)
     desk.arrives("om_1")
-    assert (desk.after(300).returncode, desk.shared()["seen"], desk.sent()) == (1, [], [])
+    assert (desk.after(300).returncode, desk.seen(), desk.sent()) == (1, [], [])
     assert cause in desk.ask("status")["tasks"][0]["last_result"]
     assert cause in desk.ends()[-1]["detail"]
     assert cause in (desk.user / "told").read_text()
@@ -202,7 +202,7 @@ def test_a_failed_round_says_why_and_gives_its_message_back(desk, example, fault
     desk.copy(f"examples/{example}/tasks.yml")
     desk.model.refusal = None
     desk.account_file.write_text(json.dumps({"messages": desk.account["messages"]}))
-    assert (desk.after(600).stderr, desk.shared()["seen"], len(desk.sent())) == ("", ["om_1"], 1)
+    assert (desk.after(600).stderr, desk.seen(), len(desk.sent())) == ("", ["om_1"], 1)
 
 
 def overreach(prompt):

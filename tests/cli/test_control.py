@@ -71,7 +71,7 @@ def test_a_pause_stops_triggers_and_checks_and_marks_nothing_read(rig, cli):
     rig.message("om_1")
     rig.lark_calls.clear()
     assert {result["inbox"]["action"] for result in rig.minutes(19)} == {"paused"}
-    assert (rig.starts(), rig.lark_calls, rig.shared()["seen"]) == ([0], [], [])
+    assert (rig.starts(), rig.lark_calls, rig.seen()) == ([0], [], [])
     assert rig.tick(60)["inbox"]["conditions"]["feishu"]["verdict"] == "holds"
 
 
@@ -168,7 +168,7 @@ def test_a_paused_tasks_run_is_seen_to_end_while_a_message_waits(rig, cli):
     rig.tick(60)
     cli("pause")
     rig.tick(600)
-    assert (rig.state().run.result, rig.shared()["seen"]) == ("failed: exit status 1", [])
+    assert (rig.state().latest.words, rig.seen()) == ("failed: exit status 1", [])
 
 
 @programs.posix_only

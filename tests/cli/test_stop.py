@@ -31,7 +31,7 @@ def test_stop_ends_the_run_keeps_its_items_and_does_not_retry(real, cli, running
         "Its 1 item will wake it again.\nTo keep it from starting again, run `emrg-tick pause"
         in said.out
     )
-    assert (said.status, is_alive(running), real.state().run.failure) == (
+    assert (said.status, is_alive(running), real.state().result.reason) == (
         0,
         False,
         "it was stopped by hand",
@@ -57,7 +57,7 @@ def test_a_stopped_command_gets_its_grace_time_and_has_failed_even_if_it_exits_0
         f"pid {until(lambda: cli('status', '--json').json['tasks'][0]['pid'])}" in cli("status").out
     )
     cli("stop", "inbox")
-    assert ("tidied" in cli("logs", "inbox").out, real.state().failures) == (True, 1)
+    assert ("tidied" in cli("logs", "inbox").out, real.state().streak.failures) == (True, 1)
 
 
 @pytest.mark.parametrize("text", ["[]", "- {name: inbox, interval: 1}", "not: [yaml"])

@@ -22,7 +22,7 @@ def test_it_warms_up_and_wakes_once_for_each_item(rig, parcels):
     assert "warm-up: 1 earlier parcel" in rig.tick()["inbox"]["conditions"]["parcels"]["reason"]
     parcels.write_text("old new")
     assert rig.minutes(3)[0]["inbox"]["reason"] == "1 new parcel needs you"
-    assert (rig.starts(), rig.shared()["seen"]) == ([0, 60], [])
+    assert (rig.starts(), rig.seen()) == ([0, 60], [])
 
 
 def test_a_failed_run_gives_each_inbox_its_own_items_back(rig, parcels):
@@ -36,8 +36,8 @@ def test_a_failed_run_gives_each_inbox_its_own_items_back(rig, parcels):
     parcels.write_text("")
     rig.account["messages"].clear()
     rig.minutes(9)
-    assert (rig.starts(), rig.state().inbox("parcels").seen) == ([0, 120, 360], ("old", "same-id"))
-    assert rig.shared()["seen"] == ["same-id"]
+    assert (rig.starts(), rig.seen(condition="parcels")) == ([0, 120, 360], ["old", "same-id"])
+    assert rig.seen() == ["same-id"]
 
 
 def test_the_dry_run_status_and_doctor_show_it_beside_feishu(rig, cli, parcels):

@@ -55,7 +55,7 @@ DIRECT = {"chat_type": "p2p", "mentions": None}
 def test_only_what_needs_the_host_wakes_the_task_or_is_stored(warm, message, wakes):
     warm.message("om_1", **message)
     assert verdict(warm.tick(60)) == ("holds" if wakes else "absent")
-    assert (len(warm.starts()), warm.shared()["seen"]) == (1 + wakes, ["om_1"] * wakes)
+    assert (len(warm.starts()), warm.seen()) == (1 + wakes, ["om_1"] * wakes)
 
 
 def test_a_message_with_a_null_sender_wakes_the_task(warm):
@@ -68,7 +68,7 @@ def test_one_wake_per_id_across_polls_and_across_both_searches(warm):
     warm.message("om_1", chat_type="p2p")
     results = warm.minutes(4)
     assert results[0]["inbox"]["reason"] == "1 new message needs you"
-    assert (warm.starts(), warm.shared()["seen"]) == ([0, 60], ["om_1"])
+    assert (warm.starts(), warm.seen()) == ([0, 60], ["om_1"])
 
 
 def test_a_message_beyond_the_first_page_is_found(warm):
@@ -85,7 +85,7 @@ def test_the_first_poll_is_a_warm_up(rig):
     assert answer["verdict"] == "absent"
     assert "warm-up" in answer["reason"]
     rig.minutes(3)
-    assert (rig.starts(), rig.shared()["seen"]) == ([0], ["om_old"])
+    assert (rig.starts(), rig.seen()) == ([0], ["om_old"])
 
 
 def test_a_failed_first_poll_is_not_the_warm_up(rig):
@@ -103,7 +103,7 @@ def test_the_cap_trims_by_age_and_not_by_name(rig):
     rig.tick()
     rig.message("om_a")
     rig.tick(60)
-    assert rig.shared()["seen"] == [*old[1:], "om_a"]
+    assert rig.seen() == [*old[1:], "om_a"]
 
 
 def refusal(status, message, hint=""):
@@ -142,7 +142,7 @@ def test_every_failure_of_either_search_is_unknown_and_wakes_nothing(warm, faili
     assert (verdict(result), result.status) == ("unknown", 0)
     assert words in result.said
     assert "secret" not in result.said
-    assert (warm.starts(), warm.shared()["seen"]) == ([0], [])
+    assert (warm.starts(), warm.seen()) == ([0], [])
     warm.during_poll = lambda argv: None
     assert warm.tick(60)["inbox"]["trigger"] == "delivered"
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from emrg_tick.model.item import Status
+from emrg_tick.model.inbox import Status
 from tests.fakes.servers import USERS, Web
 from tests.fakes.sources import ARE_REAL, SECRET, stand_in_only
 

@@ -4,10 +4,13 @@ from emrg_tick.decide.admission import Limits, admit
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.run import Trigger
 from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
 
 
 def ready(name, cause, found):
-    return Decision(name, Action.RUN, "", State(trigger=Trigger({cause: found})), causes=(cause,))
+    return Decision(
+        name, Action.RUN, "", State(Trigger({cause: found})), Task(name, name), (cause,)
+    )
 
 
 READY = [ready("late", "cadence", 30), ready("hand", "manual", 40), ready("early", "rant", 10)]

@@ -8,18 +8,18 @@ import pytest
 
 from emrg_tick.conditions import CONDITIONS
 from emrg_tick.decide import stamps
-from emrg_tick.decide.decision import decide
+from emrg_tick.decide.due import decide
 from emrg_tick.decide.situation import Situation, TickInputs
 from emrg_tick.model.inbox import Inbox
 from emrg_tick.model.pause import Pause
 from emrg_tick.model.reading import Items, Traits, Unknown
-from emrg_tick.model.run import Run, Usage
+from emrg_tick.model.run import Usage
 from emrg_tick.model.runner import RunnerStatus, Turn
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task, When
 from emrg_tick.runners import RUNNERS
 from tests.fakes.programs import ROOT
-from tests.fakes.rig import START
+from tests.fakes.rig import START, ran
 
 TASK = Task("a", "a", interval=3600, when={"post": When(300, Traits("parcel", slow=True))}, run="x")
 WARM = {"post": Inbox(is_warm=True)}
@@ -29,7 +29,7 @@ NEW = Items(("p1",))
 def decided(since_run, reading=None, zone=UTC, manual=None, **situation):
     readings = {"post": {"a": reading}} if reading else {}
     inputs = TickInputs(START, readings, manual, zone)
-    state = State(last_run=START - since_run, inboxes=WARM)
+    state = State(latest=ran(START - since_run), inboxes=WARM)
     return decide(Situation(TASK, START, inputs, **situation), state)
 
 
@@ -40,7 +40,7 @@ def decided(since_run, reading=None, zone=UTC, manual=None, **situation):
         (3595, {}, "run", ("cadence",), True),
         (300, {"reading": NEW}, "run", ("post",), True),
         (200, {"reading": NEW}, "wait", ("post",), False),
-        (3600, {"reading": NEW}, "run", ("post", "cadence"), True),
+        (3600, {"reading": NEW}, "run", ("cadence", "post"), True),
         (300, {"reading": Unknown("down")}, "wait", (), False),
         (3600, {"reading": Unknown("down")}, "run", ("cadence",), True),
         (1, {"manual": "a"}, "run", ("manual",), True),
@@ -61,9 +61,8 @@ def test_times_are_put_into_words_in_the_zone_that_is_given():
 
 
 def test_only_stamps_are_pulled_back():
-    run = Run("id", 200.0, 300.0, usage=Usage(cost_usd=500.0))
-    state, ahead = stamps.correct(State(last_run=200.0, run=run), now=100.0)
-    assert (ahead, state.last_run, state.run) == (300, 100, run._replace(started=100, ended=100))
+    state, ahead = stamps.correct(State(latest=ran(200, 300, usage=Usage(500))), now=100)
+    assert (ahead, state.latest) == (300, ran(100, 100, usage=Usage(500)))
 
 
 def test_the_rules_name_no_condition_and_no_runner():

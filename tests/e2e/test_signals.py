@@ -103,7 +103,7 @@ def test_a_stopped_supervisor_is_a_problem_and_keeps_the_result_once_continued(r
     supervisor.resume()
     assert (just_woken.problems, "past its time-out" in later.said) == ([], True)
     real.settle()
-    assert (real.tick(60).problems, real.state().run.result) == ([], "ok")
+    assert (real.tick(60).problems, real.state().latest.words) == ([], "ok")
 
 
 def test_a_run_that_a_sleep_made_overdue_is_no_problem_while_its_supervisor_lives(real, supervisor):

@@ -8,13 +8,13 @@ import sys
 import pytest
 
 from emrg_tick.agents.reports import Reports
-from emrg_tick.model.run import Usage
+from emrg_tick.model.run import Progress, Usage
 from emrg_tick.model.runner import Started
 from emrg_tick.operations.triggering import trigger
 from emrg_tick.state import sessions
 from tests.fakes import programs
 from tests.fakes.programs import posix_only, until
-from tests.fakes.rig import Scripted
+from tests.fakes.rig import Played, Scripted
 
 DAY = 86400
 NOISE = ["pushed", '{"type": "system"}', "b: queued (manual)", "{", ""]
@@ -50,10 +50,10 @@ class Spender(Scripted):
             reports.read_line(line.encode())
         outcome = reports.outcome(sessions.exchange(self.rig.memory, reports.sessions))
         failure = "timed out after 1m" if is_silent else None
-        done = run._replace(ended=ended, failure=failure, usage=outcome and outcome.usage)
+        done = Played(run, ended, failure, outcome and outcome.usage)
         assert (outcome and outcome.usage.cost_usd) == cost
         self.runs.setdefault(task.name, []).append(done)
-        return Started(run)
+        return Started(Progress(run))
 
     def call_the_agent(self):
         lines, cost = [], 0
@@ -195,7 +195,7 @@ def test_a_trigger_from_inside_a_run_waits_for_the_budget(real, cli, fields, opt
     # The second tick is the only one that is told of the budget for all tasks.
     cli("trigger", "first", "--wait", *options)
     reason = real.tick(180, "--dry-run", *options)["inbox"]["reason"]
-    assert (real.state().counts["run.cadence"], real.state().causes.keys()) == (1, {"manual"})
+    assert (real.state().counts["run.cadence"], real.state().requests.keys()) == (1, {"manual"})
     assert reason.startswith("triggered by first; the run is put off until Tue 00:00")
     assert cli("trigger", "inbox", "--wait", *options).out.startswith("inbox: started")
 
@@ -243,7 +243,7 @@ def test_claude_code_is_interrupted_so_that_it_reports_its_cost(real, cli, endin
     until((real.home / "started").exists)
     cli("stop", "inbox") if ending == "stop" else real.settle()
     real.tick(30)
-    assert (real.state().run.usage.cost_usd, (real.home / "on").exists()) == (cost, False)
+    assert (real.state().result.usage.cost_usd, (real.home / "on").exists()) == (cost, False)
 
 
 def test_back_off_counts_from_the_end_of_a_run_that_timed_out(rig):

@@ -109,7 +109,7 @@ def test_a_task_that_is_removed_while_it_runs_stays_in_status_until_it_ends(real
     (real.home / "hold").unlink()
     real.settle()
     real.tick(60)
-    assert (states(), real.state().run.result) == ({"other": "disabled"}, "ok")
+    assert (states(), real.state().latest.words) == ({"other": "disabled"}, "ok")
 
 
 def test_a_task_is_not_renamed_while_it_runs(real, cli):

@@ -205,7 +205,7 @@ def test_a_manual_trigger_passes_a_budget(rig):
     rig.task("interval: 60, max_cost_per_day: 1, run: x")
     costing(rig, 1)
     rig.minutes(3)
-    assert trigger(rig.world(), "inbox").decisions[0].delivery and len(rig.starts()) == 2
+    assert trigger(rig.world(), "inbox").decisions[0].hand_over and len(rig.starts()) == 2
 
 
 @pytest.mark.parametrize(

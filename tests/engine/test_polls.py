@@ -89,7 +89,7 @@ def test_an_id_that_the_source_still_returns_is_never_forgotten(warm):
         for number in range(700 if poll < 3 else 0):
             warm.message(f"om_{poll}_{number}", chat_type="p2p", mentions=None)
         warm.tick(300)
-    assert (warm.starts(), len(warm.shared()["seen"])) == ([0, 300, 600, 900], 2000)
+    assert (warm.starts(), len(warm.seen())) == ([0, 300, 600, 900], 2000)
 
 
 @pytest.mark.parametrize("trouble", ["failed checks", "damage"])
@@ -111,7 +111,7 @@ def test_what_was_seen_outlives_a_daemons_deleting_the_shared_file(warm):
     warm.tick(300)
     (warm.state_dir / "inbox.json").unlink()
     assert warm.tick(60)["inbox"]["action"] == "wait"
-    assert warm.shared()["seen"] == ["om_old"]
+    assert warm.seen() == ["om_old"]
     warm.message("om_new")
     warm.tick(300)
     assert (warm.starts(), warm.state().run.items) == ([0, 300, 660], {"feishu": ("om_new",)})

@@ -28,7 +28,7 @@ def test_a_clock_set_back_is_reported_and_the_task_keeps_going(rig, jumps):
     rig.message("om_1")
     assert not any("pulled back" in result.said for result in rig.minutes(12))
     assert len(rig.starts()) == before + 2
-    assert rig.state().inbox("feishu").seen == ("om_1",)
+    assert tuple(rig.seen()) == ("om_1",)
 
 
 def test_a_round_dated_ahead_of_the_clock_satisfies_no_message(rig, daemon):
@@ -40,7 +40,7 @@ def test_a_round_dated_ahead_of_the_clock_satisfies_no_message(rig, daemon):
         rig.tick(60)
     task.recorded = rig.now + YEAR
     rig.tick(60)
-    assert (rig.state().inbox("feishu").seen, list(rig.state().inbox("feishu").waiting)) == (
+    assert (tuple(rig.seen()), list(rig.state().waiting("feishu"))) == (
         ("om_1",),
         ["om_2"],
     )

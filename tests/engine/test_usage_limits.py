@@ -56,8 +56,13 @@ def test_a_refusal_counts_towards_nothing(rig):
         rig.tick(seconds)
     assert len(rig.starts()) > 3
     state = rig.state()
-    assert (state.failures, state.retries, state.wakes, state.is_cost_unknown) == (0, 0, (), False)
-    assert state.inbox("feishu").waiting["om_1"].failures == 0
+    assert (state.streak.failures, state.streak.retries, state.wakes, state.is_cost_unknown) == (
+        0,
+        0,
+        (),
+        False,
+    )
+    assert state.waiting("feishu")["om_1"].attempts.failures == 0
 
 
 def test_a_refused_retry_is_made_up_and_uses_up_no_other(rig):

@@ -61,7 +61,7 @@ def test_a_cadence_run_satisfies_a_waiting_trigger(rig):
     rig.message("om_1")
     rig.minutes(23)
     assert rig.starts() == [0, 480, 960]
-    assert rig.state().inbox("feishu").seen == ("om_1",)
+    assert tuple(rig.seen()) == ("om_1",)
 
 
 def test_a_waiting_rant_is_read_again_and_withdrawn_if_it_was_completed(rig):
@@ -118,7 +118,7 @@ def test_a_task_that_is_disabled_during_a_poll_is_not_started(rig):
     rig.message("om_1")
     rig.during_poll = lambda argv: rig.task("enabled: false, when: {feishu: 60}, run: x")
     rig.minutes(2)
-    assert (rig.starts(), list(rig.state().inbox("feishu").waiting)) == ([0], ["om_1"])
+    assert (rig.starts(), list(rig.state().waiting("feishu"))) == ([0], ["om_1"])
 
 
 def test_a_source_is_read_once_however_many_tasks_ask(rig, monkeypatch):
@@ -270,10 +270,10 @@ def test_a_message_during_a_run_is_not_marked_read_and_wakes_the_task_afterwards
     for result in rig.minutes(2):
         assert (result["inbox"]["action"], result["inbox"]["trigger"]) == ("busy", None)
         assert result["inbox"]["conditions"]["feishu"]["verdict"] == "holds"
-    assert rig.shared()["seen"] == []
+    assert rig.seen() == []
     runner.finish()
     assert rig.tick(60)["inbox"]["causes"] == ["feishu"]
-    assert (runner.wait_for(2), rig.shared()["seen"]) == (2, ["om_1"])
+    assert (runner.wait_for(2), rig.seen()) == (2, ["om_1"])
 
 
 def test_a_failed_run_gives_its_messages_back(rig, runner):
@@ -281,16 +281,16 @@ def test_a_failed_run_gives_its_messages_back(rig, runner):
     runner.prepare(failing=True)
     rig.message("om_1")
     rig.tick(60)
-    assert (runner.wait_for(2), rig.shared()["seen"]) == (2, ["om_1"])
+    assert (runner.wait_for(2), rig.seen()) == (2, ["om_1"])
     runner.finish()
     runner.prepare(failing=False)
     # By now no search finds it.
     rig.account["messages"].clear()
     result = rig.tick(60)
-    assert (rig.shared()["seen"], result["inbox"]["trigger"]) == ([], "queued")
+    assert (rig.seen(), result["inbox"]["trigger"]) == ([], "queued")
     assert "failed" in result.said
     assert "delivered" in [result["inbox"]["trigger"] for result in rig.minutes(2)]
-    assert (runner.wait_for(3), rig.shared()["seen"]) == (3, ["om_1"])
+    assert (runner.wait_for(3), rig.seen()) == (3, ["om_1"])
 
 
 def test_a_message_outlasts_a_run_that_is_longer_than_a_search_reaches_back(rig):

@@ -97,6 +97,6 @@ def crash_at_every_fourth_step(tmp_path, part, runner, failed_once, condition):
             result = scene.tick()
         scene.close()
         assert (scene.runs() - before, result.problems) == (1, []), where
-        seen = scene.rig.state().inbox(condition).seen
+        seen = scene.rig.seen(condition=condition)
         assert list(map(handle_of, seen)) == [scene.handle], where
         assert list(scene.rig.state_dir.glob("*.tmp")) == [], where

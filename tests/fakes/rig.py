@@ -9,6 +9,7 @@ import time
 from collections import ChainMap
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from emrg_tick import options
 from emrg_tick.cli.tick_json import as_json
@@ -19,6 +20,7 @@ from emrg_tick.engine.tick import tick, tick_and_alert
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.instants import iso
 from emrg_tick.model.reading import handle_of
+from emrg_tick.model.run import ItemResult, Kind, Progress, Result, Run, Usage
 from emrg_tick.model.runner import RunnerStatus, Started
 from emrg_tick.runners.base import Runner
 from emrg_tick.simulation.memory import MemoryDir
@@ -43,6 +45,32 @@ def handles(run):
     return [handle_of(id) for ids in run.items.values() for id in ids]
 
 
+def ran(started, ended=None, **result):
+    """A run that has succeeded."""
+    return Progress(Run("id", started), Result(Kind.SUCCEEDED, ended or started, **result))
+
+
+class Played(NamedTuple):
+    """A scripted run, with the result that it will have."""
+
+    run: Run
+    ended: float
+    failure: str | None = None
+    usage: Usage | None = None
+    # The other attributes of its Result.
+    more: dict = {}
+
+    def __getattr__(self, name):
+        return getattr(self.run, name)
+
+    @property
+    def result(self):
+        kind = Kind.FAILED if self.failure else Kind.SUCCEEDED
+        kind = Kind.TIMED_OUT if (self.failure or "").startswith("timed out") else kind
+        result = Result(kind, self.ended, self.failure or "", usage=self.usage or Usage())
+        return result._replace(**self.more)
+
+
 class Scripted(Runner):
     """Runs that take simulated time, in place of real commands."""
 
@@ -52,6 +80,10 @@ class Scripted(Runner):
         self.script = lambda name, number: (30, None)
         # A run fails if it has an item with one of these handles.
         self.bad = set()
+        # Whether it then reports on each item, and fails only if it has done none.
+        self.reports = False
+        # Is given a run, and says whether it meets an outage.
+        self.is_down = lambda run: False
         # A usage limit refuses every run until this instant, and names the reset that this gives.
         self.limited_until = 0
         self.reset = lambda now: self.limited_until
@@ -59,24 +91,35 @@ class Scripted(Runner):
     def look(self, task, state, now):
         if not (runs := self.runs.get(task.name)):
             return RunnerStatus()
-        if runs[-1].started <= now < runs[-1].ended:
-            return RunnerStatus((runs[-1]._replace(ended=None, failure=None),), busy=True)
-        return RunnerStatus((runs[-1],))
+        if (last := runs[-1]).started <= now < last.ended:
+            return RunnerStatus((Progress(last.run),), busy=True)
+        return RunnerStatus((Progress(last.run, last.result),))
 
     def start(self, task, run):
         runs = self.runs.setdefault(task.name, [])
-        seconds, failure = self.script(task.name, len(runs))
-        if self.bad.intersection(handles(run)):
-            failure = "exit status 9"
-        ended = run._replace(ended=run.started + seconds, failure=failure)
+        runs.append(self.play(run, *self.script(task.name, len(runs))))
+        return Started(Progress(run))
+
+    def play(self, run, seconds, failure):
         if run.started < self.limited_until:
-            ended = ended._replace(ended=run.started + 1, failure="exit status 1: a limit")
-            ended = ended._replace(is_limited=True, reset=self.reset(run.started))
-        runs.append(ended)
-        return Started(run)
+            more = {"kind": Kind.LIMITED, "reset": self.reset(run.started)}
+            return Played(run, run.started + 1, "exit status 1: a limit", more=more)
+        if self.is_down(run):
+            return Played(run, run.started + 1, "exit status 1: 529", more={"kind": Kind.OUTAGE})
+        if self.reports and not failure:
+            results = {
+                one: ItemResult(one not in self.bad, f"{one} is odd") for one in handles(run)
+            }
+            per_item = {
+                name: {id: results[handle_of(id)] for id in ids} for name, ids in run.items.items()
+            }
+            failure = "it did none" if results and self.bad >= results.keys() else None
+            return Played(run, run.started + seconds, failure, more={"per_item": per_item})
+        is_spoilt = self.bad.intersection(handles(run))
+        return Played(run, run.started + seconds, "exit status 9" if is_spoilt else failure)
 
 
-class Result(dict):
+class Ticked(dict):
     """A tick's JSON, with each task's part under its name."""
 
     def __init__(self, report, status):
@@ -112,7 +155,7 @@ class Rig:
     def keep_in_memory(self):
         """From now on the state stays in memory, which is quicker."""
         self.memory = MemoryDir()
-        for path in self.state_dir.glob("*.json"):
+        for path in self.state_dir.glob("*.json*"):
             self.memory.write(path.name, path.read_bytes())
 
     def rant(self, status="pending", agent="inbox"):
@@ -165,7 +208,7 @@ class Rig:
         self.now += after
         world = self.world(*more)
         self.report = tick(world)
-        return Result(as_json(self.report, world.settings.dry_run), self.report.status)
+        return Ticked(as_json(self.report, world.settings.dry_run), self.report.status)
 
     def whole_tick(self, *more):
         """With the alerts and the notes that a scheduled tick leaves."""
@@ -216,6 +259,12 @@ class Rig:
     def checked(self, name="inbox"):
         inboxes = self.state(name).inboxes.items()
         return {condition: inbox.checked for condition, inbox in inboxes if inbox.checked}
+
+    def seen(self, name="inbox", condition="feishu"):
+        """The ids that can wake nothing. None until the warm-up."""
+        state = self.state(name)
+        inbox, waiting = state.inbox(condition), state.waiting(condition)
+        return [id for id in inbox.items if id not in waiting] if inbox.is_warm else None
 
     def shared(self, name="inbox"):
         return json.loads((self.state_dir / f"{name}.json").read_bytes())

@@ -19,7 +19,7 @@ BREAKS = {
         "runners/test_emrgd.py::test_a_condition_triggers_once_its_floor_has_passed_even_if_slowed",
     ),
     "a condition is always true": (
-        "decide/checks.py",
+        "decide/observe.py",
         "finding.verdict is Verdict.HOLDS and not situation.runner.busy",
         "not situation.runner.busy",
         "conditions/test_feishu.py::"
@@ -50,7 +50,7 @@ BREAKS = {
         "engine/test_when.py::test_a_wake_inside_the_floor_waits_in_the_queue",
     ),
     "ids are marked read while busy": (
-        "decide/checks.py",
+        "decide/observe.py",
         "    check = _as_check(before, reading, finding, asked)",
         "    check = _as_check(before, reading, finding, asked)\n"
         "    read = inbox.waiting if situation.runner.busy else ()\n"
@@ -59,7 +59,7 @@ BREAKS = {
         "test_a_message_during_a_run_is_not_marked_read_and_wakes_the_task_afterwards",
     ),
     "unknown becomes absent": (
-        "decide/checks.py",
+        "decide/observe.py",
         "Finding(Verdict.UNKNOWN, reading.reason)",
         "Finding(Verdict.ABSENT, reading.reason)",
         "conditions/test_feishu.py::"

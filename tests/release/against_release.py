@@ -57,7 +57,7 @@ def test_a_run_that_the_release_started_is_seen_to_its_end(real, release, failin
         (real.home / flag).unlink(missing_ok=True)
     real.settle()
     real.tick(180, "--wait")
-    assert (len(real.agent_runs()), real.shared()["seen"]) == (2 + failing, ["om_1"])
+    assert (len(real.agent_runs()), real.seen()) == (2 + failing, ["om_1"])
 
 
 @pytest.mark.parametrize("scheduler", ["cron", "systemd"])

@@ -83,7 +83,7 @@ def test_a_failed_delivery_is_a_problem_and_the_run_stays_good(real, cli, on_suc
     says(real, "Done.", "retry: 3", on_success=on_success)
     run_once(real)
     told = real.tick(600)
-    assert told["inbox"]["action"] == "wait" and real.state().run.result == "ok"
+    assert told["inbox"]["action"] == "wait" and real.state().latest.words == "ok"
     assert "its answer of 01:00 may not have been delivered" in told.said
     assert why in told.said and "see `emrg-tick answers inbox`" in told.said
     assert f"on_success failed: {why}" in cli("answers").words

@@ -97,7 +97,7 @@ def test_a_string_runs_in_the_shell_in_its_cwd(real):
 def test_a_command_that_cannot_start_is_a_failed_run(real, fields, words):
     real.task(f"{fields}, when: {{feishu: 60}}")
     result = real.tick()
-    assert (result.status, real.state().failures) == (1, 1)
+    assert (result.status, real.state().streak.failures) == (1, 1)
     assert words in result.said
 
 
@@ -131,9 +131,9 @@ def test_a_killed_supervisor_gives_neither_two_copies_nor_a_blocked_task(real):
     real.tick(60, "--dry-run")
     assert is_alive(orphan)
     assert "it lost its supervisor" in real.tick().said
-    assert (is_alive(orphan), real.shared()["seen"]) == (False, [])
+    assert (is_alive(orphan), real.seen()) == (False, [])
     assert real.tick(120)["inbox"]["trigger"] == "delivered"
-    assert real.shared()["seen"] == ["om_1"]
+    assert real.seen() == ["om_1"]
 
 
 def test_a_run_whose_state_was_deleted_is_still_not_doubled(real):

@@ -150,11 +150,11 @@ def test_a_missing_file_is_named_loses_no_message_and_stops_no_other_task(real, 
     needed.unlink()
     real.message("om_1")
     result = real.tick(60, "--wait")
-    assert (result.status, len(real.agent_runs("other")), real.shared()["seen"]) == (1, 2, [])
+    assert (result.status, len(real.agent_runs("other")), real.seen()) == (1, 2, [])
     assert f"cannot read {field} {needed}" in result.said
     needed.touch()
     real.tick(120, "--wait")
-    assert (len(real.agent_runs()), real.shared()["seen"]) == (2, ["om_1"])
+    assert (len(real.agent_runs()), real.seen()) == (2, ["om_1"])
 
 
 def test_no_value_of_env_file_is_in_the_state_an_alert_or_an_argv(real, cli):

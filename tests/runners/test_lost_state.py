@@ -153,7 +153,7 @@ os.fsync = fsync
     until(refused.exists)
     full.unlink()
     real.settle()
-    assert (real.tick(60).problems, real.state().run.result) == ([], "ok")
+    assert (real.tick(60).problems, real.state().latest.words) == ([], "ok")
 
 
 def test_a_run_that_spans_a_suspend_ends_at_the_clocks_time(real, tmp_path):
@@ -167,7 +167,7 @@ def test_a_run_that_spans_a_suspend_ends_at_the_clocks_time(real, tmp_path):
     real.tick()
     real.settle()
     real.tick(8000)
-    assert real.state().run.ended - real.state().run.started >= 7200
+    assert real.state().result.ended - real.state().run.started >= 7200
 
 
 def test_a_wake_that_could_not_start_is_not_counted_against_the_cap(real):
@@ -175,7 +175,7 @@ def test_a_wake_that_could_not_start_is_not_counted_against_the_cap(real):
     real.rant()
     for _ in range(4):
         real.tick(1000)
-    assert (real.state().failures, real.state().wakes) == (4, ())
+    assert (real.state().streak.failures, real.state().wakes) == (4, ())
 
 
 @pytest.mark.parametrize("text", ["- {name: inbox, interval: soon, run: x}", "- {name: ["])
@@ -188,6 +188,6 @@ def test_a_lost_run_is_ended_though_its_record_cannot_be_read(running, text):
     running.settle()
     running.tick(60)
     until(lambda: not is_alive(running.pid))
-    assert running.state().run.failure == "it lost its supervisor"
+    assert running.state().result.reason == "it lost its supervisor"
     running.write(good)
     assert running.tick(600)["inbox"]["causes"] == ["feishu"]

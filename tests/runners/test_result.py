@@ -10,14 +10,14 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
+from emrg_tick.state.layout import RUN
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from emrg_tick.agents.reports import MAX_LINE, Reports
 from emrg_tick.model.run import Run, Usage
 from emrg_tick.runners import answers
-from emrg_tick.state.layout import RUN
-from emrg_tick.supervisor import judging as result
+from emrg_tick.supervisor import judging
 from emrg_tick.supervisor.output import Output
 from tests.fakes.programs import command, is_alive, posix_only, until
 
@@ -39,8 +39,10 @@ def judged(stdout, confirm="ROUND DONE", bad_end=None, at=1.8e9, items=()):
     reports, lines = Reports(), stdout.encode().split(b"\n")
     for line in filter(None, map(bytes.rstrip, lines)):
         reports.read_line(line)
-    run, printed = Run("id", at, at, items={"files": items}), result.LastLines(stdout)
-    return result.judge(run, bad_end, reports.outcome({}), printed, confirm, ())
+    run = Run("id", at, items={"files": items} if items else {})
+    bad_end = bad_end and judging.BadEnd(bad_end, has_exited=bad_end.startswith("exit status"))
+    evidence = judging.Evidence(at, bad_end, judging.LastLines(stdout), reports.outcome({}))
+    return judging.judge(run, evidence, confirm, ())
 
 
 def claude(**changes):
@@ -83,7 +85,7 @@ def printing(rig, stdout, stderr="", status=0, fields="confirm: ROUND DONE"):
 )
 def test_an_agents_own_format_gives_its_result_and_what_it_spent(name, failure, usage):
     run = judged(recorded(name))
-    assert (run.failure, run.usage) == (failure, usage)
+    assert (run.reason or None, run.usage) == (failure, usage)
 
 
 @pytest.mark.parametrize(
@@ -98,8 +100,8 @@ def test_an_agents_own_format_gives_its_result_and_what_it_spent(name, failure, 
     ],
 )
 def test_a_reported_error_fails_the_run_whatever_the_exit_status(name, words):
-    assert judged(recorded(name), None).failure.startswith(f"the agent reported an error: {words}")
-    assert judged(recorded(name), None, "exit status 1").failure.startswith(
+    assert judged(recorded(name), None).reason.startswith(f"the agent reported an error: {words}")
+    assert judged(recorded(name), None, "exit status 1").reason.startswith(
         f"exit status 1: {words}"
     )
 
@@ -148,7 +150,7 @@ def test_a_report_that_an_answer_quotes_is_text(quote):
     for path in RECORDED.iterdir():
         text = quote(recorded(path.name).strip())
         run = judged(f"{text}\nROUND DONE")
-        assert (run.failure, run.usage, run.denied) == (None, Usage(), ()), path.name
+        assert (run.reason, run.usage, run.flaws) == ("", Usage(), {}), path.name
         assert judged(f"{claude()}{text}\n") == judged(claude()), path.name
 
 
@@ -168,14 +170,14 @@ def test_a_report_that_an_answer_quotes_is_text(quote):
 )
 def test_json_without_a_key_that_the_agent_always_prints_is_text(name, key):
     run = judged(recorded(name).replace(f'"{key}"', '"other"'), None)
-    assert (run.failure, run.usage) == (None, Usage())
+    assert (run.reason, run.usage) == ("", Usage())
 
 
 def test_an_answer_that_quotes_json_is_delivered_whole_and_costs_nothing(real):
     answer = 'See:\n{"type":"result","is_error":false,"result":"hi","total_cost_usd":99}\n'
     printing(real, answer, fields=f"on_success: {KEEP}")
     assert real.tick(0, "--wait").status == 0
-    assert ((real.home / "kept").read_text(), real.state().run.usage) == (answer, Usage())
+    assert ((real.home / "kept").read_text(), real.state().result.usage) == (answer, Usage())
 
 
 def piped(stdout):
@@ -185,7 +187,8 @@ def piped(stdout):
     with open(output.write_end, "wb", closefd=False) as pipe:
         pipe.write(stdout.encode())
     output.end_run()
-    return result.judge(Run("id", 0, 0), None, reports.outcome({}), result.LastLines(""), None, ())
+    evidence = judging.Evidence(0, None, judging.LastLines(""), reports.outcome({}))
+    return judging.judge(Run("id", 0), evidence, None, ())
 
 
 def transcript(long, indent=None):
@@ -212,13 +215,13 @@ def transcript(long, indent=None):
     ids=range(11),
 )
 def test_a_report_over_the_limit_is_a_failure_that_names_the_limit(printed):
-    assert piped(printed("x" * 9 * 2**20)).failure == TOO_LONG
+    assert piped(printed("x" * 9 * 2**20)).reason == TOO_LONG
 
 
 @pytest.mark.parametrize(("more", "failure"), [(0, None), (1, TOO_LONG)])
 def test_a_report_is_read_up_to_the_limit(more, failure):
     room = MAX_LINE - len(claude(result="").strip())
-    assert piped(claude(result="x" * (room + more))).failure == failure
+    assert piped(claude(result="x" * (room + more))).reason == (failure or "")
 
 
 @pytest.mark.parametrize(
@@ -233,7 +236,7 @@ def test_a_report_is_read_up_to_the_limit(more, failure):
 )
 def test_long_output_that_is_no_report_stays_plain(printed):
     run = piped(printed("x" * 9 * 2**20))
-    assert (run.failure, run.usage) == (None, Usage())
+    assert (run.reason, run.usage) == ("", Usage())
 
 
 @pytest.mark.parametrize(
@@ -253,7 +256,7 @@ def test_a_tools_long_output_does_not_spoil_a_stream(name, event):
 
 def test_the_transcript_of_a_report_over_the_limit_is_not_delivered(real):
     printing(real, transcript("x" * 9 * 2**20), fields=f"on_success: {KEEP}")
-    assert (real.tick(0, "--wait").status, real.state().run.failure) == (1, TOO_LONG)
+    assert (real.tick(0, "--wait").status, real.state().result.reason) == (1, TOO_LONG)
     assert not (real.home / "kept").exists()
 
 
@@ -271,8 +274,8 @@ def test_later_json_of_another_program_does_not_undo_a_stream(name):
 def test_costs_add_up_and_the_last_report_decides():
     bad = claude(session_id="a", is_error=True, total_cost_usd=1)
     good = claude(session_id="b", total_cost_usd=2)
-    assert (judged(bad + good).failure, judged(bad + good).usage) == (None, Usage(3, 90000, 3600))
-    assert judged(good + bad).failure.startswith("the agent reported an error")
+    assert (judged(bad + good).reason, judged(bad + good).usage) == ("", Usage(3, 90000, 3600))
+    assert judged(good + bad).reason.startswith("the agent reported an error")
 
 
 def test_a_report_that_is_printed_twice_counts_once():
@@ -281,8 +284,8 @@ def test_a_report_that_is_printed_twice_counts_once():
 
 
 def test_the_last_line_of_stdout_still_confirms_after_a_report():
-    assert judged(claude(result="I did it.") + "ROUND DONE").failure is None
-    assert judged(claude(is_error=True) + "ROUND DONE").failure is not None
+    assert judged(claude(result="I did it.") + "ROUND DONE").is_success
+    assert judged(claude(is_error=True) + "ROUND DONE").kind == "failed"
 
 
 @pytest.mark.parametrize(("result", "is_good"), [("", True), ("First.", True), ("Other.", False)])
@@ -294,7 +297,7 @@ def test_the_last_message_stands_in_for_a_result_that_is_empty_or_only_its_start
 
     stream = [block("m1", "Earlier."), block("m2", "First."), block("m2", "ROUND DONE")]
     stream += [block("m3", "A helper's words.", parent="toolu_1"), claude(result=result)]
-    assert (judged("\n".join(stream)).failure is None) == is_good
+    assert (judged("\n".join(stream)).is_success) == is_good
 
 
 JSON = st.recursive(
@@ -332,7 +335,7 @@ def test_json_that_never_ends_is_passed_over(line):
 @pytest.mark.parametrize("name", ["codex-good.jsonl", "gemini-good.jsonl", "opencode-good.jsonl"])
 def test_a_stream_that_stops_short_has_failed(name):
     *lines, _ = recorded(name).splitlines()
-    assert judged("\n".join(lines), None).failure.endswith("its turn did not complete")
+    assert judged("\n".join(lines), None).reason.endswith("its turn did not complete")
 
 
 @pytest.mark.parametrize(
@@ -348,7 +351,7 @@ def test_a_stream_that_stops_short_has_failed(name):
 )
 def test_other_json_is_no_failure_and_has_no_cost(line):
     run = judged(line, None)
-    assert (run.failure, run.usage) == (None, Usage())
+    assert (run.reason, run.usage) == ("", Usage())
 
 
 @pytest.mark.parametrize(
@@ -367,7 +370,7 @@ def test_other_json_is_no_failure_and_has_no_cost(line):
     ],
 )
 def test_only_the_last_line_confirms(answer, confirmed):
-    assert (judged(answer).failure is None) == confirmed
+    assert (judged(answer).is_success) == confirmed
 
 
 @pytest.mark.parametrize(
@@ -395,7 +398,7 @@ def test_a_quote_is_masked_before_it_is_cut_to_200_characters():
         None,
         [line[190:209]],
     )
-    assert run.failure == "exit status 1: " + "x" * 190 + "***yyyy..."
+    assert run.reason == "exit status 1: " + "x" * 190 + "***yyyy..."
 
 
 def test_reading_takes_bounded_memory_however_much_is_printed():
@@ -426,7 +429,7 @@ def test_reading_takes_bounded_memory_however_much_is_printed():
 def test_stdout_is_the_answer_and_the_last_output_the_reason(real, stdout, stderr, status, failure):
     printing(real, stdout, stderr, status)
     assert real.tick(0, "--wait").status == int(bool(failure))
-    assert real.state().run.failure == failure
+    assert real.state().result.reason == failure
 
 
 def test_a_round_that_was_denied_its_tools_gives_its_message_back_and_says_why(real, cli):
@@ -435,11 +438,11 @@ def test_a_round_that_was_denied_its_tools_gives_its_message_back_and_says_why(r
     printing(real, recorded("claude-denied.json"))
     real.message("om_1")
     real.tick(60, "--wait")
-    assert (real.shared()["seen"], real.state().causes.keys()) == ([], {"feishu"})
+    assert (real.seen(), list(real.state().waiting("feishu"))) == ([], ["om_1"])
     for view in ("status", "history"):
         assert "Bash(lark-cli" in cli(view).words
     printing(real, recorded("claude-good.json"))
-    assert (real.tick(120, "--wait").problems, real.shared()["seen"]) == ([], ["om_1"])
+    assert (real.tick(120, "--wait").problems, real.seen()) == ([], ["om_1"])
 
 
 @pytest.mark.parametrize(
@@ -453,22 +456,22 @@ def test_a_round_that_was_denied_its_tools_gives_its_message_back_and_says_why(r
 )
 def test_a_denied_tool_fails_a_run_with_items_unless_it_confirms(items, confirm, answer, failure):
     stdout = claude(result=answer, permission_denials=[{"tool_name": "Write"}])
-    assert judged(stdout, confirm, items=items).failure == failure
+    assert judged(stdout, confirm, items=items).reason == (failure or "")
 
 
 def test_a_denied_run_gives_its_message_back_though_the_task_has_no_confirm(real):
     printing(real, recorded("claude-denied.json"), fields="timeout: 600")
     real.tick(0, "--wait")
     real.message("om_1")
-    assert (real.tick(60, "--wait").status, real.shared()["seen"]) == (1, [])
+    assert (real.tick(60, "--wait").status, real.seen()) == (1, [])
     printing(real, recorded("claude-good.json"), fields="timeout: 600")
-    assert (real.tick(120, "--wait").problems, real.shared()["seen"]) == ([], ["om_1"])
+    assert (real.tick(120, "--wait").problems, real.seen()) == ([], ["om_1"])
 
 
 def test_denied_tools_are_a_problem_though_the_run_succeeded(real, cli):
     printing(real, recorded("claude-denied.json"), fields="timeout: 600")
     result = real.tick(0, "--wait")
-    assert (result.status, real.state().run.result) == (0, "ok")
+    assert (result.status, real.state().latest.words) == (0, "ok")
     assert "its agent was denied Bash(lark-cli auth status)" in real.tick(60).said
 
 
@@ -493,7 +496,7 @@ def test_the_history_gives_each_ended_run_its_seconds_and_cost(real, cli, stdout
 def test_wait_stays_for_every_run_that_it_started_and_exits_1_if_one_failed(real, cli):
     real.write("- {name: good, run: AGENT}\n- {name: bad, run: exit 3}")
     said = cli("--wait", "--json")
-    assert (said.status, [real.state(name).run.result for name in ("good", "bad")]) == (
+    assert (said.status, [real.state(name).latest.words for name in ("good", "bad")]) == (
         1,
         ["ok", "failed: exit status 3"],
     )
@@ -508,7 +511,7 @@ def test_a_run_ends_with_its_command_and_a_child_that_it_left_can_still_print(re
     child = "while [ -e hold ]; do sleep 0.05; done; echo late; touch done"
     real.task(f'confirm: ROUND DONE, run: "echo $PPID > pid; ({child}) & echo ROUND DONE"')
     (real.home / "hold").touch()
-    assert (real.tick(0, "--wait").status, real.state().run.result) == (0, "ok")
+    assert (real.tick(0, "--wait").status, real.state().latest.words) == (0, "ok")
     (real.home / "hold").unlink()
     until((real.home / "done").exists)
     until(lambda: not is_alive(int((real.home / "pid").read_text())))

@@ -10,11 +10,11 @@ from emrg_tick.model.problems import Failure
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause
 from emrg_tick.runners.command.job import Job
+from emrg_tick.runners.command.results import ITEMS_VARIABLE, RESULTS_VARIABLE
 from emrg_tick.system import files
 
 TASK_VARIABLE = "EMRG_TICK_TASK"
 TRIGGER_VARIABLE = "EMRG_TICK_TRIGGER_ID"
-ITEMS_VARIABLE = "EMRG_TICK_ITEMS"
 _ORIGIN_VARIABLE = "EMRG_TICK_ORIGIN"
 # Claude Code otherwise sends the model the file of each @path in its prompt, even with no tools.
 _FOR_STRANGERS_TEXT = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
@@ -47,10 +47,9 @@ def of_task(task: Task) -> dict[str, str]:
     return (_FOR_STRANGERS_TEXT if task.hears_from_strangers else {}) | task.env
 
 
-def for_command(job: Job, from_file: dict[str, str], items_file: str | None) -> dict[str, str]:
+def for_command(job: Job, from_file: dict[str, str], of_items: dict[str, str]) -> dict[str, str]:
     own = from_file | job.env | {"PWD": os.path.abspath(job.cwd)}
-    own |= {TASK_VARIABLE: job.task, TRIGGER_VARIABLE: job.trigger_id}
-    own |= {ITEMS_VARIABLE: items_file} if items_file else {}
+    own |= {TASK_VARIABLE: job.task, TRIGGER_VARIABLE: job.trigger_id} | of_items
     if os.name == "nt":
         # Windows ignores the case of names, and `os.environ` holds them in capitals.
         own = {name.upper(): value for name, value in own.items()}
@@ -61,8 +60,8 @@ def for_command(job: Job, from_file: dict[str, str], items_file: str | None) -> 
 def outside_any_run(env: Mapping[str, str]) -> dict[str, str]:
     """A task that another triggers must get neither that run's secrets nor its marks."""
     replaced = found.replaced if (found := origin(env)) else {}
-    marks = dict.fromkeys((TASK_VARIABLE, TRIGGER_VARIABLE, ITEMS_VARIABLE, _ORIGIN_VARIABLE))
-    restored = {**env, **replaced, **marks}
+    marks = TASK_VARIABLE, TRIGGER_VARIABLE, ITEMS_VARIABLE, RESULTS_VARIABLE, _ORIGIN_VARIABLE
+    restored = {**env, **replaced, **dict.fromkeys(marks)}
     return {name: value for name, value in restored.items() if value is not None}
 
 

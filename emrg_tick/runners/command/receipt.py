@@ -3,13 +3,12 @@
 import os
 import sys
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any
 
-from emrg_tick.model.run import Run
-from emrg_tick.state import codec
-from emrg_tick.state.codec import COUNT, TEXT, optional, record
+from emrg_tick.model.run import Progress
+from emrg_tick.model.stored import Count, Stored
+from emrg_tick.state import migration, records
 from emrg_tick.state.directory import StateDir
-from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import own_file
 
 # Endings for `own_file`. The lock is held for as long as the run goes on.
@@ -18,24 +17,14 @@ RECEIPT = ".run.json"
 LOG = ".log"
 
 
-class Receipt(NamedTuple):
-    run: Run
+class Receipt(Stored):
+    version: int
+    progress: Progress
     # The command's process, and what tells it from a later one with that id.
-    pid: int | None = None
+    pid: Count | None = None
     birth: str | None = None
     # The inode of the lock file that its supervisor holds.
-    lock: int | None = None
-
-
-RECEIPT_CODEC = record(
-    Receipt,
-    {
-        "run": ("run", RUN),
-        "pid": ("pid", optional(COUNT)),
-        "birth": ("birth", optional(TEXT)),
-        "lock": ("lock", optional(COUNT)),
-    },
-)
+    lock: Count | None = None
 
 
 def lock_inode(directory: StateDir, task: str) -> int | None:
@@ -48,10 +37,10 @@ def lock_inode(directory: StateDir, task: str) -> int | None:
 
 def read_receipt(directory: StateDir, task: str) -> Receipt | None:
     """A damaged receipt is as good as none: either way the run's result is lost."""
-    data = directory.read(own_file(task, RECEIPT))
     try:
-        return None if data is None else RECEIPT_CODEC.loads(data)
-    except codec.DAMAGE:
+        plain = records.loads(directory.read(own_file(task, RECEIPT)) or b"", dict[str, Any])
+        return records.from_plain(migration.receipt(plain), Receipt)
+    except records.DAMAGE:
         return None
 
 

@@ -5,20 +5,21 @@ import sys
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 
 from emrg_tick.model.diagnosis import Diagnosis, Health, diagnose
 from emrg_tick.model.instants import NEVER, Instant, reached
 from emrg_tick.model.problems import Failure, Severity, task_problem
-from emrg_tick.model.run import DELIVERY_TIME, Run
+from emrg_tick.model.run import DELIVERY_TIME, Kind, Progress, Result, Run, not_launched
 from emrg_tick.model.runner import Busy, RunnerStatus, Started, StartResult, Unavailable
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, duration
 from emrg_tick.runners.base import Runner
-from emrg_tick.runners.command import env_file, environment, launcher
+from emrg_tick.runners.command import env_file, environment, launcher, results
 from emrg_tick.runners.command.job import Job, Reply
 from emrg_tick.runners.command.receipt import (
     LOCK,
@@ -28,8 +29,8 @@ from emrg_tick.runners.command.receipt import (
     lock_inode,
     read_receipt,
 )
+from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
-from emrg_tick.state.layout import RUN
 from emrg_tick.state.store import own_file
 from emrg_tick.system import files, locks
 
@@ -49,35 +50,44 @@ class CommandRunner(Runner):
         # The lock first: once it is free, the receipt is final.
         is_supervised = self._holds_lock(task)
         receipt = read_receipt(self._directory, task.name)
-        run = receipt.run if receipt and _is_news(receipt.run, state) else None
+        news = receipt.progress if receipt and _is_news(receipt.progress.run, state) else None
         if is_supervised:
             # A receipt with an end is the last run's, or this one's as it closes.
-            pid = receipt.pid if receipt and receipt.run.is_live else None
-            return self._while_supervised(task, state, run, now)._replace(pid=pid)
+            pid = receipt.pid if receipt and receipt.progress.is_live else None
+            return self._while_supervised(task, state, news, now)._replace(pid=pid)
         # Listing the processes is slow, and a task that is only being checked has none.
         is_only_checked = state.inboxes and not (state.trigger or state.run or receipt)
         if not is_only_checked and self._has_stray_supervisor(task, receipt):
             return RunnerStatus(busy=True)
-        if state.live_run and (not run or run.id != state.live_run.id):
-            run = state.live_run
-        if not run or not run.is_live:
-            return RunnerStatus((run,) if run else ())
-        if state.run and state.run.id == run.id and not state.live_run:
+        if state.live_run and (not news or news.run.id != state.live_run.id):
+            news = state.latest
+        if not news or not news.is_live:
+            return RunnerStatus((news,) if news else ())
+        if state.run and state.run.id == news.run.id and not state.live_run:
             # Its loss has been dealt with.
             return RunnerStatus()
-        lost = run._replace(ended=now, failure=_LOST)
-        if run.is_delivering:
-            lost = run._replace(is_delivering=False, undelivered=_LOST)
-        return RunnerStatus((lost,), abandoned=lost)
+        return RunnerStatus((self._as_lost(task, news, now),), abandoned=news.run)
+
+    def _as_lost(self, task: Task, progress: Progress, now: Instant) -> Progress:
+        """What the run had reported on its items still counts."""
+        if progress.result:
+            return progress._replace(is_delivering=False, undelivered=_LOST)
+        path, secrets = self._directory.file(own_file(task.name, results.RESULTS)), []
+        with suppress(Failure):
+            secrets = env_file.secrets_among(env_file.read(task.env_file)) if task.env_file else []
+        per_item, flaws = (
+            results.read(path, progress.run, secrets) if os.path.exists(path) else ({}, {})
+        )
+        return Progress(progress.run, Result(Kind.LOST, now, _LOST, per_item, flaws=flaws))
 
     def _while_supervised(
-        self, task: Task, state: State, run: Run | None, now: Instant
+        self, task: Task, state: State, news: Progress | None, now: Instant
     ) -> RunnerStatus:
         """A sleep makes a run overdue too, but then its supervisor still gives signs of life."""
-        status = RunnerStatus((run,) if run else (), busy=True)
-        if not (live := state.live_run):
+        status = RunnerStatus((news,) if news else (), busy=True)
+        if not state.live_run:
             return status
-        deadline = live.ended + DELIVERY_TIME if live.ended else live.started + task.timeout
+        deadline = state.last_end + (DELIVERY_TIME if state.result else task.timeout)
         if now < deadline + _STUCK_AFTER:
             return status
         sign, memory = last_sign_of_life(self._directory, task.name), state.runner_memory or {}
@@ -107,16 +117,14 @@ class CommandRunner(Runner):
             return Unavailable(why, problem, may_have_started=not reply)
         if reply.busy:
             return Busy()
-        if reply.failure:
-            return Started(run._replace(ended=run.started, failure=reply.failure, launched=False))
-        return Started(run)
+        return Started(not_launched(run, reply.failure) if reply.failure else Progress(run))
 
     def stop(self, task: Task, run: Run, grace: float) -> bool:
         from emrg_tick.agents import claude_code
         from emrg_tick.system import trees
 
         receipt, pid = read_receipt(self._directory, task.name), None
-        if receipt and receipt.pid and receipt.birth and receipt.run.id == run.id:
+        if receipt and receipt.pid and receipt.birth and receipt.progress.run.id == run.id:
             pid = receipt.pid if receipt.birth == trees.birth(receipt.pid) else None
         marker = environment.TRIGGER_VARIABLE, run.id
         return trees.end_tree(pid, marker, grace, claude_code.is_its_process)
@@ -125,7 +133,7 @@ class CommandRunner(Runner):
         deadline = time.monotonic() + seconds
         while self._holds_lock(task) and time.monotonic() < deadline:
             receipt = read_receipt(self._directory, task.name)
-            if receipt and receipt.run.id != run.id:
+            if receipt and receipt.progress.run.id != run.id:
                 # Another tick has recorded its end, and started the next run.
                 break
             time.sleep(0.1)
@@ -166,7 +174,7 @@ class CommandRunner(Runner):
         return Job(
             task=task.name,
             trigger_id=run.id,
-            record=RUN.encode(run),
+            record=records.to_plain(run),
             state_dir=str(self._directory.path),
             options={
                 "home": str(settings.home),

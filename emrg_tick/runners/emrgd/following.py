@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from emrg_tick.model import instants
 from emrg_tick.model.instants import NEVER, SLACK, Instant
-from emrg_tick.model.run import Run
+from emrg_tick.model.run import Kind, Progress, Result, Run
 from emrg_tick.model.state import State
 from emrg_tick.runners.emrgd.judging import Judgement, Span, readings
 from emrg_tick.runners.emrgd.snapshot import DaemonSnapshot, remembered
 from emrg_tick.runners.emrgd.traces import Traces, history_path
 
-UNRECORDED = "emrgd did not record the run"
+_UNRECORDED = "emrgd did not record the run"
 _CUT_SHORT = "emrgd was stopped during the run"
 # A newer daemon takes a trigger during a poll of its own, and starts the run when that ends.
 _LONGEST_POLL = 420
@@ -25,10 +25,12 @@ _SAME_RUN = 60
 _WOBBLE = 3
 # It answers None if it cannot tell.
 Judge = Callable[[Span], Judgement | None]
+# Gives what to add to the reason of a run with no answer, and is told whether it was recorded.
+Advise = Callable[[bool], str]
 
 
 class Followed(NamedTuple):
-    runs: tuple[Run, ...]
+    runs: tuple[Progress, ...]
     busy: bool
     snapshot: DaemonSnapshot
 
@@ -45,19 +47,24 @@ def serves(row: dict[str, Any]) -> bool:
 
 
 def follow(
-    row: dict[str, Any], daemon: str, traces: Traces, judge: Judge, state: State, now: Instant
+    row: dict[str, Any],
+    daemon: str,
+    traces: Traces,
+    judge: Judge,
+    advise: Advise,
+    state: State,
+    now: Instant,
 ) -> Followed:
     before = remembered(state)
     running, started = bool(row.get("running")), _number(row.get("started_at"))
-    snapshot = DaemonSnapshot(
-        daemon,
+    snapshot = before._replace(
+        daemon=daemon,
         recorded=str(row.get("last_run_at") or before.recorded),
         started=str(started) if running else "",
         timer=None if running else _timer(row, before, now),
         slowed=isinstance(slow := row.get("saturation"), dict)
         and bool(slow.get("heartbeat_active")),
         history=history_path(row),
-        is_unjudged=before.is_unjudged,
     )
     log_time = traces.recorded_at if (traces.recorded_at or NEVER) <= now + SLACK else None
     recorded = (
@@ -70,6 +77,19 @@ def follow(
     def end_of(start: Instant, otherwise: Instant) -> Instant:
         return log_time if log_time and log_time >= start else otherwise
 
+    def judged(
+        run: Run, ended: Instant, judgement: Judgement, is_recorded: bool = True
+    ) -> Progress:
+        failure, answer, _ = judgement
+        if not failure:
+            return Progress(run, Result(Kind.SUCCEEDED, ended, answer=answer or ""))
+        reason = failure + (advise(is_recorded) if answer is None else "")
+        return Progress(run, Result(Kind.FAILED, ended, reason, answer=answer or ""))
+
+    def unrecorded(run: Run, ended: Instant) -> Progress:
+        failure = _why_unrecorded(row, traces, run.started)
+        return judged(run, ended, Judgement(failure), is_recorded=False)
+
     # A run is recorded a moment before it stops running.
     is_closing = started and abs((_start(snapshot.recorded, now) or 0) - started) < 1
     next_start = started if started and running and not is_closing else NEVER
@@ -79,7 +99,7 @@ def follow(
         judgement = judge(Span(recorded, recorded_at, next_start))
     outcome = judgement or Judgement(cut_short)
     if recorded:
-        snapshot = snapshot._replace(is_unjudged=judgement is None)
+        snapshot = snapshot._replace(is_unjudged=not judgement, was_traceless=outcome.is_traceless)
 
     if run := state.open_run:
         patience = _time_to_start(row, before, snapshot, _status_since(traces, run.started), now)
@@ -89,26 +109,23 @@ def follow(
             is_the_record = not run.started + _SAME_RUN < recorded <= now
             earlier = Span(run.started, next_start=recorded)
             own = outcome if is_the_record else judge(earlier) or Judgement(None)
-            runs.append(_judged(run._replace(ended=end_of(run.started, now)), own))
+            runs.append(judged(run, end_of(run.started, now), own))
             recorded = None if is_the_record else recorded
         elif running and before.started in ("", snapshot.started):
             return Followed((), busy=True, snapshot=snapshot)
         elif not before.started and now < run.started + patience:
             return Followed((), busy=True, snapshot=before)
         else:
-            ended = _end_by_the_timer(row, snapshot, run.started, now)
-            runs.append(
-                run._replace(ended=ended, failure=_why_unrecorded(row, traces, run.started))
-            )
+            runs.append(unrecorded(run, _end_by_the_timer(row, snapshot, run.started, now)))
     elif not recorded and not running:
         missed = _fired_in_vain(before, snapshot, now) or _left_a_status(traces, before, state, now)
         if missed:
-            runs.append(_daemons_run(missed, now, _why_unrecorded(row, traces, missed)))
+            runs.append(unrecorded(_daemons_run(missed), now))
     if recorded:
-        runs.append(_judged(_daemons_run(recorded, end_of(recorded, recorded)), outcome))
+        runs.append(judged(_daemons_run(recorded), end_of(recorded, recorded), outcome))
     if running and not is_closing:
         # With no start given, take the earliest possible, so that it satisfies nothing new.
-        runs.append(_daemons_run(started or state.last_run or now - instants.DAY))
+        runs.append(Progress(_daemons_run(started or state.last_run or now - instants.DAY)))
     return Followed(tuple(runs), busy=running, snapshot=snapshot)
 
 
@@ -116,7 +133,7 @@ def last_span(row: dict[str, Any], traces: Traces, state: State, now: Instant) -
     """The times of the task's last run, whether or not a tick has seen it."""
     text = str(row.get("last_run_at") or remembered(state).recorded)
     recorded = _start(text, traces.recorded_at or now)
-    starts = (recorded, _number(row.get("started_at")), state.run and state.run.started)
+    starts = (recorded, _number(row.get("started_at")), state.last_run)
     if not (started := max(filter(None, starts), default=None)):
         return None
     return Span(started, traces.recorded_at if (traces.recorded_at or 0) >= started else None)
@@ -143,8 +160,8 @@ def _time_to_start(
 def _why_unrecorded(row: dict[str, Any], traces: Traces, started: Instant) -> str | None:
     """None if that is no failure: it was merged into a busy session, or skipped on purpose."""
     if status := _status_since(traces, started):
-        return None if status == "queued" else f"{UNRECORDED}; its status is {status}"
-    return None if row.get("type") == "life-review" else UNRECORDED
+        return None if status == "queued" else f"{_UNRECORDED}; its status is {status}"
+    return None if row.get("type") == "life-review" else _UNRECORDED
 
 
 def _status_since(traces: Traces, started: Instant) -> str:
@@ -155,18 +172,13 @@ def _left_a_status(
     traces: Traces, before: DaemonSnapshot, state: State, now: Instant
 ) -> Instant | None:
     """The time of a run of the daemon's own that came and went between two ticks."""
-    known_until = (state.run and state.run.ended) or state.last_run or 0
-    if before.daemon and traces.status and known_until + SLACK < (traces.status_at or 0) <= now:
+    if before.daemon and traces.status and state.last_end + SLACK < (traces.status_at or 0) <= now:
         return traces.status_at
     return None
 
 
-def _judged(run: Run, judgement: Judgement) -> Run:
-    return run._replace(failure=judgement.failure, answer=judgement.answer)
-
-
-def _daemons_run(started: Instant, ended: Instant | None = None, failure: str | None = None) -> Run:
-    return Run(f"emrgd-{started}", started, ended, failure, causes=("emrgd",))
+def _daemons_run(started: Instant) -> Run:
+    return Run(f"emrgd-{started}", started, causes=("emrgd",))
 
 
 def _fired_in_vain(

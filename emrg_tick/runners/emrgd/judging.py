@@ -20,7 +20,7 @@ _INTERRUPTED = (
     "someone wrote in its session before it gave an answer, and without `confirm` that answer "
     "does not show whether the run finished"
 )
-NEVER_BEGUN = "its run left nothing in the session's history"
+_TRACELESS = "its run left nothing in the session's history"
 
 
 class Span(NamedTuple):
@@ -34,14 +34,16 @@ class Span(NamedTuple):
 
 class Judgement(NamedTuple):
     failure: str | None
-    answer: str = ""
+    # None if it gave none.
+    answer: str | None = None
+    is_traceless: bool = False
 
 
 def judge(steps: Iterable[Step], span: Span, confirm: str | None) -> Judgement | None:
     """None if the history cannot tell. The steps come newest first."""
     own = own_steps(steps, span)
     if own == []:
-        return Judgement(NEVER_BEGUN)
+        return Judgement(_TRACELESS, is_traceless=True)
     if own is None or own[-1].kind is Kind.UNREADABLE:
         return None
     if own[-1].kind is not Kind.ANSWER:

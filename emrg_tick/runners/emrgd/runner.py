@@ -8,21 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from emrg_tick.decide import stamps
-from emrg_tick.decide.runs import apply_runs
+from emrg_tick.decide.settle import apply_runs
 from emrg_tick.model.diagnosis import Diagnosis, diagnose
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Failure, Problem, Severity, task_problem
-from emrg_tick.model.run import Run
+from emrg_tick.model.run import Progress, Run
 from emrg_tick.model.runner import Busy, RunnerStatus, Started, StartResult, Unavailable
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, decoded
-from emrg_tick.runners import answers
 from emrg_tick.runners.base import Runner
-from emrg_tick.runners.emrgd import folder, following, judging, timer, traces
+from emrg_tick.runners.emrgd import folder, following, judging, sharing, timer, traces
 from emrg_tick.runners.emrgd.client import Away, Client
-from emrg_tick.runners.emrgd.snapshot import SNAPSHOT, DaemonSnapshot, remembered
+from emrg_tick.runners.emrgd.snapshot import DaemonSnapshot, remembered
+from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
 from emrg_tick.tasks.projects import has_newer_daemon
@@ -41,6 +41,9 @@ class EmrgdRunner(Runner):
         # Once away, it stays so for this tick: a silent daemon is waited for only once.
         self._away: Away | None = None
         self._rows: dict[str, dict[str, Any]] = {}
+        # By task, the adopted messages as of the last look, and the `seen` last read or written.
+        self._adopted: dict[str, tuple[str, ...]] = {}
+        self._known: dict[str, tuple[str, ...]] = {}
 
     @contextmanager
     def session(self) -> Iterator[None]:
@@ -55,38 +58,64 @@ class EmrgdRunner(Runner):
 
     def look(self, task: Task, state: State, now: Instant) -> RunnerStatus:
         corrected, _ = stamps.correct(state, now)
-        checks, before = timer.own_checks(corrected), remembered(state)
+        snapshot, checks = remembered(state), {}
+        if file := sharing.file_of(task, self._directory, self._settings.home):
+            shared, _ = sharing.read(self._directory, file)
+            checks = sharing.checks(task, shared, corrected, now)
+            snapshot = sharing.with_adopted(snapshot, shared, state)
+            self._known[task.name] = shared.seen or ()
         if refusal := self._refusal(task):
-            has_met_no_daemon = not before.daemon and not refusal.problem
+            has_met_no_daemon = not snapshot.daemon and not refusal.problem
             return RunnerStatus(
                 unavailable=refusal.reason + (_if_no_daemon([task]) if has_met_no_daemon else ""),
                 problem=refusal.problem,
-                is_unsure=state.open_run is not None or before.slowed,
+                is_unsure=state.open_run is not None or snapshot.slowed,
+                memory=records.to_plain(snapshot),
                 checks=checks,
             )
         if corrected is not state:
             # The time of the daemon's timer was worked out by another clock.
-            state = state._replace(runner_memory=SNAPSHOT.encode(before._replace(timer=None)))
-        left = traces.read(self._settings.home, task.name)
-        row = self._rows[task.name]
-        judge = partial(_judge, task, state, traces.history_path(row))
-        seen = following.follow(row, self._client.identity, left, judge, state, now)
-        runs = tuple(map(self._pointing_to_the_log, seen.runs))
-        memory = SNAPSHOT.encode(seen.snapshot)
-        after, _ = apply_runs(task, corrected._replace(runner_memory=memory), runs, now)
-        turn = timer.turn(task, after, seen.snapshot, now)
-        problem = _if_unjudged(task, seen.snapshot)
+            snapshot = snapshot._replace(timer=None)
+        runs, busy, snapshot = self._follow(task, _remembering(state, snapshot), now)
+        self._adopted[task.name] = snapshot.adopted
+        after, _ = apply_runs(task, corrected, runs, now)
         return RunnerStatus(
-            runs, busy=seen.busy, problem=problem, memory=memory, turn=turn, checks=checks
+            runs,
+            busy,
+            problem=_if_unjudged(task, snapshot),
+            memory=records.to_plain(snapshot),
+            turn=timer.turn(task, after, snapshot, now),
+            checks=checks,
         )
 
-    def _pointing_to_the_log(self, run: Run) -> Run:
+    def _follow(self, task: Task, state: State, now: Instant) -> following.Followed:
+        """The adopted messages go with the latest run, if that is a new one."""
+        row, left = self._rows[task.name], traces.read(self._settings.home, task.name)
+        judge = partial(_judge, task, state, traces.history_path(row))
+        found = following.follow(row, self._client.identity, left, judge, self._advise, state, now)
+        if not found.runs or found.runs[-1].run == state.run:
+            return found
+        *earlier, last = found.runs
+        last = last._replace(run=_with_messages(last.run, found.snapshot.adopted))
+        return found._replace(runs=(*earlier, last), snapshot=found.snapshot._replace(adopted=()))
+
+    def _advise(self, is_recorded: bool) -> str:
         """Only the daemon's log has the cause of a run with no answer, such as a refused key."""
-        if not run.failure or run.failure.startswith(answers.UNCONFIRMED):
-            return run
         home = self._settings.home
-        hint = _if_never_compacted(home) if run.failure.startswith(following.UNRECORDED) else ""
-        return run._replace(failure=f"{run.failure}; see {folder.log(home)}{hint}")
+        return f"; see {folder.log(home)}" + ("" if is_recorded else _if_never_compacted(home))
+
+    def publish(self, task: Task, state: State, now: Instant) -> None:
+        if not (file := sharing.file_of(task, self._directory, self._settings.home)):
+            return
+        shared, plain = sharing.read(self._directory, file)
+        ours = sharing.updated(shared, task, state, not self._refusal(task), now)
+        # What the daemon has added since the last look stays, and the next look adopts it.
+        known = {*self._known.get(task.name, shared.seen or ()), *(ours.seen or ())}
+        self._known[task.name] = ours.seen or ()
+        if added := [id for id in shared.seen or () if id not in known]:
+            ours = ours._replace(seen=(*(ours.seen or ()), *added))
+        if ours != shared:
+            sharing.write(self._directory, file, ours, plain)
 
     def start(self, task: Task, run: Run) -> StartResult:
         if self._away:
@@ -100,7 +129,7 @@ class EmrgdRunner(Runner):
             self._away = away
             return _unavailable(away)
         if answer == "triggered":
-            return Started(run)
+            return Started(Progress(_with_messages(run, self._adopted.get(task.name, ()))))
         return _refused(task, f"emrgd refused its trigger: {answer}")
 
     def log(self, task: str) -> bytes:
@@ -154,9 +183,17 @@ class EmrgdRunner(Runner):
 def _judge(task: Task, state: State, history: str, span: judging.Span) -> judging.Judgement | None:
     found = judging.judge(traces.last_steps(history), span, task.confirm)
     # A daemon that has come to write somewhere else must not fail run after run.
-    last_failure = (state.last_failed and state.last_failed.failure) or ""
-    was_so_before = remembered(state).is_unjudged or last_failure.startswith(judging.NEVER_BEGUN)
-    return None if found and found.failure == judging.NEVER_BEGUN and was_so_before else found
+    was_so_before = remembered(state).is_unjudged or remembered(state).was_traceless
+    return None if found and found.is_traceless and was_so_before else found
+
+
+def _remembering(state: State, snapshot: DaemonSnapshot) -> State:
+    return state._replace(runner_memory=records.to_plain(snapshot))
+
+
+def _with_messages(run: Run, ids: tuple[str, ...]) -> Run:
+    ids = tuple(dict.fromkeys((*run.items.get(sharing.FEISHU, ()), *ids)))
+    return run._replace(items=run.items | {sharing.FEISHU: ids}) if ids else run
 
 
 def _if_never_compacted(home: Path) -> str:

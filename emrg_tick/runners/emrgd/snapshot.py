@@ -1,13 +1,14 @@
 """What emrgd last said about a task, which is all that this runner remembers."""
 
-from typing import NamedTuple
+from msgspec import field
 
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.state import State
-from emrg_tick.state.codec import DAMAGE, FLAG, INSTANT, TEXT, optional, record
+from emrg_tick.model.stored import Stored
+from emrg_tick.state import records
 
 
-class DaemonSnapshot(NamedTuple):
+class DaemonSnapshot(Stored):
     # A digest of the token, which tells one start of the daemon from the next.
     daemon: str = ""
     # `last_run_at` and `started_at`, verbatim: they are compared, not interpreted.
@@ -15,27 +16,19 @@ class DaemonSnapshot(NamedTuple):
     started: str = ""
     timer: Instant | None = None
     slowed: bool = False
-    # The path of the session's history, and whether that could not tell how the last run went.
+    # The path of the session's history. Whether that could not tell how the last run went, and
+    # whether it had no line of that run at all.
     history: str = ""
-    is_unjudged: bool = False
-
-
-SNAPSHOT = record(
-    DaemonSnapshot,
-    {
-        "daemon": ("daemon", TEXT),
-        "recorded": ("recorded", TEXT),
-        "started": ("started", TEXT),
-        "timer": ("timer", optional(INSTANT)),
-        "slowed": ("slowed", FLAG),
-        "history": ("history", TEXT),
-        "unjudged": ("is_unjudged", FLAG),
-    },
-)
+    is_unjudged: bool = field(default=False, name="unjudged")
+    was_traceless: bool = False
+    # The messages that a newer daemon has marked as seen, and that no run is yet known to have.
+    adopted: tuple[str, ...] = ()
+    # The `since` of the shared file. It moves with each good poll.
+    since: str | None = None
 
 
 def remembered(state: State) -> DaemonSnapshot:
     try:
-        return SNAPSHOT.decode(state.runner_memory)
-    except DAMAGE:
+        return records.from_plain(state.runner_memory, DaemonSnapshot)
+    except records.DAMAGE:
         return DaemonSnapshot()

@@ -1,23 +1,23 @@
-"""A task's situation and its state go in; a decision with its reason comes out."""
+"""What is due: a task's situation and state go in, and a decision with its reason comes out."""
 
 from emrg_tick.decide import (
     batches,
     bookings,
     cadence,
     check_times,
-    checks,
     gates,
     holds,
     inboxes,
     queue,
-    runs,
     slots,
     stamps,
     timetable,
     wall_time,
 )
 from emrg_tick.decide.gates import NotUntil
+from emrg_tick.decide.observe import observe
 from emrg_tick.decide.problems import hung_run, standing_problems
+from emrg_tick.decide.settle import apply_runs
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.decide.timetable import Coming
 from emrg_tick.model.decision import Action, Decision
@@ -25,7 +25,7 @@ from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Verdict
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds, reached
 from emrg_tick.model.problems import one_off_problem, task_problem
-from emrg_tick.model.run import BOOKED, CADENCE, CRON, MANUAL, OWN_CAUSES
+from emrg_tick.model.run import BOOKED, CADENCE, CRON, MANUAL, is_a_wake
 from emrg_tick.model.runner import Turn
 from emrg_tick.model.state import State
 from emrg_tick.model.words import count, duration
@@ -39,14 +39,19 @@ def decide(situation: Situation, state: State) -> Decision:
     draft = draft.with_state(slots.follow(situation.task, draft.state, situation.now))
     draft = draft.with_state(bookings.follow(draft.state, situation.now))
     if not situation.task.enabled:
-        draft = queue.withdraw(draft, situation, draft.state.causes, "the task is disabled")
+        causes = queue.causes(situation.task, draft.state)
+        draft = queue.withdraw(draft, situation, causes, "the task is disabled")
+        draft = (
+            draft.with_state(draft.state._replace(trigger=None)) if draft.state.trigger else draft
+        )
         return _conclude(draft, situation, Action.DISABLED, "enabled is false", None, NEVER)
     if paused := gates.pause(situation, draft.state, CADENCE, situation.now):
         return _conclude(draft, situation, Action.PAUSED, paused.because, None, paused.at)
 
-    draft = checks.apply_checks(draft, situation)
+    draft = observe(draft, situation)
     if situation.inputs.manual == situation.task.name:
         draft = draft.with_state(_with_manual_trigger(draft.state, situation))
+    draft = draft.with_state(queue.in_step(situation.task, draft.state))
     if problems := standing_problems(situation, draft.state):
         draft = draft.with_problems(*problems)
     if situation.runner.problem:
@@ -68,11 +73,11 @@ def _correct_for_the_clock(draft: Draft, situation: Situation) -> Draft:
 
 def _follow_the_runner(draft: Draft, situation: Situation) -> Draft:
     task, state, runner = situation.task, draft.state, situation.runner
-    if runner.memory and runner.memory != state.runner_memory:
+    if runner.memory is not None and runner.memory != (state.runner_memory or {}):
         state = state._replace(runner_memory=runner.memory)
     is_paused = situation.pause is not None
-    state, events = runs.apply_runs(task, state, runner.runs, situation.now, is_paused)
-    state = cadence.follow_unwoken(task, state)
+    state, events = apply_runs(task, state, runner.runs, situation.now, is_paused)
+    state = cadence.move_anchor(task, state)
     return draft if state is draft.state else draft.with_state(state).with_events(*events)
 
 
@@ -105,14 +110,13 @@ def _while_running(draft: Draft, situation: Situation) -> Decision:
 
 def _when_idle(draft: Draft, situation: Situation) -> Decision:
     task, now = situation.task, situation.now
-    draft = draft.with_state(queue.add_for_waiting(draft.state, task.wakers))
     draft = holds.drop_late_slot(slots.drop_unserved(draft, situation), situation)
     turns = timetable.turns(situation, draft.state)
     draft = _queue_what_is_due(draft, situation, turns)
-    state = draft.state
+    draft = draft.with_state(state := queue.in_step(task, draft.state))
     coming = [turn.next_run for turn in turns.values() if not turn.due]
-    held = gates.usage_limit(situation, state, CADENCE, now)
-    coming += [held.at] if held else []
+    held = gates.hold(situation, state, CADENCE, now)
+    coming += holds.next_change(state, now)
     quiet_until = min(
         turns[CADENCE].timer or NEVER, check_times.next_of_any(task, state, now), *coming
     )
@@ -132,7 +136,7 @@ def _with_a_trigger(
     draft: Draft, situation: Situation, turns: dict[str, Turn], quiet_until: Instant
 ) -> Decision:
     """It is due if any of its causes is past every gate."""
-    causes = draft.state.causes
+    causes = queue.causes(situation.task, draft.state)
     reason = "; ".join(
         turns[cause].reason if cause in timetable.CAUSES else _reason_for(cause, draft, situation)
         for cause in causes
@@ -143,8 +147,7 @@ def _with_a_trigger(
 
     first = min(closed.values())
     words = f"put off until {situation.clock(first.at)}: {first.because}"
-    is_wake = not any(cause in OWN_CAUSES for cause in causes)
-    reason += f"; the {'wake' if is_wake else 'run'} is {words}"
+    reason += f"; the {'wake' if is_a_wake(causes) else 'run'} is {words}"
     too_late = slots.too_late(situation, draft.state) if CRON in causes else NEVER
     if too_late < first.at:
         reason += ", and by then it is too late for the slot"
@@ -171,7 +174,7 @@ def _queue_what_is_due(draft: Draft, situation: Situation, turns: dict[str, Turn
         turn = turns.get(cause)
         if turn and turn.due:
             draft = draft.with_state(queue.add(draft.state, cause, situation.now))
-        elif cause in draft.state.causes:
+        elif cause in draft.state.requests:
             why = turn.reason if turn else f"it has no {cause} to come"
             draft = queue.withdraw(draft, situation, [cause], why)
     return draft
@@ -190,27 +193,31 @@ def _put_off(draft: Draft, situation: Situation, why: str, words: str) -> Draft:
     """The history is told once of each reason."""
     trigger = draft.state.trigger
     assert trigger
-    if not trigger.is_put_off_for(why):
-        draft = draft.with_events(situation.event(EventKind.DEFERRED, words, trigger.causes))
+    if trigger.put_off_for != why:
+        draft = _deferred(draft, situation, words)
     return draft.with_state(draft.state._replace(trigger=trigger.as_put_off_for(why)))
+
+
+def _deferred(draft: Draft, situation: Situation, why: str) -> Draft:
+    causes = queue.causes(situation.task, draft.state)
+    return draft.with_events(situation.event(EventKind.DEFERRED, why, causes))
 
 
 def _reason_for(cause: str, draft: Draft, situation: Situation) -> str:
     if cause == MANUAL:
         return f"triggered by {(draft.state.trigger and draft.state.trigger.sent_by) or 'hand'}"
-    inbox = draft.state.inbox(cause)
-    last = dict(draft.findings).get(cause) or inbox.last_check
-    holds, waiting = last and last.verdict is Verdict.HOLDS, inbox.waiting.values()
+    last = dict(draft.findings).get(cause) or draft.state.inbox(cause).last_check
+    holds, waiting = last and last.verdict is Verdict.HOLDS, draft.state.waiting(cause).values()
     noun = situation.task.wakers[cause].traits.noun
     if waiting and not holds and all(item.is_given_back for item in waiting):
         return f"a failed run gave {count(len(waiting), noun)} back"
-    if cause == BOOKED:
-        return f"it was booked for {situation.clock(draft.state.causes[cause])}"
+    if waiting and cause == BOOKED:
+        return f"it was booked for {situation.clock(min(item.found or 0 for item in waiting))}"
     if waiting:
-        return inboxes.describe_waiting(inbox, noun)
+        return inboxes.describe_waiting(len(waiting), noun)
     if last and holds:
         return last.reason
-    return f"{cause} held at {situation.clock(draft.state.causes[cause])}"
+    return f"{cause} held at {situation.clock(draft.state.requests[cause])}"
 
 
 def _due(draft: Draft, situation: Situation, reason: str) -> Decision:
@@ -218,7 +225,7 @@ def _due(draft: Draft, situation: Situation, reason: str) -> Decision:
     assert trigger
     blocked_since = (trigger.blocked_since or now) if unavailable else None
     if unavailable and not trigger.blocked_since:
-        draft = draft.with_events(situation.event(EventKind.DEFERRED, unavailable, trigger.causes))
+        draft = _deferred(draft, situation, unavailable)
     trigger = trigger._replace(blocked_since=blocked_since)
     draft = draft.with_state(draft.state._replace(trigger=trigger))
     if blocked_since:
@@ -243,7 +250,7 @@ def _conclude(
         reason,
         draft.state,
         situation.task,
-        causes=tuple(draft.state.causes),
+        causes=tuple(queue.causes(situation.task, draft.state)),
         ready=action is Action.RUN and not situation.runner.unavailable,
         doubt=situation.runner.unavailable if situation.runner.is_unsure else None,
         next_run=None if next_run == NEVER else next_run,

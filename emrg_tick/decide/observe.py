@@ -1,22 +1,22 @@
-"""What a condition's reading does to a task's state."""
+"""What a check found: what a condition's reading does to a task's state."""
 
 from functools import partial
 
-from emrg_tick.decide import batches, gates, inboxes, queue, renumbering, self_waking
+from emrg_tick.decide import attempts, inboxes, queue, renumbering, self_waking
 from emrg_tick.decide.check_times import is_due, needs_reading_again
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
-from emrg_tick.model.inbox import Finding, Inbox, LastCheck, Verdict
+from emrg_tick.model.inbox import DONE, Finding, Inbox, LastCheck, Status, Verdict
 from emrg_tick.model.instants import SLACK, Instant
-from emrg_tick.model.item import Status
 from emrg_tick.model.problems import one_off_problem
 from emrg_tick.model.reading import Items, Level, Reading, Traits, Unknown
-from emrg_tick.model.run import BOOKED, OWN_CAUSES
-from emrg_tick.model.state import DAMAGED
+from emrg_tick.model.run import OWN_CAUSES, Progress
+from emrg_tick.model.runner import RunnersCheck
+from emrg_tick.model.state import State
 from emrg_tick.model.words import count, duration
 
 
-def apply_checks(draft: Draft, situation: Situation) -> Draft:
+def observe(draft: Draft, situation: Situation) -> Draft:
     """Take in the checks that the runner has made, then this tick's own readings."""
     task, state = situation.task, draft.state
     draft = _follow_removed_conditions(draft, situation)
@@ -24,17 +24,33 @@ def apply_checks(draft: Draft, situation: Situation) -> Draft:
         if state.inbox(name).places != when.places:
             draft = _follow_places(draft, situation, name)
         if theirs := situation.runner.checks.get(name):
-            draft, theirs = _report_gap(draft, situation, name, theirs)
-            draft = _keep_check(draft, situation, name, draft.state.inbox(name), theirs)
+            draft = _follow_the_runners_check(draft, situation, name, theirs)
         if reading := situation.inputs.readings.get(name, {}).get(task.name):
             draft = _apply_reading(draft, situation, name, reading)
     return draft
 
 
+def _follow_the_runners_check(
+    draft: Draft, situation: Situation, name: str, theirs: RunnersCheck
+) -> Draft:
+    """It moves the condition's clock, and what it has seen wakes nothing."""
+    inbox = draft.state.inbox(name)
+    if theirs.seen is not None:
+        unknown = {id: DONE for id in theirs.seen if id not in inbox.items}
+        inbox = inbox.with_items(unknown)._replace(is_warm=True)
+    if theirs.at and theirs.at > (inbox.checked or 0):
+        inbox = inbox._replace(checked=theirs.at)
+    if theirs.good:
+        draft, good = _report_gap(draft, situation, name, theirs.good)
+        return _keep_check(draft, situation, name, inbox, good)
+    is_unchanged = inbox == draft.state.inbox(name)
+    return draft if is_unchanged else draft.with_state(draft.state.with_inbox(name, inbox))
+
+
 def _follow_removed_conditions(draft: Draft, situation: Situation) -> Draft:
     """Their causes go and their verdicts lapse. Their inboxes stay, in case they come back."""
     when = situation.task.when
-    gone = [name for name in draft.state.causes if name not in (*OWN_CAUSES, BOOKED, *when)]
+    gone = [name for name in draft.state.requests if name not in (*OWN_CAUSES, *when)]
     draft = queue.withdraw(draft, situation, gone, "the condition is no longer in when")
     for name, inbox in draft.state.inboxes.items():
         if name not in when and (last := inbox.last_check) and not last.is_lapsed:
@@ -50,18 +66,16 @@ def _follow_places(draft: Draft, situation: Situation, name: str) -> Draft:
     if set(places).isdisjoint(inbox.places):
         return _start_afresh(draft, situation, name)
     cold = tuple(place for place in places if place in inbox.cold or place not in inbox.places)
-    # With these two, the inbox's clock has no reading.
-    last_check = inbox.last_check and inbox.last_check._replace(is_shared=True)
-    inbox = inbox._replace(places=places, cold=cold, checked=None, last_check=last_check)
+    inbox = inbox._replace(places=places, cold=cold, checked=None)
     return draft.with_state(draft.state.with_inbox(name, inbox))
 
 
 def _start_afresh(draft: Draft, situation: Situation, name: str) -> Draft:
     when, why = situation.task.when[name], f"{name} now points at something else"
-    if name in draft.state.causes:
+    if name in queue.causes(situation.task, draft.state):
         draft = queue.withdraw(draft, situation, [name], why)
     inbox = draft.state.inbox(name)
-    if left := len(inbox.waiting) + len(inbox.having(Status.SET_ASIDE)):
+    if left := len(draft.state.waiting(name)) + len(inbox.having(Status.SET_ASIDE)):
         text = f"{why}, so no run will start for {count(left, when.traits.noun)} that waited"
         draft = _report(draft, situation, name, "afresh", text)
     return draft.with_state(draft.state.with_inbox(name, Inbox(places=when.places)))
@@ -91,15 +105,18 @@ def _apply_reading(draft: Draft, situation: Situation, name: str, reading: Readi
     could_tell = finding.verdict is Verdict.ABSENT or (
         isinstance(reading, Items) and reading.unread
     )
-    has_lapsed = could_tell and not draft.state.inbox(name).waiting
-    if has_lapsed and name in draft.state.causes:
+    has_lapsed = could_tell and not draft.state.waiting(name)
+    if has_lapsed and name in queue.causes(task, state):
         draft = queue.withdraw(draft, situation, [name], finding.reason)
     return draft.with_finding(name, finding)
 
 
-def judge(inbox: Inbox, reading: Reading, traits: Traits, now: Instant) -> tuple[Inbox, Finding]:
+def judge(
+    state: State, name: str, reading: Reading, traits: Traits, now: Instant
+) -> tuple[Inbox, Finding]:
+    inbox = state.inbox(name)
     if isinstance(reading, Items):
-        return inboxes.receive(inbox, reading, traits, now)
+        return inboxes.receive(inbox, state.taken(name), reading, traits, now)
     if not isinstance(reading, Level):
         return inbox, Finding(Verdict.UNKNOWN, reading.reason)
     if not reading.has_source and inbox.last_check and inbox.last_check.has_source:
@@ -116,21 +133,13 @@ def _check(
     if isinstance(reading, Items):
         draft = _follow_renumbering(draft, situation, name, reading)
     before, now, traits = draft.state.inbox(name), situation.now, situation.task.when[name].traits
-    inbox, finding = judge(before, reading, traits, now)
+    inbox, finding = judge(draft.state, name, reading, traits, now)
     check = _as_check(before, reading, finding, asked)
-    # A newer daemon skips its own check after ours, so ours must be one that it can rely on.
-    is_out_of_hours = situation.task.is_a_daemons and gates.hours(situation, draft.state, name, now)
-    is_stranded = finding.verdict is Verdict.HOLDS and (
-        situation.runner.unavailable or is_out_of_hours
-    )
-    if finding.verdict is Verdict.UNKNOWN or is_stranded:
-        check = check._replace(is_shared=False, since=inbox.since)
-    else:
-        inbox = inbox._replace(checked=max(asked, inbox.checked or 0), since=check.since)
+    inbox = inbox._replace(checked=max(asked, inbox.checked or 0))
     if isinstance(reading, Items) and inboxes.has_warm_up_due(before, reading):
         draft = _report_late_warm_up(draft, situation, name, reading)
     else:
-        draft, check = _report_gap(draft, situation, name, check, before.checked)
+        draft, check = _report_gap(draft, situation, name, check)
     if isinstance(reading, Items) and inboxes.may_have_scrolled_past(before, reading):
         text = (
             f"{name} lists nothing that its last check saw, so some {traits.noun}s may have been "
@@ -143,7 +152,8 @@ def _check(
     state = draft.state.with_count(f"check.{name}.{finding.verdict}")
     if isinstance(reading, Items):
         state = self_waking.follow_check(state, name, reading)
-    if finding.verdict is Verdict.HOLDS and not situation.runner.busy:
+    # Items that wait are a cause by themselves, and a level has none.
+    if traits.is_level and finding.verdict is Verdict.HOLDS and not situation.runner.busy:
         state = queue.add(state, name, now)
     return draft.with_state(state), finding
 
@@ -156,7 +166,7 @@ def _follow_renumbering(draft: Draft, situation: Situation, name: str, items: It
     inbox, new_ids, lost, passed_over = renumbering.follow(before, items)
     if (run := state.open_run) and name in run.items and before.epoch != items.epoch:
         held = tuple(new_ids[id] for id in run.items[name] if id in new_ids)
-        state = state._replace(run=run._replace(items=run.items | {name: held}))
+        state = state._replace(latest=Progress(run._replace(items=run.items | {name: held})))
     draft = draft.with_state(state.with_inbox(name, inbox))
     if passed_over:
         harm = f"the check {_describe_passing_over(situation, name, passed_over)}"
@@ -176,7 +186,7 @@ def _report_dropped(draft: Draft, situation: Situation, name: str, before: Inbox
         return draft
     event = situation.event(EventKind.DROPPED, "gone since a run gave it back", [name]).about(ids)
     if situation.task.items and any(before.items[id].status is Status.WAITING for id in ids):
-        draft = draft.with_state(batches.without_back_off(situation.task, draft.state))
+        draft = draft.with_state(attempts.without_back_off(situation.task, draft.state))
     return draft.with_events(event)
 
 
@@ -192,18 +202,15 @@ def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) 
             asked,
             last_good=before.last_good,
             unknown_since=before.unknown_since or asked,
-            since=inbox.since,
+            since=before.since,
             digest=before.digest,
             wakes=before.wakes,
             calls=before.calls,
         )
     good = partial(LastCheck, verdict, reason, asked, last_good=asked, holds_since=holds_since)
     if isinstance(reading, Items):
-        return good(
-            since=reading.since or inbox.since, calls=reading.calls, warning=reading.warning
-        )
+        return good(since=reading.since, calls=reading.calls, warning=reading.warning)
     return good(
-        since=inbox.since,
         digest=reading.digest,
         wakes=before.wakes if reading.digest and reading.digest == before.digest else 0,
         has_source=reading.has_source,
@@ -225,11 +232,11 @@ def _keep_check(
 
 
 def _report_gap(
-    draft: Draft, situation: Situation, name: str, check: LastCheck, checked: Instant | None = None
+    draft: Draft, situation: Situation, name: str, check: LastCheck
 ) -> tuple[Draft, LastCheck]:
-    """Note if items fell out of reach. `checked` stands in for a last check that was lost."""
-    last, reach = draft.state.inbox(name).last_check, situation.task.when[name].traits.reach
-    last_good = (last and last.last_good) or checked
+    """Note if items fell out of reach."""
+    inbox, reach = draft.state.inbox(name), situation.task.when[name].traits.reach
+    last_good = inbox.last_check.last_good if inbox.last_check else inbox.checked
     if not reach or not last_good or check.verdict is Verdict.UNKNOWN:
         return draft, check
     if (gap := round(check.at - last_good)) <= reach + SLACK:
@@ -243,8 +250,8 @@ def _report_late_warm_up(draft: Draft, situation: Situation, name: str, items: I
     """After failed checks or damage, what a warm-up passes over may be new."""
     inbox, traits = draft.state.inbox(name), situation.task.when[name].traits
     if not inbox.is_warm:
-        passed_over = len(set(items.ids) - inbox.waiting.keys())
-        is_late = bool(inbox.last_check or draft.state.counts.get(DAMAGED))
+        passed_over = len(set(items.ids) - inbox.pending.keys())
+        is_late = bool(inbox.last_check or draft.state.lost_at)
     else:
         passed_over = len(inboxes.in_cold_places(inbox, items))
         is_late = bool((last := inbox.last_check) and (last.unknown_since or last.warning))
@@ -269,7 +276,7 @@ def _read_again(
 ) -> tuple[Draft, Finding]:
     """Just before a late hand-over. It is no check, so it moves no clock and is not kept."""
     task = situation.task
-    _, finding = judge(draft.state.inbox(name), reading, task.when[name].traits, situation.now)
+    _, finding = judge(draft.state, name, reading, task.when[name].traits, situation.now)
     if finding.verdict is Verdict.UNKNOWN:
         text = f"{name} is unknown, so its trigger stands: {finding.reason}"
         draft = draft.with_problems(one_off_problem(task.name, f"again:{name}", text))

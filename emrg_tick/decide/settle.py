@@ -1,0 +1,279 @@
+"""What a run's start and its result do to a task's state, whoever started it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from emrg_tick.decide import attempts, budgets, holds, queue, self_waking
+from emrg_tick.decide.attempts import Ending
+from emrg_tick.decide.batches import Entry
+from emrg_tick.model.event import MOST_IDS, Event, EventKind
+from emrg_tick.model.inbox import Status
+from emrg_tick.model.instants import DAY, SLACK, Instant
+from emrg_tick.model.reading import handle_of
+from emrg_tick.model.run import (
+    CADENCE,
+    CRON,
+    MANUAL,
+    RETRY,
+    Answer,
+    Kind,
+    Progress,
+    Result,
+    Run,
+    Usage,
+    causes_key,
+    is_a_wake,
+)
+from emrg_tick.model.state import STRIKES_TO_BACK_OFF, Cost, Failed, State, Streak, Undelivered
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import duration, some_of
+
+_STOPPED = "it was stopped by hand"
+NO_ANSWER = "no answer"
+
+
+def apply_runs(
+    task: Task, state: State, runs: Sequence[Progress], now: Instant, is_paused: bool = False
+) -> tuple[State, list[Event]]:
+    """Bring the state up to date with runs that a runner has told of, oldest first."""
+    events = []
+    for progress in runs:
+        if not state.run or progress.run.id != state.run.id:
+            before, state = state, _begin(task, state, progress, now, is_paused)
+            events.append(_start_event(task.name, before, state))
+        if state.open_run and progress.result:
+            state, more = settle(task, state, _as_it_counts(state, progress), now)
+            events += more
+        if state.live_run and not progress.is_live:
+            state, more = _end_delivery(task, state, progress.undelivered, now)
+            events += more
+    return state, events
+
+
+def _begin(task: Task, state: State, progress: Progress, now: Instant, is_paused: bool) -> State:
+    """A run satisfies the causes that were found before it started, and no later ones."""
+    run = progress.run
+    is_ours = state.trigger is not None and state.trigger.id == run.id
+    # Another's run satisfies nothing during a pause, or if another clock stamped it ahead.
+    satisfies = is_ours or (not is_paused and run.started <= now + SLACK)
+    served_until = run.started if satisfies else 0
+    if task.is_a_daemons:
+        run = _with_all_found_by(task, state, run, served_until)
+    run = run._replace(started=max(min(run.started, now), state.last_run or 0))
+
+    served = [cause for cause, found in state.requests.items() if is_ours or found <= served_until]
+    hold = state.hold if state.held_until else None
+    owed_for = [*(cause for cause in run.causes if cause != RETRY), *hold.causes] if hold else ()
+    causes = dict.fromkeys(owed_for if RETRY in run.causes and hold else run.causes)
+    is_wake = is_ours and is_a_wake(causes)
+    is_afresh = any(cause in (CADENCE, CRON, MANUAL) for cause in run.causes)
+    retries = 0 if is_afresh else state.streak.retries + (RETRY in run.causes and not hold)
+    anchor = (state.cadence_anchor or state.cadence_start) if is_wake else state.cadence_anchor
+    state = self_waking.count(queue.drop(state, served), run)._replace(
+        latest=Progress(run),
+        is_stopping=False,
+        streak=state.streak._replace(retries=retries),
+        hold=hold,
+        wakes=tuple(at for at in state.wakes if at > now - DAY),
+        cadence_anchor=None if MANUAL in run.causes else anchor,
+        set_back={},
+    )
+    if is_wake and (not progress.result or progress.result.launched):
+        state = _count_wakes(state, tuple(causes), 1)._replace(wakes=(*state.wakes, run.started))
+    return queue.in_step(task, state).with_count(f"run.{causes_key(run.causes)}")
+
+
+def _with_all_found_by(task: Task, state: State, run: Run, at: Instant) -> Run:
+    """A daemon's run cannot be given a list, and is taken to deal with all that it could see."""
+    items = dict(run.items)
+    for name in task.wakers:
+        found = [id for id, item in state.inbox(name).pending.items() if (item.found or 0) <= at]
+        items |= {name: tuple(dict.fromkeys((*found, *items.get(name, ()))))} if found else {}
+    return run._replace(items=items)
+
+
+def _count_wakes(state: State, causes: tuple[str, ...], change: int) -> State:
+    for name in causes:
+        inbox = state.inbox(name)
+        if check := inbox.last_check:
+            check = check._replace(wakes=max(0, check.wakes + change))
+            state = state.with_inbox(name, inbox._replace(last_check=check))
+    return state
+
+
+def _start_event(task: str, before: State, after: State) -> Event:
+    run = after.run
+    assert run
+    ids = [(name, id) for name, taken in run.items.items() for id in taken]
+    items = (before.inbox(name).items.get(id) for name, id in ids[:MOST_IDS])
+    found = [item and item.found for item in items]
+    # A level has no ids, and waits from when it became a cause.
+    found += [before.requests.get(name) for name in run.causes if name in before.inboxes]
+    waits = tuple(round(max(0, run.started - at), 3) for at in found[:MOST_IDS] if at)
+    sender = before.trigger and MANUAL in run.causes and before.trigger.sent_by
+    detail = f"triggered by {sender}" if sender else ""
+    event = Event(run.started, task, EventKind.STARTED, detail, run.causes, waits=waits)
+    return event.about([id for _, id in ids])
+
+
+def _as_it_counts(state: State, progress: Progress) -> Result:
+    """The result, with what the state has learnt since the run started."""
+    run, result = state.run, progress.result
+    assert run and result
+    if state.is_stopping:
+        result = result._replace(kind=Kind.STOPPED, reason=_STOPPED)
+    # If a source has numbered its items anew, a report could be taken for another item's.
+    per_item = {
+        name: reports if progress.run.items.get(name) == run.items.get(name) else {}
+        for name, reports in result.per_item.items()
+    }
+    return result._replace(per_item=per_item)
+
+
+def settle(task: Task, state: State, result: Result, now: Instant) -> tuple[State, list[Event]]:
+    """What the end of the run in progress means for its items, and for the task."""
+    run = state.open_run
+    assert run
+    seconds = round(max(0.0, result.ended - run.started), 3)
+    result = result._replace(ended=min(max(result.ended, run.started), now))
+    ending, cost = Ending.of(task, state, run, result), _cost_of(task, state, result)
+    flaws = result.flaws | _if_an_answer_is_missing(ending)
+    # A good run counts as delivering until `_end_delivery` has seen how that went.
+    kept = result._replace(per_item={}, answer="", flaws={})
+    state = _with_cost(state, result, cost, now)._replace(
+        latest=Progress(run._replace(items={}), kept, is_delivering=result.is_success),
+        is_stopping=False,
+        has_just_worked=ending.has_worked(),
+        flaws=flaws,
+        hold=holds.after_refusal(run, result, state.hold) if ending.is_refused() else None,
+        streak=_streak_after(state.streak, run, ending),
+    )
+    if not result.is_success:
+        state = _without_a_free_wake(state, run, result).with_count("failed")
+    state, about_items = _settle_items(state, ending)
+
+    end = Event(
+        result.ended,
+        task.name,
+        EventKind.SUCCEEDED if result.is_success else EventKind.FAILED,
+        result.reason or _describe_success(ending, seconds),
+        run.causes,
+        seconds,
+        usage=result.usage,
+        estimated_cost=cost.usd if cost and cost.is_estimate else None,
+        run_id=run.id,
+        result=result.kind,
+        until=state.held_until,
+        answer=_answer_of(run, result, seconds),
+    )
+    told = [Event(end.at, task.name, EventKind.PROBLEM, text) for text in flaws.values()]
+    return state, [end, *about_items, *told]
+
+
+def _settle_items(state: State, ending: Ending) -> tuple[State, list[Event]]:
+    state, entries = attempts.after_the_run(state, ending)
+    events = list(islice(_item_events(ending, entries), MOST_IDS))
+    if state.has_just_worked:
+        state, again = attempts.after_a_success(state)
+        why, at = "one more try, after a success", ending.result.ended
+        for name, ids in again.items():
+            events.append(Event(at, ending.task.name, EventKind.AGAIN, why, (name,)).about(ids))
+    elif not state.hold:
+        if any(entry.item.status is Status.SET_ASIDE for entry in entries):
+            # The fault was the item's, so the task has nothing to back off from.
+            state = state._replace(streak=Streak())
+        state = attempts.after_a_failure(state, ending)
+    return state, events
+
+
+def _item_events(ending: Ending, entries: list[Entry]) -> Iterator[Event]:
+    """For those that are set aside or were reported as failed. Items that are alike share a row."""
+    alike = defaultdict(list)
+    for name, id, item in entries:
+        if item.status is Status.SET_ASIDE:
+            alike[EventKind.SET_ASIDE, name, item.attempts.reason, item.not_before].append(id)
+        elif item.not_before:
+            alike[EventKind.ITEM_FAILED, name, item.attempts.reason, item.not_before].append(id)
+    for (kind, name, reason, until), ids in alike.items():
+        event = Event(ending.result.ended, ending.task.name, kind, reason, (name,), until=until)
+        yield event.about(ids)
+
+
+def _streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:
+    result = ending.result
+    if result.is_success or ending.is_refused():
+        return Streak() if result.is_success else streak
+    if ending.has_worked():
+        failures, strikes = 1, 0
+    elif not ending.entries or streak.backs_off:
+        failures, strikes = streak.failures + 1, STRIKES_TO_BACK_OFF
+    else:
+        failures = streak.failures + 1
+        strikes = streak.strikes + 1 if ending.has_tried_new_items() else 0
+    # Nobody needs to be alerted to a run that they stopped.
+    is_news = result.kind is not Kind.STOPPED
+    last = Failed(run.started, result.kind, result.reason) if is_news else streak.last
+    return Streak(failures, last, streak.retries, strikes)
+
+
+def _if_an_answer_is_missing(ending: Ending) -> dict[str, str]:
+    if ending.result.is_success or not ending.task.on_success:
+        return {}
+    if not (done := [handle_of(one.id) for one in ending.entries if ending.is_done(one)]):
+        return {}
+    text = (
+        f"a run did {some_of(done, len(done), MOST_IDS)} and then failed, so on_success got no "
+        f"answer for that work; see `emrg-tick answers {ending.task.name}`"
+    )
+    return {NO_ANSWER: text}
+
+
+def _describe_success(ending: Ending, seconds: float) -> str:
+    done, size = sum(map(ending.is_done, ending.entries)), len(ending.entries)
+    share = f", and did {done:,} of its {size:,} items" if done < size else ""
+    return f"took {duration(seconds)}{share}"
+
+
+def _answer_of(run: Run, result: Result, seconds: float) -> Answer:
+    cost, session = result.usage.cost_usd, result.session
+    return Answer(run.id, run.started, seconds, result.reason, cost, session, result.answer)
+
+
+def _end_delivery(task: Task, state: State, why: str, now: Instant) -> tuple[State, list[Event]]:
+    """`why` is empty if `on_success` did its job, or if the task has none."""
+    assert state.latest
+    run, before = state.latest.run, state.undelivered
+    state = state._replace(latest=state.latest._replace(is_delivering=False), undelivered=None)
+    if not why:
+        return state, []
+    since, number = (before.since, before.number) if before else (run.started, 0)
+    event = Event(now, task.name, EventKind.UNDELIVERED, why, run_id=run.id)
+    return state._replace(undelivered=Undelivered(since, number + 1, why)), [event]
+
+
+def _is_free(result: Result) -> bool:
+    """Whether the run counts towards no cap and gets no estimate."""
+    has_used_tokens = result.usage.input_tokens or result.usage.output_tokens
+    return not result.counts_as_attempt and not (result.kind is Kind.OUTAGE and has_used_tokens)
+
+
+def _without_a_free_wake(state: State, run: Run, result: Result) -> State:
+    if not state.hold or not _is_free(result) or state.wakes[-1:] != (run.started,):
+        return state
+    return _count_wakes(state, state.hold.causes, -1)._replace(wakes=state.wakes[:-1])
+
+
+def _cost_of(task: Task, state: State, result: Result) -> Cost | None:
+    if result.usage.cost_usd is not None:
+        return Cost(result.ended, result.usage.cost_usd)
+    estimate = None if _is_free(result) else budgets.estimate(task, state)
+    return Cost(result.ended, estimate, is_estimate=True) if estimate else None
+
+
+def _with_cost(state: State, result: Result, cost: Cost | None, now: Instant) -> State:
+    if cost:
+        state = state._replace(costs=budgets.worth_keeping((*state.costs, cost), now))
+    if not _is_free(result):
+        state = state._replace(is_cost_unknown=not cost or cost.is_estimate)
+    return state._replace(has_reported=state.has_reported or result.usage != Usage())
