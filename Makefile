@@ -16,7 +16,7 @@ PLATFORM_TESTS := tests/state tests/schedulers tests/conditions/test_files.py \
 
 .PHONY: demo test lint mutate bench test-crashes test-windows test-cron test-systemd test-agents
 .PHONY: test-release test-simulate test-sources test-machines test-lowest test-package test-all
-.PHONY: test-limits
+.PHONY: test-limits test-outages
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/demo/demo.py
@@ -61,6 +61,11 @@ test-systemd: $(READY)
 test-agents: $(READY)
 	bash tests/agents/run.sh
 
+# Needs root and npm. It records anew what the real agents print when they are refused.
+test-outages: $(READY)
+	OUTAGES=1 bash tests/agents/run.sh
+	$(BIN)/python -m pytest -q tests/runners/test_refusals.py
+
 # Needs the git history.
 test-release: $(READY)
 	$(BIN)/python -m pytest -q -n auto tests/release/against_release.py
@@ -99,6 +104,7 @@ test-all: $(READY)
 	apt-get install -y -qq --no-install-recommends anacron dovecot-imapd gh munge \
 		openssh-client openssh-server slurm-client slurmctld slurmd systemd time
 	$(MAKE) test-limits test-simulate test-sources test-machines test-systemd test-lowest test-windows
+	$(MAKE) test-outages
 	$(MAKE) bench ROUNDS=1
 
 $(INSTALLED): pyproject.toml

@@ -20,6 +20,8 @@ class Model:
         self.more_of_the_error = {}
         # How many requests are answered before the refusals begin.
         self.allowance = 0
+        # Why an answer of the Messages API ends.
+        self.stop_reason = "end_turn"
         self.rounds = 0
         # What the tool calls of the last round gave.
         self.outputs = []
@@ -100,7 +102,7 @@ def claude_events(model, request):
         given = json.dumps(dict(zip(keys, arguments, strict=True)))
         delta = {"type": "input_json_delta", "partial_json": given}
     message = {"id": f"msg_{len(outputs)}", "type": "message", "role": "assistant", "content": []}
-    stop = {"stop_reason": "end_turn" if action == "say" else "tool_use"}
+    stop = {"stop_reason": model.stop_reason if action == "say" else "tool_use"}
     return [
         {"type": "message_start", "message": message | {"model": request["model"], "usage": USAGE}},
         {"type": "content_block_start", "index": 0, "content_block": block},
