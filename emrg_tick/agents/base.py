@@ -10,6 +10,8 @@ CUT_SHORT = "its turn did not complete"
 NO_REASON = "it gave no reason"
 # Of a message that comes in pieces, only so many characters of the end are kept.
 MAX_ANSWER = 2**20
+# The statuses that also stand for errors which an agent gives by name.
+NO_CONNECTION, NO_LOGIN, NO_MONEY = 0, 401, 402
 
 
 class AgentReport(NamedTuple):
@@ -23,6 +25,9 @@ class AgentReport(NamedTuple):
     session: str = ""
     # The tools that it was not allowed to use.
     denied: tuple[str, ...] = ()
+    # The agent that gave the error, and the HTTP status if its JSON has one.
+    agent: str = ""
+    status: int | None = None
     # What it says of a usage limit, apart from the words of its error.
     is_limited: bool = False
     reset: Instant | None = None
@@ -59,6 +64,10 @@ def dig(value: Any, *keys: str) -> Any:
 
 def text(value: Any) -> str:
     return value if isinstance(value, str) else ""
+
+
+def http_status(value: Any) -> int | None:
+    return value if type(value) is int and 100 <= value < 600 else None
 
 
 def tokens(*counts: Any) -> int | None:

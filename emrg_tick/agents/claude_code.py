@@ -7,15 +7,26 @@ from typing import Any
 
 from emrg_tick.agents.base import (
     MAX_ANSWER,
+    NO_CONNECTION,
+    NO_LOGIN,
+    NO_MONEY,
     NO_REASON,
     AgentReport,
     dig,
     dollars,
     has_key,
+    http_status,
     text,
     tokens,
 )
 from emrg_tick.model.run import Usage
+
+_NAMED_ERRORS = {
+    "connection_failed": NO_CONNECTION,
+    "no_credential": NO_LOGIN,
+    "billing_error": NO_MONEY,
+    "insufficient_quota": NO_MONEY,
+}
 
 
 class ClaudeCode:
@@ -45,6 +56,8 @@ class ClaudeCode:
             session_usage=Usage(dollars(event.get("total_cost_usd"))),
             session=event["session_id"],
             denied=tuple(dict.fromkeys(denied)),
+            agent="claude" if event["is_error"] else "qwen",
+            status=_status(event, result),
             is_limited=event.get("api_error") == "usage_limit_reached",
             reset=self._reset,
         )
@@ -79,6 +92,18 @@ def _error(event: dict[str, Any], result: str) -> str | None:
         return result or "; ".join(map(text, _list(event.get("errors")))) or NO_REASON
     # Qwen Code calls a refused key a success, and gives the error as its answer.
     return result if result.startswith("[API Error: ") else None
+
+
+def _status(event: dict[str, Any], result: str) -> int | None:
+    for key in ("api_error", "api_error_type"):
+        if (name := text(event.get(key))) in _NAMED_ERRORS:
+            return _NAMED_ERRORS[name]
+    # What Qwen Code gives as its answer is surely an error only if no model wrote anything.
+    if (found := re.match(r"\[API Error: ([0-9]{3}) ", result)) and not _tokens(
+        event
+    ).output_tokens:
+        return int(found[1])
+    return http_status(event.get("api_error_status"))
 
 
 def _reset(limit: Any) -> int | None:

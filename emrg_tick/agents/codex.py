@@ -1,17 +1,17 @@
 """The events that `codex exec --json` prints, one a line. It reports tokens, and no cost."""
 
+import re
 from typing import Any
 
 from emrg_tick.agents.base import CUT_SHORT, AgentReport, has_key, tokens
 from emrg_tick.model.run import Usage
 
 
-def line_before_its_count(printed: bytes) -> bytes | None:
-    """Without --json, Codex prints "tokens used" and a number after its error."""
-    match [line.strip() for line in printed.rstrip().rsplit(b"\n", 3)]:
-        case [_, line, b"tokens used", number] if number[:1].isdigit():
-            return line
-    return None
+def last_words(tail: bytes) -> str:
+    """Without --json, Codex can follow its error with a count of tokens or a word of farewell."""
+    after = rb"(turn interrupted|tokens used\r?\n[0-9].*)"
+    found = re.search(rb"(?m)^(.+)(\n%b\r?)+\s*\Z" % after, tail)
+    return found[1].decode("utf-8", "replace").strip() if found else ""
 
 
 class Codex:
@@ -21,7 +21,7 @@ class Codex:
 
     def read(self, event: dict[str, Any]) -> AgentReport | None:
         if event.get("type") == "thread.started" and isinstance(event.get("thread_id"), str):
-            self._turn = AgentReport("", CUT_SHORT, session=event["thread_id"])
+            self._turn = AgentReport("", CUT_SHORT, session=event["thread_id"], agent="codex")
             return self._turn
         if not (turn := self._turn):
             return None
@@ -39,7 +39,13 @@ class Codex:
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(answer)}}:
                 self._turn = turn._replace(answer=answer)
                 return self._turn
+            case {"type": "item.started" | "item.completed"}:
+                return turn
         return None
 
     def recognises(self, clipped: bytes) -> bool:
         return self._turn is not None and has_key(clipped, "type", "agent_message", "turn.failed")
+
+
+def line_before_its_count(printed: bytes) -> bytes:
+    return last_words(printed).encode()

@@ -8,16 +8,63 @@ from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from emrg_tick.agents.base import AgentReport
+from emrg_tick.agents.base import NO_CONNECTION, NO_LOGIN, AgentReport
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.words import parse_duration
 
-# An empty balance and an API quota are worded otherwise, and waiting does not mend them.
-_REFUSAL = re.compile(
-    r"(?i)(error: )?(you['\u2019]ve hit your ([\w-]+ ){0,3}limit"
+
+class _Wording(NamedTuple):
+    """How an agent's errors begin. Each is narrow, so that no other program's line fits it."""
+
+    cure: str
+    # A missing or refused login that names no status 401.
+    login: str = "(?!)"
+    # Any other outage. A group captures the status, if the words have one.
+    outage: str = "(?!)"
+
+
+_CODEX = r"(?:ERROR: )?(?:Reconnecting\.\.\. [0-9/]+ \()?"
+_GEMINI = r"(?:Gemini CLI: |An unexpected critical error occurred: )"
+_WORDINGS = {
+    "claude": _Wording(
+        "run `claude auth login`, or renew its API key or token",
+        r".{1,40} · (Please run /login|Fix external )"
+        r"|Failed to authenticate(\. API Error: |: (OAuth|this login|your claude\.ai) )",
+        r"API Error: (?:Repeated |Request rejected \()?([0-9]{3})\b"
+        r"|API Error: (?:Connection (?:refused|error|dropped)|Unable to connect to API"
+        r"|Server is temporarily limiting|Request timed out"
+        r"|.* \((?:E(?:CONN|NET|HOST)[A-Z]+|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|FailedToOpenSocket)\))"
+        r"|Request timed out\. Check your internet|\w+ is experiencing high load.* Sonnet",
+    ),
+    "codex": _Wording(
+        "run `codex login`, or renew its API key",
+        _CODEX + "Your access token could not be refreshed",
+        _CODEX + r"(?:unexpected status ([0-9]{3}) .*, url: "
+        r"|exceeded retry limit, last status: ([0-9]{3})"
+        r"|Selected model is at capacity|We['\u2019]re currently experiencing high demand"
+        r"|Reconnecting\.\.\. waiting for network"
+        r"|(?:Connection failed|stream disconnected before completion): error sending request)",
+    ),
+    "gemini": _Wording(
+        "run `gemini` and sign in, or renew its API key",
+        rf"({_GEMINI}|\[API Error: ).*(API key not valid|invalid authentication credentials)"
+        r"|Update your environment and try again \(no reload",
+        rf"{_GEMINI}.* \(Status: ([0-9]{{3}})\)$"
+        rf"|(?:{_GEMINI}|\[API Error: )?exception TypeError: fetch failed"
+        r"|\[API Error: (?:The model is overloaded|.*\]\nPlease wait and try again later)",
+    ),
+    "opencode": _Wording("run `opencode auth login`", outage="Cannot connect to API: E"),
+    "qwen": _Wording("run `qwen` and sign in, or renew its API key"),
+}
+# Claude Code's JSON calls a subscription's spent credits a usage limit, so its text does too.
+_LIMIT = re.compile(
+    r"(?i)(error: )?(you['\u2019]ve (hit|reached) your ([\w'\u2019.-]+ ){0,4}limit"
+    r"|you['\u2019]re out of (extra )?usage|your org is out of usage|your group's usage limit"
+    r"|your seat type doesn't include|your usage allocation has been disabled"
     r"|(claude ai usage|\d+-hour|(\w+ )?weekly|session) limit reached)"
 )
-_OUTAGE = re.compile(r"(ERROR: )?(API Error:|unexpected status) (503|529)\b")
+# Waiting does not mend an empty balance or an API quota, though either can have the status 429.
+_SPENT = re.compile(r"(?i)your (current|daily) quota|insufficient.(quota|balance)|credit balance")
 _STAMP = re.compile(r"\|([0-9]{10})\b")
 _LENGTH = re.compile(r"(?i)(?:try again|resets) in ((?:[0-9]{1,4} (?:day|hour|min|sec)\w*,? ?)+)")
 _WALL_TIME = re.compile(
@@ -46,12 +93,30 @@ def refusal_of(
 ) -> Refusal | None:
     """Only the agent's own error counts, since a stranger can put any words into an answer.
     `last_lines` are those of stdout and stderr, if the command exited with an error."""
-    for error in filter(None, [report.error] if report else last_lines):
-        if _REFUSAL.match(error) or (report and report.is_limited):
-            return Refusal(True, (report and report.reset) or reset_in(error, now))
-        if _OUTAGE.match(error):
-            return Refusal(False)
+    errors = [report] if report else [AgentReport("", line) for line in last_lines]
+    for one in errors:
+        if not one.error:
+            continue
+        if one.is_limited or _LIMIT.match(one.error):
+            return Refusal(True, one.reset or reset_in(one.error, now))
+        for wording in [_WORDINGS[one.agent]] if one.agent else _WORDINGS.values():
+            status = _status(one.error, one.status, wording)
+            if status == NO_LOGIN:
+                return Refusal(False, cure=wording.cure)
+            is_outage = status in (NO_CONNECTION, 429) or (status or 0) >= 500
+            if is_outage and not _SPENT.search(one.error):
+                return Refusal(False)
     return None
+
+
+def _status(error: str, given: int | None, wording: _Wording) -> int | None:
+    # Google refuses a wrong key with 400, and Anthropic a revoked token with 403.
+    if given in (None, 400, 403) and re.match(wording.login, error):
+        return NO_LOGIN
+    if given is None and (found := re.match(wording.outage, error, re.DOTALL)):
+        # An outage whose words name no status is treated like a lost connection.
+        return int(found[found.lastindex]) if found.lastindex else NO_CONNECTION
+    return given
 
 
 def reset_in(error: str, now: Instant) -> Instant | None:
