@@ -45,7 +45,3 @@ class Codex:
 
     def recognises(self, clipped: bytes) -> bool:
         return self._turn is not None and has_key(clipped, "type", "agent_message", "turn.failed")
-
-
-def line_before_its_count(printed: bytes) -> bytes:
-    return last_words(printed).encode()

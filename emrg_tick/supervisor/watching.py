@@ -7,7 +7,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from subprocess import Popen
 
-from emrg_tick.agents import claude_code, codex
+from emrg_tick.agents import claude_code, last_words
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.run import GRACE, Kind
 from emrg_tick.model.words import cause, duration
@@ -51,8 +51,10 @@ class Child:
         outputs = self.stdout, self.stderr
         for output in outputs:
             output.end_run()
-        lines = (codex.line_before_its_count(bytes(one.tail)) or one.last_line for one in outputs)
-        stdout, stderr = (line.decode("utf-8", "replace") for line in lines)
+        stdout, stderr = (
+            last_words(bytes(one.tail)) or one.last_line.decode("utf-8", "replace")
+            for one in outputs
+        )
         is_stderr_later = self.stderr.last_time > self.stdout.last_time - _SAME_MOMENT
         return LastLines(stdout, stderr if is_stderr_later else "")
 

@@ -132,3 +132,10 @@ def test_an_answer_that_opencode_cut_off_is_an_error():
 @pytest.mark.parametrize("name", ["gemini-good.json", "gemini-good.jsonl"])
 def test_geminis_thinking_counts_as_output(name):
     assert report_in(recorded(name)).usage.output_tokens == 400 + 100
+
+
+def test_a_run_fails_with_the_reason_that_gemini_gives_on_stderr(real):
+    printing(real, *printed("gemini quota json"), status=173)
+    real.tick(0, "--wait")
+    reason = "Gemini CLI: You have exhausted your daily quota on this model. (Status: 429)"
+    assert real.state().run.failure == f"exit status 173: {reason}"
