@@ -167,5 +167,5 @@ def test_a_working_tick_that_starts_nothing_loads_only_what_it_uses(real):
     loaded = set(re.findall(r"(?m)^import '(.*)' #", programs.run(*argv).stderr))
     assert {"yaml", "emrg_tick.conditions.rant"} <= loaded
     assert not {"psutil", "typer", "holidays", "cronsim", "websockets"} & loaded
-    assert not {"importlib.metadata", "tempfile", "emrg_tick.runners.emrgd"} & loaded
-    assert not {"emrg_tick.conditions.feishu", "emrg_tick.conditions.files"} & loaded
+    assert not {"requests", "urllib3", "feedparser", "imapclient", "ssl"} & loaded
+    assert not {"rich", "tzlocal", "dotenv"} & loaded

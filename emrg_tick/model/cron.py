@@ -1,7 +1,10 @@
 """Cron expressions, by way of cronsim, which is loaded only when one has to be worked out."""
 
+import logging
+import warnings
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta, tzinfo
+from contextlib import suppress
+from datetime import datetime, tzinfo
 
 from emrg_tick.model.instants import DAY, NEVER, Instant
 
@@ -32,17 +35,22 @@ def slots_after(expression: str, after: Instant, zone: tzinfo | None) -> Iterato
         by_the_wall = (wall - start).total_seconds()
         if exists and abs(slot - after - by_the_wall) < 1 and by_the_wall < DAY:
             after, start = slot, wall
-        else:
+        elif rules := zone or _machine_zone(after):
             # The clocks may change on the way. The library knows which slots then move or repeat,
             # but its next time can lie in the past, and it drops a slot where they change by half
             # an hour.
-            times = CronSim(expression, datetime.fromtimestamp(after, zone or _MachineZone()))
+            times = CronSim(expression, datetime.fromtimestamp(after, rules))
             theirs = next((at for time in times if (at := time.timestamp()) > after), NEVER)
             after = min(theirs, slot) if exists and slot > after else theirs
             if after == NEVER:
                 return
             start = _on_the_wall(after, zone)
             walls = CronSim(expression, start)
+        elif slot > after:
+            # Without the zone's rules, each time on the wall clock is one slot.
+            after, start = slot, wall
+        else:
+            continue
         yield after
 
 
@@ -57,19 +65,16 @@ def in_words(expression: str) -> str:
     return words[:1].lower() + words[1:]
 
 
-class _MachineZone(tzinfo):
-    """The library needs a zone to follow clock changes, and Python has none for the machine's."""
+def _machine_zone(at: Instant) -> tzinfo | None:
+    """None if the zone that the machine follows has no name, as with TZ=CST-8."""
+    import tzlocal
 
-    def utcoffset(self, moment: datetime | None) -> timedelta | None:
-        assert moment
-        wall = moment.replace(tzinfo=None)
-        return wall - datetime.fromtimestamp(wall.timestamp(), UTC).replace(tzinfo=None)
-
-    def fromutc(self, moment: datetime) -> datetime:
-        return datetime.fromtimestamp(moment.replace(tzinfo=UTC).timestamp()).replace(tzinfo=self)
-
-    def dst(self, moment: datetime | None) -> None:
-        return None
-
-    def tzname(self, moment: datetime | None) -> None:
-        return None
+    # Its advice on the machine's settings would be printed by every tick.
+    logging.getLogger("tzlocal").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), suppress(LookupError, ValueError, OSError):
+        # The library remembers its answer, and --env may have changed TZ since.
+        for find_zone in (tzlocal.get_localzone, tzlocal.reload_localzone):
+            zone = find_zone()
+            if _on_the_wall(at, zone) == _on_the_wall(at, None):
+                return zone
+    return None

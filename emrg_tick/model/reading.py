@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 MAX_ITEMS = 100_000
@@ -141,8 +142,6 @@ Readings = dict[str, Mapping[str, Reading]]
 
 def digest(text: str) -> str:
     """What stands for a text that may hold a secret."""
-    from hashlib import sha256
-
     return sha256(text.encode("utf-8", "replace")).hexdigest()[:16]
 
 

@@ -4,13 +4,12 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 
-from emrg_tick.model.instants import DAY, YEARS, Instant
+from emrg_tick.model.instants import YEARS, Instant
 from emrg_tick.model.problems import ConfigError
-from emrg_tick.model.words import WEEKDAYS, clock, parse_duration
+from emrg_tick.model.words import LONGEST_DURATION, WEEKDAYS, clock, parse_duration
 
 _DAY_AND_TIME = r"([a-z]*) *(?:([0-9]{1,2}):([0-9]{2})(?::[0-9]{2})?)?"
 _DAYS_AHEAD = {"yesterday": -1, "today": 0, "tomorrow": 1}
-_FURTHEST = 3650 * DAY
 
 
 def parse_past(option: str, text: str, now: Instant) -> Instant:
@@ -26,15 +25,15 @@ def parse_past(option: str, text: str, now: Instant) -> Instant:
 
 def parse_wait(option: str, text: str) -> int:
     """The seconds. Raises ConfigError."""
-    seconds = _length(text.strip())
-    if not seconds or seconds > _FURTHEST:
+    seconds = parse_duration(text)
+    if not seconds or seconds > LONGEST_DURATION:
         raise ConfigError(f'{option} is "{text}"; write a length such as 20m or 3d, up to 3650d')
     return seconds
 
 
 def parse_future(option: str, text: str, now: Instant, zone: tzinfo | None) -> Instant:
     """A zone of None is the machine's. Raises ConfigError."""
-    if _length(text.strip()):
+    if parse_duration(text):
         return now + parse_wait(option, text)
     try:
         moment = _read_future(text.strip(), now, zone)
@@ -44,7 +43,7 @@ def parse_future(option: str, text: str, now: Instant, zone: tzinfo | None) -> I
         raise ConfigError(f'{option} is "{text}"; write a time of day, as in {forms}') from None
     if max(first, second) <= now:
         raise ConfigError(f"{option} is {clock(first, now, zone)}, which is in the past")
-    if first > now + _FURTHEST:
+    if first > now + LONGEST_DURATION:
         raise ConfigError(f'{option} is "{text}", which is over ten years away')
     if first > second:
         raise ConfigError(f'{option} is "{text}", which the clocks skip that day; give another')
@@ -53,11 +52,6 @@ def parse_future(option: str, text: str, now: Instant, zone: tzinfo | None) -> I
         choices = " or ".join(one.isoformat(timespec="minutes") for one in both)
         raise ConfigError(f'{option} is "{text}", which comes twice that day; write {choices}')
     return first
-
-
-def _length(text: str) -> int | None:
-    text = re.sub(r"^([0-9]{1,4}) *w", lambda weeks: f"{int(weeks[1]) * 7}d", text.lower())
-    return parse_duration(text)
 
 
 def _with_date(text: str) -> datetime:
@@ -91,7 +85,7 @@ def _read_future(text: str, now: Instant, zone: tzinfo | None) -> datetime:
 
 def _read_past(text: str, now: Instant) -> Instant | None:
     length = "0s" if text.lower() == "now" else text.lower().removesuffix("ago")
-    if (seconds := _length(length)) is not None:
+    if (seconds := parse_duration(length)) is not None:
         return max(now - seconds, datetime(YEARS.start, 1, 1).timestamp())
     with suppress(ValueError):
         if found := re.fullmatch(_DAY_AND_TIME, text.lower()):

@@ -8,6 +8,8 @@ from emrg_tick.model.instants import DAY, Instant
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 DOLLARS_ADVICE = "write US dollars above 0, such as 5 or 2.50"
+# No length of time that a user gives may be longer.
+LONGEST_DURATION = 3650 * DAY
 _UNITS = {"d": DAY, "h": 3600, "m": 60, "s": 1}
 
 
@@ -35,11 +37,12 @@ def exact_duration(seconds: float) -> str:
 
 
 def parse_duration(text: str) -> int | None:
-    """The seconds in `90s`, `2h` or `1h 30m`; None for any other text."""
-    text = text.lower().replace(" ", "")
-    if not re.fullmatch(r"([0-9]{1,9}[dhms])+", text):
+    """The seconds in `90s`, `1h 30m` or `2w`; None for any other text."""
+    text = "".join(text.lower().split())
+    if not re.fullmatch(r"([0-9]{1,9}[wdhms])+", text):
         return None
-    return sum(int(number) * _UNITS[unit] for number, unit in re.findall(r"(\d+)(\w)", text))
+    sizes = _UNITS | {"w": 7 * DAY}
+    return sum(int(number) * sizes[unit] for number, unit in re.findall(r"(\d+)(\w)", text))
 
 
 def clock(at: Instant, now: Instant, zone: tzinfo | None = None) -> str:

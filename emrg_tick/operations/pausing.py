@@ -5,15 +5,12 @@ from typing import NamedTuple
 from emrg_tick.engine.starting import wait_for_the_start_in_hand
 from emrg_tick.engine.world import World
 from emrg_tick.model.event import Event, EventKind
-from emrg_tick.model.instants import DAY, NEVER, Instant
+from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.pause import EVERY_TASK, Pause, pause_of
-from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.task import Task
-from emrg_tick.model.words import parse_duration
+from emrg_tick.model.times import parse_wait
 from emrg_tick.state import history, pauses
 from emrg_tick.tasks import load
-
-_LONGEST = 3650 * DAY
 
 
 class Paused(NamedTuple):
@@ -25,9 +22,7 @@ class Paused(NamedTuple):
 
 
 def pause(world: World, task: str | None, length: str | None) -> Paused:
-    seconds = None if length is None else parse_duration(length) or 0
-    if seconds is not None and not 0 < seconds <= _LONGEST:
-        raise ConfigError(f'--for is "{length}"; write a time such as 30m, 2h or 1d')
+    seconds = None if length is None else parse_wait("--for", length)
     records = world.records_if_readable()
     chosen = records or []
     if task is not None:

@@ -11,7 +11,7 @@ from emrg_tick.model.instants import DAY, YEARS, Instant
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.reading import Traits
 from emrg_tick.model.run import OWN_CAUSES
-from emrg_tick.model.words import duration, nearest_first, parse_duration, shorten
+from emrg_tick.model.words import LONGEST_DURATION, duration, nearest_first, parse_duration, shorten
 from emrg_tick.simulation.scenario import (
     AGENT,
     TICKS,
@@ -201,7 +201,7 @@ def _time(node: Node, least: int = 0) -> int:
     seconds = 0 if written == "0" else parse_duration(written)
     if seconds is None and written.isdigit():
         raise Invalid(f"write its unit too, as in {written[:9]}s or {written[:9]}m")
-    if seconds is None or not least <= seconds <= 3650 * DAY:
+    if seconds is None or not least <= seconds <= LONGEST_DURATION:
         raise Invalid("write a length of time such as 90s, 5m, 1h30m or 7d")
     return seconds
 

@@ -3,11 +3,12 @@
 import errno
 import os
 import sys
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-from emrg_tick.system import files, libraries
+import portalocker
+
+from emrg_tick.system import files
 
 
 class Contended(Exception):
@@ -36,26 +37,22 @@ def is_held(path: files.PathLike) -> bool:
 
 @contextmanager
 def _holding(path: files.PathLike, flags: int, wait: float, is_shared: bool) -> Iterator[None]:
-    # These load importlib.metadata, tempfile and shutil, for a version and for kinds of lock.
-    libraries.leave_blank("portalocker.__about__", "portalocker.redis", "portalocker.utils")
-    import portalocker
-
     kind = portalocker.LOCK_SH if is_shared else portalocker.LOCK_EX
-    deadline = time.monotonic() + wait
-    with open(path, "rb", opener=lambda name, _: files.open_regular(name, flags)) as file:
-        while True:
-            try:
-                portalocker.lock(file, kind | portalocker.LOCK_NB)
-                break
-            except portalocker.AlreadyLocked:
-                if time.monotonic() >= deadline:
-                    raise Contended from None
-                time.sleep(0.02)
-            except portalocker.LockException as error:
-                raise OSError(errno.ENOLCK, str(error.__cause__ or error)) from error
-        try:
-            yield
-        finally:
-            # If this fails, closing the file lets go of the lock.
-            with suppress(portalocker.LockException, OSError):
-                portalocker.unlock(file)
+    file_lock = portalocker.Lock(
+        os.fspath(path),
+        "rb",
+        timeout=wait,
+        check_interval=0.02,
+        flags=kind | portalocker.LOCK_NB,
+        opener=lambda name, _: files.open_regular(name, flags),
+    )
+    try:
+        file_lock.acquire()
+    except portalocker.AlreadyLocked:
+        raise Contended from None
+    except portalocker.LockException as error:
+        raise OSError(errno.ENOLCK, str(error.__cause__ or error)) from error
+    try:
+        yield
+    finally:
+        file_lock.release()

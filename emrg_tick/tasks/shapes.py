@@ -36,7 +36,7 @@ def whole(least: int) -> Shape:
 
 def length(least: int = 60, word: str = "") -> Shape:
     """Seconds, or a time with units; or else this word."""
-    pattern = "[0-9]+|( *[0-9]+ *[dhmsDHMS])+" + (f"|{word}" if word else "")
+    pattern = "[0-9]+|( *[0-9]+ *[wdhmsWDHMS])+" + (f"|{word}" if word else "")
     return whole(least) | {"pattern": f"^({pattern})$"}
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
-from emrg_tick.model.instants import DAY
 from emrg_tick.model.words import (
     DOLLARS_ADVICE,
+    LONGEST_DURATION,
     WEEKDAYS,
     bare_words,
     parse_dollars,
@@ -21,7 +21,6 @@ from emrg_tick.tasks.nodes import Node
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,31}")
 _NUMBER = re.compile(r"[-+]?[0-9][0-9_]{0,30}")
 DAEMON_READS = "as emrgd reads this record too"
-_MOST = 3650 * DAY
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -115,8 +114,8 @@ def whole(node: Node, least: int = 1, unit: str = "") -> int:
 def _check_range(value: int, least: int, unit: str) -> None:
     if value < least:
         raise Invalid(f"the least is {least}{unit}")
-    if value > _MOST:
-        raise Invalid(f"the most is {_MOST}{unit}")
+    if value > LONGEST_DURATION:
+        raise Invalid(f"the most is {LONGEST_DURATION}{unit}")
 
 
 def length(node: Node, least: int = 60) -> int:

@@ -1,17 +1,14 @@
 """A condition that the product has never heard of gets all of the rules from one line."""
 
-import sys
-
 import pytest
 
-from emrg_tick.conditions import CLASSES
-from tests.fakes import parcels as new_module
+from emrg_tick.conditions import CONDITIONS
+from tests.fakes.parcels import Parcels
 
 
 @pytest.fixture(autouse=True)
 def parcels(rig, monkeypatch):
-    monkeypatch.setitem(sys.modules, "emrg_tick.conditions.parcels", new_module)
-    monkeypatch.setitem(CLASSES, "parcels", "Parcels")
+    monkeypatch.setitem(CONDITIONS, "parcels", Parcels())
     rig.task("interval: 9000, when: {parcels: 60, feishu: 60}, run: x")
     (path := rig.home / "parcels.txt").write_text("old")
     rig.install_lark()

@@ -78,6 +78,21 @@ def test_the_same_in_the_machines_own_zone(rig, zone, start, cron, runs):
     assert ", ".join(play(rig, start, 3, zone)) == runs
 
 
+@posix_only
+@pytest.mark.parametrize(
+    ("rule", "zone"),
+    [("CST-8", "Asia/Shanghai"), ("CET-1CEST,M3.5.0,M10.5.0/3", "Europe/Berlin")],
+)
+@pytest.mark.parametrize("expression", ["0 9 * * *", "30 2 * * 0"])
+def test_a_zone_that_is_given_as_a_rule_has_each_slot_once(rule, zone, expression):
+    os.environ["TZ"] = rule
+    time.tzset()
+    began = datetime.fromisoformat("2026-10-17T00:00Z").timestamp()
+    by_rule = islice(cron.slots_after(expression, began, None), 12)
+    by_name = islice(cron.slots_after(expression, began, ZoneInfo(zone)), 12)
+    assert list(by_rule) == list(by_name)
+
+
 def test_a_task_that_is_new_in_the_repeated_hour_waits_for_tomorrow(rig):
     rig.task("cron: '30 2 * * *', timezone: Europe/Berlin, run: x")
     assert play(rig, "2026-10-25T01:10", 1.2) == ["26 01:30"]

@@ -79,7 +79,7 @@ BREAKS = {
     ),
     "the lock is gone": (
         "system/locks.py",
-        "portalocker.lock(file, kind | portalocker.LOCK_NB)",
+        "file_lock.acquire()",
         "pass",
         "e2e/test_races.py::test_a_tick_that_is_handing_over_keeps_a_second_from_doing_the_same",
     ),

@@ -79,7 +79,7 @@ def test_a_running_command_is_left_alone_where_an_exclusive_lock_needs_a_writer(
             raise portalocker.LockException("bad file descriptor")
         lock(file, flags)
 
-    monkeypatch.setattr(portalocker, "lock", as_on_nfs)
+    monkeypatch.setattr(portalocker.portalocker, "lock", as_on_nfs)
     assert (running.tick(60)["inbox"]["action"], is_alive(running.pid)) == ("busy", True)
 
 
@@ -91,13 +91,13 @@ def test_a_lock_that_cannot_be_tried_is_a_failure_and_ends_no_command(running, m
             raise portalocker.LockException("no locks available")
         lock(file, flags)
 
-    monkeypatch.setattr(portalocker, "lock", refuse)
+    monkeypatch.setattr(portalocker.portalocker, "lock", refuse)
     os.environ.pop("EMRG_TICK_DEBUG")
     assert ("cannot tell if it is running" in running.tick(60).said, is_alive(running.pid)) == (
         True,
         True,
     )
-    monkeypatch.setattr(portalocker, "lock", lock)
+    monkeypatch.setattr(portalocker.portalocker, "lock", lock)
 
 
 def test_a_process_that_cannot_be_asked_about_is_passed_over(running, monkeypatch):

@@ -175,7 +175,7 @@ def test_contention_is_a_quiet_skip_and_any_other_lock_error_a_failure(warm, mon
     def refuse(file, flags):
         raise portalocker.LockException("no locks available")
 
-    monkeypatch.setattr(portalocker, "lock", refuse)
+    monkeypatch.setattr(portalocker.portalocker, "lock", refuse)
     result = warm.tick(60)
     assert (result.status, "no locks available" in result.said) == (1, True)
     assert len(warm.starts("other")) == 2

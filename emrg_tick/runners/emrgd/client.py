@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,7 +13,7 @@ from urllib.parse import urlsplit
 from emrg_tick.model.problems import Severity
 from emrg_tick.model.words import cause, shorten
 from emrg_tick.runners.emrgd.folder import TOKEN_FILE
-from emrg_tick.system import files, libraries
+from emrg_tick.system import files
 
 # Seconds for connecting and listing together, and again for each trigger.
 TIMEOUT = 5.0
@@ -32,7 +33,8 @@ class Client:
     def __init__(self, url: str, home: Path, closing: ExitStack) -> None:
         self._url = url
         self._deadline = time.monotonic() + TIMEOUT
-        self._token = _read_token(home / TOKEN_FILE)
+        token_file = home / TOKEN_FILE
+        self._token = _read_token(token_file)
         with self._talking():
             self._socket = self._connect(closing)
             from websockets.exceptions import ConnectionClosed
@@ -40,16 +42,12 @@ class Client:
             try:
                 self._ask({"type": "auth", "token": self._token}, "auth_ok")
             except ConnectionClosed:
-                why = (
-                    f"emrgd rejected the token in {home / TOKEN_FILE}; check --home, or restart it"
-                )
+                why = f"emrgd rejected the token in {token_file}; check --home, or restart it"
                 raise Away(why, Severity.FAILURE) from None
 
     @property
     def identity(self) -> str:
         """Changes when the daemon restarts."""
-        from hashlib import sha256
-
         return sha256(self._token.encode()).hexdigest()[:12]
 
     def rows(self) -> dict[str, dict[str, Any]]:
@@ -76,8 +74,6 @@ class Client:
         except OSError:
             raise Away(f"emrgd is not listening at {self._url}") from None
         direct.settimeout(None)
-        # These load importlib.metadata and the whole of urllib.
-        libraries.leave_blank("websockets.version", "websockets.proxy")
         from websockets.sync.client import connect
 
         # A socket of our own rules out proxies and redirects, and a logger that is off keeps
