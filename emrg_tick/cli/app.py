@@ -12,14 +12,12 @@ from emrg_tick.cli import (
     answers,
     context,
     control,
-    diagnose,
     editing,
     forecast,
     history,
-    init,
-    install,
     items,
     logs,
+    setup,
     simulate,
     status,
     why,
@@ -29,13 +27,13 @@ from emrg_tick.runners.command.environment import export
 
 # Each takes the settings, then its own arguments, and returns the exit status.
 COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
-    ("Set up", "init", init.init),
-    ("Set up", "install", install.install),
-    ("Set up", "uninstall", install.uninstall),
-    ("Set up", "check", diagnose.check),
+    ("Set up", "init", setup.init),
+    ("Set up", "install", setup.install),
+    ("Set up", "uninstall", setup.uninstall),
+    ("Set up", "check", setup.check),
     ("Set up", "simulate", simulate.simulate),
-    ("Set up", "schema", diagnose.print_schema),
-    ("Set up", "doctor", diagnose.doctor),
+    ("Set up", "schema", setup.print_schema),
+    ("Set up", "doctor", setup.doctor),
     ("Look", "status", status.status),
     ("Look", "why", why.why),
     ("Look", "answers", answers.answers),
@@ -108,7 +106,7 @@ def _bound(command: Callable[..., int], settings: Settings) -> Callable[..., Non
     def call(**arguments: Any) -> None:
         given = {parameter.name: arguments[parameter.name] for parameter in own}
         own_settings = settings
-        if command is not init.init:
+        if command is not setup.init:
             own_settings = context.inside_a_run(settings, given.get("task"))
         if command not in (_no_command, items.mark, *_SET_UP):
             own_settings = context.with_entry(own_settings, is_a_tick=False)

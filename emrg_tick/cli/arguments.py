@@ -8,7 +8,7 @@ import typer
 from emrg_tick import options
 from emrg_tick.conditions import traits_of
 from emrg_tick.model.problems import Failure
-from emrg_tick.tasks import document, parsing, values
+from emrg_tick.tasks import document, load, values
 
 
 def _task_names(context: typer.Context, incomplete: str) -> list[str]:
@@ -19,7 +19,7 @@ def _task_names(context: typer.Context, incomplete: str) -> list[str]:
         if (value := level.params.get(name))
     ]
     try:
-        records = parsing.parse(
+        records = load.parse(
             document.read(Path(options.locate(options.split(typed)[0])[1])), traits_of()
         )
     except Failure:

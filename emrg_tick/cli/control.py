@@ -16,7 +16,7 @@ from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.run import MANUAL
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import clock, count, duration, in_full
-from emrg_tick.operations import booking, pausing, stopping, triggering
+from emrg_tick.operations import pausing, stopping, triggering
 
 
 def trigger(
@@ -42,7 +42,7 @@ def trigger(
     Example: emrg-tick trigger inbox --in 20m
     """
     if at is not None or length is not None:
-        return _book(settings, booking.Request(task, at, length, note, context.sender()))
+        return _book(settings, triggering.Request(task, at, length, note, context.sender()))
     report = triggering.trigger(real_world(settings), task, context.sender(), note)
     (decision,) = report.decisions
     if decision.action in (Action.PAUSED, Action.DISABLED):
@@ -61,10 +61,10 @@ def trigger(
     return report.status
 
 
-def _book(settings: Settings, request: booking.Request) -> int:
+def _book(settings: Settings, request: triggering.Request) -> int:
     if settings.wait:
         raise ConfigError("--wait cannot wait for a run that is booked for later; leave it out")
-    task, due, handle, delays, problems = booking.book(real_world(settings), request)
+    task, due, handle, delays, problems = triggering.book(real_world(settings), request)
     verb, notes = "would be" if settings.dry_run else "is", [*delays, *_if_never_ticked(settings)]
     wait = duration(due - int(read_clock(settings)))
     line = f"{task.name} {verb} booked for {in_full(due, task.timezone)}, in {wait}."

@@ -16,10 +16,10 @@ from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Severity
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import count, duration, exact_duration
-from emrg_tick.simulation import outcome, reading
+from emrg_tick.simulation import outcome
 from emrg_tick.simulation.outcome import Difference, PlayedRun, Tally
 from emrg_tick.simulation.play import Played, play
-from emrg_tick.simulation.scenario import Expected
+from emrg_tick.simulation.scenario import BadScenario, Expected, read_scenario
 from emrg_tick.tasks import document, load
 
 _FILE = "scenario.yml"
@@ -51,8 +51,8 @@ def simulate(
     if not records:
         return _refuse(settings, [f"{text.path.name} holds no tasks; add one, as `init` does"])
     try:
-        script = reading.read(path, [one.name for one in records], traits_of(world.conditions))
-    except reading.BadScenario as bad:
+        script = read_scenario(path, [one.name for one in records], traits_of(world.conditions))
+    except BadScenario as bad:
         return _refuse(settings, errors + bad.errors)
     if errors:
         return _refuse(settings, errors)

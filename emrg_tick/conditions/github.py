@@ -9,6 +9,7 @@ from emrg_tick.conditions.base import TIMED_OUT, ItemSource, Request
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Form, Items, Option, Options, Traits, item_id
 from emrg_tick.model.words import cause, shorten
+from emrg_tick.system import processes
 
 _REASONS = (
     "approval_requested|assign|author|ci_activity|comment|invitation|manual|"
@@ -69,8 +70,6 @@ class GitHub(ItemSource):
 
 
 def _run_gh(request: Request) -> str:
-    from emrg_tick.system import processes
-
     shell = request.settings.environment
     env = {name: value for name, value in shell.items() if name not in _UNWANTED} | _QUIET
     if host := request.options.get("host"):

@@ -2,7 +2,7 @@
 
 from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
-from emrg_tick.system import threads
+from emrg_tick.system import processes
 
 SECONDS = 10.0
 
@@ -12,7 +12,7 @@ def send(address: str, failing: bool) -> str | None:
     url = urlsplit(address)
     target = (_as_failure(url) if failing else url).geturl()
     try:
-        why = threads.within(SECONDS, lambda: _fault(target))
+        why = processes.within(SECONDS, lambda: _fault(target))
     except TimeoutError:
         why = "timed out"
     return why and f"the ping to {url.hostname} failed: {why}"

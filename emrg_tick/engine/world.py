@@ -17,7 +17,7 @@ from emrg_tick.runners import runners_for
 from emrg_tick.runners.base import Runner
 from emrg_tick.state.directory import Overlay, StateDir
 from emrg_tick.state.store import TaskStore, known_tasks
-from emrg_tick.tasks import document, load, parsing
+from emrg_tick.tasks import document, load
 from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.load import Record
 
@@ -38,7 +38,7 @@ class World(NamedTuple):
     def parse(self, text: Document) -> list[Record]:
         year = time.gmtime(self.clock()).tm_year
         with suppress(MemoryError):
-            return parsing.parse(text, traits_of(self.conditions), self.zone, year)
+            return load.parse(text, traits_of(self.conditions), self.zone, year)
         raise ConfigError(
             f"{text.path.name}: there is not enough memory to read it; make it smaller"
         )

@@ -1,8 +1,10 @@
-"""Writing an example: as a first task file, into an existing one, or into EMRG's."""
+"""The examples, and writing one: as a first task file, into an existing one, or into EMRG's."""
 
 import json
 import os
 import stat
+import sys
+from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -12,17 +14,85 @@ from emrg_tick.engine.world import World
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import cause, decoded
-from emrg_tick.operations.examples import EMRG, EXAMPLES, TASKS, files_of
 from emrg_tick.options import emrg_folder, own_home
 from emrg_tick.runners.emrgd import compaction
 from emrg_tick.runners.emrgd import folder as emrg
 from emrg_tick.system import files
-from emrg_tick.tasks import appending, document, edit, load, nodes
+from emrg_tick.tasks import document, edit, load, nodes
 from emrg_tick.tasks.document import Document
-from emrg_tick.tasks.schema import schema
+from emrg_tick.tasks.fields import schema
 
 _SCHEMA = "tasks.schema.json"
 _UNTOUCHED = "Nothing was changed"
+
+
+class Example(NamedTuple):
+    about: str
+    # What it needs before it can run.
+    needs: str = ""
+    # Where it puts the files that examples share, which lie outside its folder. Each comes from
+    # that same path among the examples, or else from their top folder.
+    shared: tuple[str, ...] = ()
+    # Whether its command must start in the home, beside rants.jsonl.
+    works_in_the_home: bool = False
+
+
+_KEY = "Put ANTHROPIC_API_KEY=... in ~/.agent.env"
+_LARK = "log lark-cli in; `emrg-tick doctor` says how"
+_INBOX = ("feishu_prompt.md", "work/lark.py")
+_ROUNDS = tuple(
+    f"{source}/{file}"
+    for source in ("mail", "github", "telegram")
+    for file in ("round.py", "prompt.md")
+)
+EXAMPLES = {
+    "demo": Example("a stand-in agent that needs no account", works_in_the_home=True),
+    "emrg": Example(
+        "EMRG's agent answers Feishu", f"You also need to {_LARK}.", ("feishu_prompt.md", "lark.py")
+    ),
+    "claude": Example("Claude Code answers Feishu", f"{_KEY}, and {_LARK}.", _INBOX),
+    "codex": Example("Codex answers Feishu", f"Run `codex login`, and {_LARK}.", _INBOX),
+    "rants": Example(
+        "Claude Code keeps notes as rants tell it to", f"{_KEY}.", works_in_the_home=True
+    ),
+    "files": Example("it indexes new scans", f"{_KEY}."),
+    "mail": Example("it sums up new mail", f"{_KEY}, and your account in tasks.yml."),
+    "github": Example("it drafts reviews", f"{_KEY}, and run `gh auth login`."),
+    "telegram": Example("it answers for a bot", f"{_KEY}, and your bot in tasks.yml."),
+    "feed": Example("it sums up new releases", f"{_KEY}."),
+    "crontab": Example(
+        "ten ordinary jobs",
+        "Keep the tasks that you want, and give them your own commands.",
+        _INBOX + _ROUNDS,
+    ),
+}
+EMRG = "emrg"
+TASKS = Path("tasks.yml")
+_PACKAGE = Path(__file__).parent.parent
+# In an installed package, and in a checkout.
+_ROOTS = (_PACKAGE / "examples", _PACKAGE.parent / "examples")
+# `make demo` runs this, and no task does.
+_NOT_COPIED = ("demo.py", "__pycache__")
+
+
+def files_of(name: str) -> dict[Path, bytes]:
+    """Each by its path within the example's folder. Raises ConfigError."""
+    if name not in EXAMPLES:
+        raise ConfigError(f'there is no example "{name}"; write one of {", ".join(EXAMPLES)}')
+    root = next(root for root in _ROOTS if (root / name).is_dir())
+    own = {path.relative_to(root / name): path for path in sorted((root / name).rglob("*"))}
+    sources = own | {
+        file: root / (file if (root / file).exists() else file.name)
+        for file in map(Path, EXAMPLES[name].shared)
+    }
+    contents = {
+        relative: path.read_bytes()
+        for relative, path in sources.items()
+        if path.is_file() and not any(part in _NOT_COPIED for part in relative.parts)
+    }
+    # This Python is sure to exist, and to be found by a scheduler.
+    python = json.dumps(decoded(sys.executable), ensure_ascii=False).encode()
+    return contents | {TASKS: contents[TASKS].replace(b"[python3,", b"[%s," % python)}
 
 
 class Plan(NamedTuple):
@@ -91,7 +161,7 @@ def _into_a_file(world: World, tasks: Path, name: str, example: dict[Path, bytes
     del example[Path("scenario.yml")]
     works_in_the_home = EXAMPLES[name].works_in_the_home
     own_files = [relative.as_posix() for relative in example]
-    added = appending.with_files_in(name, added, own_files, moves_cwd=not works_in_the_home)
+    added = _with_files_in(name, added, own_files, moves_cwd=not works_in_the_home)
     contents = {
         tasks.parent / ("" if relative.name == "rants.jsonl" else name) / relative: data
         for relative, data in example.items()
@@ -177,7 +247,7 @@ def _with_tasks_added(
 def _appending_to(old: Document, added: Document) -> tuple[Document, Document]:
     if _is_read_only(old.path):
         raise Failure(f"{old.path} is read-only. {_UNTOUCHED}")
-    return old, appending.append(old, added)
+    return old, edit.append(old, added)
 
 
 def _is_read_only(path: Path) -> bool:
@@ -202,3 +272,22 @@ def _carry_out(plan: Plan, new: list[Path]) -> None:
             saved = Document(old.path, edited.text, old.saved, old.saved.encode(edited.text))
             undoing.callback(edit.save, saved, old)
         undoing.pop_all()
+
+
+def _with_files_in(
+    folder: str, tasks: Document, files: Collection[str], moves_cwd: bool
+) -> Document:
+    """The same tasks, for when their files lie in a folder beside the task file."""
+    for index, (record, _) in enumerate(list(nodes.records(tasks))):
+        fields = record.data()
+        paths = {key: fields[key] for key in ("cwd", "stdin") if key in fields}
+        if watched := fields.get("when", {}).get("files"):
+            paths["when.files.path"] = watched["path"]
+        if moves_cwd:
+            paths.setdefault("cwd", "")
+        for key in () if moves_cwd else ("run", "on_success"):
+            words = fields[key] if isinstance(fields.get(key), list) else ()
+            paths |= {f"{key}.{n}": word for n, word in enumerate(words) if word in files}
+        for key, path in paths.items():
+            tasks = edit.change(tasks, index, key.split("."), f"{folder}/{path}".rstrip("/"))
+    return tasks

@@ -7,7 +7,7 @@ from threading import Event
 
 from emrg_tick.agents.reports import extend
 from emrg_tick.runners.answers import MAX_DELIVERED
-from emrg_tick.system import threads
+from emrg_tick.system import processes
 
 # More than is used, so that a secret which the cut goes through is not.
 _MAX_TAIL = 2 * MAX_DELIVERED
@@ -29,7 +29,7 @@ class Output:
         self.last_time = 0.0
         self._end_mark = os.urandom(16).hex().encode()
         self._ending, self._ended = Event(), Event()
-        self._copier = threads.background(self._copy)
+        self._copier = processes.background(self._copy)
 
     def end_run(self) -> None:
         """Call once the command has exited. Returns when all that it printed has been read.

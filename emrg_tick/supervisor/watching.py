@@ -17,8 +17,8 @@ from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
 from emrg_tick.supervisor.judging import BadEnd, LastLines
 from emrg_tick.supervisor.output import Output
-from emrg_tick.system import processes, programs, threads, trees
-from emrg_tick.system.processes import Command
+from emrg_tick.system import processes, trees
+from emrg_tick.system.processes import Command, script_fault
 
 # Two pipes keep no order between them. Within so many seconds, stderr counts as the later.
 _SAME_MOMENT = 0.1
@@ -43,7 +43,7 @@ class Child:
             self.process = processes.spawn(command, env, detach=False, cwd=cwd, **pipes)
         except (OSError, ValueError) as error:
             program = command if isinstance(command, str) else command[0]
-            why = programs.script_fault(program, cwd, env, isinstance(command, str)) or cause(error)
+            why = script_fault(program, cwd, env, isinstance(command, str)) or cause(error)
             raise Failure(f"cannot start {program}: {why}") from None
 
     def read_to_the_end(self) -> LastLines:
@@ -82,7 +82,7 @@ class Watch:
             process.wait()
             self._endings.put(None)
 
-        threads.background(await_exit)
+        processes.background(await_exit)
         if why := self._reason_to_stop(timeout):
             trees.end_tree(process.pid, self._marker, GRACE, claude_code.is_its_process)
             return why

@@ -13,7 +13,10 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from subprocess import DEVNULL, PIPE
 from typing import IO, Any, Generic, NoReturn, TypeVar
+
+from emrg_tick.system import processes
 
 T = TypeVar("T")
 # The variable by which the programs that a child has started are found, if they lose their parent.
@@ -158,10 +161,6 @@ def _fork(job: _Job) -> _Started:
 
 
 def _start_python(job: _Job) -> _Started:
-    from subprocess import DEVNULL, PIPE
-
-    from emrg_tick.system import processes
-
     request = pickle.dumps(job)
     argv = [sys.executable, "-P", "-X", f"utf8={sys.flags.utf8_mode}", "-m", __name__]
     process = processes.spawn(argv, os.environ, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)

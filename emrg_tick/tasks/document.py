@@ -6,9 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from emrg_tick.model.lookalikes import lookalike
 from emrg_tick.model.problems import ConfigError, Failure
-from emrg_tick.model.words import cause
+from emrg_tick.model.words import cause, lookalike
 from emrg_tick.system import files
 from emrg_tick.system.text import Decoded, decode
 

@@ -1,16 +1,31 @@
-"""The one table of a task's fields. It serves the validator, the editor and the schema."""
+"""The one table of a task's fields, how each is read, and the JSON Schema that follows from it."""
 
 import math
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
+from datetime import UTC
+from functools import cache, partial
 from typing import Any, NamedTuple
 
-from emrg_tick.tasks import calendars, readers, shapes, values, when_field, windows
+from emrg_tick.model import cron
+from emrg_tick.model.instants import NEVER
+from emrg_tick.model.reading import Traits
+from emrg_tick.tasks import shapes, values, when_field, windows
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.tasks.reader import RecordReader
 from emrg_tick.tasks.shapes import Shape
+from emrg_tick.tasks.values import Invalid, RecordReader
 
+_MOST_EXPRESSIONS = 100
+_CRON_EXAMPLE = 'five fields in quotes, such as "0 9 * * 1-5", or one of @hourly to @yearly'
+_CRON_RANGES = {
+    "minute": "0 to 59",
+    "hour": "0 to 23",
+    "day-of-month": "1 to 31 or L, within the month",
+    "month": "1 to 12 or JAN to DEC",
+    "day-of-week": "0 to 7 or SUN to SAT; a range cannot wrap, so SAT-SUN is 6-7",
+}
 ReadField = Callable[[RecordReader, str, Node], Any]
 EMRG_FIELDS = ("type", "sandbox", "description", "extra_prompt", "last_run")
 AGENT_KEYS = ("agent", "project")
@@ -26,6 +41,80 @@ class Field(NamedTuple):
     may_be_null: bool = True
     # The attribute of a Task that it sets, if that has another name.
     attribute: str | None = None
+
+
+def _interval(reader: RecordReader, key: str, node: Node) -> float | None:
+    if str(node.value).strip().lower() != "never":
+        return reader.read_length(key, node)
+    if not reader.has_run:
+        reader.refuse_value(key, node, f"write whole seconds, {values.DAEMON_READS}")
+    return NEVER
+
+
+def _cron(reader: RecordReader, key: str, node: Node) -> tuple[str, ...]:
+    written = node.value if isinstance(node.value, list) else [node]
+    if not 0 < len(written) <= _MOST_EXPRESSIONS:
+        reader.refuse_value(key, node, f"write from 1 to {_MOST_EXPRESSIONS} expressions")
+        return ()
+    expressions = (reader.read(key, one, _cron_expression) for one in written)
+    return tuple(sorted(set(filter(None, expressions))))
+
+
+def _cron_expression(node: Node) -> str:
+    written = " ".join(node.value.split()) if isinstance(node.value, str) else ""
+    expression = cron.NICKNAMES.get(written.lower(), written.upper())
+    if len(expression.split()) != 5 or len(expression) > 500:
+        raise Invalid(f"write {_CRON_EXAMPLE}")
+    if advice := _cron_advice(expression):
+        raise Invalid(advice)
+    return expression
+
+
+@cache
+def _cron_advice(expression: str) -> str | None:
+    from cronsim import CronSimError
+
+    try:
+        is_empty = cron.slot_after(expression, 0, UTC) == NEVER
+        cron.in_words(expression)
+    except (CronSimError, ValueError) as error:
+        field = re.sub("^Bad ", "", str(error))
+        return (
+            f"its {field} is wrong; write {_CRON_RANGES[field]}"
+            if field in _CRON_RANGES
+            else f"write {_CRON_EXAMPLE}"
+        )
+    return "no day ever matches it; change its day or its month" if is_empty else None
+
+
+def _command(reader: RecordReader, key: str, node: Node) -> str | tuple[str, ...]:
+    reader.need_known_encoding(key, node)
+    run = reader.read(key, node, values.command) or ""
+    if isinstance(run, str):
+        return values.for_system(run)
+    return tuple(map(values.for_system, (os.path.expanduser(run[0]), *run[1:])))
+
+
+def _confirm(reader: RecordReader, key: str, node: Node) -> str | None:
+    reader.need_known_encoding(key, node)
+    return reader.read(key, node, values.closing_line)
+
+
+def _env(reader: RecordReader, key: str, node: Node) -> dict[str, str]:
+    """No error quotes a value, since a secret may have been put here by mistake."""
+    reader.need_known_encoding(key, node)
+    if not isinstance(node.value, dict):
+        reader.refuse(node, "env is not a mapping; write {NAME: value}")
+    variables = {}
+    for name, value in node.fields.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            start = re.split(r"[=:]", name)[0]
+            reader.refuse(node.key(name), f'env has a bad name at "{start}"; write NAME: value')
+        elif value.null or not isinstance(value.value, str) or "\0" in value.value:
+            reader.refuse(value, f'env.{name} is not text; write a value, or "" for none')
+        else:
+            variables[name] = values.for_system(value.value)
+    return variables
 
 
 def _value(read_value: Callable[[Node], Any]) -> ReadField:
@@ -72,7 +161,7 @@ def _group(node: Node) -> str:
 
 
 def _path(about: str) -> Field:
-    return Field(about, readers.read_path, shapes.TEXT, needs_run=True)
+    return Field(about, RecordReader.read_path, shapes.TEXT, needs_run=True)
 
 
 FIELDS = {
@@ -84,7 +173,7 @@ FIELDS = {
     ),
     "interval": Field(
         "From one run's start to the next; or never.",
-        readers.read_interval,
+        _interval,
         shapes.length(word="never"),
         may_be_null=False,
     ),
@@ -104,18 +193,18 @@ FIELDS = {
         {"type": "object"},
         attribute="agent",
     ),
-    "confirm": Field("The last line of a good run's answer.", readers.read_confirm, shapes.TEXT),
+    "confirm": Field("The last line of a good run's answer.", _confirm, shapes.TEXT),
     "hours": Field(
         "Outside these nothing wakes it, and a command starts only by hand.",
         windows.read_hours,
         shapes.HOURS,
     ),
     "calendar": Field(
-        "Which days are workdays, such as CN or US-CA.", calendars.read_calendar, shapes.CALENDAR
+        "Which days are workdays, such as CN or US-CA.", windows.read_calendar, shapes.CALENDAR
     ),
     "run": Field(
         "An argv, or a line for the shell. Without it the task is emrgd's.",
-        readers.read_run,
+        _command,
         shapes.COMMAND,
         may_be_null=False,
     ),
@@ -127,13 +216,11 @@ FIELDS = {
         needs_run=True,
     ),
     "stdin": _path("A file that is the command's input."),
-    "env": Field(
-        "Plain variables for the command.", readers.read_env, shapes.VARIABLES, needs_run=True
-    ),
+    "env": Field("Plain variables for the command.", _env, shapes.VARIABLES, needs_run=True),
     "env_file": _path("A dotenv file of secrets for the command."),
     "on_success": Field(
         "A command that gets a good run's answer on stdin.",
-        readers.read_run,
+        _command,
         shapes.COMMAND,
         needs_run=True,
     ),
@@ -145,7 +232,7 @@ FIELDS = {
     ),
     "cron": Field(
         "Times to run at, as five fields or a list of such.",
-        readers.read_cron,
+        _cron,
         shapes.one_or_many({"type": "string"}),
         needs_run=True,
     ),
@@ -171,3 +258,37 @@ FIELDS = {
         needs_run=True,
     ),
 }
+
+
+def schema(conditions: Mapping[str, Traits]) -> Shape:
+    fields = {name: {"description": "EMRG's."} for name in EMRG_FIELDS}
+    for name, field in FIELDS.items():
+        shape = shapes.when(conditions) if name == "when" else field.shape
+        fields[name] = {"description": field.about} | (
+            shapes.or_null(shape) if field.may_be_null else shape
+        )
+    task = shapes.mapping(fields, "name") | {
+        "patternProperties": {"^x-": {"description": "A note of your own."}},
+        "if": {"required": ["run"]},
+        "else": {"properties": _for_a_daemon(conditions)},
+        "dependencies": {
+            "late": ["cron"],
+            "calendar": {"anyOf": [{"required": ["hours"]}, {"required": ["schedule"]}]},
+        },
+    }
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "The task file of emrg-tick",
+        "type": "array",
+        "items": task,
+    }
+
+
+def _for_a_daemon(conditions: Mapping[str, Traits]) -> dict[str, Shape]:
+    seconds = shapes.whole(60)
+    known = {name: seconds for name, traits in conditions.items() if traits.known_to_daemons}
+    needing_run = [name for name, field in FIELDS.items() if field.needs_run]
+    unused: Shape = {"type": "null", "description": "It works only with run."}
+    return {"interval": seconds, "when": shapes.or_null(shapes.mapping(known))} | dict.fromkeys(
+        needing_run, unused
+    )

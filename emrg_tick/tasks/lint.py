@@ -1,4 +1,4 @@
-"""Warnings about valid tasks: what emrgd would refuse or read differently, and idle conditions."""
+"""Warnings about valid tasks: what emrgd, YAML or the shell would read otherwise than was meant."""
 
 import os
 import re
@@ -8,20 +8,19 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from emrg_tick.decide import slots
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.task import WEEK, Task
 from emrg_tick.options import locate, own_home
-from emrg_tick.tasks import calendars, load, nodes
+from emrg_tick.tasks import load, nodes, windows
 from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.tasks.run_lint import misreadings
 from emrg_tick.tasks.stray_keys import INSTEAD_OF, near_miss
-from emrg_tick.tasks.values import Kind, hh_mm, kind, time_of_day
+from emrg_tick.tasks.values import Kind, hh_mm, kind, show, time_of_day
 
 Note = tuple[Node, str]
 _VARIABLE = r"\$[A-Z_]{2,}|\$\{\w+\}|%[A-Z_]{3,}%"
@@ -33,6 +32,14 @@ _ONLY_OURS = {
     "timezone": "emrgd ignores timezone, and reads the windows in the machine's zone",
     "max_wakes_per_day": "emrgd ignores max_wakes_per_day, so a newer daemon's wakes go past it",
 }
+_QUOTE = "put the whole text in single quotes"
+
+# A backslash with its character, a text in quotes, or a comment.
+_NOT_SYNTAX = r"""\\.|(?<!\$)'[^']*'|"(?:\\.|[^"\\])*"|(?P<comment>(?<![^\s;&|])#[^\n]*)"""
+_ONLY_BASH = r"""(?x) &>>? | \|& | >&\ ?[/a-z] | <<< | [<>]\( | \[\[\  | \$' | \w=\( | pipefail
+    | (?<!\$)\{[^\s{}]*(,|\.\.)[^\s{}]*\} | \$\{\w+(/|:\d|\^|,)
+    | \$(RANDOM|BASH\w*|PIPESTATUS) | \[\ [^]]*\ ==\x20
+    | (?:^|[;&|(\n])\s*(?P<command>source|function|pushd|declare|shopt|echo\ -e)\ """
 
 
 def warnings(document: Document, records: list[Record], home: Path) -> Iterator[str]:
@@ -59,7 +66,7 @@ def warnings(document: Document, records: list[Record], home: Path) -> Iterator[
             if task.run:
                 found += [*_unexpanded(task, node), *_secrets_in_env(node)]
                 for key, command in _commands(task, node).items():
-                    found += misreadings(document, key, command)
+                    found += _misreadings(document, key, command)
                     found += _items_not_given(task, key, command)
             for at, text in sorted(found, key=lambda note: note[0].line):
                 yield f'{document.where(at.line)}: task "{task.name}": {text}'
@@ -68,7 +75,9 @@ def warnings(document: Document, records: list[Record], home: Path) -> Iterator[
 def notes(records: list[Record], year: int) -> Iterator[str]:
     """What is no mistake, but is easily taken to do more than it does."""
     codes = {task.calendar.country.code for task in load.valid(records)}
-    yield from (f"calendar: {calendars.describe(code, year)}" for code in sorted(codes - {""}))
+    yield from (
+        f"calendar: {windows.describe_calendar(code, year)}" for code in sorted(codes - {""})
+    )
     for task in load.valid(records):
         if task.hours and task.is_a_daemons:
             yield (
@@ -202,3 +211,68 @@ def _window(window: Node) -> Iterator[Note]:
     days = window.fields.get("days")
     if days and not days.null and (days.items or re.search(r"[A-Za-z]{4}", str(days.value))):
         yield days, f"{_NEWER} days as a list or in full; write them as mon-fri or mon,wed"
+
+
+def _misreadings(document: Document, key: str, run: Node) -> Iterator[tuple[Node, str]]:
+    if run.alias:
+        return
+    for word in run.items or [run]:
+        if not word.alias and (why := _of_word(document, key, word)):
+            yield word, why
+    if isinstance(run.value, str) and sys.platform != "win32":
+        yield from ((run, why) for why in _of_shell_line(document, key, run.value, run))
+    if not run.bare:
+        yield from _split_at_a_comma(document, key, run.items[1:])
+    program = str(run.items[0].value) if len(run.items) == 1 else ""
+    if " " in program and not os.path.dirname(program.partition(" ")[0]):
+        yield run, f"{show(run.items[0])} is taken for one program's name; put commas between words"
+
+
+def _of_shell_line(document: Document, key: str, line: str, node: Node) -> Iterator[str]:
+    # What follows the start of a here-document is text.
+    line = re.split(r"(?<!<)<<-?\s*['\"]?\w", line)[0]
+    syntax = re.sub(_NOT_SYNTAX, lambda found: "" if found["comment"] else "_", line)
+    written = document.text[document.index_of(node.start) : document.index_of(node.end)]
+    comments = [found["comment"] for found in re.finditer(_NOT_SYNTAX, line) if found["comment"]]
+    if written.startswith(">") and any(one.strip() not in written for one in comments):
+        yield f"`>` joins the lines of {key}, so its comment hides what follows; write `|`"
+    elif written.startswith(">") and re.search(r"\\\r?\n", written):
+        yield f"`>` joins the lines of {key}, so a backslash at a line's end is wrong; write `|`"
+    elif not syntax.strip():
+        yield f"{key} is only a comment, so it does nothing and succeeds"
+    elif line.startswith("#!") and not re.match(r"#!\S*(/env +|/)sh\b", line):
+        yield f"{key} is given to /bin/sh, which ignores its #! line; save it as a script"
+    elif found := re.search(_ONLY_BASH, syntax):
+        words = found["command"] or found[0].strip()
+        yield f'{key} is given to /bin/sh, and "{words}" needs bash; write [bash, -c, "..."]'
+
+
+def _of_word(document: Document, key: str, word: Node) -> str | None:
+    text, start, end = document.text, document.index_of(word.start), document.index_of(word.end)
+    written, behind = text[start:end], text[end : end + 200]
+    # A comment that is meant as one has a space after its #.
+    if word.bare and (cut := re.match(r"[ \t]+(#[^\s#].*)", behind)):
+        return f'YAML takes "{cut[1].rstrip()}" for a comment, and cuts {key} there; {_QUOTE}'
+    if word.bare and (mark := re.match(r"!(?!!)\S*|&(\S+)", written)):
+        is_used = mark[1] and f"*{mark[1]}" in text
+        return None if is_used else f'YAML drops the "{mark[0]}" from {key}; {_QUOTE}'
+    is_path = re.search(r"\b[A-Za-z]:\\[^\\\"]", written)
+    if written.startswith('"') and (is_path or re.search("[\a\b\f\v]", str(word.value))):
+        return f"within double quotes, YAML takes a backslash in {key} for an escape; {_QUOTE}"
+    return None
+
+
+def _split_at_a_comma(
+    document: Document, key: str, arguments: list[Node]
+) -> Iterator[tuple[Node, str]]:
+    """Within brackets, a comma ends any word that is not in quotes."""
+    text, at = document.text, document.index_of
+    gaps = [text[at(one.end) : at(other.start)] for one, other in pairwise(arguments)]
+    for (one, other), gap in zip(pairwise(arguments), gaps, strict=True):
+        first, second = str(one.value), str(other.value)
+        if not (one.bare and other.bare) or "-" in (first[:1], second[:1]):
+            continue
+        is_prose = " " in first or " " in second
+        if is_prose or (gap == "," and ", " in gaps):
+            split = f"{show(one)} and {show(other)}"
+            yield other, f"YAML splits {key} at a comma, into {split}; if they are one, {_QUOTE}"

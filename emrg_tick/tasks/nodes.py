@@ -74,8 +74,6 @@ class Node:
 def records(document: Document) -> Iterator[tuple[Node, list[Node]]]:
     """Each item of the root list, with the keys that it repeats. Raises ConfigError."""
     with _parsing(document) as text:
-        if _is_too_long(text):
-            raise ConfigError(f"{document.path.name}: {_TOO_MANY}")
         _refuse_too_many_nodes(document, text)
         yield from _Composer(document, text).records()
 
@@ -112,23 +110,6 @@ def _parsing(document: Document) -> Iterator[str]:
         raise ConfigError(
             f"{document.where(line)}: the control character U+{error.character:04X}; remove it"
         ) from None
-
-
-def _is_too_long(text: str) -> bool:
-    """A quick count of the root's items, which spares building them all before a refusal."""
-    if not (root := re.search(r"(?m)^(?!---)( *)([^\s#%])", text)):
-        return False
-    if root[2] == "-":
-        below = sum(text.count(f"\n{root[1]}-{gap}", root.end()) for gap in " \r\n")
-        return below >= MAX_TASKS
-    depth = items = 0
-    for event in yaml.parse(text, _Loader) if text.count(",") >= MAX_TASKS else ():
-        items += depth == 1 and isinstance(event, yaml.NodeEvent)
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if items > MAX_TASKS or depth > MAX_DEPTH:
-            break
-    return items > MAX_TASKS
 
 
 def _refuse_too_many_nodes(document: Document, text: str) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
+from emrg_tick.system import processes
 from emrg_tick.tasks import document, nodes
 
 # The older daemon takes this for any project whose repository it cannot find.
@@ -48,8 +49,6 @@ def _folder(home: Path, project: str) -> str | None:
 
 def _origin(folder: str, settings: Settings) -> str | None:
     """The daemon knows an address with a user in it, on any host, and any address on GitHub."""
-    from emrg_tick.system import processes
-
     argv = ["git", "-C", folder, "remote", "get-url", "origin"]
     said = processes.call(argv, _SECONDS_FOR_GIT, settings.environment).out
     url = said.decode("utf-8", "replace").strip().removesuffix(".git")

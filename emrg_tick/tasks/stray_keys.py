@@ -12,7 +12,7 @@ from functools import cache
 from emrg_tick.tasks import values, windows
 from emrg_tick.tasks.fields import AGENT_KEYS, EMRG_FIELDS, FIELDS
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.tasks.reader import RecordReader
+from emrg_tick.tasks.values import RecordReader
 
 _WRITE_CRON = 'cron: "0 9 * * *"'
 # What to write here, for the keys that other schedulers have.

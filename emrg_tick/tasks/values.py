@@ -1,12 +1,20 @@
-"""What one field's text means. Each reader returns the value, or raises Invalid."""
+"""What one field's text means, and the reader that gathers all that is wrong with a record.
 
+Each function of a node returns its value, or raises Invalid.
+"""
+
+import os
 import re
+import sys
+from collections.abc import Callable, Mapping
 from datetime import tzinfo
 from enum import StrEnum
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import yaml
 
+from emrg_tick.model.reading import Traits
 from emrg_tick.model.words import (
     DOLLARS_ADVICE,
     LONGEST_DURATION,
@@ -16,12 +24,14 @@ from emrg_tick.model.words import (
     parse_duration,
     shorten,
 )
+from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.nodes import Node
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,31}")
 _NUMBER = re.compile(r"[-+]?[0-9][0-9_]{0,30}")
 DAEMON_READS = "as emrgd reads this record too"
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+T = TypeVar("T")
 
 
 class Kind(StrEnum):
@@ -203,3 +213,61 @@ def holds_cron(node: Node) -> bool:
     expression = r"([\d*][\d*/,-]* +){2}(\S+ +){2}\S+|@(hourly|daily|weekly|monthly|yearly)"
     nodes = (node, *node.items, *node.fields.values())
     return any(isinstance(one.value, str) and re.fullmatch(expression, one.value) for one in nodes)
+
+
+def for_system(text: str) -> str:
+    """Under an ASCII locale, text reaches the system as its UTF-8 bytes."""
+    return os.fsdecode(text.encode()) if sys.getfilesystemencoding() == "ascii" else text
+
+
+class Note(NamedTuple):
+    line: int
+    text: str
+
+
+class RecordReader:
+    def __init__(
+        self, document: Document, record: Node, conditions: Mapping[str, Traits], year: int = 0
+    ) -> None:
+        self.document = document
+        # The present one, around which a calendar is looked up.
+        self.year = year
+        self.record = record
+        self.conditions = conditions
+        # Each of these stops the task.
+        self.errors: list[Note] = []
+
+    @property
+    def has_run(self) -> bool:
+        return "run" in self.record.fields
+
+    def refuse(self, node: Node, text: str) -> None:
+        self.errors.append(Note(node.line, text))
+
+    def refuse_value(self, path: str, node: Node, advice: object) -> None:
+        if path.partition(".")[0] in ("interval", "schedule", "when") and holds_cron(node):
+            advice = f"that goes in the field cron{'' if self.has_run else ', which needs run'}"
+        self.refuse(node, f"{path} is {show(node)}; {advice}")
+
+    def read(self, path: str, node: Node, read_value: Callable[[Node], T]) -> T | None:
+        try:
+            return read_value(node)
+        except Invalid as advice:
+            self.refuse_value(path, node, advice)
+            return None
+
+    def read_length(self, path: str, node: Node, least: int = 60) -> int | None:
+        """A daemon takes only whole seconds."""
+        read_value = length if self.has_run else seconds
+        return self.read(path, node, partial(read_value, least=least))
+
+    def read_path(self, key: str, node: Node) -> str:
+        """A relative path starts from the folder of the task file."""
+        self.need_known_encoding(key, node)
+        written = for_system(self.read(key, node, text) or "")
+        return os.path.join(os.path.dirname(self.document.path), os.path.expanduser(written))
+
+    def need_known_encoding(self, path: str, node: Node) -> None:
+        """A guessed encoding is good enough for comments, but not for text that is acted on."""
+        if self.document.saved.is_guessed and not str(node.data()).isascii():
+            self.refuse(node, f"{path} is in an unknown encoding; save the file as UTF-8")

@@ -7,10 +7,9 @@ from urllib.parse import urlsplit
 
 from emrg_tick.model.reading import Form, Option, Options, Traits, digest
 from emrg_tick.model.task import When
-from emrg_tick.tasks import readers, values
+from emrg_tick.tasks import values
 from emrg_tick.tasks.nodes import Node
-from emrg_tick.tasks.reader import RecordReader
-from emrg_tick.tasks.values import Invalid
+from emrg_tick.tasks.values import Invalid, RecordReader
 
 _MOST_VALUES = 1000
 
@@ -109,7 +108,7 @@ def _options(reader: RecordReader, path: str, node: Node, traits: Traits) -> dic
 
 def _value(reader: RecordReader, path: str, node: Node, option: Option) -> str | int | None:
     if option.form is Form.PATH:
-        return readers.read_path(reader, path, node)
+        return reader.read_path(path, node)
     if option.form is Form.PORT:
         return reader.read(path, node, _port)
     reader.need_known_encoding(path, node)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from emrg_tick.operations.examples import EXAMPLES
+from emrg_tick.operations.init import EXAMPLES
 from tests.fakes import programs
 from tests.fakes.programs import snapshot
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from emrg_tick.__main__ import main
-from emrg_tick.operations.examples import EXAMPLES
+from emrg_tick.operations.init import EXAMPLES
 from emrg_tick.tasks import edit
 from tests.fakes.programs import snapshot
 

@@ -28,7 +28,7 @@ from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system import locks
 from emrg_tick.system.processes import Done
-from emrg_tick.tasks import parsing
+from emrg_tick.tasks import load
 from emrg_tick.tasks.document import Document
 from tests.fakes import lark_cli, programs
 
@@ -38,7 +38,7 @@ AGENT = json.dumps([sys.executable, "-S", str(programs.FAKES / "agent.py")])
 
 
 def parse(text):
-    return parsing.parse(Document(Path("tasks.yml"), text), traits_of())
+    return load.parse(Document(Path("tasks.yml"), text), traits_of())
 
 
 def handles(run):

@@ -26,7 +26,7 @@ BREAKS = {
         "test_every_failure_of_either_search_is_unknown_and_wakes_nothing",
     ),
     "the rant condition is always true": (
-        "conditions/rant_file.py",
+        "conditions/rant.py",
         'if status != "completed":',
         "if True:",
         "engine/test_when.py::test_a_condition_that_does_not_hold_leaves_the_task_on_its_interval",
@@ -66,7 +66,7 @@ BREAKS = {
         "test_every_failure_of_either_search_is_unknown_and_wakes_nothing",
     ),
     "--page-all is dropped": (
-        "conditions/lark.py",
+        "conditions/feishu.py",
         '"--page-all", ',
         "",
         "conditions/test_feishu.py::test_a_message_beyond_the_first_page_is_found",

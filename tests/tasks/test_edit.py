@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from emrg_tick.conditions import traits_of
 from emrg_tick.model.problems import ConfigError, Failure
-from emrg_tick.tasks import document, edit, parsing
+from emrg_tick.tasks import document, edit, load
 from emrg_tick.tasks.document import Document
 from tests.fakes.programs import posix_only
 
@@ -34,7 +34,7 @@ FILE = """\
 
 
 def reparse(source):
-    return parsing.parse(source, traits_of())
+    return load.parse(source, traits_of())
 
 
 def edited(text, name, *changes):

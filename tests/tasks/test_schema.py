@@ -7,8 +7,7 @@ import pytest
 import yaml
 
 from emrg_tick.conditions import traits_of
-from emrg_tick.tasks.fields import FIELDS
-from emrg_tick.tasks.schema import schema
+from emrg_tick.tasks.fields import FIELDS, schema
 from tests.fakes.programs import ROOT
 from tests.fakes.rig import parse
 

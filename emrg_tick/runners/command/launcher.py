@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from emrg_tick.runners.command.job import Job, Reply, as_line
-from emrg_tick.system import threads
+from emrg_tick.system import processes
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -23,8 +23,6 @@ def launch(job: Job, tag: str, env: Mapping[str, str]) -> Reply | None:
     """Start a supervisor, and wait for its reply. None if it gives none. Raises OSError if it
     cannot be started. `tag` is what it is known by in the list of processes."""
     from subprocess import DEVNULL, PIPE
-
-    from emrg_tick.system import processes
 
     argv = [sys.executable, "-P", "-X", "utf8", "-m", MODULE, tag]
     process = processes.spawn(argv, env, detach=True, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
@@ -44,6 +42,6 @@ def launch(job: Job, tag: str, env: Mapping[str, str]) -> Reply | None:
 
     with suppress(OSError, ValueError):
         # Windows cannot wait for a pipe, so there a thread does.
-        line = threads.within(_START_SECONDS, exchange) if sys.platform == "win32" else exchange()
+        line = processes.within(_START_SECONDS, exchange) if sys.platform == "win32" else exchange()
         return Reply(**json.loads(line))
     return None

@@ -155,12 +155,14 @@ class CommandRunner(Runner):
                 yield Diagnosis(f"env_file {task.name}", Health.WARNING, "; ".join(lines))
 
     def _try_command(self, task: Task, command: str | Sequence[str]) -> str:
-        from emrg_tick.system import programs
+        from emrg_tick.system import processes
 
         secrets = env_file.read(task.env_file) if task.env_file else {}
         if task.stdin:
             os.close(environment.open_stdin(task.stdin))
-        return programs.check(command, task.cwd, self._settings.environment | secrets | task.env)
+        return processes.check_command(
+            command, task.cwd, self._settings.environment | secrets | task.env
+        )
 
     def _job(self, task: Task, run: Run) -> Job:
         assert task.run

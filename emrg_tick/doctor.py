@@ -1,34 +1,79 @@
-"""The links that tasks depend on. Conditions and runners each try their own."""
+"""Trying every link for real, in the environment that the installed entry gives."""
 
 import os
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from urllib.parse import urlsplit
 
-from emrg_tick import idle
+from emrg_tick import idle, schedulers
 from emrg_tick.conditions.base import Check, Request
 from emrg_tick.engine import ping
 from emrg_tick.engine.alerts import run_notifier
+from emrg_tick.engine.settings import resolve
 from emrg_tick.engine.sources import by_source
 from emrg_tick.engine.world import World, real_world
-from emrg_tick.model.diagnosis import Diagnosis, Doubt, diagnose
+from emrg_tick.model.diagnosis import Diagnosis, Doubt, Health, diagnose
 from emrg_tick.model.pause import EVERY_TASK
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, clock, count, duration
 from emrg_tick.runners import RUNNERS
+from emrg_tick.schedulers.entry import LAUNCH, options_of, weak_points
 from emrg_tick.state import alert_log, pauses
 from emrg_tick.state.records import DAMAGE
 from emrg_tick.state.store import TaskStore
-from emrg_tick.system import files, programs
+from emrg_tick.system import files, processes
 from emrg_tick.tasks import lint, load
 
+# What cron gives a job, which is the least that any POSIX scheduler does.
+_BARE = {"PATH": "/usr/bin:/bin", "SHELL": "/bin/sh"}
+_KEPT = ("HOME", "LOGNAME", "USER")
 
-def examine(settings: Settings, notify: bool) -> Iterator[Diagnosis]:
-    """Only the links that the enabled tasks need."""
+
+def examine(settings: Settings, notify: bool) -> list[Diagnosis]:
+    """Triggers nothing, and leaves nothing behind."""
+    found = next(iter(schedulers.entries_for(settings)), None)
+    if not found or not found.argv:
+        missing = f"no usable entry for {settings.tasks}; run `emrg-tick install`"
+        return [Diagnosis("scheduler", Health.BROKEN, missing), *_examine_links(settings, notify)]
+    environment = _scheduler_environment(settings.environment)
+    installed = resolve(options_of(found.argv), environment)
+    installed = installed._replace(now=settings.now, dry_run=settings.dry_run)
+    if notify and settings.on_problem:
+        # So that a notifier can be tried before it is installed.
+        installed = installed._replace(on_problem=settings.on_problem)
+    return [
+        diagnose("scheduler", lambda: _try_scheduler(found.scheduler, found.id)),
+        diagnose("entry", lambda: _try_entry(found.argv, environment)),
+        *_examine_links(installed, notify),
+    ]
+
+
+def _scheduler_environment(shell: Mapping[str, str]) -> dict[str, str]:
+    if sys.platform == "win32":
+        return {name: value for name, value in shell.items() if not name.startswith("EMRG_TICK_")}
+    return _BARE | {name: shell[name] for name in _KEPT if name in shell}
+
+
+def _try_scheduler(name: str, id: str) -> str:
+    schedulers.SCHEDULERS[name].check(id)
+    return f"{name} runs {id} every minute; what follows is tried in its environment"
+
+
+def _try_entry(argv: Sequence[str], environment: Mapping[str, str]) -> str:
+    if why := processes.failure_of([*argv[: 1 + len(LAUNCH)], "--version"], 30, environment):
+        raise Failure(f"{argv[0]} cannot run emrg-tick ({why}); run `emrg-tick install`")
+    if doubts := list(weak_points(argv, os.environ)):
+        raise Doubt("; ".join(doubts))
+    return f"{argv[0]} starts"
+
+
+def _examine_links(settings: Settings, notify: bool) -> Iterator[Diagnosis]:
+    """Only the links that the enabled tasks need. Conditions and runners each try their own."""
     world, tasks = real_world(settings, read_only=True), []
     with suppress(Failure):
         tasks = [task for task in load.valid(world.records()) if task.enabled]
@@ -53,7 +98,9 @@ def examine(settings: Settings, notify: bool) -> Iterator[Diagnosis]:
         yield diagnose("notifier", partial(_send_test_alert, settings))
     elif notifier := settings.on_problem:
         folder = str(settings.tasks.parent)
-        yield diagnose("notifier", lambda: programs.check(notifier, folder, settings.environment))
+        yield diagnose(
+            "notifier", lambda: processes.check_command(notifier, folder, settings.environment)
+        )
     if settings.ping_url and not settings.dry_run:
         yield diagnose("ping", partial(_try_ping, world, settings.ping_url))
 
