@@ -80,14 +80,10 @@ def _examine_links(settings: Settings, notify: bool) -> Iterator[Diagnosis]:
     yield diagnose("last tick", lambda: _try_last_tick(world))
     yield diagnose("task file", lambda: _try_task_file(world))
     yield diagnose("state", lambda: _try_state(world, tasks))
-    order = list(world.conditions)
-    for source, having in sorted(
-        by_source(tasks).items(), key=lambda one: order.index(one[0].condition)
-    ):
-        condition, options = (
-            world.conditions[source.condition],
-            having[0].when[source.condition].options,
-        )
+    order, sharing = list(world.conditions), by_source(tasks)
+    for source in sorted(sharing, key=lambda source: order.index(source.condition)):
+        condition, having = world.conditions[source.condition], sharing[source]
+        options = having[0].when[source.condition].options
         request = Request(having, settings, world.clock(), settings.check_timeout, options=options)
         link = f"{condition.link} {having[0].name}" if options else condition.link
         yield diagnose(link, Check(condition, condition.diagnose, request).result)

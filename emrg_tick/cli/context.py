@@ -17,9 +17,9 @@ def with_entry(settings: Settings, is_a_tick: bool) -> Settings:
     # Every entry carries PATH, and its own tick has no need to look it up.
     if settings.quiet and "PATH" in settings.env:
         return settings
-    from emrg_tick.schedulers import entry
+    from emrg_tick.schedulers import entries_for, entry
 
-    argv = _entry_argv(settings)
+    argv = next((one.argv for one in entries_for(settings)), [])
     options = entry.options_of(argv)
     theirs = resolve({name: options[name] for name in _FROM_THE_ENTRY if name in options})
     # A tick stays in a directory that ticks already use, as a crontab line of the user's own does.
@@ -35,12 +35,6 @@ def _with_limits_of(other: Settings, settings: Settings) -> Settings:
         max_running=settings.max_running or other.max_running,
         max_cost_per_day=settings.max_cost_per_day or other.max_cost_per_day,
     )
-
-
-def _entry_argv(settings: Settings) -> list[str]:
-    from emrg_tick import schedulers
-
-    return next((one.argv for one in schedulers.entries_for(settings)), [])
 
 
 def inside_a_run(settings: Settings, task: str | None = None) -> Settings:

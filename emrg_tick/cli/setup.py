@@ -13,6 +13,7 @@ import typer
 from emrg_tick import schedulers
 from emrg_tick.cli import output, screen
 from emrg_tick.conditions import traits_of
+from emrg_tick.doctor import examine
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.diagnosis import Health
 from emrg_tick.model.problems import ConfigError, Failure, Severity
@@ -285,8 +286,6 @@ def doctor(
 
     Example: emrg-tick doctor
     """
-    from emrg_tick.doctor import examine
-
     checks = examine(settings, notify)
     broken = sum(check.result is Health.BROKEN for check in checks)
     if settings.json:

@@ -17,6 +17,7 @@ from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, clock, count, shorten
 from emrg_tick.system import children, files, text
+from emrg_tick.system.faults import failing_as
 
 if TYPE_CHECKING:
     from emrg_tick.system.web import Answer
@@ -121,10 +122,8 @@ def refuse_past_the_limit(number: int, noun: str) -> None:
 
 def read_secret(option: str, path: str) -> str:
     """The one line of a file. No message quotes it."""
-    try:
+    with failing_as(f"cannot read {option} {path}"):
         saved = text.decode(files.read(path, 2**20))
-    except OSError as error:
-        raise Failure(f"cannot read {option} {path}: {cause(error)}") from None
     lines = [line for line in saved.text.splitlines() if line.strip()] if saved else []
     if len(lines) != 1:
         raise Failure(f"{option} {path} must hold one line, with the secret alone")

@@ -21,6 +21,7 @@ from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import MAX_ITEMS, Form, Items, Option, Options, Traits, digest
 from emrg_tick.model.words import cause, clock, count, nearest_first, shorten
 from emrg_tick.system import text
+from emrg_tick.system.faults import failing_as
 
 # Many servers lock an account after a few refused logins.
 _RETRY_AFTER = 3600
@@ -100,10 +101,8 @@ def _connect(options: Options, seconds: float) -> Any:
     from imapclient import IMAPClient
 
     host, port = options["host"], options["port"]
-    try:
+    with failing_as(f"cannot use ca_file {options.get('ca_file')}"):
         context = ssl.create_default_context(cafile=options.get("ca_file"))
-    except OSError as error:
-        raise Failure(f"cannot use ca_file {options.get('ca_file')}: {cause(error)}") from None
     try:
         return IMAPClient(host, port, ssl_context=context, timeout=max(seconds, 0.1))
     except ssl.SSLCertVerificationError as error:

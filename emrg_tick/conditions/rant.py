@@ -9,6 +9,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -138,16 +139,13 @@ def _level(tally: Tally, agent: str, repository: str | None, near_miss: str | No
 def _near_misses(tally: Tally, agents: set[str], all_agents: set[str]) -> dict[str, str]:
     """For each agent, a name close to its own that has an open rant and is no task's agent."""
     found: dict[str, str] = {}
-    if unread := [name for name in tally.others if name not in all_agents]:
-        from difflib import get_close_matches
-
-        by_core = {_core(agent): agent for agent in sorted(agents)}
-        for number, name in enumerate(unread):
-            cores = [_core(name)]
-            if number < _MOST_COMPARED:
-                cores += get_close_matches(_core(name), by_core, n=1, cutoff=0.8)
-            if agent := next(filter(None, map(by_core.get, cores)), None):
-                found.setdefault(agent, name)
+    by_core = {_core(agent): agent for agent in sorted(agents)}
+    for number, name in enumerate(name for name in tally.others if name not in all_agents):
+        cores = [_core(name)]
+        if number < _MOST_COMPARED:
+            cores += get_close_matches(_core(name), by_core, n=1, cutoff=0.8)
+        if agent := next(filter(None, map(by_core.get, cores)), None):
+            found.setdefault(agent, name)
     return found
 
 

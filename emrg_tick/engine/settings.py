@@ -3,15 +3,15 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from emrg_tick.model import instants
 from emrg_tick.model.instants import DAY, Instant
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.settings import Settings
-from emrg_tick.model.words import DOLLARS_ADVICE, parse_dollars
+from emrg_tick.model.words import DOLLARS_ADVICE, is_url, parse_dollars
 from emrg_tick.options import OPTIONS, Given, locate
 
 
@@ -72,12 +72,8 @@ def _dollars(text: str) -> float:
 
 
 def _url(option: str, text: str, scheme: str) -> str:
-    try:
-        parts = urlsplit(text)
-        if parts.scheme in (scheme, scheme + "s") and parts.hostname and parts.port != 0:
-            return text
-    except ValueError:
-        pass
+    if is_url(text, scheme):
+        return text
     # A ping's URL is a secret.
     found = "not valid" if option == "ping-url" else f'"{text}"'
     raise ConfigError(f"--{option} is {found}; write a URL such as {scheme}://host:port/")
@@ -91,11 +87,9 @@ def _variable(text: str) -> tuple[str, str]:
 
 
 def _instant(text: str) -> Instant:
-    try:
+    with suppress(ValueError):
         if datetime.fromisoformat(text).year in instants.YEARS:
             return instants.parse(text)
         years = f"{instants.YEARS[0]} to {instants.YEARS[-1]}"
         raise ConfigError(f'--now is "{text}"; the years that it takes are {years}')
-    except ValueError:
-        pass
     raise ConfigError(f'--now is "{text}"; write an instant such as 2026-10-28T11:05:00+08:00')

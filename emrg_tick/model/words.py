@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
+from difflib import get_close_matches
+from urllib.parse import urlsplit
 
 from emrg_tick.model.instants import DAY, Instant
 
@@ -82,6 +84,16 @@ def parse_dollars(text: str) -> float | None:
     return float(found[1].replace(",", "")) if found else None
 
 
+def is_url(text: str, scheme: str) -> bool:
+    """Whether it names a host, under that scheme or its secure form."""
+    try:
+        url = urlsplit(text)
+        has_address = bool(url.hostname) and url.port != 0
+    except ValueError:
+        return False
+    return has_address and url.scheme in (scheme, scheme + "s")
+
+
 def some_of(names: Sequence[str], number: int, most: int) -> str:
     """The first few of so many: `a, b and 3 more`."""
     shown = names[:most]
@@ -91,8 +103,6 @@ def some_of(names: Sequence[str], number: int, most: int) -> str:
 
 def nearest_first(typed: str, names: Sequence[str]) -> str:
     """A few of the names, for one who has typed none of them."""
-    from difflib import get_close_matches
-
     nearest = get_close_matches(typed[:64], names, n=1) if len(names) > 8 else []
     return some_of(list(dict.fromkeys([*nearest, *names])), len(names), most=8)
 

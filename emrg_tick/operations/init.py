@@ -13,12 +13,13 @@ from emrg_tick.conditions import traits_of
 from emrg_tick.engine.world import World
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.settings import Settings
-from emrg_tick.model.words import cause, decoded
+from emrg_tick.model.words import decoded
 from emrg_tick.options import emrg_folder, own_home
 from emrg_tick.runners.emrgd import compaction
 from emrg_tick.runners.emrgd import folder as emrg
 from emrg_tick.system import files
-from emrg_tick.tasks import document, edit, load, nodes
+from emrg_tick.system.faults import failing_as
+from emrg_tick.tasks import document, edit, load
 from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.fields import schema
 
@@ -215,7 +216,7 @@ def _registration(register: Path, agent: str) -> tuple[Plan, Path]:
     if not os.path.lexists(register):
         return Plan(register, {register: entry.encode()}), folder
     old = document.read(register)
-    for node, _ in nodes.records(old):
+    for node, _ in old.records():
         match node.data():
             case {"name": name, "path": str(path)} if name == agent and os.path.isabs(path):
                 return Plan(register, {}), Path(path)
@@ -258,15 +259,12 @@ def _carry_out(plan: Plan, new: list[Path]) -> None:
     """If one step fails, those before it are undone."""
     with ExitStack() as undoing:
         for path in new:
-            try:
+            with failing_as(f"cannot write in {path.parent}"):
                 files.make_folder(path.parent)
-                with open(
-                    files.open_regular(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL), "wb"
-                ) as file:
+                descriptor = files.open_regular(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
+                with open(descriptor, "wb") as file:
                     undoing.callback(files.remove, path)
                     file.write(plan.contents[path])
-            except OSError as error:
-                raise Failure(f"cannot write in {path.parent}: {cause(error)}") from None
         for old, edited in plan.edits:
             edit.save(old, edited)
             saved = Document(old.path, edited.text, old.saved, old.saved.encode(edited.text))
@@ -278,7 +276,7 @@ def _with_files_in(
     folder: str, tasks: Document, files: Collection[str], moves_cwd: bool
 ) -> Document:
     """The same tasks, for when their files lie in a folder beside the task file."""
-    for index, (record, _) in enumerate(list(nodes.records(tasks))):
+    for index, (record, _) in enumerate(list(tasks.records())):
         fields = record.data()
         paths = {key: fields[key] for key in ("cwd", "stdin") if key in fields}
         if watched := fields.get("when", {}).get("files"):

@@ -50,9 +50,8 @@ def _notes(tasks: list[Task], seconds: int | None) -> list[str]:
     notes = []
     if any(task.is_a_daemons for task in tasks):
         notes.append("emrgd's own timer, and a newer daemon's own wakes, go on.")
-    for name, traits in {
-        name: when.traits for task in tasks for name, when in task.when.items()
-    }.items():
+    conditions = {name: when.traits for task in tasks for name, when in task.when.items()}
+    for name, traits in conditions.items():
         if traits.reach and (seconds or NEVER) > traits.reach:
             notes.append(
                 f"After {traits.reach // 3600} hours, {name.capitalize()} {traits.noun}s start to "

@@ -47,11 +47,8 @@ class Booked(NamedTuple):
 
 def book(world: World, request: Request) -> Booked:
     """Raises Failure."""
-    task, journal, now = (
-        load.find_valid(world.records(), request.name),
-        Journal(world),
-        world.clock(),
-    )
+    task = load.find_valid(world.records(), request.name)
+    journal, now = Journal(world), world.clock()
     if not task.enabled:
         raise ConfigError(f'task "{task.name}" is disabled, so nothing was booked')
     due, note = _due(task, request, now), _checked_note(task, request.note)

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from emrg_tick.model.problems import Failure
 from emrg_tick.model.words import cause
 from emrg_tick.schedulers.entry import ID, Entry
 from emrg_tick.system import files, processes
+from emrg_tick.system.faults import failing_as
 
 
 class Scheduler(ABC):
@@ -40,6 +41,7 @@ class Scheduler(ABC):
 
 
 def ask(argv: Sequence[str], stdin: bytes = b"") -> processes.Done:
+    """The caller judges the exit status."""
     try:
         return processes.call(argv, 30, {**os.environ, "LC_ALL": "C"}, stdin)
     except OSError as error:
@@ -51,19 +53,15 @@ def order(argv: Sequence[str], stdin: bytes = b"") -> None:
         raise Failure(f"`{' '.join(argv)}` failed with {done.complaint}")
 
 
-def write_file(path: Path, text: str, encoding: str = "utf-8") -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        files.replace(path, text.encode(encoding), path.with_name(f".{path.name}.tmp"))
-    except OSError as error:
-        raise Failure(f"cannot write {path}: {cause(error)}") from None
-
-
 @contextmanager
-def undone_on_failure(*paths: Path) -> Iterator[None]:
-    """An install that is refused leaves these files as they were."""
-    before = {path: read_file(path) for path in paths}
+def writing(texts: Mapping[str, str], encoding: str = "utf-8") -> Iterator[None]:
+    """Write an entry's files. If the install then fails, they are put back as they were."""
+    before = {path: _read_file(path) for path in map(Path, texts)}
     try:
+        for path, text in zip(before, texts.values(), strict=True):
+            with failing_as(f"cannot write {path}"):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                files.replace(path, text.encode(encoding), path.with_name(f".{path.name}.tmp"))
         yield
     except Failure:
         for path, data in before.items():
@@ -77,21 +75,16 @@ def undone_on_failure(*paths: Path) -> Iterator[None]:
 
 def files_of_ours(folder: Path, ending: str) -> dict[str, bytes]:
     """The content of each entry's file in a folder, by its id."""
-    found = ((path.stem, read_file(path)) for path in sorted(folder.glob(f"emrg-tick*{ending}")))
+    found = ((path.stem, _read_file(path)) for path in sorted(folder.glob(f"emrg-tick*{ending}")))
     return {id: data for id, data in found if data is not None and ID.fullmatch(id)}
 
 
-def read_file(path: Path) -> bytes | None:
-    try:
+def _read_file(path: Path) -> bytes | None:
+    with failing_as(f"cannot read {path}"), suppress(FileNotFoundError):
         return files.read(path, 2**20)
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise Failure(f"cannot read {path}: {cause(error)}") from None
+    return None
 
 
 def remove_file(path: Path) -> None:
-    try:
+    with failing_as(f"cannot remove {path}"):
         path.unlink(missing_ok=True)
-    except OSError as error:
-        raise Failure(f"cannot remove {path}: {cause(error)}") from None

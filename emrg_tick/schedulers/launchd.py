@@ -7,15 +7,7 @@ from pathlib import Path
 from xml.parsers.expat import ExpatError
 
 from emrg_tick.model.problems import Failure
-from emrg_tick.schedulers.base import (
-    Scheduler,
-    ask,
-    files_of_ours,
-    order,
-    remove_file,
-    undone_on_failure,
-    write_file,
-)
+from emrg_tick.schedulers.base import Scheduler, ask, files_of_ours, order, remove_file, writing
 from emrg_tick.schedulers.entry import Entry
 
 
@@ -40,14 +32,12 @@ class Launchd(Scheduler):
                 "launchd runs a user's agents only while that user is logged in at the screen; "
                 "log in there, or use --scheduler cron"
             )
-        path = _plist(entry.id)
         if ask(["launchctl", "bootout", f"{_domain()}/{entry.id}"]).status == 0:
             # It returns before the old job is gone, and until then the new one is refused.
             time.sleep(1)
-        with undone_on_failure(path):
-            write_file(path, self.render(entry)[str(path)])
+        with writing(self.render(entry)):
             ask(["launchctl", "enable", f"{_domain()}/{entry.id}"])
-            order(["launchctl", "bootstrap", _domain(), str(path)])
+            order(["launchctl", "bootstrap", _domain(), str(_plist(entry.id))])
 
     def uninstall(self, id: str) -> None:
         ask(["launchctl", "bootout", f"{_domain()}/{id}"])

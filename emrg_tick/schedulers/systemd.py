@@ -1,5 +1,6 @@
 """systemd: a user timer and the service that it starts."""
 
+import getpass
 import os
 import re
 import shlex
@@ -7,15 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from emrg_tick.model.problems import Failure
-from emrg_tick.schedulers.base import (
-    Scheduler,
-    ask,
-    files_of_ours,
-    order,
-    remove_file,
-    undone_on_failure,
-    write_file,
-)
+from emrg_tick.schedulers.base import Scheduler, ask, files_of_ours, order, remove_file, writing
 from emrg_tick.schedulers.entry import Entry
 
 _SERVICE = """\
@@ -62,12 +55,10 @@ class Systemd(Scheduler):
     def install(self, entry: Entry) -> None:
         # First, so that nothing is left behind where there is no user manager.
         order([*_SYSTEMCTL, "daemon-reload"])
-        units = {Path(path): text for path, text in self.render(entry).items()}
-        with undone_on_failure(*units):
-            for path, text in units.items():
-                write_file(path, text)
+        units = self.render(entry)
+        with writing(units):
             # The manager may not share this shell's XDG_CONFIG_HOME. If it does, this does nothing.
-            order([*_SYSTEMCTL, "link", *map(str, units)])
+            order([*_SYSTEMCTL, "link", *units])
             order([*_SYSTEMCTL, "daemon-reload"])
             order([*_SYSTEMCTL, "enable", "--now", f"{entry.id}.timer"])
         # Without lingering the timer stops at logout. `check` says so if this is refused.
@@ -90,8 +81,6 @@ class Systemd(Scheduler):
     def check(self, id: str) -> None:
         if ask([*_SYSTEMCTL, "is-active", f"{id}.timer"]).status:
             raise Failure(f"{id}.timer is not active; run `emrg-tick install`")
-        import getpass
-
         linger = ask(["loginctl", "show-user", getpass.getuser(), "--property=Linger"]).out
         if b"Linger=yes" not in linger:
             raise Failure(

@@ -9,15 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from emrg_tick.model.problems import ConfigError, Failure
-from emrg_tick.schedulers.base import (
-    Scheduler,
-    ask,
-    files_of_ours,
-    order,
-    remove_file,
-    undone_on_failure,
-    write_file,
-)
+from emrg_tick.schedulers.base import Scheduler, ask, files_of_ours, order, remove_file, writing
 from emrg_tick.schedulers.entry import Entry
 from emrg_tick.system.processes import windows_variable
 
@@ -77,11 +69,10 @@ class TaskScheduler(Scheduler):
                 f"{launcher} would open a console window every minute, as in some of uv's "
                 "environments; upgrade uv and install emrg-tick again, or install it with pipx"
             )
-        path = _copy(entry.id)
-        with undone_on_failure(path):
-            write_file(path, self.render(entry)[str(path)], "utf-16")
+        with writing(self.render(entry), "utf-16"):
             # The Microsoft Store's Python writes somewhere else than it is told to.
-            order(["schtasks", "/Create", "/F", "/TN", entry.id, "/XML", os.path.realpath(path)])
+            path = os.path.realpath(_copy(entry.id))
+            order(["schtasks", "/Create", "/F", "/TN", entry.id, "/XML", path])
 
     def uninstall(self, id: str) -> None:
         if ask(["schtasks", "/Query", "/TN", id]).status == 0:

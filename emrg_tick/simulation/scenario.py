@@ -13,9 +13,8 @@ from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.reading import Traits
 from emrg_tick.model.run import OWN_CAUSES
 from emrg_tick.model.words import LONGEST_DURATION, duration, nearest_first, parse_duration, shorten
-from emrg_tick.tasks import document, nodes, values
-from emrg_tick.tasks.document import Document
-from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks import document, values
+from emrg_tick.tasks.document import Document, Node
 from emrg_tick.tasks.stray_keys import near_miss
 from emrg_tick.tasks.values import Invalid, RecordReader
 
@@ -121,7 +120,7 @@ class BadScenario(ConfigError):
 def read_scenario(path: Path, tasks: Collection[str], conditions: Mapping[str, Traits]) -> Scenario:
     """Raises ConfigError, which is a BadScenario if it has more than one thing to say."""
     text = document.read(path, MAX_BYTES, "name a scenario; `emrg-tick init` writes one")
-    root, repeated = nodes.whole(text)
+    root, repeated = text.whole()
     if not root or not root.fields:
         where = text.where(root.line if root else 1)
         raise ConfigError(f"{where}: not a scenario; begin with `start: {_EXAMPLES['start']}`")

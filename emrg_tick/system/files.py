@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shlex
 import stat
 import sys
 import time
@@ -66,8 +67,6 @@ def ownership_cure(path: Path, whole: Path, error: OSError) -> str:
     """A clause with the command to run, if the error comes of `path` being another user's."""
     if sys.platform == "win32" or not isinstance(error, PermissionError):
         return ""
-    import shlex
-
     for target in (path, whole):
         with suppress(OSError):
             if (owner := target.stat().st_uid) != os.geteuid():

@@ -19,10 +19,9 @@ import yaml
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.words import cause
 from emrg_tick.system import files
-from emrg_tick.tasks import load, nodes
-from emrg_tick.tasks.document import LINE_END, Document, still_holds
+from emrg_tick.tasks import load
+from emrg_tick.tasks.document import LINE_END, Document, Node, still_holds
 from emrg_tick.tasks.load import Record
-from emrg_tick.tasks.nodes import Node
 
 # A dotted path, and the value as it was typed; None removes the field.
 Change = tuple[str, str | None]
@@ -66,7 +65,7 @@ def save(old: Document, new: Document) -> None:
 
 
 def change(document: Document, index: int, path: list[str], typed: str | None) -> Document:
-    records = [node for node, _ in nodes.records(document)]
+    records = [node for node, _ in document.records()]
     trail = _trail(records[index], path, must_exist=typed is None)
     if typed is None:
         # An empty `when` or `schedule` is an error, so the last entry takes its parent along.
@@ -92,16 +91,21 @@ def change(document: Document, index: int, path: list[str], typed: str | None) -
     else:
         text = splicer.remove(parent, key) if parent.items or key in (parent.keys or {}) else ""
 
-    result = Document(document.path, text, document.saved)
-    try:
-        if [node.data() for node, _ in nodes.records(result)] == expected:
-            return result
-    except ConfigError:
-        pass
+    if result := _proved(document, text, expected):
+        return result
     raise ConfigError(
         f"{document.where(trail[-1].line)}: {'.'.join(path)} cannot be changed on its own, "
         "as happens with what an anchor shares; edit the file by hand"
     )
+
+
+def _proved(old: Document, text: str, expected: list[Any]) -> Document | None:
+    """The document with the new text, if that reads back as the expected records."""
+    new = Document(old.path, text, old.saved)
+    with suppress(ConfigError):
+        if [node.data() for node, _ in new.records()] == expected:
+            return new
+    return None
 
 
 def _trail(record: Node, path: list[str], must_exist: bool) -> list[Node]:
@@ -160,7 +164,7 @@ def _quoted(text: str) -> str:
 
 def _parse(document: Document, written: str) -> Node:
     try:
-        ((record, _),) = nodes.records(Document(document.path, f"- [{written}]"))
+        ((record, _),) = Document(document.path, f"- [{written}]").records()
         (node,) = record.items
     except (ConfigError, ValueError):
         raise ConfigError(f"{written} is not a valid list, mapping or quoted text") from None
@@ -186,9 +190,9 @@ def _flow(spelling: Any) -> str:
 
 
 def append(old: Document, added: Document) -> Document:
-    """It is proved by reading the result back. Raises ConfigError."""
-    root, _ = nodes.whole(old)
-    records = [node for node, _ in nodes.records(added)]
+    """Add records to the end of the list. Raises ConfigError."""
+    root, _ = old.whole()
+    records = [node for node, _ in added.records()]
     splicer = _Splicer(old)
     if root and not root.bare:
         text = splicer.add_items(root, [_flow(_spelling(record)) for record in records])
@@ -196,11 +200,9 @@ def append(old: Document, added: Document) -> Document:
         text = splicer.add_lines(
             textwrap.indent(added.text, " " * (root.start.column if root else 0))
         )
-    result = Document(old.path, text, old.saved)
     expected = [node.data() for node in (*(root.items if root else ()), *records)]
-    with suppress(ConfigError):
-        if [node.data() for node, _ in nodes.records(result)] == expected:
-            return result
+    if result := _proved(old, text, expected):
+        return result
     raise ConfigError(
         f"{old.path.name}: nothing can be added to its end without changing what is there; end its "
         "last line, and remove any --- or ... after the last record"

@@ -13,7 +13,7 @@ from emrg_tick.model import cron
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.reading import Traits
 from emrg_tick.tasks import shapes, values, when_field, windows
-from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks.document import Node
 from emrg_tick.tasks.shapes import Shape
 from emrg_tick.tasks.values import Invalid, RecordReader
 
@@ -79,11 +79,9 @@ def _cron_advice(expression: str) -> str | None:
         cron.in_words(expression)
     except (CronSimError, ValueError) as error:
         field = re.sub("^Bad ", "", str(error))
-        return (
-            f"its {field} is wrong; write {_CRON_RANGES[field]}"
-            if field in _CRON_RANGES
-            else f"write {_CRON_EXAMPLE}"
-        )
+        if field in _CRON_RANGES:
+            return f"its {field} is wrong; write {_CRON_RANGES[field]}"
+        return f"write {_CRON_EXAMPLE}"
     return "no day ever matches it; change its day or its month" if is_empty else None
 
 

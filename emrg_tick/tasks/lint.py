@@ -6,26 +6,22 @@ import shlex
 import stat
 import sys
 import time
-from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 from emrg_tick.decide import slots
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.task import WEEK, Task
 from emrg_tick.options import locate, own_home
-from emrg_tick.tasks import load, nodes, windows
-from emrg_tick.tasks.document import Document
+from emrg_tick.tasks import load, windows
+from emrg_tick.tasks.document import Document, Node
 from emrg_tick.tasks.load import Record
-from emrg_tick.tasks.nodes import Node
-from emrg_tick.tasks.stray_keys import INSTEAD_OF, near_miss
+from emrg_tick.tasks.stray_keys import INSTEAD_OF
 from emrg_tick.tasks.values import Kind, hh_mm, kind, show, time_of_day
 
 Note = tuple[Node, str]
 _VARIABLE = r"\$[A-Z_]{2,}|\$\{\w+\}|%[A-Z_]{3,}%"
-# Looking for slips of the pen is slow, so only the first groups get that.
-_MOST_COMPARED = 100
 _NEWER = "newer daemons refuse"
 _ONLY_OURS = {
     "run": "emrgd ignores run and starts runs of its own; move the task to a file of its own",
@@ -58,11 +54,10 @@ def warnings(document: Document, records: list[Record], home: Path) -> Iterator[
     if daemon_reads and "\xa0" in document.text:
         line = document.text.count("\n", 0, document.text.index("\xa0")) + 1
         yield f"{document.where(line)}: emrgd does not take a no-break space for a space"
-    groups = Counter(task.group for task in load.valid(records) if task.group)
-    for record, (node, _) in zip(records, nodes.records(document), strict=True):
+    for record, (node, _) in zip(records, document.records(), strict=True):
         if task := record.task:
             found = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
-            found += [*_never_due(task, node), *_lone_group(task, node, groups)]
+            found += _never_due(task, node)
             if task.run:
                 found += [*_unexpanded(task, node), *_secrets_in_env(node)]
                 for key, command in _commands(task, node).items():
@@ -104,35 +99,18 @@ def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
     if task.run and task.when and task.interval < NEVER and "interval" not in record.fields:
         text = "it has no interval, so it also runs every 30 minutes; `interval: never` stops that"
         yield record.key("when"), text
-    covered = (
-        sum(window.length * len(window.starts) for window in task.schedule if not window.day_kind)
-        == WEEK
-    )
+    weekly = (window for window in task.schedule if not window.day_kind)
+    covered = sum(window.length * len(window.starts) for window in weekly) == WEEK
     longest = max([w.interval for w in task.schedule] + ([] if covered else [task.interval]))
     for name, when in task.when.items():
-        if (seconds := when.seconds) >= longest:
-            text = (
-                f"when.{name} is {seconds}, so it never comes before the cadence of {longest:.0f}"
-            )
-            yield record.fields["when"].fields[name], text
+        if when.seconds >= longest:
+            text = f"when.{name} is {when.seconds}, so it never comes before the cadence of"
+            yield record.fields["when"].fields[name], f"{text} {longest:.0f}"
 
 
 def _never_due(task: Task, record: Node) -> Iterator[Note]:
     if task.cron and slots.first_from(task, time.time()) == NEVER:
         yield record.key("cron"), "every slot of cron is outside its hours, and so is skipped"
-
-
-def _lone_group(task: Task, record: Node, groups: Counter[str]) -> Iterator[Note]:
-    if groups[task.group] != 1:
-        return
-    # Groups that differ in a number, such as repo-1 and repo-2, are meant to be apart.
-    numbers = re.findall(r"\d+", task.group)
-    others = (one for one in islice(groups, _MOST_COMPARED) if one != task.group)
-    if meant := near_miss(
-        task.group, [one for one in others if re.findall(r"\d+", one) == numbers]
-    ):
-        text = f'it is alone in the group "{task.group}", so it can run beside the group "{meant}"'
-        yield record.key("group"), f"{text}; if they are one, spell them alike"
 
 
 def _commands(task: Task, record: Node) -> dict[str, Node]:
@@ -169,10 +147,8 @@ def _unexpanded(task: Task, record: Node) -> Iterator[Note]:
 def _secrets_in_env(record: Node) -> Iterator[Note]:
     for name, value in record.fields["env"].fields.items() if "env" in record.fields else ():
         if re.search(r"(?i)(^|_)(key|token|secret|password)$", name):
-            yield (
-                value,
-                f"env.{name} looks like a secret; move it to a file, and name that in env_file",
-            )
+            cure = "move it to a file, and name that in env_file"
+            yield value, f"env.{name} looks like a secret; {cure}"
 
 
 def _for_daemon(record: Node) -> Iterator[Note]:

@@ -10,8 +10,8 @@ from emrg_tick.model.problems import ConfigError, Problem, Severity
 from emrg_tick.model.reading import Traits
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import nearest_first, shorten
-from emrg_tick.tasks import nodes, stray_keys, values
-from emrg_tick.tasks.document import Document
+from emrg_tick.tasks import stray_keys, values
+from emrg_tick.tasks.document import Document, Node
 from emrg_tick.tasks.fields import FIELDS
 from emrg_tick.tasks.values import Note, RecordReader
 
@@ -58,7 +58,7 @@ def parse(
     """Raises ConfigError if the file as a whole cannot be read."""
     records: list[Record] = []
     first_lines: dict[str, int] = {}
-    for node, repeated in nodes.records(text):
+    for node, repeated in text.records():
         reader = RecordReader(text, node, conditions, year or date.today().year)
         task = _read_task(reader, zone)
         name = shorten(_name_of(node) or f"record {len(records) + 1}", 60)
@@ -77,7 +77,7 @@ def _as_problem(document: Document, name: str, note: Note) -> Problem:
     return Problem(note.text, text, Severity.CONFIG, name)
 
 
-def _name_of(record: nodes.Node) -> str | None:
+def _name_of(record: Node) -> str | None:
     name = record.fields.get("name")
     return name.value if name and isinstance(name.value, str) else None
 

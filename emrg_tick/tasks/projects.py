@@ -9,7 +9,7 @@ from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
 from emrg_tick.system import processes
-from emrg_tick.tasks import document, nodes
+from emrg_tick.tasks import document
 
 # The older daemon takes this for any project whose repository it cannot find.
 _EMRGS_OWN = "argszero/emrg"
@@ -40,7 +40,7 @@ def repository(task: Task, settings: Settings) -> str | None:
 
 def _folder(home: Path, project: str) -> str | None:
     with suppress(ConfigError):
-        for node, _ in nodes.records(document.read(home / "projects.yml")):
+        for node, _ in document.read(home / "projects.yml").records():
             match node.data():
                 case {"name": name, "path": str(path)} if name == project:
                     return path if os.path.isdir(path) else None

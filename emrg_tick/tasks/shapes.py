@@ -78,11 +78,9 @@ def _condition(traits: Traits) -> Shape:
     options = {option.name: _option(option) for option in traits.options}
     settle = {} if traits.is_level else {"settle": length(least=1)}
     with_options = mapping({"every": length(), **settle, **options}, *required)
-    return (
-        with_options
-        if required
-        else {"if": {"type": "object"}, "then": with_options, "else": length()}
-    )
+    if required:
+        return with_options
+    return {"if": {"type": "object"}, "then": with_options, "else": length()}
 
 
 def _option(option: Option) -> Shape:

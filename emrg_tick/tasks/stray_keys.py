@@ -7,11 +7,12 @@ since the daemon has more keys than the tick knows.
 import re
 import unicodedata
 from collections.abc import Collection
+from difflib import get_close_matches
 from functools import cache
 
 from emrg_tick.tasks import values, windows
+from emrg_tick.tasks.document import Node
 from emrg_tick.tasks.fields import AGENT_KEYS, EMRG_FIELDS, FIELDS
-from emrg_tick.tasks.nodes import Node
 from emrg_tick.tasks.values import RecordReader
 
 _WRITE_CRON = 'cron: "0 9 * * *"'
@@ -130,8 +131,6 @@ def near_miss(key: str, fields: Collection[str]) -> str | None:
 
 @cache
 def _near_miss(key: str, fields: tuple[str, ...]) -> str | None:
-    from difflib import get_close_matches
-
     word, alike = _letters(key.partition(":")[0]), {_letters(field): field for field in fields}
     matches = get_close_matches(word, alike, cutoff=0.75)
     return next((alike[match] for match in matches if abs(len(match) - len(word)) <= 2), None)

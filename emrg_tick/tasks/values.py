@@ -24,8 +24,7 @@ from emrg_tick.model.words import (
     parse_duration,
     shorten,
 )
-from emrg_tick.tasks.document import Document
-from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks.document import Document, Node
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,31}")
 _NUMBER = re.compile(r"[-+]?[0-9][0-9_]{0,30}")

@@ -3,12 +3,12 @@
 import os
 import re
 from typing import Any
-from urllib.parse import urlsplit
 
 from emrg_tick.model.reading import Form, Option, Options, Traits, digest
 from emrg_tick.model.task import When
+from emrg_tick.model.words import is_url
 from emrg_tick.tasks import values
-from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks.document import Node
 from emrg_tick.tasks.values import Invalid, RecordReader
 
 _MOST_VALUES = 1000
@@ -113,7 +113,7 @@ def _value(reader: RecordReader, path: str, node: Node, option: Option) -> str |
         return reader.read(path, node, _port)
     reader.need_known_encoding(path, node)
     written = node.value.strip() if isinstance(node.value, str) else ""
-    if option.form is Form.URL and not _is_url(written):
+    if option.form is Form.URL and not (is_url(written, "http") and written.isprintable()):
         reader.refuse(node, f"{path} is not a valid URL; write one such as {option.example}")
     elif not written.isprintable() or not re.fullmatch(option.pattern or ".+", written):
         reader.refuse_value(path, node, option.advice or f"write, for example, {option.example}")
@@ -124,16 +124,3 @@ def _port(node: Node) -> int:
     if (port := values.whole(node)) > 65535:
         raise Invalid("the most is 65535")
     return port
-
-
-def _is_url(text: str) -> bool:
-    try:
-        url = urlsplit(text)
-        return (
-            url.scheme in ("http", "https")
-            and bool(url.hostname)
-            and url.port != 0
-            and text.isprintable()
-        )
-    except ValueError:
-        return False

@@ -10,7 +10,7 @@ from emrg_tick.model.calendar import Calendar, Country, DayKind
 from emrg_tick.model.task import WEEK, Window
 from emrg_tick.model.words import WEEKDAYS, some_of
 from emrg_tick.tasks import values
-from emrg_tick.tasks.nodes import Node
+from emrg_tick.tasks.document import Node
 from emrg_tick.tasks.values import Invalid, RecordReader
 
 KEYS = ("days", "from", "to", "interval")

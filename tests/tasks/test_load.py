@@ -253,7 +253,7 @@ def test_an_empty_file_is_a_warning(rig):
 
 @pytest.mark.parametrize("anchor", ["", "&a "], ids=["one task", "anchors"])
 def test_too_many_values_are_refused_before_they_are_built(monkeypatch, anchor):
-    monkeypatch.setattr("emrg_tick.tasks.nodes.MAX_NODES", 1000)
+    monkeypatch.setattr("emrg_tick.tasks.document.MAX_NODES", 1000)
 
     def tasks(values):
         return "".join(f"- {{name: t{n}, x-a: {anchor}[{'a,' * values}]}}\n" for n in range(3))

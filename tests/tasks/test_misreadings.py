@@ -98,24 +98,6 @@ def test_a_line_that_a_shell_reads_otherwise_is_named_and_never_shown(rig, cli, 
 
 
 @pytest.mark.parametrize(
-    ("one", "other", "is_a_slip"),
-    [
-        *(
-            ("checkout", other, True)
-            for other in ("checkout.", "check-out", "chekout", "checkouts")
-        ),
-        ("repo-1", "repo-2", False),
-        ("checkout", "deploy", False),
-    ],
-)
-def test_check_warns_of_a_group_of_one_that_is_close_to_another(rig, cli, one, other, is_a_slip):
-    groups = {"a": one, "b": one, "c": other}
-    tasks = [{"name": name, "run": "x", "group": group} for name, group in groups.items()]
-    warnings = check(rig, cli, json.dumps(tasks))["warnings"]
-    assert [f'alone in the group "{other}"' in text for text in warnings] == [True] * is_a_slip
-
-
-@pytest.mark.parametrize(
     ("code", "words"),
     [
         ("GB", ["Saturday and Sunday", "Easter Monday", "GB-ENG"]),

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -65,8 +66,6 @@ class Client:
         return self._scrubbed(reply.get("error") or reply.get("result"))
 
     def _connect(self, closing: ExitStack) -> Any:
-        import socket
-
         url = urlsplit(self._url)
         address = (url.hostname, url.port or (443 if url.scheme == "wss" else 80))
         try:
