@@ -22,7 +22,7 @@ from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, clock, count, duration
 from emrg_tick.runners import RUNNERS
-from emrg_tick.schedulers.entry import LAUNCH, options_of, weak_points
+from emrg_tick.schedulers.entry import LAUNCH, options_of, warnings_about
 from emrg_tick.state import alert_log, pauses
 from emrg_tick.state.records import DAMAGE
 from emrg_tick.state.store import TaskStore
@@ -67,7 +67,7 @@ def _try_scheduler(name: str, id: str) -> str:
 def _try_entry(argv: Sequence[str], environment: Mapping[str, str]) -> str:
     if why := processes.failure_of([*argv[: 1 + len(LAUNCH)], "--version"], 30, environment):
         raise Failure(f"{argv[0]} cannot run emrg-tick ({why}); run `emrg-tick install`")
-    if doubts := list(weak_points(argv, os.environ)):
+    if doubts := list(warnings_about(argv, os.environ)):
         raise Doubt("; ".join(doubts))
     return f"{argv[0]} starts"
 

@@ -21,12 +21,12 @@ def with_entry(settings: Settings, is_a_tick: bool) -> Settings:
 
     argv = next((one.argv for one in entries_for(settings)), [])
     options = entry.options_of(argv)
-    theirs = resolve({name: options[name] for name in _FROM_THE_ENTRY if name in options})
+    of_the_entry = resolve({name: options[name] for name in _FROM_THE_ENTRY if name in options})
     # A tick stays in a directory that ticks already use, as a crontab line of the user's own does.
-    is_at_home = is_a_tick and idle.last_tick(str(settings.state_dir))
-    if "state-dir" in options and "state-dir" not in settings.given and not is_at_home:
-        settings = settings._replace(state_dir=theirs.state_dir)
-    return _with_limits_of(theirs, settings)._replace(entry_env=entry.variables_of(argv))
+    stays_in_its_directory = is_a_tick and idle.last_tick(str(settings.state_dir))
+    if "state-dir" in options and "state-dir" not in settings.given and not stays_in_its_directory:
+        settings = settings._replace(state_dir=of_the_entry.state_dir)
+    return _with_limits_of(of_the_entry, settings)._replace(entry_env=entry.variables_of(argv))
 
 
 def _with_limits_of(other: Settings, settings: Settings) -> Settings:

@@ -60,14 +60,14 @@ def init(
     Example: emrg-tick init files --add
     """
     written = write_example(real_world(settings, read_only=True), example, add)
-    own = _meaning(settings, written.tasks)
+    own = _leading_to(settings, written.tasks)
     commands = _next_commands(own, written, example, add)
     if settings.json:
         files = {"written": written.new, "kept": written.kept, "changed": written.changed}
         answer = {key: list(map(str, paths)) for key, paths in files.items()}
         output.emit_json({"tasks": str(written.tasks), **answer, "next": [*commands]})
         return 0
-    sentences = list(_describe(written, settings))
+    sentences = list(_describe_written(written, settings))
     if example == EMRG and not emrg.config(settings.home).exists():
         sentences.append(
             "EMRG has no config.toml yet. The inbox needs compaction, so run this command again "
@@ -88,7 +88,7 @@ def init(
     return 0
 
 
-def _describe(written: Written, settings: Settings) -> Iterator[str]:
+def _describe_written(written: Written, settings: Settings) -> Iterator[str]:
     folder, is_dry = written.tasks.parent, settings.dry_run
     if not written.new and not written.changed:
         yield f"{written.tasks} has this example already. Nothing was changed."
@@ -123,7 +123,7 @@ def _next_commands(settings: Settings, written: Written, example: str, add: bool
     return commands
 
 
-def _meaning(settings: Settings, tasks: Path) -> Settings:
+def _leading_to(settings: Settings, tasks: Path) -> Settings:
     """With the options that lead to the new file, if it is not the default one."""
     given = dict(settings.given)
     if "home" not in given and locate(given)[0] != str(tasks.parent) and not settings.dry_run:
@@ -143,26 +143,27 @@ def install(
 
     Example: emrg-tick install --tasks ~/agents/tasks.yml --max-starts 2
     """
-    found = schedulers.entries_for(settings, _named(scheduler)) or schedulers.entries_for(settings)
+    named = _named_schedulers(scheduler)
+    found = schedulers.entries_for(settings, named) or schedulers.entries_for(settings)
     old = found[0].argv if found else []
     if only_print or settings.dry_run:
-        name, new = schedulers.plan(settings, _known(scheduler))
+        name, new = schedulers.plan(settings, _checked_scheduler(scheduler))
         files = SCHEDULERS[name].render(new)
         text = "\n".join(
             f"# {file}\n{text}" if len(files) > 1 else text for file, text in files.items()
         )
         output.result(settings, _as_json(name, new) | {"installed": False}, text.rstrip("\n"))
-        for doubt in entry.weak_points(new.argv, os.environ):
+        for doubt in entry.warnings_about(new.argv, os.environ):
             output.complain(doubt)
         if lost := entry.options_lost(old, new.argv):
-            output.complain(f"this would take {_names(lost)} out of the installed entry")
+            output.complain(f"this would take {_names_of(lost)} out of the installed entry")
         return 0
     problems = [problem.text for problem in load.errors(real_world(settings).records())]
-    name, new = schedulers.install(settings, _known(scheduler))
+    name, new = schedulers.install(settings, _checked_scheduler(scheduler))
     if lost := entry.options_lost(old, new.argv):
         command = _command_that_keeps(settings, scheduler, lost)
-        problems.append(f"the entry no longer has {_names(lost)}; to undo that, run `{command}`")
-    problems += entry.weak_points(new.argv, os.environ)
+        problems.append(f"the entry no longer has {_names_of(lost)}; to undo that, run `{command}`")
+    problems += entry.warnings_about(new.argv, os.environ)
     try:
         SCHEDULERS[name].check(new.id)
     except Failure as trouble:
@@ -178,7 +179,7 @@ def install(
     return 0
 
 
-def _names(lost: dict[str, str]) -> str:
+def _names_of(lost: dict[str, str]) -> str:
     return ", ".join(words.rstrip(" =") for words in lost)
 
 
@@ -213,7 +214,7 @@ def uninstall(settings: Settings, scheduler: SchedulerName = None) -> int:
 
     Example: emrg-tick uninstall --tasks ~/agents/tasks.yml
     """
-    named = _named(scheduler)
+    named = _named_schedulers(scheduler)
     found = schedulers.entries_for(settings, named, is_strict=bool(named))
     if not settings.dry_run:
         schedulers.uninstall(found)
@@ -234,11 +235,11 @@ def _as_json(name: str, new: Entry) -> dict[str, object]:
     }
 
 
-def _named(scheduler: str | None) -> list[str]:
-    return [name] if (name := _known(scheduler)) else []
+def _named_schedulers(scheduler: str | None) -> list[str]:
+    return [name] if (name := _checked_scheduler(scheduler)) else []
 
 
-def _known(name: str | None) -> str | None:
+def _checked_scheduler(name: str | None) -> str | None:
     if name is not None and name not in SCHEDULERS:
         raise ConfigError(f'--scheduler is "{name}"; write one of {", ".join(sorted(SCHEDULERS))}')
     return name

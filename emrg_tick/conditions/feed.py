@@ -68,13 +68,13 @@ class Feed(ItemSource):
     def fetch(self, request: Request, memory: dict[str, Any]) -> Items:
         urls, by_place, faults = request.options["url"], {}, []
         deadline = time.monotonic() + request.seconds
-        is_apart = self.can_hang and len(urls) > 1
+        parses_in_a_child = self.can_hang and len(urls) > 1
         for number, url in enumerate(urls, 1):
             known, left = memory.setdefault(digest(url), {}), deadline - time.monotonic()
             try:
                 # One that hangs leaves half of the time to those after it.
                 seconds = left / (1 + (url != urls[-1]))
-                _refresh(url, known, request._replace(seconds=seconds), is_apart)
+                _refresh(url, known, request._replace(seconds=seconds), parses_in_a_child)
                 by_place[digest(url)] = tuple(dict.fromkeys(known["ids"].values()))
             except Failure as failure:
                 which = f"url {number} of {len(urls)}: " if len(urls) > 1 else ""
@@ -86,7 +86,7 @@ class Feed(ItemSource):
         return Items(ids, by_place=by_place, warning=warning, unread=("",) if faults else ())
 
 
-def _refresh(url: str, known: dict[str, Any], request: Request, is_apart: bool) -> None:
+def _refresh(url: str, known: dict[str, Any], request: Request, parses_in_a_child: bool) -> None:
     """Some servers answer 304 whatever has changed, so once a day the whole feed is asked for."""
     is_recent = 0 <= request.now - known.get("fetched", 0) < DAY
     headers, host = known["headers"] if is_recent else {}, urlsplit(url).hostname
@@ -99,7 +99,7 @@ def _refresh(url: str, known: dict[str, Any], request: Request, is_apart: bool) 
             raise Failure(f"{host} answered with status {answer.status}{cure}")
         content_type = answer.headers.get("content-type", "")
         download = _Download(url, answer.url, content_type, answer.body.read())
-    entries = _entries_in_a_child(download, deadline) if is_apart else _entries(download)
+    entries = _entries_in_a_child(download, deadline) if parses_in_a_child else _entries(download)
     ask_with = {ask: answer.headers[n] for n, ask in _CONDITIONAL.items() if n in answer.headers}
     known.update(_identified(entries, known), headers=ask_with, fetched=request.now)
 

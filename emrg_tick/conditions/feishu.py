@@ -80,36 +80,36 @@ class Lark:
         return tuple(map(int, found.groups())) if found else None
 
     def login(self) -> Login:
-        user = _dig(self._call(["auth", "status", "--json"]), "identities", "user")
-        host = _dig(user, "openId")
+        user = _pick(self._call(["auth", "status", "--json"]), "identities", "user")
+        host = _pick(user, "openId")
         # An expired login still gives an id.
-        if _dig(user, "available") is not True or not re.fullmatch(r"\w[\w-]*", str(host or "")):
-            status = shorten(str(_dig(user, "status") or "missing"), 40)
+        if _pick(user, "available") is not True or not re.fullmatch(r"\w[\w-]*", str(host or "")):
+            status = shorten(str(_pick(user, "status") or "missing"), 40)
             raise Failure(f"lark-cli has no usable login ({status}); {LOG_IN}")
-        scopes = str(_dig(user, "scope") or "").split()
-        return Login(str(host), scopes, str(_dig(user, "refreshExpiresAt") or ""))
+        scopes = str(_pick(user, "scope") or "").split()
+        return Login(str(host), scopes, str(_pick(user, "refreshExpiresAt") or ""))
 
     def search(self, start: str, narrow: list[str]) -> SearchResult:
         search = ["im", "+messages-search", "--as", "user", "--no-reactions"]
         answer = self._call([*search, "--page-all", "--json", "--start", start, *narrow])
-        if _dig(answer, "ok") is not True:
+        if _pick(answer, "ok") is not True:
             raise Failure(f"lark-cli failed: {_explain(answer) or 'it did not answer ok'}")
-        if not isinstance(messages := _dig(answer, "data", "messages"), list):
+        if not isinstance(messages := _pick(answer, "data", "messages"), list):
             raise Failure(
                 "lark-cli found messages and could not fetch them (no data.messages); "
                 f"the login probably lacks a scope, so {LOG_IN}"
             )
         found = [
             Message(
-                _dig(one, "message_id"),
-                _dig(one, "sender", "id"),
-                _dig(one, "sender", "sender_type"),
+                _pick(one, "message_id"),
+                _pick(one, "sender", "id"),
+                _pick(one, "sender", "sender_type"),
             )
             for one in messages
         ]
         if not all(isinstance(message.id, str) and message.id for message in found):
             raise Failure("lark-cli answered with a message that has no id")
-        return SearchResult(found, bool(_dig(answer, "data", "has_more")))
+        return SearchResult(found, bool(_pick(answer, "data", "has_more")))
 
     def _call(self, arguments: list[str]) -> Any:
         try:
@@ -139,7 +139,7 @@ class Lark:
         return done.out
 
 
-def _dig(value: Any, *keys: str) -> Any:
+def _pick(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -155,7 +155,7 @@ def _error_object(stderr: bytes) -> Any:
 
 
 def _explain(answer: Any) -> str:
-    parts = (_dig(answer, "error", key) for key in ("message", "hint"))
+    parts = (_pick(answer, "error", key) for key in ("message", "hint"))
     return "; ".join(shorten(part) for part in parts if part and isinstance(part, str))
 
 

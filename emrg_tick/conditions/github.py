@@ -36,7 +36,7 @@ class GitHub(ItemSource):
                 _REASONS.replace("|", ", "),
                 is_many=True,
                 pattern=_REASONS,
-                points=False,
+                identifies_source=False,
             ),
             Option(
                 "repos",
@@ -44,7 +44,7 @@ class GitHub(ItemSource):
                 "owner/name or owner/*",
                 is_many=True,
                 pattern=r"[\w.*-]+/[\w.*-]+",
-                points=False,
+                identifies_source=False,
             ),
             Option("host", Form.TEXT, "github.example.com", pattern=r"[\w.-]+(:[0-9]+)?"),
         ),
@@ -52,7 +52,7 @@ class GitHub(ItemSource):
     link = "gh"
 
     def fetch(self, request: Request, memory: dict[str, Any]) -> Items:
-        piles: dict[str, list[str]] = {
+        ids_by_reason: dict[str, list[str]] = {
             "": [],
             "for another reason": [],
             "of another repository": [],
@@ -60,13 +60,13 @@ class GitHub(ItemSource):
         try:
             for thread in _threads(_run_gh(request)):
                 if thread.get("unread") is not False:
-                    piles[_why_left_out(thread, request.options)].append(_id(thread))
+                    ids_by_reason[_why_left_out(thread, request.options)].append(_id(thread))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Failure(
                 "gh answered with something that is not a list of notifications"
             ) from None
-        ids = tuple(dict.fromkeys(piles.pop("")))
-        return Items(ids, left_out={why: tuple(some) for why, some in piles.items()})
+        ids = tuple(dict.fromkeys(ids_by_reason.pop("")))
+        return Items(ids, left_out={why: tuple(some) for why, some in ids_by_reason.items()})
 
 
 def _run_gh(request: Request) -> str:

@@ -47,9 +47,15 @@ class Mail(ItemSource):
         options=(
             Option("host", Form.TEXT, "imap.example.com", is_required=True, pattern=r"[\w.-]+"),
             Option("port", Form.PORT, "993", default=993),
-            Option("ca_file", Form.PATH, "ca.pem", points=False),
+            Option("ca_file", Form.PATH, "ca.pem", identifies_source=False),
             Option("user", Form.TEXT, "me@example.com", is_required=True),
-            Option("password_file", Form.PATH, "~/.mail-password", is_required=True, points=False),
+            Option(
+                "password_file",
+                Form.PATH,
+                "~/.mail-password",
+                is_required=True,
+                identifies_source=False,
+            ),
             Option("folder", Form.TEXT, "INBOX", default="INBOX"),
             Option(
                 "from",
@@ -57,7 +63,7 @@ class Mail(ItemSource):
                 "example.com",
                 is_many=True,
                 pattern=_ADDRESS_OR_DOMAIN,
-                points=False,
+                identifies_source=False,
                 advice="write a whole address (bob@example.com) or a whole domain (example.com)",
             ),
         ),
@@ -128,7 +134,8 @@ def _log_in(client: Any, request: Request, password: str, memory: dict[str, Any]
         said = re.sub(r"""^b(['"])(.*)\1$""", r"\2", str(error)).replace(password, "***")
         if re.search(_BUSY, said) or not re.search(_REFUSED, said):
             raise LoginError(said) from None
-        memory.update(refused_at=request.now, password_file=_stamp(request.options), said=said)
+        saved_at = _password_file_time(request.options)
+        memory.update(refused_at=request.now, password_file=saved_at, said=said)
         raise Failure(_refusal(request, memory)) from None
     memory.pop("refused_at", None)
     # 163.com and 126.com refuse every folder to a client that has not said what it is.
@@ -146,7 +153,7 @@ def _quoted(user: str) -> str:
 def _wait_after_a_refusal(request: Request, memory: dict[str, Any]) -> None:
     refused_at = memory.get("refused_at", 0)
     is_recent = refused_at <= request.now and not reached(refused_at + _RETRY_AFTER, request.now)
-    if is_recent and memory.get("password_file") == _stamp(request.options):
+    if is_recent and memory.get("password_file") == _password_file_time(request.options):
         raise Failure(_refusal(request, memory))
 
 
@@ -159,7 +166,7 @@ def _refusal(request: Request, memory: dict[str, Any]) -> str:
     )
 
 
-def _stamp(options: Options) -> int:
+def _password_file_time(options: Options) -> int:
     """Not a digest of the password, which could be guessed from that."""
     return os.stat(options["password_file"]).st_mtime_ns // 1000
 

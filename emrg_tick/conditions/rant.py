@@ -25,7 +25,7 @@ from emrg_tick.model.words import cause, count, lookalike
 from emrg_tick.system import files, text
 from emrg_tick.tasks.projects import repository
 
-# Looking for slips of the pen is slow, so only the first names get that.
+# Looking for misspellings is slow, so only the first names get that.
 _MOST_COMPARED = 20
 FILE = "rants.jsonl"
 MAX_BYTES = 256 * 2**20
@@ -139,17 +139,17 @@ def _level(tally: Tally, agent: str, repository: str | None, near_miss: str | No
 def _near_misses(tally: Tally, agents: set[str], all_agents: set[str]) -> dict[str, str]:
     """For each agent, a name close to its own that has an open rant and is no task's agent."""
     found: dict[str, str] = {}
-    by_core = {_core(agent): agent for agent in sorted(agents)}
+    by_bare_name = {_bare_name(agent): agent for agent in sorted(agents)}
     for number, name in enumerate(name for name in tally.others if name not in all_agents):
-        cores = [_core(name)]
+        bare_names = [_bare_name(name)]
         if number < _MOST_COMPARED:
-            cores += get_close_matches(_core(name), by_core, n=1, cutoff=0.8)
-        if agent := next(filter(None, map(by_core.get, cores)), None):
+            bare_names += get_close_matches(_bare_name(name), by_bare_name, n=1, cutoff=0.8)
+        if agent := next(filter(None, map(by_bare_name.get, bare_names)), None):
             found.setdefault(agent, name)
     return found
 
 
-def _core(agent: str) -> str:
+def _bare_name(agent: str) -> str:
     """Without its owner, case, width and punctuation: `Acme/In-box` gives `inbox`."""
     agent = unicodedata.normalize("NFKC", agent)
     return re.sub(r"[\W_]", "", agent.rstrip("/").rpartition("/")[2]).casefold()
@@ -185,7 +185,7 @@ def _tally(path: Path, agents: Collection[str]) -> Tally:
             agent, status = _agent_and_status(row)
             if agent is None:
                 tally.bad += 1
-                tally.first_bad = tally.first_bad or f"line {number} {_fault(line)}"
+                tally.first_bad = tally.first_bad or f"line {number} {_why_bad(line)}"
                 continue
             tally.rows += 1
             if status != "completed":
@@ -279,7 +279,7 @@ def _rows(line: str) -> Iterator[Any]:
         yield None
 
 
-def _fault(line: bytes) -> str:
+def _why_bad(line: bytes) -> str:
     if line.startswith(_TOO_LONG):
         return f"is longer than {_MAX_LINE >> 20} MB, which is the limit"
     found = lookalike(_cleaned(line.decode("utf-8", "replace")))

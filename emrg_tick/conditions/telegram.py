@@ -84,7 +84,13 @@ class Telegram(ItemSource):
         # Telegram keeps a press of a button for only 150 seconds.
         every=60,
         options=(
-            Option("token_file", Form.PATH, "~/.telegram-token", is_required=True, points=False),
+            Option(
+                "token_file",
+                Form.PATH,
+                "~/.telegram-token",
+                is_required=True,
+                identifies_source=False,
+            ),
             Option(
                 "chats",
                 Form.TEXT,
@@ -92,15 +98,15 @@ class Telegram(ItemSource):
                 is_many=True,
                 is_required=True,
                 pattern=rf"-?[0-9]+|@\w+|{_ANYONE}",
-                points=False,
+                identifies_source=False,
                 # A second read within half a second would get one update only.
-                is_applied_later=True,
+                filters_the_answer=True,
                 advice=(
                     "write the ids or '@names' of the chats that may wake the task, such as "
                     "chats: [123456789]. To find your id, write chats: [0], send the bot a message "
                     f"and run `emrg-tick doctor`. To let anyone start runs, write chats: {_ANYONE}"
                 ),
-                catch_all=_ANYONE,
+                wildcard=_ANYONE,
             ),
             Option("api", Form.URL, _API, default=_API),
         ),
@@ -145,17 +151,17 @@ def _is_unlisted(update: _Update, wanted: set[str]) -> bool:
 
 def _items(page: _Page, options: Options) -> Items:
     wanted, moved = _wanted(page, options["chats"])
-    piles: dict[str, list[str]] = defaultdict(list)
+    ids_by_reason: dict[str, list[str]] = defaultdict(list)
     for update in page.updates:
         why = update.why_left_out
         if _is_unlisted(update, wanted):
             why = f"in chat {update.chats[0]}, which is not in chats"
-        piles[why].append(update.id)
+        ids_by_reason[why].append(update.id)
     full = f"the answer stops at the oldest {_PAGE} unconfirmed updates"
     return Items(
-        tuple(piles.pop("", ())),
+        tuple(ids_by_reason.pop("", ())),
         cut_off=full if len(page.updates) >= _PAGE else None,
-        left_out={why: tuple(ids) for why, ids in piles.items()},
+        left_out={why: tuple(ids) for why, ids in ids_by_reason.items()},
         epoch=page.bot,
         warning="; ".join(
             f"the Telegram group {old} has become a supergroup; write its new id, {new}, in chats"
@@ -209,7 +215,7 @@ def _read_guest(id: str, message: Any) -> _Update:
     chats = [*([sender] if sender else []), *([chat] if chat.get("type") != "private" else [])]
     if not chats:
         return _Update(id, (), "with no sender")
-    return _Update(id, tuple(map(_chat, chats)), "from a bot" if _is_a_bots(message) else "")
+    return _Update(id, tuple(map(_chat, chats)), "from a bot" if _is_from_a_bot(message) else "")
 
 
 def _read_update(update: Any, bot: Any, memory: dict[str, Any]) -> _Update:
@@ -246,21 +252,22 @@ def _says_something_new(update: str, message: Any, said: dict[str, list[Any]]) -
     return bool(said[update][2])
 
 
-def _is_a_bots(message: Any) -> bool:
+def _is_from_a_bot(message: Any) -> bool:
     """An administrator who posts in the group's name is shown as a bot, but is none."""
     return bool(message.get("from", {}).get("is_bot")) and "sender_chat" not in message
 
 
 def _why_left_out(message: Any, bot: Any) -> str:
     chat, sender = message["chat"], message.get("from", {})
-    if _is_a_bots(message):
+    if _is_from_a_bot(message):
         return "from a bot"
     if "business_connection_id" in message and sender.get("id") != chat["id"]:
         return "from the account's owner"
-    return "" if chat.get("type") == "private" or _addresses(message, bot) else "not for the bot"
+    counts = chat.get("type") == "private" or _is_for_the_bot(message, bot)
+    return "" if counts else "not for the bot"
 
 
-def _addresses(message: Any, bot: Any) -> bool:
+def _is_for_the_bot(message: Any, bot: Any) -> bool:
     replied_to = message.get("reply_to_message", {})
     # Every message in a topic is a reply to the topic's creation.
     if (

@@ -12,13 +12,13 @@ def send(address: str, failing: bool) -> str | None:
     url = urlsplit(address)
     target = (_as_failure(url) if failing else url).geturl()
     try:
-        why = processes.within(SECONDS, lambda: _fault(target))
+        why = processes.within(SECONDS, lambda: _why_it_fails(target))
     except TimeoutError:
         why = "timed out"
     return why and f"the ping to {url.hostname} failed: {why}"
 
 
-def _fault(address: str) -> str | None:
+def _why_it_fails(address: str) -> str | None:
     from emrg_tick.system import web
 
     try:

@@ -31,14 +31,14 @@ class Option(NamedTuple):
     # What each value must match, if not any text will do.
     pattern: str = ""
     # False if it only says how to get in, or which items count. Changing it then keeps the inbox.
-    points: bool = True
+    identifies_source: bool = True
     default: str | int | None = None
     # Whether it is applied to the source's answer, so that tasks which differ in it share a read.
-    is_applied_later: bool = False
+    filters_the_answer: bool = False
     # What a refusal tells the user to do, if the example does not say enough.
     advice: str = ""
     # A value that stands for all others, and so cannot be in a list with them.
-    catch_all: str = ""
+    wildcard: str = ""
 
 
 # By name, those that were given or have a default.

@@ -40,16 +40,17 @@ class Scheduler(ABC):
         """Raises Failure or Doubt, with the cure, if the entry may not run every minute."""
 
 
-def ask(argv: Sequence[str], stdin: bytes = b"") -> processes.Done:
-    """The caller judges the exit status."""
+def call(argv: Sequence[str], stdin: bytes = b"") -> processes.Done:
+    """Run a program whose exit status the caller judges."""
     try:
         return processes.call(argv, 30, {**os.environ, "LC_ALL": "C"}, stdin)
     except OSError as error:
         raise Failure(f"cannot run {argv[0]}: {cause(error)}; try another --scheduler") from None
 
 
-def order(argv: Sequence[str], stdin: bytes = b"") -> None:
-    if (done := ask(argv, stdin)).status:
+def require(argv: Sequence[str], stdin: bytes = b"") -> None:
+    """Run a program that must succeed."""
+    if (done := call(argv, stdin)).status:
         raise Failure(f"`{' '.join(argv)}` failed with {done.complaint}")
 
 

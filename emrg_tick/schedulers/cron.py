@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.problems import ConfigError, Failure
-from emrg_tick.schedulers.base import Scheduler, ask, order
+from emrg_tick.schedulers.base import Scheduler, call, require
 from emrg_tick.schedulers.entry import ID, Entry
 
 _EVERY_MINUTE = "* * * * * "
@@ -32,13 +32,13 @@ class Cron(Scheduler):
         others = [old for old in lines if not _is_ours(old, entry.id)]
         if position == len(others) and others and not others[-1].endswith(b"\n"):
             line = b"\n" + line
-        order(["crontab", "-"], b"".join([*others[:position], line, *others[position:]]))
+        require(["crontab", "-"], b"".join([*others[:position], line, *others[position:]]))
         if line.strip() not in map(bytes.strip, _read()):
             raise Failure("the entry is not in the crontab that was read back; try again")
 
     def uninstall(self, id: str) -> None:
         others = b"".join(line for line in _read() if not _is_ours(line, id))
-        order(["crontab", "-" if others else "-r"], others)
+        require(["crontab", "-" if others else "-r"], others)
 
     def entries(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
@@ -79,7 +79,7 @@ def _is_ours(line: bytes, id: str) -> bool:
 
 
 def _read() -> list[bytes]:
-    done = ask(["crontab", "-l"])
+    done = call(["crontab", "-l"])
     # Taking any other failure for an empty crontab would wipe the user's.
     if done.status and b"no crontab" not in done.err and b"No such file" not in done.err:
         raise Failure(f"`crontab -l` failed with {done.complaint}")

@@ -46,7 +46,7 @@ def entry_id(settings: Settings) -> str:
     return re.sub("-+", "-", f"emrg-tick-{stem}-{zlib.crc32(os.fsencode(path)):08x}")
 
 
-def serves(id: str, argv: Sequence[str], settings: Settings) -> bool:
+def ticks_task_file(id: str, argv: Sequence[str], settings: Settings) -> bool:
     """Whether an entry ticks this task file. That goes by the path in it, since a link's target,
     and so its id, can change."""
     theirs = locate(options_of(argv))[1]
@@ -60,7 +60,7 @@ def variables_of(argv: Sequence[str]) -> dict[str, str]:
     return {name: value for name, _, value in pairs}
 
 
-def weak_points(argv: Sequence[str], shell: Mapping[str, str]) -> Iterator[str]:
+def warnings_about(argv: Sequence[str], shell: Mapping[str, str]) -> Iterator[str]:
     """What works in this shell, and may not from the entry."""
     carried = variables_of(argv)
     if _CACHE.search(argv[0]):
@@ -70,13 +70,13 @@ def weak_points(argv: Sequence[str], shell: Mapping[str, str]) -> Iterator[str]:
         )
     for folder in filter(_PER_SHELL.search, carried.get("PATH", "").split(os.pathsep)):
         yield f"{folder} on PATH will be gone after a reboot; install again from a PATH without it"
-    matter = (name for name in shell if _NETWORK.fullmatch(name) or _CARRIED.fullmatch(name))
-    left = [
-        name for name in matter if shell[name] and name not in (*carried, "LANG", "LC_ALL", "TZ")
+    relevant = (name for name in shell if _NETWORK.fullmatch(name) or _CARRIED.fullmatch(name))
+    missing = [
+        name for name in relevant if shell[name] and name not in (*carried, "LANG", "LC_ALL", "TZ")
     ]
     # Task Scheduler gives a task the user's own variables.
-    if left and sys.platform != "win32":
-        options = " ".join(f'--env {name}="${name}"' for name in sorted(left))
+    if missing and sys.platform != "win32":
+        options = " ".join(f'--env {name}="${name}"' for name in sorted(missing))
         yield f"the entry lacks variables of this shell; if it needs them, install with `{options}`"
 
 
@@ -124,7 +124,7 @@ def build(settings: Settings) -> tuple[str, ...]:
         if value and _CARRIED.fullmatch(name) and not _SECRET.fullmatch(name)
     } | settings.env
     folders = filter(None, shell.get("PATH", "").split(os.pathsep))
-    env["PATH"] = os.pathsep.join(dict.fromkeys(map(_lasting, folders)))
+    env["PATH"] = os.pathsep.join(dict.fromkeys(map(_lasting_path, folders)))
     for name, value in env.items():
         argv += ["--env", f"{name}={value}"]
     words = tuple(map(decoded, argv))
@@ -134,6 +134,6 @@ def build(settings: Settings) -> tuple[str, ...]:
     return words
 
 
-def _lasting(folder: str) -> str:
+def _lasting_path(folder: str) -> str:
     """Other links are kept, since they are how an upgrade is followed."""
     return os.path.realpath(folder) if _PER_SHELL.search(folder) else os.path.abspath(folder)

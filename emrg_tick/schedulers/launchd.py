@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.parsers.expat import ExpatError
 
 from emrg_tick.model.problems import Failure
-from emrg_tick.schedulers.base import Scheduler, ask, files_of_ours, order, remove_file, writing
+from emrg_tick.schedulers.base import Scheduler, call, files_of_ours, remove_file, require, writing
 from emrg_tick.schedulers.entry import Entry
 
 
@@ -27,27 +27,27 @@ class Launchd(Scheduler):
         return {str(_plist(entry.id)): plistlib.dumps(agent, sort_keys=False).decode()}
 
     def install(self, entry: Entry) -> None:
-        if ask(["launchctl", "print", _domain()]).status:
+        if call(["launchctl", "print", _domain()]).status:
             raise Failure(
                 "launchd runs a user's agents only while that user is logged in at the screen; "
                 "log in there, or use --scheduler cron"
             )
-        if ask(["launchctl", "bootout", f"{_domain()}/{entry.id}"]).status == 0:
+        if call(["launchctl", "bootout", f"{_domain()}/{entry.id}"]).status == 0:
             # It returns before the old job is gone, and until then the new one is refused.
             time.sleep(1)
         with writing(self.render(entry)):
-            ask(["launchctl", "enable", f"{_domain()}/{entry.id}"])
-            order(["launchctl", "bootstrap", _domain(), str(_plist(entry.id))])
+            call(["launchctl", "enable", f"{_domain()}/{entry.id}"])
+            require(["launchctl", "bootstrap", _domain(), str(_plist(entry.id))])
 
     def uninstall(self, id: str) -> None:
-        ask(["launchctl", "bootout", f"{_domain()}/{id}"])
+        call(["launchctl", "bootout", f"{_domain()}/{id}"])
         remove_file(_plist(id))
 
     def entries(self) -> dict[str, list[str]]:
         return {id: _argv(data) for id, data in files_of_ours(_plist("").parent, ".plist").items()}
 
     def check(self, id: str) -> None:
-        if ask(["launchctl", "print", f"{_domain()}/{id}"]).status:
+        if call(["launchctl", "print", f"{_domain()}/{id}"]).status:
             raise Failure(f"launchd has not loaded {id}; run `emrg-tick install`")
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from emrg_tick.model.problems import Failure
-from emrg_tick.schedulers.base import Scheduler, ask, files_of_ours, order, remove_file, writing
+from emrg_tick.schedulers.base import Scheduler, call, files_of_ours, remove_file, require, writing
 from emrg_tick.schedulers.entry import Entry
 
 _SERVICE = """\
@@ -41,7 +41,7 @@ _THROUGH_SHELL = ["/bin/sh", "-c", 'exec "$@"', "sh"]
 class Systemd(Scheduler):
     def usable(self) -> bool:
         with suppress(Failure):
-            return ask([*_SYSTEMCTL, "show-environment"]).status == 0
+            return call([*_SYSTEMCTL, "show-environment"]).status == 0
         return False
 
     def render(self, entry: Entry) -> dict[str, str]:
@@ -54,34 +54,34 @@ class Systemd(Scheduler):
 
     def install(self, entry: Entry) -> None:
         # First, so that nothing is left behind where there is no user manager.
-        order([*_SYSTEMCTL, "daemon-reload"])
+        require([*_SYSTEMCTL, "daemon-reload"])
         units = self.render(entry)
         with writing(units):
             # The manager may not share this shell's XDG_CONFIG_HOME. If it does, this does nothing.
-            order([*_SYSTEMCTL, "link", *units])
-            order([*_SYSTEMCTL, "daemon-reload"])
-            order([*_SYSTEMCTL, "enable", "--now", f"{entry.id}.timer"])
+            require([*_SYSTEMCTL, "link", *units])
+            require([*_SYSTEMCTL, "daemon-reload"])
+            require([*_SYSTEMCTL, "enable", "--now", f"{entry.id}.timer"])
         # Without lingering the timer stops at logout. `check` says so if this is refused.
         with suppress(Failure):
-            ask(["loginctl", "--no-ask-password", "enable-linger"])
+            call(["loginctl", "--no-ask-password", "enable-linger"])
 
     def uninstall(self, id: str) -> None:
         units = [_unit(id, kind) for kind in ("timer", "service")]
         # Not `disable --now`, which takes a linked timer away and then cannot stop it.
-        ask([*_SYSTEMCTL, "stop", f"{id}.timer"])
-        ask([*_SYSTEMCTL, "disable", *(path.name for path in units)])
+        call([*_SYSTEMCTL, "stop", f"{id}.timer"])
+        call([*_SYSTEMCTL, "disable", *(path.name for path in units)])
         for path in units:
             remove_file(path)
-        ask([*_SYSTEMCTL, "daemon-reload"])
+        call([*_SYSTEMCTL, "daemon-reload"])
 
     def entries(self) -> dict[str, list[str]]:
         found = (files_of_ours(folder, ".service") for folder in _folders())
         return {id: _argv(data) for files in found for id, data in files.items()}
 
     def check(self, id: str) -> None:
-        if ask([*_SYSTEMCTL, "is-active", f"{id}.timer"]).status:
+        if call([*_SYSTEMCTL, "is-active", f"{id}.timer"]).status:
             raise Failure(f"{id}.timer is not active; run `emrg-tick install`")
-        linger = ask(["loginctl", "show-user", getpass.getuser(), "--property=Linger"]).out
+        linger = call(["loginctl", "show-user", getpass.getuser(), "--property=Linger"]).out
         if b"Linger=yes" not in linger:
             raise Failure(
                 "the timer stops when you log out; run `sudo loginctl enable-linger $USER`"

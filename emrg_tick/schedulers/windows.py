@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from emrg_tick.model.problems import ConfigError, Failure
-from emrg_tick.schedulers.base import Scheduler, ask, files_of_ours, order, remove_file, writing
+from emrg_tick.schedulers.base import Scheduler, call, files_of_ours, remove_file, require, writing
 from emrg_tick.schedulers.entry import Entry
 from emrg_tick.system.processes import windows_variable
 
@@ -61,7 +61,7 @@ class TaskScheduler(Scheduler):
         # The xml package's own `escape` would load urllib and TLS into every command.
         command, arguments = (html.escape(text, quote=False) for text in (command, arguments))
         xml = _TASK.format(id=entry.id, command=f'"{command}"', arguments=arguments)
-        return {str(_copy(entry.id)): xml}
+        return {str(_saved_xml(entry.id)): xml}
 
     def install(self, entry: Entry) -> None:
         if _opens_a_console(launcher := _windowless(entry.argv[0])):
@@ -71,20 +71,21 @@ class TaskScheduler(Scheduler):
             )
         with writing(self.render(entry), "utf-16"):
             # The Microsoft Store's Python writes somewhere else than it is told to.
-            path = os.path.realpath(_copy(entry.id))
-            order(["schtasks", "/Create", "/F", "/TN", entry.id, "/XML", path])
+            path = os.path.realpath(_saved_xml(entry.id))
+            require(["schtasks", "/Create", "/F", "/TN", entry.id, "/XML", path])
 
     def uninstall(self, id: str) -> None:
-        if ask(["schtasks", "/Query", "/TN", id]).status == 0:
-            order(["schtasks", "/Delete", "/F", "/TN", id])
-        remove_file(_copy(id))
+        if call(["schtasks", "/Query", "/TN", id]).status == 0:
+            require(["schtasks", "/Delete", "/F", "/TN", id])
+        remove_file(_saved_xml(id))
 
     def entries(self) -> dict[str, list[str]]:
         # From the copies, because schtasks prints in a code page that may not hold the paths.
-        return {id: _argv(data) for id, data in files_of_ours(_copy("").parent, ".xml").items()}
+        copies = files_of_ours(_saved_xml("").parent, ".xml")
+        return {id: _argv(data) for id, data in copies.items()}
 
     def check(self, id: str) -> None:
-        done = ask(["schtasks", "/Query", "/TN", id, "/XML"])
+        done = call(["schtasks", "/Query", "/TN", id, "/XML"])
         if done.status or b"<Enabled>false<" in done.out.replace(b"\0", b""):
             raise Failure(f"the task {id} is missing or disabled; run `emrg-tick install`")
 
@@ -110,7 +111,7 @@ def _argv(xml: bytes) -> list[str]:
     return _split(f"{task.findtext('.//{*}Command')} {task.findtext('.//{*}Arguments')}")
 
 
-def _copy(id: str) -> Path:
+def _saved_xml(id: str) -> Path:
     local = os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
     return Path(local, "emrg-tick", f"{id}.xml")
 

@@ -19,7 +19,7 @@ PathLike = str | os.PathLike[str]
 _FLAGS = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
-def _patiently(action: Callable[[], T]) -> T:
+def _with_retries(action: Callable[[], T]) -> T:
     """Windows refuses to open or rename a file while another process does, so try again."""
     for _ in range(40 if sys.platform == "win32" else 0):
         with suppress(PermissionError):
@@ -43,7 +43,7 @@ def open_regular(path: PathLike, flags: int = os.O_RDONLY, limit: int | None = N
             descriptor = os.open(path, flags | _FLAGS | os.O_EXCL, 0o600)
             give_to_owner_of(os.path.dirname(path), descriptor)
             return descriptor
-    return _patiently(lambda: os.open(path, flags | _FLAGS, 0o600))
+    return _with_retries(lambda: os.open(path, flags | _FLAGS, 0o600))
 
 
 def make_folder(path: Path) -> None:
@@ -104,12 +104,12 @@ def replace(
 
 
 def rename(old: PathLike, new: PathLike) -> None:
-    _patiently(lambda: os.replace(old, new))
+    _with_retries(lambda: os.replace(old, new))
 
 
 def remove(path: PathLike) -> None:
     with suppress(FileNotFoundError):
-        _patiently(lambda: os.unlink(path))
+        _with_retries(lambda: os.unlink(path))
 
 
 def sync_folder(path: PathLike) -> None:

@@ -226,16 +226,16 @@ def check_command(command: Command, cwd: str, env: Mapping[str, str]) -> str:
     if not os.path.isdir(cwd):
         raise Failure(f"its folder {cwd} does not exist; create it, or change cwd")
     if not isinstance(command, str):
-        return _find(command[0], cwd, env, by_shell=False)
+        return _find_startable(command[0], cwd, env, by_shell=False)
     first, *others = _programs_of(command)
-    found = _find(first, cwd, env, by_shell=True) if first else None
+    found = _find_startable(first, cwd, env, by_shell=True) if first else None
     if found and not others:
         return found
     # What comes first in the line may change the folder or PATH, so the rest is never certain.
     doubt = "only running this shell line could check all of it"
     for program in filter(None, others):
         try:
-            _find(program, cwd, env, by_shell=True)
+            _find_startable(program, cwd, env, by_shell=True)
         except Failure as failure:
             raise Doubt(f"{doubt}, but as things stand {failure}") from None
     raise Doubt(doubt)
@@ -268,7 +268,7 @@ def script_fault(
     return None
 
 
-def _find(program: str, cwd: str, env: Mapping[str, str], by_shell: bool) -> str:
+def _find_startable(program: str, cwd: str, env: Mapping[str, str], by_shell: bool) -> str:
     if not (found := find_program(program, cwd, env.get("PATH"))):
         if by_shell and _shell_knows(program, env):
             return f"the shell knows {program}"

@@ -50,14 +50,14 @@ def save(old: Document, new: Document) -> None:
     path = old.path.resolve()
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
 
-    def last_look() -> None:
+    def before_renaming() -> None:
         shutil.copymode(path, temporary)
         files.give_to_owner_of(path, temporary)
         if not still_holds(old.path, old.data):
             raise Failure(f"{old.path} changed meanwhile, so it was left alone; try again")
 
     try:
-        files.replace(path, old.saved.encode(new.text), temporary, before=last_look)
+        files.replace(path, old.saved.encode(new.text), temporary, before=before_renaming)
     except UnicodeEncodeError:
         raise ConfigError(f"{old.path} cannot hold that text; save it as UTF-8") from None
     except OSError as error:
@@ -66,7 +66,7 @@ def save(old: Document, new: Document) -> None:
 
 def change(document: Document, index: int, path: list[str], typed: str | None) -> Document:
     records = [node for node, _ in document.records()]
-    trail = _trail(records[index], path, must_exist=typed is None)
+    trail = _nodes_along(records[index], path, must_exist=typed is None)
     if typed is None:
         # An empty `when` or `schedule` is an error, so the last entry takes its parent along.
         while len(path) > 1 and len(trail[len(path) - 1].value) == 1:
@@ -77,15 +77,15 @@ def change(document: Document, index: int, path: list[str], typed: str | None) -
 
     # Go down as far as the text is this record's own. Below that, a whole value is written.
     depth = 0
-    while depth < min(len(path), len(trail)) - 1 and _is_own(
+    while depth < min(len(path), len(trail)) - 1 and _is_written_in_place(
         trail[depth], path[depth], trail[depth + 1]
     ):
         depth += 1
     parent, key, splicer = trail[depth], path[depth], _Splicer(document)
     if depth < len(path) - 1:
         inner = trail[depth + 1] if depth + 1 < len(trail) else None
-        old = _spelling(inner) if inner and not inner.null else {}
-        text = splicer.put(parent, key, _flow(_changed(old, path[depth + 1 :], written)))
+        old = _as_yaml_scalars(inner) if inner and not inner.null else {}
+        text = splicer.put(parent, key, _on_one_line(_changed(old, path[depth + 1 :], written)))
     elif written:
         text = splicer.put(parent, key, written)
     else:
@@ -108,7 +108,7 @@ def _proved(old: Document, text: str, expected: list[Any]) -> Document | None:
     return None
 
 
-def _trail(record: Node, path: list[str], must_exist: bool) -> list[Node]:
+def _nodes_along(record: Node, path: list[str], must_exist: bool) -> list[Node]:
     """The record, and each node along the path for as far as they exist."""
     trail = [record]
     for depth, key in enumerate(path):
@@ -128,7 +128,7 @@ def _trail(record: Node, path: list[str], must_exist: bool) -> list[Node]:
     return trail
 
 
-def _is_own(parent: Node, key: str, child: Node) -> bool:
+def _is_written_in_place(parent: Node, key: str, child: Node) -> bool:
     merged = not parent.items and key not in (parent.keys or {})
     return not (merged or child.alias or child.null)
 
@@ -171,21 +171,21 @@ def _parse(document: Document, written: str) -> Node:
     return node
 
 
-def _spelling(node: Node) -> Any:
+def _as_yaml_scalars(node: Node) -> Any:
     """The node's data, with each scalar as YAML that means the same on one line."""
     if isinstance(node.value, dict):
-        return {key: _spelling(item) for key, item in node.value.items()}
+        return {key: _as_yaml_scalars(item) for key, item in node.value.items()}
     if isinstance(node.value, list):
-        return [_spelling(item) for item in node.value]
+        return [_as_yaml_scalars(item) for item in node.value]
     return _as_yaml(node.value) if node.bare else _quoted(node.value)
 
 
-def _flow(spelling: Any) -> str:
+def _on_one_line(spelling: Any) -> str:
     if isinstance(spelling, dict):
-        entries = (f"{_as_yaml(key)}: {_flow(item)}" for key, item in spelling.items())
+        entries = (f"{_as_yaml(key)}: {_on_one_line(item)}" for key, item in spelling.items())
         return "{" + ", ".join(entries) + "}"
     if isinstance(spelling, list):
-        return "[" + ", ".join(map(_flow, spelling)) + "]"
+        return "[" + ", ".join(map(_on_one_line, spelling)) + "]"
     return str(spelling)
 
 
@@ -195,11 +195,11 @@ def append(old: Document, added: Document) -> Document:
     records = [node for node, _ in added.records()]
     splicer = _Splicer(old)
     if root and not root.bare:
-        text = splicer.add_items(root, [_flow(_spelling(record)) for record in records])
+        items = [_on_one_line(_as_yaml_scalars(record)) for record in records]
+        text = splicer.add_items(root, items)
     else:
-        text = splicer.add_lines(
-            textwrap.indent(added.text, " " * (root.start.column if root else 0))
-        )
+        indent = " " * (root.start.column if root else 0)
+        text = splicer.add_lines(textwrap.indent(added.text, indent))
     expected = [node.data() for node in (*(root.items if root else ()), *records)]
     if result := _proved(old, text, expected):
         return result

@@ -46,7 +46,7 @@ class Field(NamedTuple):
 def _interval(reader: RecordReader, key: str, node: Node) -> float | None:
     if str(node.value).strip().lower() != "never":
         return reader.read_length(key, node)
-    if not reader.has_run:
+    if not reader.has_command:
         reader.refuse_value(key, node, f"write whole seconds, {values.DAEMON_READS}")
     return NEVER
 
@@ -86,7 +86,7 @@ def _cron_advice(expression: str) -> str | None:
 
 
 def _command(reader: RecordReader, key: str, node: Node) -> str | tuple[str, ...]:
-    reader.need_known_encoding(key, node)
+    reader.require_known_encoding(key, node)
     run = reader.read(key, node, values.command) or ""
     if isinstance(run, str):
         return values.for_system(run)
@@ -94,13 +94,13 @@ def _command(reader: RecordReader, key: str, node: Node) -> str | tuple[str, ...
 
 
 def _confirm(reader: RecordReader, key: str, node: Node) -> str | None:
-    reader.need_known_encoding(key, node)
+    reader.require_known_encoding(key, node)
     return reader.read(key, node, values.closing_line)
 
 
 def _env(reader: RecordReader, key: str, node: Node) -> dict[str, str]:
     """No error quotes a value, since a secret may have been put here by mistake."""
-    reader.need_known_encoding(key, node)
+    reader.require_known_encoding(key, node)
     if not isinstance(node.value, dict):
         reader.refuse(node, "env is not a mapping; write {NAME: value}")
     variables = {}
@@ -127,7 +127,7 @@ def _agent(reader: RecordReader, key: str, config: Node) -> str | None:
     for name in AGENT_KEYS:
         node = config.value.get(name)
         if node and node.value and not node.null:
-            reader.need_known_encoding(f"config.{name}", node)
+            reader.require_known_encoding(f"config.{name}", node)
             return reader.read(f"config.{name}", node, values.text)
     return None
 

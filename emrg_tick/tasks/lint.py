@@ -22,8 +22,8 @@ from emrg_tick.tasks.values import Kind, hh_mm, kind, show, time_of_day
 
 Note = tuple[Node, str]
 _VARIABLE = r"\$[A-Z_]{2,}|\$\{\w+\}|%[A-Z_]{3,}%"
-_NEWER = "newer daemons refuse"
-_ONLY_OURS = {
+_NEWER_REFUSE = "newer daemons refuse"
+_IGNORED_BY_DAEMONS = {
     "run": "emrgd ignores run and starts runs of its own; move the task to a file of its own",
     "timezone": "emrgd ignores timezone, and reads the windows in the machine's zone",
     "max_wakes_per_day": "emrgd ignores max_wakes_per_day, so a newer daemon's wakes go past it",
@@ -56,12 +56,14 @@ def warnings(document: Document, records: list[Record], home: Path) -> Iterator[
         yield f"{document.where(line)}: emrgd does not take a no-break space for a space"
     for record, (node, _) in zip(records, document.records(), strict=True):
         if task := record.task:
-            found = [*_idle_conditions(task, node), *(_for_daemon(node) if daemon_reads else ())]
-            found += _never_due(task, node)
+            found = list(_conditions_that_never_wake(task, node))
+            if daemon_reads:
+                found += _misread_by_the_daemon(node)
+            found += _slots_outside_hours(task, node)
             if task.run:
-                found += [*_unexpanded(task, node), *_secrets_in_env(node)]
+                found += [*_unexpanded_variables(task, node), *_secrets_in_env(node)]
                 for key, command in _commands(task, node).items():
-                    found += _misreadings(document, key, command)
+                    found += _misread_command(document, key, command)
                     found += _items_not_given(task, key, command)
             for at, text in sorted(found, key=lambda note: note[0].line):
                 yield f'{document.where(at.line)}: task "{task.name}": {text}'
@@ -95,7 +97,7 @@ def open_to_all(path: Path, records: list[Record]) -> str | None:
     return None
 
 
-def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
+def _conditions_that_never_wake(task: Task, record: Node) -> Iterator[Note]:
     if task.run and task.when and task.interval < NEVER and "interval" not in record.fields:
         text = "it has no interval, so it also runs every 30 minutes; `interval: never` stops that"
         yield record.key("when"), text
@@ -108,7 +110,7 @@ def _idle_conditions(task: Task, record: Node) -> Iterator[Note]:
             yield record.fields["when"].fields[name], f"{text} {longest:.0f}"
 
 
-def _never_due(task: Task, record: Node) -> Iterator[Note]:
+def _slots_outside_hours(task: Task, record: Node) -> Iterator[Note]:
     if task.cron and slots.first_from(task, time.time()) == NEVER:
         yield record.key("cron"), "every slot of cron is outside its hours, and so is skipped"
 
@@ -122,7 +124,7 @@ def _items_not_given(task: Task, key: str, run: Node) -> Iterator[Note]:
         yield run, f"{key} uses EMRG_TICK_ITEMS, which is not set; add `items: true`"
 
 
-def _unexpanded(task: Task, record: Node) -> Iterator[Note]:
+def _unexpanded_variables(task: Task, record: Node) -> Iterator[Note]:
     """Only a shell expands variables, and none reads these."""
     fields = record.fields
     targets: list[tuple[str, Node]] = [
@@ -151,7 +153,7 @@ def _secrets_in_env(record: Node) -> Iterator[Note]:
             yield value, f"env.{name} looks like a secret; {cure}"
 
 
-def _for_daemon(record: Node) -> Iterator[Note]:
+def _misread_by_the_daemon(record: Node) -> Iterator[Note]:
     fields = {key: node for key, node in record.fields.items() if not node.null}
     if "type" not in fields:
         yield record, "it has no type: an older emrgd fails to start, and a newer one refuses it"
@@ -160,7 +162,7 @@ def _for_daemon(record: Node) -> Iterator[Note]:
         yield name, f'emrgd does not read {name.value} as text; write "{name.value}"'
     if "enabled" in fields and kind(fields["enabled"]) is Kind.TEXT:
         yield fields["enabled"], "emrgd takes any text as enabled; write true or false, unquoted"
-    yield from ((fields[key], text) for key, text in _ONLY_OURS.items() if key in fields)
+    yield from ((fields[key], text) for key, text in _IGNORED_BY_DAEMONS.items() if key in fields)
     for key in fields.keys() & INSTEAD_OF.keys():
         text = f'"{key}" is left to emrgd, which may ignore it; for the tick, write'
         yield record.key(key), f"{text} {INSTEAD_OF[key]}"
@@ -170,33 +172,34 @@ def _for_daemon(record: Node) -> Iterator[Note]:
     ]
     for window in fields["schedule"].items if "schedule" in fields else ():
         numbers.append(window.fields["interval"])
-        yield from _window(window)
+        yield from _window_misread_by_the_daemon(window)
     for number in numbers:
         if number and not number.bare:
-            yield number, f"{_NEWER} a number in quotes; write {number.value}"
+            yield number, f"{_NEWER_REFUSE} a number in quotes; write {number.value}"
 
 
-def _window(window: Node) -> Iterator[Note]:
+def _window_misread_by_the_daemon(window: Node) -> Iterator[Note]:
     start, end = window.fields["from"], window.fields["to"]
     for node in (start, end):
         if str(node.value).isdigit() or kind(node) is not Kind.TEXT:
             meant = hh_mm(time_of_day(node))
-            yield node, f'{_NEWER} {node.value}, which YAML reads as a number; write "{meant}"'
+            why = f"{_NEWER_REFUSE} {node.value}, which YAML reads as a number"
+            yield node, f'{why}; write "{meant}"'
     if time_of_day(end) < time_of_day(start):
-        yield window, f'{_NEWER} a window over midnight; split it at "24:00"'
+        yield window, f'{_NEWER_REFUSE} a window over midnight; split it at "24:00"'
     days = window.fields.get("days")
     if days and not days.null and (days.items or re.search(r"[A-Za-z]{4}", str(days.value))):
-        yield days, f"{_NEWER} days as a list or in full; write them as mon-fri or mon,wed"
+        yield days, f"{_NEWER_REFUSE} days as a list or in full; write them as mon-fri or mon,wed"
 
 
-def _misreadings(document: Document, key: str, run: Node) -> Iterator[tuple[Node, str]]:
+def _misread_command(document: Document, key: str, run: Node) -> Iterator[tuple[Node, str]]:
     if run.alias:
         return
     for word in run.items or [run]:
-        if not word.alias and (why := _of_word(document, key, word)):
+        if not word.alias and (why := _misread_word(document, key, word)):
             yield word, why
     if isinstance(run.value, str) and sys.platform != "win32":
-        yield from ((run, why) for why in _of_shell_line(document, key, run.value, run))
+        yield from ((run, why) for why in _misread_shell_line(document, key, run.value, run))
     if not run.bare:
         yield from _split_at_a_comma(document, key, run.items[1:])
     program = str(run.items[0].value) if len(run.items) == 1 else ""
@@ -204,7 +207,7 @@ def _misreadings(document: Document, key: str, run: Node) -> Iterator[tuple[Node
         yield run, f"{show(run.items[0])} is taken for one program's name; put commas between words"
 
 
-def _of_shell_line(document: Document, key: str, line: str, node: Node) -> Iterator[str]:
+def _misread_shell_line(document: Document, key: str, line: str, node: Node) -> Iterator[str]:
     # What follows the start of a here-document is text.
     line = re.split(r"(?<!<)<<-?\s*['\"]?\w", line)[0]
     syntax = re.sub(_NOT_SYNTAX, lambda found: "" if found["comment"] else "_", line)
@@ -223,7 +226,7 @@ def _of_shell_line(document: Document, key: str, line: str, node: Node) -> Itera
         yield f'{key} is given to /bin/sh, and "{words}" needs bash; write [bash, -c, "..."]'
 
 
-def _of_word(document: Document, key: str, word: Node) -> str | None:
+def _misread_word(document: Document, key: str, word: Node) -> str | None:
     text, start, end = document.text, document.index_of(word.start), document.index_of(word.end)
     written, behind = text[start:end], text[end : end + 200]
     # A comment that is meant as one has a space after its #.

@@ -97,7 +97,7 @@ def _read_task(reader: RecordReader, zone: tzinfo | None) -> Task | None:
     match record.fields["config"].data() if "config" in record.fields else None:
         case {"owner": str(owner), "repo": str(repo)} if owner and repo:
             found["repository"] = f"{owner}/{repo}"
-    if reader.has_run:
+    if reader.has_command:
         found.setdefault("cwd", os.path.dirname(reader.document.path))
     if found.get("cron") or (found.get("items") and found.get("when")):
         found.setdefault("interval", NEVER)
@@ -116,7 +116,7 @@ def _read_fields(reader: RecordReader) -> dict[str, Any]:
     for key, node in reader.record.fields.items():
         if not (field := FIELDS.get(key)) or (node.null and field.may_be_null):
             continue
-        if field.needs_run and not reader.has_run:
+        if field.needs_run and not reader.has_command:
             why = f"{key} works only with run, {values.DAEMON_READS}"
             reader.refuse(reader.record.key(key), f"{why}; remove it")
         else:

@@ -61,40 +61,40 @@ def _unknown_keys(mapping: Node, known: Collection[str]) -> list[str]:
 def _cure(reader: RecordReader, key: str, value: Node) -> str | None:
     """None if the key may be the daemon's."""
     condition = reader.conditions.get(key.strip())
-    if condition and (reader.has_run or condition.known_to_daemons):
+    if condition and (reader.has_command or condition.known_to_daemons):
         return 'it is a condition, so indent it under "when"'
     # Every record of EMRG's has a type, so one with none was written for the tick.
-    is_emrgs = not reader.has_run and "type" in reader.record.fields
+    is_emrgs = not reader.has_command and "type" in reader.record.fields
     if not is_emrgs and values.holds_cron(value):
         return f"write {_WRITE_CRON}"
     if not is_emrgs and (words := INSTEAD_OF.get(key.lower().replace("-", "_"))):
         return f"write {words}"
-    if meant := _slip_for(key, FIELDS):
-        if FIELDS[meant].needs_run and not reader.has_run:
+    if meant := _misspelt_field(key, FIELDS):
+        if FIELDS[meant].needs_run and not reader.has_command:
             return f'remove it, since "{meant}" works only with run'
         return f'write "{meant}"'
-    if reader.has_run and key in AGENT_KEYS:
+    if reader.has_command and key in AGENT_KEYS:
         return 'put it under "config"'
-    return _as_a_note(key) if reader.has_run else None
+    return _cure_for_any_key(key) if reader.has_command else None
 
 
 def _cure_in_a_window(reader: RecordReader, key: str) -> str | None:
     if key in FIELDS and key != "name":
         return 'indent it as "name" is'
-    if meant := _slip_for(key, windows.KEYS):
+    if meant := _misspelt_field(key, windows.KEYS):
         return f'write "{meant}"'
     if _is_a_daemons_condition(reader, key.strip()):
         return 'it is a condition, so indent it under "when"'
-    return _as_a_note(key) if reader.has_run else None
+    return _cure_for_any_key(key) if reader.has_command else None
 
 
-def _as_a_note(key: str) -> str:
+def _cure_for_any_key(key: str) -> str:
     return f'remove it, or name it "x-{key}" if it is a note of your own'
 
 
-def _slip_for(key: str, fields: Collection[str]) -> str | None:
+def _misspelt_field(key: str, fields: Collection[str]) -> str | None:
     """Short words are alike by chance: "corn" is a slip for "cron", and "icon" is not."""
-    meant, word = near_miss(key, fields), _letters(key.partition(":")[0])
+    meant, word = near_miss(key, fields), _letters_only(key.partition(":")[0])
     if meant and len(meant) <= _SHORT_WORD and len(word) == len(meant):
         return meant if word[0] == meant[0] else None
     return meant
@@ -103,7 +103,7 @@ def _slip_for(key: str, fields: Collection[str]) -> str | None:
 def check_agent_keys(reader: RecordReader) -> None:
     """For a task that reads rants and names no agent: its own name may be the wrong one."""
     record = reader.record
-    if not reader.has_run and "agent" in record.fields and not record.fields["agent"].null:
+    if not reader.has_command and "agent" in record.fields and not record.fields["agent"].null:
         reader.refuse(record.key("agent"), '"agent" is not a field; put it under "config"')
     if config := record.fields.get("config"):
         for key in config.fields:
@@ -131,10 +131,11 @@ def near_miss(key: str, fields: Collection[str]) -> str | None:
 
 @cache
 def _near_miss(key: str, fields: tuple[str, ...]) -> str | None:
-    word, alike = _letters(key.partition(":")[0]), {_letters(field): field for field in fields}
+    word = _letters_only(key.partition(":")[0])
+    alike = {_letters_only(field): field for field in fields}
     matches = get_close_matches(word, alike, cutoff=0.75)
     return next((alike[match] for match in matches if abs(len(match) - len(word)) <= 2), None)
 
 
-def _letters(word: str) -> str:
+def _letters_only(word: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", word)).lower()

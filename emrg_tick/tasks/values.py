@@ -237,7 +237,7 @@ class RecordReader:
         self.errors: list[Note] = []
 
     @property
-    def has_run(self) -> bool:
+    def has_command(self) -> bool:
         return "run" in self.record.fields
 
     def refuse(self, node: Node, text: str) -> None:
@@ -245,7 +245,7 @@ class RecordReader:
 
     def refuse_value(self, path: str, node: Node, advice: object) -> None:
         if path.partition(".")[0] in ("interval", "schedule", "when") and holds_cron(node):
-            advice = f"that goes in the field cron{'' if self.has_run else ', which needs run'}"
+            advice = f"that goes in the field cron{'' if self.has_command else ', which needs run'}"
         self.refuse(node, f"{path} is {show(node)}; {advice}")
 
     def read(self, path: str, node: Node, read_value: Callable[[Node], T]) -> T | None:
@@ -257,16 +257,16 @@ class RecordReader:
 
     def read_length(self, path: str, node: Node, least: int = 60) -> int | None:
         """A daemon takes only whole seconds."""
-        read_value = length if self.has_run else seconds
+        read_value = length if self.has_command else seconds
         return self.read(path, node, partial(read_value, least=least))
 
     def read_path(self, key: str, node: Node) -> str:
         """A relative path starts from the folder of the task file."""
-        self.need_known_encoding(key, node)
+        self.require_known_encoding(key, node)
         written = for_system(self.read(key, node, text) or "")
         return os.path.join(os.path.dirname(self.document.path), os.path.expanduser(written))
 
-    def need_known_encoding(self, path: str, node: Node) -> None:
+    def require_known_encoding(self, path: str, node: Node) -> None:
         """A guessed encoding is good enough for comments, but not for text that is acted on."""
         if self.document.saved.is_guessed and not str(node.data()).isascii():
             self.refuse(node, f"{path} is in an unknown encoding; save the file as UTF-8")

@@ -24,7 +24,7 @@ def read_when(reader: RecordReader, key: str, node: Node) -> dict[str, When]:
         if not (traits := reader.conditions.get(name)):
             known = _known(reader)
             reader.refuse(node.key(name), f"when.{name} is not a condition; known: {known}")
-        elif not reader.has_run and not traits.known_to_daemons:
+        elif not reader.has_command and not traits.known_to_daemons:
             why = f"it works only with run, {values.DAEMON_READS}"
             reader.refuse(node.key(name), f"when.{name} is refused: {why}")
         elif when := _condition(reader, f"when.{name}", value, traits):
@@ -34,13 +34,13 @@ def read_when(reader: RecordReader, key: str, node: Node) -> dict[str, When]:
 
 def _known(reader: RecordReader) -> str:
     conditions = reader.conditions.items()
-    usable = (name for name, traits in conditions if reader.has_run or traits.known_to_daemons)
+    usable = (name for name, traits in conditions if reader.has_command or traits.known_to_daemons)
     return ", ".join(sorted(usable))
 
 
 def _condition(reader: RecordReader, path: str, node: Node, traits: Traits) -> When | None:
     is_mapping = isinstance(node.value, dict)
-    if is_mapping and not reader.has_run:
+    if is_mapping and not reader.has_command:
         reader.refuse_value(path, node, f"write whole seconds, {values.DAEMON_READS}")
         return None
     required = [option for option in traits.options if option.is_required]
@@ -55,8 +55,8 @@ def _condition(reader: RecordReader, path: str, node: Node, traits: Traits) -> W
     every = node.fields.get("every")
     seconds = reader.read_length(f"{path}.every", every) if every else traits.every
     options = _options(reader, path, node, traits)
-    later = [option.name for option in traits.options if option.is_applied_later]
-    for_the_read = {name: value for name, value in options.items() if name not in later}
+    filters = [option.name for option in traits.options if option.filters_the_answer]
+    for_the_read = {name: value for name, value in options.items() if name not in filters}
     options_key = digest(ascii(for_the_read)) if for_the_read else ""
     settle = node.fields.get("settle")
     quiet = reader.read_length(f"{path}.settle", settle, least=1) if settle else 0
@@ -65,11 +65,12 @@ def _condition(reader: RecordReader, path: str, node: Node, traits: Traits) -> W
 
 def _places(options: Options, traits: Traits) -> tuple[str, ...]:
     """Each value of a list is a place of its own. Otherwise the options name one together."""
-    pointing = [option for option in traits.options if option.points and option.name in options]
-    if listed := next((option for option in pointing if option.is_many), None):
+    given = [option for option in traits.options if option.name in options]
+    identifying = [option for option in given if option.identifies_source]
+    if listed := next((option for option in identifying if option.is_many), None):
         plain = os.path.normpath if listed.form is Form.PATH else str
         return tuple(sorted({digest(plain(str(value))) for value in options[listed.name]}))
-    together = {option.name: options[option.name] for option in pointing}
+    together = {option.name: options[option.name] for option in identifying}
     return (digest(ascii(together)),) if together else ()
 
 
@@ -98,7 +99,7 @@ def _options(reader: RecordReader, path: str, node: Node, traits: Traits) -> dic
         elif 0 < len(value.items) <= _MOST_VALUES:
             some = (_value(reader, where, item, option) for item in value.items)
             options[option.name] = tuple(dict.fromkeys(some))
-            if (word := option.catch_all) and {word} < set(options[option.name]):
+            if (word := option.wildcard) and {word} < set(options[option.name]):
                 advice = f"remove {word} from the list, or write {option.name}: {word}"
                 reader.refuse(value, f"{where} has {word} beside other values; {advice}")
         else:
@@ -111,7 +112,7 @@ def _value(reader: RecordReader, path: str, node: Node, option: Option) -> str |
         return reader.read_path(path, node)
     if option.form is Form.PORT:
         return reader.read(path, node, _port)
-    reader.need_known_encoding(path, node)
+    reader.require_known_encoding(path, node)
     written = node.value.strip() if isinstance(node.value, str) else ""
     if option.form is Form.URL and not (is_url(written, "http") and written.isprintable()):
         reader.refuse(node, f"{path} is not a valid URL; write one such as {option.example}")

@@ -18,7 +18,7 @@ _EVERY_DAY = tuple(range(7))
 _WITH_NO_CALENDAR = {DayKind.WORKDAYS: _EVERY_DAY[:5], DayKind.HOLIDAYS: _EVERY_DAY[5:]}
 _CALENDAR_KEYS = ("country", "days_off", "workdays")
 # It announces make-up workdays for every year. Other countries have years with none.
-_ALWAYS_MAKES_UP = "CN"
+_ALWAYS_HAS_MAKE_UP_DAYS = "CN"
 
 
 class _Days(NamedTuple):
@@ -32,7 +32,7 @@ def read_schedule(reader: RecordReader, key: str, node: Node) -> tuple[Window, .
         reader.refuse_value(key, node, "write a list of {days, from, to, interval}")
     windows: list[Window] = []
     for number, item in enumerate(node.items):
-        if not (window := _with_interval(reader, f"{key}.{number}", item)):
+        if not (window := _scheduled_window(reader, f"{key}.{number}", item)):
             continue
         if other := next((other for other in windows if _overlap(window, other)), None):
             reader.refuse(item, f"window {window.label} overlaps {other.label}; move one")
@@ -61,7 +61,7 @@ def read_hours(reader: RecordReader, key: str, node: Node) -> tuple[Window, ...]
     return tuple(dict.fromkeys(filter(None, windows)))
 
 
-def _with_interval(reader: RecordReader, path: str, node: Node) -> Window | None:
+def _scheduled_window(reader: RecordReader, path: str, node: Node) -> Window | None:
     if not isinstance(node.value, dict):
         reader.refuse_value(path, node, "write a mapping of days, from, to and interval")
         return None
@@ -109,7 +109,7 @@ def _days(reader: RecordReader, path: str, node: Node | None) -> _Days | None:
         numbers = reader.read(path, node, values.days)
         return _Days(numbers, label) if numbers else None
     kind, calendar = DayKind(label.strip().lower()), reader.record.fields.get("calendar")
-    if not reader.has_run and path.startswith("schedule"):
+    if not reader.has_command and path.startswith("schedule"):
         reader.refuse_value(path, node, f"write days such as mon-fri, {values.DAEMON_READS}")
     if not calendar or calendar.null:
         return _Days(_WITH_NO_CALENDAR[kind], label)
@@ -164,14 +164,14 @@ def _date(node: Node) -> date:
 def _country(node: Node, year: int) -> Country:
     code = str(node.value).strip().upper()
     if not re.fullmatch(r"[A-Z]{2,3}(-[A-Z0-9]{1,5})?", code) or not (
-        found := _look_up(code, year)
+        found := _look_up_country(code, year)
     ):
         raise Invalid("write a country's code such as CN, or with a region, such as US-CA")
     return found
 
 
 @cache
-def _look_up(code: str, year: int) -> Country | None:
+def _look_up_country(code: str, year: int) -> Country | None:
     """The year before and the year after are taken too, which is as far as anything looks."""
     import holidays
 
@@ -185,7 +185,7 @@ def _look_up(code: str, year: int) -> Country | None:
     days = [first + timedelta(number) for number in range((end - first).days)]
     working = set(filter(table.is_working_day, days))
     with_make_up = {day.year for day in table.weekend_workdays}
-    makes_up = table.country == _ALWAYS_MAKES_UP
+    makes_up = table.country == _ALWAYS_HAS_MAKE_UP_DAYS
     return Country(
         code,
         days_off={

@@ -306,7 +306,7 @@ def test_installs_at_the_same_time_lose_no_entry(rig):
 
 
 def test_a_crontab_that_did_not_take_the_entry_is_a_failure(cli, monkeypatch):
-    monkeypatch.setattr("emrg_tick.schedulers.cron.order", lambda argv, stdin: None)
+    monkeypatch.setattr("emrg_tick.schedulers.cron.require", lambda argv, stdin: None)
     assert "read back" in cli("install", "--scheduler", "cron").err
 
 

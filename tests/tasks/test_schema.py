@@ -48,7 +48,8 @@ def test_it_flags_each_field_when_misspelt(field):
 
 LINES = """
 interval: 60 | interval: 59 | interval: '300' | interval: 1h30m | interval: never | interval: soon
-interval: null | interval: 60.5 | enabled: 'false' | enabled: maybe | timeout: 1 | timeout: 0
+interval: 2w | interval: null | interval: 60.5 | enabled: 'false' | enabled: maybe
+timeout: 1 | timeout: 0
 when: null | when: {rant: 60} | when: {rant: 5m} | when: {rant: 30} | when: {rnat: 60}
 when: {feishu: {every: 10m}} | when: {feishu: {evry: 10m}} | when: {files: 60} | when: {github: {}}
 when: {files: {path: [a, b]}} | when: {github: {reasons: [review]}} | when: {mail: {host: h}}
