@@ -12,7 +12,7 @@ from emrg_tick.model.instants import Instant, iso_seconds
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.times import parse_past
 from emrg_tick.model.words import clock, count, dollars, duration
-from emrg_tick.operations.answers import Told, answers_of
+from emrg_tick.operations.answers import Answers, Told
 
 _ANSWERS = 20
 # The most lines of one answer, when several tasks are shown.
@@ -31,24 +31,16 @@ def answers(
     world = real_world(settings, read_only=True)
     now = world.clock()
     start = 0 if since is None else parse_past("--since", since, now)
-    told = [one for one in answers_of(world, task) if _end_of(one) >= start]
     if lines is None:
         lines = _ANSWERS if since is None else 0
-    told = told[-lines:]
-    costs = [one.answer.cost_usd for one in told if one.answer.cost_usd is not None]
+    found = Answers(world, task, start, lines)
     if settings.json:
-        total = round(sum(costs), 6) if costs else None
-        output.emit_json({"answers": list(map(_as_json, told)), "cost_usd": total})
-    elif told:
-        parts = (part for one in told for part in _parts(settings, one, now, is_whole=bool(task)))
-        screen.show(*parts, _total(len(told), costs), width=screen.WIDTH)
+        output.emit_rows("answers", map(_as_json, found), lambda: _total_as_json(found))
     else:
-        screen.show("No run has ended " + ("yet." if since is None else "since then."))
-    return 0
-
-
-def _end_of(told: Told) -> Instant:
-    return told.answer.started + told.answer.seconds
+        for told in found:
+            screen.show(*_parts(settings, told, now, is_whole=bool(task)), width=screen.WIDTH)
+        screen.show(*_closing(found, now, "since then" if since else "yet"), width=screen.WIDTH)
+    return output.complain_of(found.problems())
 
 
 def _result(told: Told) -> str:
@@ -70,11 +62,24 @@ def _parts(settings: Settings, told: Told, now: Instant, is_whole: bool) -> Iter
     yield ""
 
 
-def _total(runs: int, costs: list[float]) -> str:
-    if not costs:
-        return f"{count(runs, 'run')}, with no cost reported."
-    unpriced = f" {runs - len(costs):,} reported no cost." if len(costs) < runs else ""
-    return f"{count(runs, 'run')} cost {dollars(sum(costs))} in all.{unpriced}"
+def _closing(found: Answers, now: Instant, when: str) -> Iterator[str]:
+    runs, unpriced = count(found.runs, "run"), found.runs - found.priced
+    if not found.runs:
+        yield "No answer could be read." if found.is_partial() else f"No run has ended {when}."
+    elif not found.priced:
+        yield f"{runs}, with no cost reported."
+    else:
+        total = f"{runs} cost {dollars(found.cost_usd)}{'' if found.is_partial() else ' in all'}."
+        yield total + (f" {unpriced:,} reported no cost." if unpriced else "")
+    if found.runs and found.is_partial():
+        yield "This total is partial, since some runs may be missing."
+    for task, at in found.cut_short().items():
+        yield f'The answers of task "{task}" reach back only to {clock(at, now)}.'
+
+
+def _total_as_json(found: Answers) -> dict[str, Any]:
+    total = round(found.cost_usd, 6) if found.priced else None
+    return {"cost_usd": total, **output.completeness(found.is_partial(), found.problems())}
 
 
 def _as_json(told: Told) -> dict[str, Any]:

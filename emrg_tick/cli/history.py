@@ -21,6 +21,9 @@ from emrg_tick.state.history import read as read_history
 from emrg_tick.state.store import known_tasks
 
 _LINES = 40
+_HEADERS = ("when", "task", "event", "cause", "detail")
+# A table takes about a millisecond a row, so more rows than this are printed as plain lines.
+_LONGEST_TABLE = 500
 
 
 def history(
@@ -44,7 +47,8 @@ def history(
     # A task that has been removed still has a history.
     if task is not None and task.lower() not in known_tasks(directory):
         world.name_of(task, records)
-    log = read_history(directory)
+    log = read_history(directory, start or 0)
+    log.raise_if_unreadable()
     events = [event for event in log.events if not task or event.concerns(task)]
     if start is not None:
         events = [event for event in events if _end_of(event) >= start]
@@ -55,35 +59,48 @@ def history(
         )
         names = [current.get(key, key) for key in keys]
         show_statistics(world, names, log._replace(events=events), start)
-        return 0
+        return output.complain_of(list(log.problems))
     if lines is None:
         lines = _LINES if start is None else 0
+    events = events[-lines:]
+    # If there are as many rows as were asked for, older ones are not missed.
+    is_partial = log.is_partial(NEVER if 0 < lines == len(events) else start or 0)
     if settings.json:
-        output.emit_json({"events": [_as_json(event) for event in events[-lines:]]})
-        return 0
-    nothing = "Nothing has happened " + ("yet." if start is None else "since then.")
-    screen.show(_table(events[-lines:]) if events else nothing)
-    if start is not None and start < log.begins < NEVER:
-        screen.show("", f"The history reaches back only to {clock(log.begins, now)}.")
-    return 0
+        rest = output.completeness(is_partial, log.problems)
+        output.emit_rows("events", map(_as_json, events), lambda: rest)
+    else:
+        if events:
+            _show(events)
+        elif is_partial:
+            screen.show("No row could be read.")
+        else:
+            screen.show("Nothing has happened " + ("yet." if start is None else "since then."))
+        if (is_partial and not log.problems) or (start or NEVER) < log.begins < NEVER:
+            screen.show("", f"The history reaches back only to {clock(log.begins, now)}.")
+    return output.complain_of(list(log.problems))
 
 
 def _end_of(event: Event) -> Instant:
     return event.at + (event.seconds or 0) if event.kind is EventKind.GAP else event.at
 
 
-def _table(events: list[Event]) -> screen.Part:
+def _show(events: list[Event]) -> None:
     rows = [
         (
             time.strftime("%Y-%m-%d %H:%M", time.localtime(event.at)),
             event.task,
-            screen.state(event.kind),
+            event.kind,
             ", ".join(event.causes),
             describe(event),
         )
         for event in events
     ]
-    return screen.table(rows, ("when", "task", "event", "cause", "detail"))
+    if len(rows) <= _LONGEST_TABLE:
+        screen.show(screen.table(((*r[:2], screen.state(r[2]), *r[3:]) for r in rows), _HEADERS))
+        return
+    widths = [max(map(len, column)) for column in zip(_HEADERS, *rows, strict=True)]
+    for row in (_HEADERS, *rows):
+        output.say("  ".join([*map(str.ljust, row[:-1], widths), row[-1]]).rstrip())
 
 
 def _as_json(event: Event) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+from collections.abc import Callable, Iterable, Mapping
 
 from emrg_tick.model.problems import Problem
 from emrg_tick.model.settings import Settings
@@ -31,6 +32,22 @@ def complain_of(problems: list[Problem]) -> int:
 def emit_json(value: object) -> None:
     # Escaped to ASCII, which is the same JSON and holds nothing that a terminal could obey.
     say(json.dumps(value, indent=2), keep="\n")
+
+
+def emit_rows(key: str, rows: Iterable[object], rest: Callable[[], Mapping[str, object]]) -> None:
+    """One JSON object, printed as its rows come. `rest` then gives its other keys."""
+    say(f'{{\n  "{key}": [', keep="\n")
+    last = ""
+    for row in rows:
+        if last:
+            say(last + ",")
+        last = "    " + json.dumps(row)
+    say(f"{last}\n  ],{json.dumps(rest(), indent=2)[1:]}".lstrip("\n"), keep="\n")
+
+
+def completeness(is_partial: bool, problems: Iterable[Problem]) -> dict[str, object]:
+    """The keys of every report that is read from a log."""
+    return {"partial": is_partial, "problems": [problem.text for problem in problems]}
 
 
 def on_terminal() -> bool:

@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from rich.cells import cell_len, chop_cells
 from rich.console import Console, RenderableType
@@ -104,25 +105,31 @@ class Passage(Listing):
     `most` lines, the middle is left out for a line that ends in `advice`."""
 
     def __init__(self, words: str, most: int | None = None, advice: str = "") -> None:
-        lines = words.replace("\r\n", "\n").expandtabs(4).strip("\n").split("\n")
-        super().__init__([line] for line in lines)
+        self._lines = words.replace("\r\n", "\n").expandtabs(4).strip("\n").split("\n")
         self._most, self._advice = most, advice
 
     def lines(self, width: int) -> Iterator[Text]:
-        wrapped = (line.plain.rstrip() for line in super().lines(width - 2))
-        lines = [Text(part) for line in wrapped for part in chop_cells(line, width - 2) or [""]]
-        if self._most and len(lines) > self._most:
-            half = self._most // 2
-            note = f"[{len(lines) - 2 * half + 1:,} more lines; {self._advice}]"
-            lines[half : 1 - half] = Listing([[text(note, "dim")]]).lines(width - 2)
-        return (Text.assemble("  ", line) for line in lines)
+        lines = [part for line in self._lines for part in _wrapped(plain(line), width - 2)]
+        if not self._most or len(lines) <= self._most:
+            return (Text("  " + line) for line in lines)
+        half = self._most // 2
+        note = f"[{len(lines) - 2 * half + 1:,} more lines; {self._advice}]"
+        ends = [Text("  " + line) for line in (*lines[:half], *lines[1 - half :])]
+        ends[half:half] = Listing([[text(note, "dim")]], indent=2).lines(width)
+        return iter(ends)
+
+
+def _wrapped(line: str, width: int) -> Iterator[str]:
+    for start, end in pairwise((0, *_breaks(line, width), len(line))):
+        part = line[start:end].rstrip()
+        yield from chop_cells(part, width) if cell_len(part) > width else [part]
 
 
 def _breaks(sentence: str, width: int) -> Iterator[int]:
     """Where each line after the first begins."""
-    start = 0
-    for word in re.finditer(_WORD, sentence):
-        if word.start() > start and cell_len(sentence[start : word.end()]) > width:
+    start, cells = 0, len if sentence.isascii() else cell_len
+    for word in re.finditer(_WORD, sentence) if cells(sentence) > width else ():
+        if word.start() > start and cells(sentence[start : word.end()]) > width:
             yield (start := word.start())
 
 

@@ -31,11 +31,15 @@ def show_statistics(world: World, names: list[str], log: History, since: Instant
         if since is None:
             found = found._replace(runs=_runs(counts), failed=counts.get("failed", 0))
         tasks.append((name, found, _checks(counts)))
+    is_partial = log.is_partial(since or 0)
     if world.settings.json:
-        output.emit_json({"since": iso_seconds(start), "tasks": [_as_json(*one) for one in tasks]})
+        report = {"since": iso_seconds(start), "tasks": [_as_json(*one) for one in tasks]}
+        output.emit_json(report | output.completeness(is_partial, log.problems))
         return
     title = f"Since {clock(start, now)}"
     title += "." if since and since >= log.begins else ", as far back as the history reaches."
+    if is_partial:
+        title += " The totals are partial, since some rows may be missing."
     if since is None:
         title += " Runs, failures and checks are counted since each task began."
     parts: list[screen.Part] = [screen.text(title, "dim")]

@@ -160,7 +160,8 @@ def _when_it_runs(
 
 
 def _why_then(world: World, name: str, at: Instant) -> None:
-    name, (facts, run, next_run) = ask_about(world, name, at)
+    name, (facts, problems, run, next_run) = ask_about(world, name, at)
+    output.complain_of(problems)
     if world.settings.json:
         output.emit_json(
             {
@@ -170,6 +171,7 @@ def _why_then(world: World, name: str, at: Instant) -> None:
                 "reason": " ".join(fact.sentence for fact in facts),
                 "run": run and _run_as_json(run),
                 "next_run": next_run and _run_as_json(next_run),
+                **output.completeness(bool(problems), problems),
             }
         )
         return

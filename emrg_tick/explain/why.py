@@ -24,6 +24,7 @@ from emrg_tick.model.event import LISTINGS, VERDICTS, Event, EventKind, History
 from emrg_tick.model.inbox import Finding, Inbox, Status, Verdict
 from emrg_tick.model.instants import NEVER, SLACK, Instant
 from emrg_tick.model.pause import EVERY_TASK, Pause, Pauses, pause_of
+from emrg_tick.model.problems import Problem
 from emrg_tick.model.reading import Items, Level, Reading, Traits
 from emrg_tick.model.run import RETRY, Kind
 from emrg_tick.model.state import State
@@ -150,6 +151,8 @@ class Present(NamedTuple):
 class PastAnswer(NamedTuple):
     # The answer first. There is always one.
     facts: list[Fact]
+    # Damage to the history, which makes the answer partial.
+    problems: list[Problem]
     # The last run to start by the end of that minute, and the first after it.
     run: PastRun | None = None
     next_run: PastRun | None = None
@@ -157,16 +160,22 @@ class PastAnswer(NamedTuple):
 
 def look_back(name: str, at: Instant, history: History, present: Present) -> PastAnswer:
     minute = _Minute(at // 60 * 60, [e for e in history.events if e.concerns(name)], present)
+    history.raise_if_unreadable()
+    problems = list(history.problems)
     if minute.end <= history.begins:
         reach = "There is no history yet"
         if history.events:
             reach = f"The history reaches back only to {minute.clock(history.begins)}"
-        return PastAnswer([Fact(Answer.OUT_OF_REACH, f"{reach}, so it cannot tell.")])
+        return PastAnswer([Fact(Answer.OUT_OF_REACH, f"{reach}, so it cannot tell.")], problems)
 
     runs = _runs(minute.events)
     run = next((run for run in reversed(runs) if run.start.at < minute.end), None)
     next_run = next((run for run in runs if run.start.at >= minute.end), None)
     facts = list(_of_run(minute, run, next_run))
+    is_in_hole = any(after < minute.end and minute.start < to for after, to in history.holes)
+    if is_in_hole and not (run and run.start.at >= minute.start):
+        lost = "The history of that time cannot be read, so it cannot tell."
+        return PastAnswer([Fact(Answer.OUT_OF_REACH, lost)], problems)
     if not facts:
         facts = [*_of_ticks(minute), *_of_listing(minute), *_of_pause(minute, name)]
         facts = facts or [*_of_hold(minute, run), *_of_trigger(minute), *_of_checks(minute)]
@@ -176,9 +185,8 @@ def look_back(name: str, at: Instant, history: History, present: Present) -> Pas
     for missed in minute.so_far(EventKind.MISSED):
         if missed.at >= minute.start:
             facts.append(Fact(Answer.MISSED, f"Its slot was missed: {missed.detail}."))
-    return PastAnswer(
-        sorted(facts, key=lambda fact: list(Answer).index(fact.answer)), run, next_run
-    )
+    facts.sort(key=lambda fact: list(Answer).index(fact.answer))
+    return PastAnswer(facts, problems, run, next_run)
 
 
 class _Minute(NamedTuple):

@@ -8,6 +8,7 @@ from msgspec import field
 
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.pause import EVERY_TASK
+from emrg_tick.model.problems import Failure, Problem, Severity
 from emrg_tick.model.run import Answer, Kind, Usage
 from emrg_tick.model.stored import Stored
 
@@ -103,3 +104,17 @@ class History(NamedTuple):
     events: list[Event]
     # The time of its first row.
     begins: Instant = NEVER
+    # Rows before this time may have been dropped to make room.
+    kept_from: Instant = -NEVER
+    # The times between which more than a torn line cannot be read.
+    holes: Sequence[tuple[Instant, Instant]] = ()
+    # Its damage: a warning if some rows can be read, and a failure if none can.
+    problems: Sequence[Problem] = ()
+
+    def is_partial(self, since: Instant) -> bool:
+        return bool(self.problems) or since < self.kept_from
+
+    def raise_if_unreadable(self) -> None:
+        for problem in self.problems:
+            if problem.severity is Severity.FAILURE:
+                raise Failure(problem.text)

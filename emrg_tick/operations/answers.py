@@ -1,11 +1,16 @@
 """What the runs said, for `answers`. Give it a read-only world."""
 
+import heapq
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from emrg_tick.engine.world import World
 from emrg_tick.model.event import EventKind
-from emrg_tick.model.problems import Failure
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.problems import Failure, Problem
 from emrg_tick.model.run import Answer
 from emrg_tick.operations.status import survey
 from emrg_tick.state import answers, history
@@ -19,22 +24,66 @@ class Told(NamedTuple):
     undelivered: str | None
 
 
-def answers_of(world: World, name: str | None) -> list[Told]:
-    """Oldest first. A task that has been removed still has its answers."""
-    directory, records = world.directory, world.records_if_readable()
-    known = known_tasks(directory)
-    if name is not None and name.lower() not in known:
-        world.name_of(name, records)
-    # This takes in the runs that have ended since the last tick.
-    with suppress(Failure):
-        survey(world, name)
-    spellings = {record.name.lower(): record.name for record in records or ()}
-    events = history.read(directory).events
-    failures = {one.run_id: one.detail for one in events if one.kind is EventKind.UNDELIVERED}
-    told = [
-        Told(spellings.get(key, key), answer, failures.get(answer.run_id))
-        for key in sorted(known)
-        if name is None or key == name.lower()
-        for answer in answers.read(directory, key)
-    ]
-    return sorted(told, key=lambda one: one.answer.started)
+class Answers:
+    """The answers of runs that ended since a time: the last so many, or all of them for 0.
+
+    They are read one at a time, oldest first. The rest is known once they all have been.
+    """
+
+    def __init__(self, world: World, name: str | None, since: Instant, last: int) -> None:
+        directory, records = world.directory, world.records_if_readable()
+        # A task that has been removed still has its answers.
+        known = known_tasks(directory)
+        if name is not None and name.lower() not in known:
+            world.name_of(name, records)
+        # This takes in the runs that have ended since the last tick.
+        with suppress(Failure):
+            survey(world, name)
+        spellings = {record.name.lower(): record.name for record in records or ()}
+        self._logs = {
+            spellings.get(key, key): answers.log(directory, key)
+            for key in (sorted(known) if name is None else [name.lower()])
+        }
+        self._history = history.log(directory)
+        self._since, self._last = since, last
+        self.runs = self.priced = 0
+        self.cost_usd = 0.0
+
+    def __iter__(self) -> Iterator[Told]:
+        events = self._history.rows(holding=EventKind.UNDELIVERED.encode())
+        failures = {one.run_id: one.detail for one in events if one.kind is EventKind.UNDELIVERED}
+        found: Iterable[tuple[str, Answer]]
+        found = heapq.merge(*map(self._of_task, self._logs), key=lambda one: one[1].started)
+        if self._last:
+            found = chosen = deque(found, min(self._last, sys.maxsize))
+            if len(chosen) == self._last:
+                self._since = max(self._since, chosen[0][1].started)
+        for task, answer in found:
+            self.runs += 1
+            self.priced += answer.cost_usd is not None
+            self.cost_usd += answer.cost_usd or 0
+            yield Told(task, answer, failures.get(answer.run_id))
+
+    def _of_task(self, task: str) -> Iterator[tuple[str, Answer]]:
+        for answer in answers.one_for_each_run(self._logs[task].rows()):
+            if answer.started + answer.seconds >= self._since:
+                yield task, answer
+
+    def cut_short(self) -> dict[str, Instant]:
+        """How far back each task's log reaches, if answers that were asked for may have gone."""
+        reaches = {task: log.kept_from for task, log in self._logs.items()}
+        return {task: at for task, at in reaches.items() if at > self._since}
+
+    def _lost_answers(self) -> list[Problem]:
+        return [
+            problem
+            for task, log in self._logs.items()
+            for problem in log.problems(f'what the runs of task "{task}" said', self._since)
+        ]
+
+    def is_partial(self) -> bool:
+        return bool(self.cut_short() or self._lost_answers())
+
+    def problems(self) -> list[Problem]:
+        deliveries = self._history.problems("whether an on_success failed", self._since)
+        return self._lost_answers() + deliveries

@@ -26,6 +26,12 @@ class MemoryDir(Overlay):
     def read(self, name: str) -> bytes | None:
         return self._files.get(name)
 
+    def lines_from(self, name: str, offset: int) -> list[bytes]:
+        return []
+
+    def stamp_of(self, name: str) -> None:
+        """Its logs have no files, only the lines that were appended."""
+
     def last_tick(self) -> None:
         """Ticks with nothing to do are skipped, and must not look like gaps."""
 

@@ -1,30 +1,34 @@
-"""A size-bounded log of what each run of a task said."""
+"""The log of what each run of a task said."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 
 from emrg_tick.model.event import Event
 from emrg_tick.model.run import Answer
-from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
+from emrg_tick.state.logs import Log
 from emrg_tick.state.store import own_file
 
 # An ending for `own_file`.
 ANSWERS = ".answers.jsonl"
+# After a killed tick a run can have two lines, which are at most this many runs apart.
+_REPEATS_WITHIN = 8
+
+
+def log(directory: StateDir, task: str) -> Log[Answer]:
+    return Log(directory, own_file(task, ANSWERS), Answer)
 
 
 def keep(directory: StateDir, events: Iterable[Event]) -> None:
     """Add the answer of each run that these events end."""
     for event in events:
         if event.answer:
-            directory.append(own_file(event.task, ANSWERS), records.dumps(event.answer))
+            log(directory, event.task).append([event.answer])
 
 
-def read(directory: StateDir, task: str) -> list[Answer]:
-    """A line that is torn is passed over. After a killed tick, a run can have two lines."""
-    by_run = {}
-    for line in directory.read_log(own_file(task, ANSWERS)).splitlines():
-        with suppress(*records.DAMAGE):
-            answer = records.loads(line, Answer)
-            by_run[answer.run_id] = answer
-    return list(by_run.values())
+def one_for_each_run(answers: Iterable[Answer]) -> Iterator[Answer]:
+    recent: dict[str, Answer] = {}
+    for answer in answers:
+        recent[answer.run_id] = answer
+        if len(recent) > _REPEATS_WITHIN:
+            yield recent.pop(next(iter(recent)))
+    yield from recent.values()

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from emrg_tick.model.problems import Failure
 from emrg_tick.model.words import cause
 from emrg_tick.system import files, locks
 
+# The bound on each of the two files of a command's output.
 LOG_BYTES = 2**20
+_LONGEST_LINE = 2**22
 _MAX_BYTES = 2**30
 _TEMPORARY = "_writing.tmp"
 _NO_WRITES = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
@@ -61,12 +64,40 @@ class StateDir:
     def read_log(self, name: str) -> bytes:
         return (self.read(name + ".1") or b"") + (self.read(name) or b"")
 
+    def log_lines(self, name: str) -> Iterator[bytes]:
+        """No file stays open meanwhile, so many logs can be read at once while ticks go on."""
+        older = name + ".1"
+        file, offset, stamp = older, 0, self.stamp_of(older)
+        while True:
+            lines = self.lines_from(file, offset)
+            if stamp != (stamp := self.stamp_of(older)):
+                # The newer file has filled up, and is now the older one.
+                file, offset = older, offset if file == name else 0
+            elif lines:
+                offset += sum(map(len, lines))
+                yield from lines
+            elif file == older:
+                file, offset = name, 0
+            else:
+                return
+
+    def lines_from(self, name: str, offset: int) -> list[bytes]:
+        """About 64 KB of a file. A line that is longer than any row comes in pieces."""
+        with (
+            self._trying("read", name),
+            suppress(FileNotFoundError),
+            open(files.open_regular(self.file(name)), "rb") as file,
+        ):
+            file.seek(offset)
+            return BytesIO(file.read(2**16) + file.readline(_LONGEST_LINE)).readlines()
+        return []
+
     def follow_log(self, name: str) -> Iterator[bytes]:
         """The whole log, and then at each asking whatever has been added to it."""
-        older, shown = self._stamp_of(name + ".1"), 0
+        older, shown = self.stamp_of(name + ".1"), 0
         pending = self.read(name + ".1") or b""
         while True:
-            stamps = self._stamp_of(name + ".1"), self._stamp_of(name)
+            stamps = self.stamp_of(name + ".1"), self.stamp_of(name)
             if stamps[0] != older:
                 # The file that was being followed has filled up, and is now the older one.
                 pending += (self.read(name + ".1") or b"")[shown:]
@@ -77,7 +108,7 @@ class StateDir:
             yield pending
             pending = b""
 
-    def _stamp_of(self, name: str) -> tuple[int, int] | None:
+    def stamp_of(self, name: str) -> tuple[int, int] | None:
         """A file's modification time and size."""
         try:
             found = os.stat(self.file(name))
@@ -92,9 +123,10 @@ class StateDir:
                 raise OSError(errno.EFBIG, "it would be over 1 GB, and could not be read again")
             files.replace(self.file(name), data, self.file(_TEMPORARY))
 
-    def append(self, name: str, data: bytes) -> None:
+    def append(self, name: str, data: bytes, limit: int) -> None:
+        """Add lines to a log. They are never joined to a torn line."""
         with self._changing("write", name):
-            files.append(self.file(name), data, LOG_BYTES)
+            files.append(self.file(name), data, limit, on_a_new_line=True)
 
     def rename(self, old: str, new: str) -> None:
         with self._changing("rename", old):
@@ -196,11 +228,12 @@ class Overlay(StateDir):
     def write(self, name: str, data: bytes) -> None:
         self._files[name] = data
 
-    def append(self, name: str, data: bytes) -> None:
+    def append(self, name: str, data: bytes, limit: int) -> None:
         self._appended.setdefault(name, bytearray()).extend(data)
 
-    def read_log(self, name: str) -> bytes:
-        return super().read_log(name) + self._appended.get(name, b"")
+    def log_lines(self, name: str) -> Iterator[bytes]:
+        yield from super().log_lines(name)
+        yield from BytesIO(self._appended.get(name, b""))
 
     def rename(self, old: str, new: str) -> None:
         self._files[new], self._files[old] = self.read(old), None

@@ -122,13 +122,16 @@ def sync_folder(path: PathLike) -> None:
             os.close(descriptor)
 
 
-def append(path: str, data: bytes, limit: int) -> None:
+def append(path: str, data: bytes, limit: int, on_a_new_line: bool = False) -> None:
     """Add all of `data` or none. A full file becomes `<path>.1`, so two bound the size."""
     with suppress(FileNotFoundError):
         if os.path.isfile(path) and os.path.getsize(path) + len(data) > limit:
             rename(path, path + ".1")
-    with open(open_regular(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), "ab", 0) as file:
+    with open(open_regular(path, os.O_RDWR | os.O_CREAT | os.O_APPEND), "a+b", 0) as file:
         size = file.tell()
+        if on_a_new_line and size:
+            file.seek(size - 1)
+            data = data if file.read(1) == b"\n" else b"\n" + data
         if file.write(data) != len(data):
             file.truncate(size)
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

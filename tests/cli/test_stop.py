@@ -5,7 +5,6 @@ import subprocess
 import psutil
 import pytest
 
-from emrg_tick.state import directory
 from emrg_tick.state.directory import StateDir
 from tests.fakes import programs
 from tests.fakes.programs import is_alive, until
@@ -92,11 +91,10 @@ def test_logs_follows_as_text(real, cli):
                 process.kill()
 
 
-def test_following_loses_and_repeats_nothing_as_the_log_is_rotated(tmp_path, monkeypatch):
-    monkeypatch.setattr(directory, "LOG_BYTES", 20)
+def test_following_loses_and_repeats_nothing_as_the_log_is_rotated(tmp_path):
     folder = StateDir(tmp_path)
     log, lines, shown = folder.follow_log("log"), [b"line %d\n" % 3**n for n in range(14)], b""
     for number, line in enumerate(lines):
         shown += next(log) if number % 3 or number > 8 else b""
-        folder.append("log", line)
+        folder.append("log", line, limit=20)
     assert shown + next(log) == b"".join(lines)
