@@ -199,7 +199,9 @@ class _Reader(RecordReader):
             seconds = self._required(node, kind, partial(_time, least=1)) or 0
             return UsageLimit(at, self._optional(node, "task", self._task), at + seconds)
         if kind == "down":
-            what = self._required(node, kind, partial(_one_of, conditions | {TICKS: TICKS, AGENT: AGENT}))
+            what = self._required(
+                node, kind, partial(_one_of, conditions | {TICKS: TICKS, AGENT: AGENT})
+            )
             seconds = self._required(node, "for", partial(_time, least=1)) or 0
             return Outage(at, what or "", at + seconds)
         condition = self._required(node, kind, partial(_one_of, conditions))
