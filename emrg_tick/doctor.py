@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,21 +11,21 @@ from emrg_tick import idle, schedulers
 from emrg_tick.conditions.base import Check, Request
 from emrg_tick.engine import ping
 from emrg_tick.engine.alerts import run_notifier
+from emrg_tick.engine.checking import by_source
 from emrg_tick.engine.settings import resolve
-from emrg_tick.engine.sources import by_source
 from emrg_tick.engine.world import World, real_world
 from emrg_tick.model.diagnosis import Diagnosis, Doubt, Health, diagnose
 from emrg_tick.model.pause import EVERY_TASK
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
-from emrg_tick.model.words import cause, clock, count, duration
+from emrg_tick.model.words import clock, count, duration
 from emrg_tick.runners import RUNNERS
 from emrg_tick.schedulers.entry import LAUNCH, options_of, warnings_about
 from emrg_tick.state import alert_log, pauses
 from emrg_tick.state.records import DAMAGE
 from emrg_tick.state.store import TaskStore
-from emrg_tick.system import files, processes
+from emrg_tick.system import processes
 from emrg_tick.tasks import lint, load
 
 # What cron gives a job, which is the least that any POSIX scheduler does.
@@ -143,16 +142,7 @@ def _try_last_tick(world: World) -> str:
 
 def _try_state(world: World, tasks: list[Task]) -> str:
     directory, path = world.directory, world.directory.path
-    try:
-        nearest = next(folder for folder in (path, *path.parents) if os.path.lexists(folder))
-        with tempfile.TemporaryFile(dir=nearest) as probe:
-            probe.write(b"probe")
-            probe.flush()
-            os.fsync(probe.fileno())
-    except OSError as error:
-        why = f"cannot write in {path}: {cause(error)}"
-        cure = files.ownership_cure(path, path, error) or "; mend that, or give --state-dir"
-        raise Failure(why + cure) from None
+    directory.try_writing()
     damaged = [file for task in tasks for file in TaskStore(directory, task.name).damaged]
     if damaged:
         raise Doubt(f"the next tick will set aside what is damaged: {', '.join(damaged)}")

@@ -73,8 +73,7 @@ def test_the_examples_own_words_come_first_even_with_an_empty_prompt_file(real, 
 def test_a_run_with_nothing_to_do_starts_no_agent(real, cli, set_up, name):
     _, task = set_up(name)
     assert cli("trigger", task, "--wait").status == 0
-    run = real.state(task).run
-    assert (run.result, run.undelivered, run.usage.cost_usd) == ("ok", "", 0)
+    assert (real.tick(60).problems, real.state(task).result.usage.cost_usd) == ([], 0)
     assert not (real.home / "given").exists()
 
 

@@ -53,7 +53,7 @@ def edit_in_the_same_second(rig, cli):
 
 def replace_state(rig, cli):
     (rig.home / "new").write_text("{}")
-    os.replace(rig.home / "new", rig.state_dir / "inbox.json")
+    os.replace(rig.home / "new", rig.state_dir / "_inbox.ledger.json")
 
 
 def damage_note(change):
@@ -74,7 +74,7 @@ CHANGES = {
     "a deleted task file": lambda rig, cli: rig.file.unlink(),
     "a window opening": move_clock(360),
     "a replaced state file": replace_state,
-    "a deleted state file": lambda rig, cli: (rig.state_dir / "inbox.json").unlink(),
+    "a deleted state file": lambda rig, cli: (rig.state_dir / "_inbox.ledger.json").unlink(),
     "a manual trigger": lambda rig, cli: cli("trigger", "inbox"),
     "a pause": lambda rig, cli: cli("pause"),
     "other options": lambda rig, cli: rig.options.extend(["--max-starts", "1"]),

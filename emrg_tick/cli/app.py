@@ -12,7 +12,6 @@ from emrg_tick.cli import (
     answers,
     context,
     control,
-    editing,
     forecast,
     history,
     items,
@@ -46,8 +45,8 @@ COMMANDS: list[tuple[str, str, Callable[..., int]]] = [
     ("Steer", "mark", items.mark),
     ("Steer", "pause", control.pause),
     ("Steer", "resume", control.resume),
-    ("Steer", "set", editing.set_fields),
-    ("Steer", "unset", editing.unset_fields),
+    ("Steer", "set", control.set_fields),
+    ("Steer", "unset", control.unset_fields),
 ]
 # These need no state, or look for the installed entry themselves.
 _SET_UP = {command for panel, _, command in COMMANDS if panel == "Set up"}

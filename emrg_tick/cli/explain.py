@@ -1,22 +1,28 @@
-"""A tick's decisions, for a person who asks "why did my task (not) run?"."""
+"""A task's decision, times and limits, for a person who asks "why did it (not) run?"."""
 
 import json
+from collections.abc import Iterator
 
 from rich.text import Text
 
 from emrg_tick.cli import screen
 from emrg_tick.cli.tick_json import conditions
-from emrg_tick.cli.timing import timing_rows
-from emrg_tick.engine.report import Report
+from emrg_tick.decide import batches, bookings, budgets, cadence, wall_time
+from emrg_tick.engine.journal import Report
+from emrg_tick.model import cron
 from emrg_tick.model.decision import Action, Decision
-from emrg_tick.model.inbox import Verdict
-from emrg_tick.model.instants import Instant
+from emrg_tick.model.inbox import Item, Status, Verdict
+from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.problems import Problem, Severity
+from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import Progress
-from emrg_tick.model.words import clock, duration, in_full
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import clock, dollars, duration, in_full, some_of
 
 _PAST = {Verdict.HOLDS: "held", Verdict.ABSENT: "found nothing", Verdict.UNKNOWN: "could not tell"}
 _VERBS = {Action.WAIT: "waits", Action.RUN: "is due"}
+_MOST_FAILED = 3
 
 
 def show(report: Report, dry_run: bool) -> None:
@@ -87,3 +93,74 @@ def _outlook(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
         else:
             rows.append((name, reason))
     return rows
+
+
+def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, str]]:
+    if task.interval < NEVER or task.schedule or not task.cron:
+        yield "interval", _interval(task, now)
+    if task.cron:
+        zone = f", in {task.timezone}" if task.timezone else ""
+        late = f"; a slot is dropped after {duration(task.late)}" if task.late else ""
+        yield "cron", "; ".join(map(cron.in_words, task.cron)) + zone + late
+    if task.hours:
+        yield "hours", _hours(task, now) + ("" if task.run else "; they bind only checks and wakes")
+    if items := _items(task, state):
+        yield "items", items
+    yield from (("failed", words) for words in _failed_items(task, state, now))
+    if booked := bookings.coming(state):
+        yield "booked", some_of([clock(due, now) for due in booked[:3]], len(booked), most=3)
+    if task.group:
+        yield "group", task.group
+    if limit := budgets.cost_limit(task, state):
+        costs = budgets.recent(state.costs, now)
+        spent = budgets.in_words(budgets.total(costs), any(cost.is_estimate for cost in costs))
+        most = ("the default " if limit.is_default else "") + dollars(limit.amount)
+        yield "budget", f"{spent} of {most} in the last 24 hours"
+
+
+def _items(task: Task, state: State) -> str:
+    tally = batches.tally(task, state)
+    if not (task.items or tally[Status.SET_ASIDE]):
+        return ""
+    words = batches.in_words(tally, Status.WAITING, Status.TAKEN, Status.SET_ASIDE) or "none waits"
+    if suspects := sum(one.item.attempts.is_suspect for one in batches.waiting(task, state)):
+        words += f"; {suspects:,} failed twice or more, and will run apart"
+    return words + (f"; a run takes up to {task.items:,}" if 0 < task.items < NEVER else "")
+
+
+def _failed_items(task: Task, state: State, now: Instant) -> Iterator[str]:
+    """Those that a run has reported as failed. Any other has only the reason of its whole run."""
+    failed = [one for one in batches.waiting(task, state) if one.item.attempts.was_last_reported]
+    for _, id, item in failed[:_MOST_FAILED]:
+        yield f"{handle_of(id)}: {item.attempts.reason}; {next_try(item, now)}"
+    if failed[_MOST_FAILED:]:
+        yield f"{len(failed) - _MOST_FAILED:,} more; see `emrg-tick items {task.name}`"
+
+
+def next_try(item: Item, now: Instant) -> str:
+    """Empty for an item that has not failed, or that waits for a person."""
+    if item.attempts.is_owed_a_try:
+        return "it gets one more try after the task's next success"
+    if item.status is not Status.WAITING or not item.attempts.failures:
+        return ""
+    if batches.is_ready(item, now):
+        return "it can be tried again now"
+    return f"it can be tried again at {clock(item.not_before or 0, now)}"
+
+
+def _interval(task: Task, now: Instant) -> str:
+    interval, window = cadence.in_force(task, now)
+    words = "never" if interval == NEVER else duration(interval)
+    words += f", in the window {window.label}" if window else ", the task's own"
+    if task.schedule and not window:
+        words += ", as no window is open"
+    holiday = wall_time.holiday(task, now) if task.schedule else ""
+    return f"{words}; today is {holiday}" if holiday else words
+
+
+def _hours(task: Task, now: Instant) -> str:
+    if window := wall_time.open_window(task, task.hours, now):
+        return f"open, in {window.label}"
+    holiday = wall_time.holiday(task, now)
+    closed = f"closed for {holiday}" if holiday else "closed"
+    return f"{closed}; they next open at {clock(wall_time.next_opening(task, now), now)}"

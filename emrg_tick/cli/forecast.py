@@ -10,7 +10,7 @@ from rich.text import Text
 from emrg_tick.cli import explain, output, screen
 from emrg_tick.conditions import feishu
 from emrg_tick.decide.situation import TickInputs
-from emrg_tick.engine.limits import limits_of
+from emrg_tick.engine.planning import limits_of
 from emrg_tick.engine.world import real_world
 from emrg_tick.explain.forecast import (
     Outlook,

@@ -112,25 +112,30 @@ def _as_json(event: Event) -> dict[str, Any]:
         "causes": event.causes,
     }
     if event.kind in ABOUT_ITEMS:
+        row |= {"until": iso_seconds(event.until)} if event.until else {}
         return row | {"ids": event.ids, "id_count": event.id_count}
     if event.kind in (EventKind.GAP, EventKind.PAUSED):
         return row | {"until": iso_seconds(event.seconds and event.at + event.seconds)}
     if event.ends_a_run:
-        row |= {"seconds": event.seconds, "estimated_cost_usd": event.estimated_cost}
+        row |= {
+            "result": event.result,
+            "seconds": event.seconds,
+            "estimated_cost_usd": event.estimated_cost,
+        }
         return row | asdict(event.usage or Usage()) | {"until": iso_seconds(event.until)}
     return row
 
 
 def describe(event: Event) -> str:
     until = event.seconds and clock(event.at + event.seconds, event.at)
-    usage = event.usage or Usage()
     if event.kind in ABOUT_ITEMS:
         # A long id would be broken across lines. `why --at` shows it whole.
         handles = list(map(handle_of, event.ids))
         are_short = all(len(handle) <= 16 for handle in handles)
-        are_short |= event.kind is EventKind.SET_ASIDE
+        are_short |= event.kind in (EventKind.SET_ASIDE, EventKind.ITEM_FAILED)
         items = some_of(handles, event.id_count, 2) if are_short else count(event.id_count, "item")
-        return "; ".join(filter(None, (event.detail, items)))
+        next_try = event.until and f"next try at {clock(event.until, event.at)}"
+        return "; ".join(filter(None, (event.detail, items, next_try or "")))
     if event.kind is EventKind.GAP:
         return f"no tick ran until {until}"
     if event.kind is EventKind.PAUSED:
@@ -139,12 +144,15 @@ def describe(event: Event) -> str:
         return f"it was {event.detail}"
     if event.kind is EventKind.UNDELIVERED:
         return f"on_success failed: {event.detail}"
-    if event.until:
-        return f"{event.detail}; held until {clock(event.until, event.at)}"
+    held = f"; held until {clock(event.until, event.at)}" if event.until else ""
+    return f"{event.detail}{_spending(event)}{held}"
+
+
+def _spending(event: Event) -> str:
+    usage = event.usage or Usage()
     if usage.cost_usd is not None:
-        return f"{event.detail} ({dollars(usage.cost_usd)})"
+        return f" ({dollars(usage.cost_usd)})"
     if event.estimated_cost:
-        return f"{event.detail} (an estimated {dollars(event.estimated_cost)})"
-    if tokens := (usage.input_tokens or 0) + (usage.output_tokens or 0):
-        return f"{event.detail} ({count(tokens, 'token')})"
-    return event.detail
+        return f" (an estimated {dollars(event.estimated_cost)})"
+    tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0)
+    return f" ({count(tokens, 'token')})" if tokens else ""

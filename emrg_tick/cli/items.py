@@ -7,7 +7,7 @@ import typer
 
 from emrg_tick.cli import output, screen
 from emrg_tick.cli.arguments import Lines, TaskName
-from emrg_tick.cli.timing import next_try
+from emrg_tick.cli.explain import next_try
 from emrg_tick.decide import batches
 from emrg_tick.decide.batches import Entry
 from emrg_tick.engine.world import real_world

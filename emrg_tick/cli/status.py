@@ -7,8 +7,8 @@ from rich.text import Text
 from emrg_tick import idle
 from emrg_tick.cli import explain, output, screen
 from emrg_tick.cli.arguments import AnyTask
+from emrg_tick.cli.explain import timing_rows
 from emrg_tick.cli.tick_json import item_counts
-from emrg_tick.cli.timing import timing_rows
 from emrg_tick.decide import queue
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.decision import Action, Decision

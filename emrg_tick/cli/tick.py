@@ -4,7 +4,7 @@ from emrg_tick import idle
 from emrg_tick.cli import output
 from emrg_tick.cli.tick_json import as_json
 from emrg_tick.decide import queue
-from emrg_tick.engine.report import Report
+from emrg_tick.engine.journal import Report
 from emrg_tick.engine.tick import tick_and_alert
 from emrg_tick.engine.world import read_clock, real_world
 from emrg_tick.model.decision import Action, Decision

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from emrg_tick.decide import batches, cadence, check_times
-from emrg_tick.engine.report import Report
+from emrg_tick.engine.journal import Report
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.inbox import Status
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds

@@ -67,4 +67,5 @@ def _changed(task: Task, state: State, batch: Batch, change: Callable[[Item], It
         items = {id: state.inbox(name).items[id] for id in ids}
         was_failing |= any(items[id].attempts.failures for id in state.waiting(name).keys() & ids)
         state = state.with_items(name, {id: change(item) for id, item in items.items()})
-    return queue.in_step(task, attempts.without_back_off(task, state) if was_failing else state)
+    state = attempts.without_back_off(task, state) if was_failing else state
+    return queue.in_step(task, state, is_running=state.open_run is not None)

@@ -51,7 +51,7 @@ def decide(situation: Situation, state: State) -> Decision:
     draft = observe(draft, situation)
     if situation.inputs.manual == situation.task.name:
         draft = draft.with_state(_with_manual_trigger(draft.state, situation))
-    draft = draft.with_state(queue.in_step(situation.task, draft.state))
+    draft = draft.with_state(queue.in_step(situation.task, draft.state, situation.runner.busy))
     if problems := standing_problems(situation, draft.state):
         draft = draft.with_problems(*problems)
     if situation.runner.problem:
@@ -113,7 +113,7 @@ def _when_idle(draft: Draft, situation: Situation) -> Decision:
     draft = holds.drop_late_slot(slots.drop_unserved(draft, situation), situation)
     turns = timetable.turns(situation, draft.state)
     draft = _queue_what_is_due(draft, situation, turns)
-    draft = draft.with_state(state := queue.in_step(task, draft.state))
+    draft = draft.with_state(state := queue.in_step(task, draft.state, is_running=False))
     coming = [turn.next_run for turn in turns.values() if not turn.due]
     held = gates.hold(situation, state, CADENCE, now)
     coming += holds.next_change(state, now)

@@ -51,7 +51,7 @@ def hold(situation: Situation, state: State, cause: str, at: Instant) -> NotUnti
     until = state.held_until
     if not state.hold or not until or until <= at or cause == MANUAL:
         return None
-    return NotUntil(until, f"it waits out {holds.what_refused(state.hold)}")
+    return NotUntil(until, f"its last run met {holds.what_refused(state.hold)}")
 
 
 def floor(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:

@@ -24,10 +24,10 @@ def waiting_since(task: Task, state: State) -> dict[str, Instant]:
     return {name: min(item.found or 0 for item in items) for name, items in waiting if items}
 
 
-def in_step(task: Task, state: State) -> State:
+def in_step(task: Task, state: State, is_running: bool) -> State:
     """With a trigger if there is a cause for one, and with none otherwise. Items that come during
     a run queue nothing until it has ended."""
-    is_needed = state.requests or (not state.live_run and any(map(state.waiting, task.wakers)))
+    is_needed = state.requests or (not is_running and any(map(state.waiting, task.wakers)))
     if bool(is_needed) == bool(state.trigger):
         return state
     return state._replace(trigger=Trigger() if is_needed else None)

@@ -81,7 +81,8 @@ def _begin(task: Task, state: State, progress: Progress, now: Instant, is_paused
     )
     if is_wake and (not progress.result or progress.result.launched):
         state = _count_wakes(state, tuple(causes), 1)._replace(wakes=(*state.wakes, run.started))
-    return queue.in_step(task, state).with_count(f"run.{causes_key(run.causes)}")
+    state = queue.in_step(task, state, is_running=True)
+    return state.with_count(f"run.{causes_key(run.causes)}")
 
 
 def _with_all_found_by(task: Task, state: State, run: Run, at: Instant) -> Run:

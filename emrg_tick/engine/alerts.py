@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from emrg_tick.decide.alerts import DueAlerts, due_alerts, has_passed, next_alert
 from emrg_tick.engine import ping
-from emrg_tick.engine.report import Report
+from emrg_tick.engine.journal import Report
 from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Action
 from emrg_tick.model.instants import NEVER, Instant

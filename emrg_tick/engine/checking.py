@@ -1,7 +1,12 @@
-"""Reading the quick sources, and finding out which tasks need a source read."""
+"""Which sources the tasks need read, and reading the quick ones.
 
+A source is a condition with one set of options. Tasks that have the same share each read.
+"""
+
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
 from emrg_tick.conditions.base import TIMED_OUT, Request, begin_read, finished, readings_of
 from emrg_tick.decide import check_times, stamps
@@ -16,6 +21,28 @@ from emrg_tick.state import pauses
 _MOST_SECONDS = 20
 # How long the tasks that do not have the condition wait for it.
 _PATIENCE = 1.0
+
+
+class SourceKey(NamedTuple):
+    condition: str
+    options_key: str
+
+    @classmethod
+    def of(cls, task: Task, condition: str) -> "SourceKey":
+        return cls(condition, task.when[condition].options_key)
+
+    @property
+    def name(self) -> str:
+        """What its lock, its note and its memory are called in the state directory."""
+        return f"{self.condition}.{self.options_key}" if self.options_key else self.condition
+
+
+def by_source(tasks: Iterable[Task]) -> dict[SourceKey, list[Task]]:
+    sharing = defaultdict(list)
+    for task in tasks:
+        for condition in task.when:
+            sharing[SourceKey.of(task, condition)].append(task)
+    return sharing
 
 
 def read_quick_sources(

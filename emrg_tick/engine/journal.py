@@ -1,12 +1,16 @@
-"""One tick's record: what it has decided and started, what went wrong, and saving all that."""
+"""One tick's record: what it has decided and started, what went wrong, and its final report."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
+from emrg_tick.decide import holds
+from emrg_tick.decide.budgets import Overrun
 from emrg_tick.decide.situation import TickInputs
 from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
+from emrg_tick.model.instants import NEVER, SLACK, Instant
 from emrg_tick.model.problems import Failure, Problem, Severity, task_problem
 from emrg_tick.model.reading import Reading
 from emrg_tick.model.run import Run
@@ -19,7 +23,9 @@ from emrg_tick.state.directory import Unwritable
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system.faults import unexpected
 from emrg_tick.system.locks import Contended
+from emrg_tick.tasks import load
 from emrg_tick.tasks.document import Document
+from emrg_tick.tasks.load import Record
 
 _STUCK_AFTER = 900
 
@@ -167,3 +173,54 @@ class Journal:
         # Only now, or the history would tell of a step that the next tick takes again.
         self.note(*events)
         return saved
+
+
+class Report(NamedTuple):
+    now: Instant
+    decisions: list[Decision]
+    problems: list[Problem]
+    # False if it left work to another tick, or broke off.
+    complete: bool
+    # How far the budget for all tasks is passed, if it is.
+    overrun: Overrun | None = None
+    has_unlisted_run: bool = False
+
+    @property
+    def status(self) -> int:
+        return int(max((problem.severity for problem in self.problems), default=0))
+
+    @property
+    def quiet_until(self) -> Instant:
+        """Until then a tick has nothing to do, unless a file changes or a run ends."""
+        return min((decision.quiet_until for decision in self.decisions), default=NEVER) - SLACK
+
+    @property
+    def has_open_run(self) -> bool:
+        listed = (one.state.open_run or one.is_running for one in self.decisions)
+        return self.has_unlisted_run or any(listed)
+
+
+def gather(records: Sequence[Record], journal: Journal) -> Report:
+    problems = load.errors(records)
+    decisions = [_decision_for(record, journal) for record in records]
+    problems += [problem for decision in decisions for problem in decision.problems]
+    problems += holds.problems(decisions, journal.inputs.began, journal.inputs.zone)
+    distinct = {problem.key: problem for problem in problems + journal.problems}
+    inputs, is_complete = journal.inputs, not journal.stopped
+    return Report(
+        inputs.began,
+        decisions,
+        list(distinct.values()),
+        is_complete,
+        inputs.overrun,
+        journal.has_unlisted_run,
+    )
+
+
+def _decision_for(record: Record, journal: Journal) -> Decision:
+    if not record.task:
+        reason = "; ".join(error.text for error in record.errors)
+        return Decision(record.name, Action.INVALID, reason, quiet_until=NEVER)
+    if decision := journal.decisions.get(record.name):
+        return decision
+    return Decision(record.name, Action.WAIT, journal.stopped or "", task=record.task)

@@ -1,19 +1,29 @@
-"""Deciding tasks and saving the decisions, so that a trigger is queued before it is handed over."""
+"""Deciding tasks and saving the decisions, so that a trigger is queued before it is handed over.
+
+Call these with the runners' locks held. For the limits that span tasks, one whose record has gone
+or is invalid still counts.
+"""
 
 from collections.abc import Sequence
 
-from emrg_tick.decide import admission
+from emrg_tick.decide import admission, budgets, stamps
+from emrg_tick.decide.admission import Limits
 from emrg_tick.decide.due import decide
+from emrg_tick.decide.problems import held_until
+from emrg_tick.decide.settle import apply_runs
 from emrg_tick.decide.situation import Situation
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.decision import Decision
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.pause import pause_of
-from emrg_tick.model.problems import task_problem
+from emrg_tick.model.problems import Failure, Problem, task_problem
 from emrg_tick.model.runner import Busy, RunnerStatus, Started, Unavailable
+from emrg_tick.model.settings import Settings
 from emrg_tick.model.state import State
-from emrg_tick.model.task import Task
+from emrg_tick.model.task import Task, unlisted_task
+from emrg_tick.model.words import clock
 from emrg_tick.state import pauses
+from emrg_tick.state.store import known_tasks
 
 
 def plan(journal: Journal, tasks: Sequence[Task]) -> list[Decision]:
@@ -59,3 +69,63 @@ def look(journal: Journal, task: Task, state: State, now: Instant) -> RunnerStat
         text = "its run lost its supervisor and cannot be ended; end it by hand"
         return RunnerStatus(busy=True, problem=task_problem(task.name, "orphan", text))
     return status._replace(busy=True) if isinstance(start, Busy) else status
+
+
+def limits_of(settings: Settings) -> Limits:
+    return Limits(settings.max_starts, settings.max_running)
+
+
+def unlisted_runs(journal: Journal) -> dict[str, set[str]]:
+    """The group of each task that is running and has no valid record."""
+    running = {}
+    for task in _unlisted(journal):
+        state, status = _look(journal, task)
+        if status.busy:
+            running[task.name] = {state.run.group if state.run else ""}
+    return running
+
+
+def listed_runs(journal: Journal) -> dict[str, set[str]]:
+    """The same for the tasks that this tick has decided, or has kept a turn for."""
+    running = {name: {task.group} for name, task in journal.awaiting_poll.items()}
+    for name, decision in journal.decisions.items():
+        has_started = decision.hand_over and not decision.hand_over.progress.result
+        start = journal.starts.get(name)
+        is_in_doubt = isinstance(start, Unavailable) and start.may_have_started
+        if decision.task and (decision.is_running or has_started or is_in_doubt):
+            # Its group may have been changed since it started.
+            run = decision.state.live_run
+            running[name] = {run.group if run else "", decision.task.group}
+    return running
+
+
+def count_spending(journal: Journal) -> None:
+    """Tell the decisions to come how the budget for all tasks stands."""
+    world, now = journal.world, journal.world.clock()
+    if not (limit := world.settings.max_cost_per_day):
+        return
+    tasks = [task for task in journal.tasks if not task.is_a_daemons] + _unlisted(journal)
+    costs = [cost for task in tasks for cost in _look(journal, task)[0].costs]
+    overrun = budgets.overrun(costs, budgets.Limit(limit, "--max-cost-per-day"), now)
+    journal.inputs = journal.inputs._replace(has_budget=True, overrun=overrun)
+    if overrun:
+        text = overrun.describe("all runs")
+        until = held_until(clock(overrun.until, now, world.zone))
+        journal.problems.append(Problem("budget", f"{text}; {until}"))
+
+
+def _unlisted(journal: Journal) -> list[Task]:
+    names = known_tasks(journal.world.directory) - {task.name.lower() for task in journal.tasks}
+    return [unlisted_task(name) for name in sorted(names)]
+
+
+def _look(journal: Journal, task: Task) -> tuple[State, RunnerStatus]:
+    """With any run that has ended since the state was written. Nothing is saved."""
+    world, now = journal.world, journal.world.clock()
+    try:
+        state, _ = stamps.correct(world.store(task.name).state, now)
+        status = world.runners[task.runner].look(task, state, now)
+    except Failure:
+        # That is reported where the task itself is planned, or found to be removed.
+        return State(), RunnerStatus()
+    return apply_runs(task, state, status.runs, now)[0], status

@@ -1,21 +1,30 @@
-"""Polling the slow sources: side by side, each once a tick and by one tick at a time."""
+"""Polling the slow sources: side by side, each once a tick and by one tick at a time.
 
+Each poll keeps a note, so that a later tick can end what a killed one left, or tell of a stuck one.
+"""
+
+import os
 import time
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import groupby
 from typing import NamedTuple
 
 from emrg_tick.conditions.base import Read, Request, begin_read, finished, readings_of
 from emrg_tick.decide import check_times
-from emrg_tick.engine import checking, poll_notes
+from emrg_tick.engine import checking
+from emrg_tick.engine.checking import SourceKey, by_source
 from emrg_tick.engine.journal import Journal
-from emrg_tick.engine.sources import SourceKey, by_source
+from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Decision
-from emrg_tick.model.instants import NEVER
-from emrg_tick.model.problems import Failure
+from emrg_tick.model.instants import NEVER, Instant, reached
+from emrg_tick.model.problems import Failure, Problem
+from emrg_tick.model.stored import Stored
 from emrg_tick.model.task import Task
-from emrg_tick.state import source_memory
+from emrg_tick.model.words import clock
+from emrg_tick.state import records, source_memory
+from emrg_tick.state.directory import StateDir
+from emrg_tick.system.children import MARK_VARIABLE
 from emrg_tick.system.locks import Contended
 
 # How long a task that is about to start waits for its own polls. Without the wait, what they
@@ -23,6 +32,8 @@ from emrg_tick.system.locks import Contended
 WAIT_SECONDS = 15.0
 # Each is a process, which takes memory.
 _MOST_AT_ONCE = 40
+# What a tick gets beyond the time-out, to end a poll's processes and serve its tasks.
+_GRACE = 10
 
 
 class _Poll(NamedTuple):
@@ -90,8 +101,8 @@ class Poller:
             held.enter_context(world.directory.lock(source.name, wait=0))
         except Contended:
             # Polls do not pile up: the tick that is polling will act on its answer.
-            poll_notes.watch_anothers(world, source.name)
-            journal.problems += poll_notes.stuck_polls(world, [source])
+            watch_anothers(world, source.name)
+            journal.problems += stuck_polls(world, [source])
             self._done.add(source)
             return
         # Another tick's poll may have ended just now, so the state is read again.
@@ -101,7 +112,7 @@ class Poller:
             held.close()
             self._done.add(source)
             return
-        mark = held.enter_context(poll_notes.noting(world, source.name))
+        mark = held.enter_context(noting(world, source.name))
         request = Request(
             tasks,
             world.settings,
@@ -146,3 +157,77 @@ class Poller:
         yield list(served.values())
         for poll in polls.values():
             poll.held.close()
+
+
+class PollNote(Stored):
+    # What the poll's processes carry in their environment.
+    mark: str
+    began: Instant
+    # When it should have ended, and when another tick first found that it had not.
+    deadline: Instant
+    overdue_since: Instant | None = None
+
+
+def _read_note(directory: StateDir, source: str) -> PollNote | None:
+    try:
+        return records.loads(directory.read(_note_file(source)) or b"", PollNote)
+    except records.DAMAGE:
+        return None
+
+
+def _write_note(directory: StateDir, source: str, note: PollNote) -> None:
+    directory.write(_note_file(source), records.dumps(note))
+
+
+def _note_file(source: str) -> str:
+    return f"_{source}.poll"
+
+
+@contextmanager
+def noting(world: World, source: str) -> Iterator[str]:
+    """Keep a note of the poll while it lasts, and give the mark for its processes."""
+    directory, note = world.directory, _new_note(world, os.urandom(8).hex())
+    # With the lock free, a note can only be that of a tick that was killed.
+    if not directory.dry and (left_behind := _read_note(directory, source)):
+        _end_processes(left_behind.mark)
+    with suppress(Failure), directory.writing():
+        _write_note(directory, source, note)
+    yield note.mark
+    with suppress(Failure), directory.writing():
+        directory.remove(_note_file(source))
+
+
+def watch_anothers(world: World, source: str) -> None:
+    directory, now = world.directory, world.clock()
+    with directory.writing():
+        note = _read_note(directory, source)
+        if note is None:
+            _write_note(directory, source, _new_note(world, mark=""))
+        elif now > note.deadline and not note.overdue_since:
+            _write_note(directory, source, note._replace(overdue_since=now))
+
+
+def stuck_polls(world: World, sources: Iterable[SourceKey]) -> Iterator[Problem]:
+    """A poll that a sleep made overdue ends within its time-out of the waking. A stuck one is
+    still there after that."""
+    now = world.clock()
+    for source in sources:
+        note = _read_note(world.directory, source.name)
+        if note and reached((note.overdue_since or NEVER) + note.deadline - note.began, now):
+            yield Problem(
+                f"poll:{source.name}",
+                f"{source.condition} is not being checked: the tick that began a poll at "
+                f"{clock(note.began, now, world.zone)} is stopped or stuck; continue or end it",
+            )
+
+
+def _new_note(world: World, mark: str) -> PollNote:
+    now = world.clock()
+    return PollNote(mark, now, now + world.settings.check_timeout + _GRACE)
+
+
+def _end_processes(mark: str) -> None:
+    from emrg_tick.system.trees import end_tree
+
+    if mark:
+        end_tree(None, (MARK_VARIABLE, mark), grace=0.5)

@@ -12,7 +12,7 @@ from emrg_tick.decide.admission import Admission, Held
 from emrg_tick.decide.batches import new_run
 from emrg_tick.engine import planning, recording
 from emrg_tick.engine.journal import Journal
-from emrg_tick.engine.limits import count_spending, limits_of, listed_runs, unlisted_runs
+from emrg_tick.engine.planning import count_spending, limits_of, listed_runs, unlisted_runs
 from emrg_tick.model.decision import Decision
 from emrg_tick.model.pause import pause_of
 from emrg_tick.model.run import Progress

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from emrg_tick.decide import bookings, wall_time
-from emrg_tick.engine.journal import Journal
+from emrg_tick.engine.journal import Journal, Report, gather
 from emrg_tick.engine.recording import wait_for_runs
-from emrg_tick.engine.report import Report, gather
 from emrg_tick.engine.starting import serve, with_rivals
 from emrg_tick.engine.tick import read_task_file
 from emrg_tick.engine.world import World

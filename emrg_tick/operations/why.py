@@ -13,9 +13,8 @@ from emrg_tick.decide import check_times
 from emrg_tick.decide.situation import Situation
 from emrg_tick.decide.timetable import Coming
 from emrg_tick.engine.changes import read_noted
-from emrg_tick.engine.journal import Journal
-from emrg_tick.engine.report import Report, gather
-from emrg_tick.engine.sources import SourceKey
+from emrg_tick.engine.checking import SourceKey
+from emrg_tick.engine.journal import Journal, Report, gather
 from emrg_tick.engine.starting import decide_only, with_rivals
 from emrg_tick.engine.world import World
 from emrg_tick.explain.why import PastAnswer, Present, Sifted, coming_run, look_back, sift

@@ -28,7 +28,8 @@ def read_state(directory: StateDir, task: str, ledger: Plain) -> tuple[State, li
     except (LookupError, AttributeError) as error:
         raise ValueError(f"a part is missing or of the wrong kind: {error}") from None
     is_a_daemons = shared.keys() - _SHARED_KEYS or "daemon" in (state.runner_memory or {})
-    return state, [file] if file and not is_a_daemons else []
+    has_run_a_command = directory.read(f"_{task.lower()}.run.json") is not None
+    return state, [file] if file and has_run_a_command and not is_a_daemons else []
 
 
 def receipt(plain: Plain) -> Plain:

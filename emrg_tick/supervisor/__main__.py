@@ -25,7 +25,7 @@ from emrg_tick.model.state import State
 from emrg_tick.model.words import cause, decoded, duration
 from emrg_tick.runners import answers
 from emrg_tick.runners.command import env_file, environment, results
-from emrg_tick.runners.command.job import Job, Reply, as_line
+from emrg_tick.runners.command.launcher import Job, Reply, as_line
 from emrg_tick.runners.command.receipt import (
     LOCK,
     LOG,

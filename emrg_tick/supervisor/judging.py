@@ -55,7 +55,9 @@ def judge(run: Run, evidence: Evidence, confirm: str | None, secrets: Collection
         }
     kind = bad_end.kind if bad_end else Kind.FAILED if failure else Kind.SUCCEEDED
     result = Result(kind, ended, reason, per_item, said.usage, session=said.session, flaws=flaws)
-    lines = list(map(last_line, printed)) if bad_end and bad_end.has_exited else []
+    # Codex waits for a connection until its time-out.
+    may_have_been_refused = bad_end and (bad_end.has_exited or bad_end.kind is Kind.TIMED_OUT)
+    lines = list(map(last_line, printed)) if may_have_been_refused else []
     if not (refusal := refusals.refusal_of(report, lines, ended)):
         return result
     kind = Kind.LIMITED if refusal.is_limit else Kind.OUTAGE

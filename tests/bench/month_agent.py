@@ -23,7 +23,7 @@ if scene["limit_ends"]:
     result, report["api_error"] = "refused", "usage_limit_reached"
     report["result"] = f"You've hit your 5-hour limit · resets {reset} (UTC)"
 elif scene["is_down"]:
-    result, report["result"] = "failed", "API Error: 529 Overloaded"
+    result, report["result"] = "refused", "API Error: Repeated 529 Overloaded errors."
 elif set(items) & set(scene["bad"]):
     result, report["result"] = "failed", "API Error: 400 Could not process the input"
 else:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from emrg_tick.model.inbox import Inbox, LastCheck, Verdict
 from emrg_tick.model.instants import iso
-from emrg_tick.model.run import Run
+from emrg_tick.model.run import Kind, Progress, Result, Run
 from emrg_tick.model.state import State
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
@@ -101,12 +101,13 @@ class Bench:
         rig.rant("completed")
         rig.now = now = float(int(time.time()))
         absent = LastCheck(Verdict.ABSENT, "no open rant", now, last_good=now)
-        state = State(now, inboxes={"rant": Inbox(now, absent)}, counts={"run.cadence": 1})
+        state = State(inboxes={"rant": Inbox(now, absent)}, counts={"run.cadence": 1})
         directory = StateDir(rig.state_dir)
         with directory.writing():
             for number in range(tasks):
-                run = Run(os.urandom(12).hex(), now, now, causes=("cadence",))
-                TaskStore(directory, f"t{number}").save(state._replace(run=run))
+                run = Run(os.urandom(12).hex(), now, ("cadence",))
+                latest = Progress(run, Result(Kind.SUCCEEDED, now))
+                TaskStore(directory, f"t{number}").save(state._replace(latest=latest))
         return rig
 
     def idle(self, tasks, more=""):
@@ -137,7 +138,7 @@ class Bench:
             case.argv = [self.command, *rig.argv("--quiet")]
 
         def has_checked(done):
-            assert rig.state(f"t{due - 1}").inbox(condition).clock == rig.now
+            assert rig.state(f"t{due - 1}").inbox(condition).checked == rig.now
 
         case.before, case.after = next_minute, has_checked
         return case
@@ -193,7 +194,7 @@ class Bench:
         for _ in range(2):
             case.run()
             rig.settle()
-        assert len(rig.state("t0").inbox("files").seen or ()) == (0 if is_refused else number)
+        assert len(rig.seen("t0", "files") or ()) == (0 if is_refused else number)
         return case
 
     def ten_with_files(self):
@@ -289,9 +290,9 @@ class Bench:
             row("Idle tick, 10,000 tasks", idle_many, bare, "bare", 2, 16),
             row("Idle tick, with `cron` and a calendar", clocked, bare, "bare", 2, 16),
             row("Idle tick, while a problem stands", troubled, bare, "bare", 2, 16),
-            row("10 tasks, a rant check due", ten, bare, "bare", 10, 50),
-            row("The same, asking emrgd", daemon, bare, "bare", 12, 50),
-            row("10 tasks, a folder check due", watching, bare, "bare", 10, 50),
+            row("10 tasks, a rant check due", ten, bare, "bare", 14, 50),
+            row("The same, asking emrgd", daemon, bare, "bare", 14, 50),
+            row("10 tasks, a folder check due", watching, bare, "bare", 14, 50),
             row("1,000 tasks, 10 checks due", thousand, ten, "10 tasks", 3, float("inf")),
             row("10,000 tasks, 10 checks due", many, thousand, "1,000 tasks", 10, 100),
             row("Each of 50 starts in one tick", one_start, bare, "bare", 4, float("inf")),

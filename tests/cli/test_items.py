@@ -39,6 +39,7 @@ def test_it_lists_what_waits_or_is_set_aside_and_counts_the_rest(rig, cli, scans
         "failures": 5,
         "found": "2026-10-26T01:00:00+00:00",
         "reason": "exit status 9",
+        "next_try": None,
         "note": None,
     }
     assert listed(cli) == dict.fromkeys(scans.waiting, "waiting") | {scans.bad: "set_aside"}

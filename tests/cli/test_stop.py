@@ -27,7 +27,7 @@ def test_stop_ends_the_run_keeps_its_items_and_does_not_retry(real, cli, running
     assert is_alive(running)
     said = cli("stop", "inbox")
     assert (
-        "Its 1 item will wake it again.\nTo keep it from starting again, run `emrg-tick pause"
+        "not done will wake it again.\nTo keep it from starting again, run `emrg-tick pause"
         in said.out
     )
     assert (said.status, is_alive(running), real.state().result.reason) == (

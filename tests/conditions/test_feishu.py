@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+from emrg_tick.model.inbox import DONE, Inbox
 from emrg_tick.model.instants import DAY, iso
+from emrg_tick.model.state import State
 from emrg_tick.system.processes import Done
 from tests.fakes import lark_cli
 
@@ -32,7 +34,7 @@ def test_a_poll_is_exactly_these_three_calls(rig):
         [*search.split(), since, "--at-chatter-ids", "ou_host"],
         [*search.split(), since, "--chat-type", "p2p"],
     ]
-    assert rig.shared()["since"] == since
+    assert rig.state().inbox("feishu").last_check.since == since
 
 
 DIRECT = {"chat_type": "p2p", "mentions": None}
@@ -92,14 +94,13 @@ def test_a_failed_first_poll_is_not_the_warm_up(rig):
     rig.task("when: {feishu: 60}, run: x")
     rig.account["login"] = "missing"
     rig.tick()
-    assert "seen" not in rig.shared()
+    assert rig.seen() is None
 
 
 def test_the_cap_trims_by_age_and_not_by_name(rig):
     rig.task("when: {feishu: 60}, run: x")
-    rig.state_dir.mkdir()
     old = [f"om_z{number:04}" for number in range(2000, 0, -1)]
-    (rig.state_dir / "inbox.json").write_text(json.dumps({"seen": old}))
+    rig.save(State(inboxes={"feishu": Inbox(items=dict.fromkeys(old, DONE), is_warm=True)}))
     rig.tick()
     rig.message("om_a")
     rig.tick(60)

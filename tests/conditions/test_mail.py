@@ -1,6 +1,5 @@
 """The mail condition, against a stand-in or the real Dovecot."""
 
-import json
 import os
 from types import SimpleNamespace
 
@@ -204,10 +203,8 @@ def test_a_folder_that_is_refilled_slowly_replays_nothing(rig, shifted):
 def test_state_with_no_stamps_gets_them_or_its_mail_is_reported(rig, shifted, has_been_checked):
     shifted.add()
     rig.tick()
-    ledger = rig.state_dir / "_inbox.ledger.json"
-    stored = json.loads(ledger.read_bytes())
-    del stored["inboxes"]["mail"]["stamps"]
-    ledger.write_text(json.dumps(stored))
+    state = rig.state()
+    rig.save(state.with_inbox("mail", state.inbox("mail")._replace(stamps={})))
     rig.minutes(has_been_checked)
     shifted.add()
     shifted.renumber()

@@ -43,8 +43,8 @@ class Setup:
         SCHEDULERS[self.entry["scheduler"]].install(Entry(self.entry["id"], argv))
 
     def block_state(self):
-        (self.rig.state_dir / "inbox.json").unlink()
-        (self.rig.state_dir / "inbox.json").mkdir()
+        (self.rig.state_dir / "_inbox.ledger.json").unlink()
+        (self.rig.state_dir / "_inbox.ledger.json").mkdir()
 
     def break_the_direct_search(self):
         self.rig.message("om_1", chat_type="p2p", mentions=None)
@@ -169,7 +169,7 @@ def test_doctor_names_what_the_shell_has_and_the_entry_lacks(setup):
 
 DOUBTS = {
     "paused": (lambda s: s.cli("pause"), "state"),
-    "damaged": (lambda s: (s.rig.state_dir / "inbox.json").write_text("{"), "state"),
+    "damaged": (lambda s: (s.rig.state_dir / "_inbox.ledger.json").write_text("{"), "state"),
     "login ends": (lambda s: s.account(expires="2026-10-27T00:00:00+00:00"), "lark-cli"),
     "bad rant": (lambda s: (s.rig.home / "rants.jsonl").write_text("{}\n?"), "rants"),
 }

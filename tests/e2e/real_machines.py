@@ -11,7 +11,8 @@ from tests.fakes import programs
 from tests.fakes.programs import ROOT, is_alive, until
 
 PAGE = (ROOT / "docs" / "run-on-other-machines.md").read_text("utf-8")
-RECIPES = dict(zip(("slurm", "ssh"), re.findall(r"(?s)```yaml\n(.*?)```", PAGE), strict=True))
+SLURM, SSH, SSH_WITH_RESULTS = re.findall(r"(?s)```yaml\n(.*?)```", PAGE)
+RECIPES = {"slurm": SLURM, "ssh": SSH}
 # It does what its input says. It is a stand-in for the agent, on the far side.
 AGENT = """#!/bin/sh
 [ -n "$SLURM_JOB_ID$SSH_CONNECTION" ] || exit 99
@@ -49,10 +50,25 @@ def test_input_output_confirm_cost_and_status_come_through(real, cli, give, prom
     give(prompt)
     assert cli("check", "--json").json["warnings"] == []
     cli("--wait")
-    run = real.state("report").run
-    assert (run.failure or "").startswith(failure or "") and bool(run.failure) == bool(failure)
-    assert (run.usage and run.usage.cost_usd) == cost
+    result = real.state("report").result
+    assert result.reason.startswith(failure or "") and result.is_success is not bool(failure)
+    assert result.usage.cost_usd == cost
     assert cost or "it broke" in cli("logs", "report").out
+
+
+def test_results_come_back_over_ssh(real, cli):
+    first = """sed 's/.*\\[\\("[^"]*"\\).*/{"handle": \\1, "result": "done"}/'"""
+    Path("/srv/bin/index-scans").write_text(f"#!/bin/sh\n{first}\n")
+    Path("/srv/bin/index-scans").chmod(0o755)
+    os.environ["PATH"] = f"/srv/bin:{os.environ['PATH']}"
+    real.write(SSH_WITH_RESULTS)
+    (real.home / "scans").mkdir()
+    for path in (real.home / "scans" / name for name in "ab"):
+        path.touch()
+        os.utime(path, (0, 0))
+    assert cli("--wait").status == 0
+    (left,) = cli("items", "report", "--json").json["items"]
+    assert left["handle"] == str(path)
 
 
 @pytest.mark.parametrize("how", ["timeout", "stop"])

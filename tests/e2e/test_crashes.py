@@ -9,7 +9,7 @@ import pytest
 from emrg_tick.model.run import Trigger
 from emrg_tick.model.state import State
 from emrg_tick.runners.command import launcher
-from emrg_tick.runners.command.job import Reply, as_line
+from emrg_tick.runners.command.launcher import Reply, as_line
 from emrg_tick.runners.command.receipt import read_receipt
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore

@@ -83,7 +83,7 @@ def test_a_dry_run_changes_nothing_and_predicts_the_real_tick(real, daemon):
 def test_a_dry_run_leaves_even_a_damaged_file_in_place(rig):
     rig.task("run: AGENT")
     rig.state_dir.mkdir()
-    (rig.state_dir / "inbox.json").write_text("{")
+    (rig.state_dir / "_inbox.ledger.json").write_text("{")
     before = snapshot(rig.home)
     assert "damaged" in rig.installed("--dry-run").stderr
     assert snapshot(rig.home) == before

@@ -105,7 +105,7 @@ def test_nothing_clears_while_the_tick_cannot_look(rig, told):
 def test_something_that_happened_once_never_clears(rig, told):
     rig.task(GOOD)
     rig.state_dir.mkdir()
-    (rig.state_dir / "inbox.json").write_text("{")
+    (rig.state_dir / "_inbox.ledger.json").write_text("{")
     assert "damaged" in told(0)
     assert told(60) == ""
 

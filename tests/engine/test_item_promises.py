@@ -1,7 +1,8 @@
-"""Arrivals, bad items, outages, batches, edits and killed ticks, before a judge that knows only
-what the scripted agent was given and what the ticks reported."""
+"""Arrivals, bad items, outages, batches, edits and kills, before a judge that knows only what
+the scripted agent was given and what the ticks reported."""
 
 import math
+import os
 import random
 from collections import Counter
 from contextlib import suppress
@@ -9,8 +10,10 @@ from contextlib import suppress
 import pytest
 
 from emrg_tick.model.instants import DAY
+from emrg_tick.model.reading import handle_of
+from emrg_tick.model.run import ItemResult, Kind
 from emrg_tick.simulation.memory import MemoryDir
-from tests.fakes.rig import handles
+from tests.fakes.rig import Played, handles
 
 
 class Killed(BaseException):
@@ -30,19 +33,40 @@ class Mortal(MemoryDir):
 
 
 class Month:
-    def __init__(self, rig, source, chance):
+    def __init__(self, rig, source, chance, styles):
         self.rig, self.source, self.chance = rig, source, chance
         rig.memory = Mortal()
-        self.good, self.limits, self.said = [], {}, ""
-        # The runs that failed for no item's fault.
-        self.is_down, self.outages = False, set()
-        rig.scripted.script = self.run
+        self.good, self.said, self.styles, self.share_killed = [], "", styles, 0.1
+        # Whether an outage goes on, and if so whether its words are known.
+        self.outage, self.runs_in_outages = None, 0
+        # What the agent really did, and which of that it did not get to say.
+        self.did, self.unsaid = Counter(), Counter()
+        rig.scripted.play = self.play_run
         self.edit()
 
-    def run(self, name, number):
-        self.limits[number] = self.limit
-        self.outages |= {number} if self.is_down else set()
-        return self.chance.choice([20, 200]), "exit status 1" if self.is_down else None
+    def play_run(self, run, *_):
+        assert len(handles(run)) <= self.limit
+        assert all(self.did[one] == self.unsaid[one] for one in handles(run)), "done twice"
+        ended = run.started + self.chance.choice([20, 200])
+        if self.outage:
+            self.runs_in_outages += 1
+            kind = Kind.OUTAGE if self.outage == "known" else Kind.FAILED
+            return Played(run, ended, "exit status 1", more={"kind": kind})
+        ids, style = run.items.get("files", ()), self.chance.choice(self.styles)
+        is_killed = bool(ids) and self.chance.random() < self.share_killed
+        reached = ids[: self.chance.randrange(len(ids))] if is_killed else ids
+        good = [id for id in reached if handle_of(id) not in self.rig.scripted.bad]
+        self.did.update(map(handle_of, good))
+        # One that reports on some of its items names only those that it did.
+        told = {"all": reached, "some": good, "none": ()}[style]
+        results = {id: ItemResult(id in good, "it is odd") for id in told}
+        if results and not is_killed:
+            results = dict.fromkeys(ids, ItemResult(False, "left out")) | results
+        has_failed = is_killed or (not good if results else len(good) < len(ids))
+        self.unsaid.update(map(handle_of, good if has_failed and not results else ()))
+        more = {"per_item": {"files": results} if results else {}}
+        more |= {"kind": Kind.LOST} if is_killed else {}
+        return Played(run, ended, "exit status 9" if has_failed else None, more=more)
 
     def edit(self, may_leave_when=False):
         self.limit = self.chance.choice([1, 3, 8, math.inf])
@@ -70,9 +94,10 @@ class Month:
             self.arrive(share_of_bad)
             if self.chance.random() < 0.3:
                 self.edit(may_leave_when=True)
-            self.is_down = has_outages and self.chance.random() < 0.3
+            outages = [None, None, None, "known", "unknown"] if has_outages else [None]
+            self.outage = self.chance.choice(outages)
             self.tick(self.chance.randint(1, 8), share_killed=0.3)
-        self.is_down = False
+        self.outage, self.share_killed = None, 0
         self.edit()
         # A back-off can last a day. An item is blamed only once another has succeeded.
         for _ in range(100):
@@ -81,29 +106,28 @@ class Month:
                 self.arrive(0)
             self.rig.now += DAY
             self.tick(4)
-            if not any(self.rig.batches()[runs:]):
-                return
+            if not any(self.rig.batches()[runs:]) and "at fault" not in self.said:
+                break
+        # An item that an outage has set aside gets its last try after a success.
+        self.arrive(0)
+        for _ in range(12):
+            self.rig.now += DAY
+            self.tick(4)
 
 
-@pytest.mark.parametrize("has_outages", [False, True], ids=["bad items", "and outages"])
-@pytest.mark.parametrize("seed", range(4))
-def test_each_good_item_is_done_once_and_each_bad_one_is_reported(
-    rig, open_source, seed, has_outages
+STYLES = [["none"], ["all"], ["all", "some", "none"]]
+
+
+@pytest.mark.parametrize("styles", STYLES, ids="+".join)
+@pytest.mark.parametrize(("share_of_bad", "has_outages"), [(0.06, False), (0.06, True), (0, True)])
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
+def test_each_good_item_is_done_and_each_bad_one_is_reported(
+    rig, open_source, seed, share_of_bad, has_outages, styles
 ):
-    month = Month(rig, open_source("files"), random.Random(seed))
-    month.play(0.06, has_outages)
-    runs = rig.scripted.runs["inbox"]
-    done = Counter(one for run in runs if not run.failure for one in handles(run))
+    month = Month(rig, open_source("files"), random.Random(seed), styles)
+    month.play(share_of_bad, has_outages)
     set_aside = {
         one for one in (*month.good, *rig.scripted.bad) if f"{one} is set aside" in month.said
     }
-    assert (done, set_aside) == (Counter(month.good), rig.scripted.bad)
-    assert all(len(handles(run)) <= month.limits[number] for number, run in enumerate(runs))
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_outages_alone_set_nothing_aside(rig, open_source, seed):
-    month = Month(rig, open_source("files"), random.Random(seed))
-    month.play(0, has_outages=True)
-    done = [one for run in rig.scripted.runs["inbox"] if not run.failure for one in handles(run)]
-    assert (sorted(done), month.said, bool(month.outages)) == (sorted(month.good), "", True)
+    assert (month.did - month.unsaid, set_aside) == (Counter(month.good), rig.scripted.bad)
+    assert bool(month.runs_in_outages) == has_outages

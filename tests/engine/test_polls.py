@@ -98,7 +98,7 @@ def test_a_late_warm_up_says_how_many_messages_it_passed_over(rig, trouble):
     rig.account["login"] = "missing" if trouble == "failed checks" else "ready"
     rig.tick()
     rig.account["login"] = "ready"
-    for file in rig.state_dir.glob("*inbox*.json") if trouble == "damage" else ():
+    for file in rig.state_dir.glob("_inbox.ledger.json*") if trouble == "damage" else ():
         file.write_text("{")
     rig.message("om_1")
     rig.message("om_2")
@@ -106,10 +106,10 @@ def test_a_late_warm_up_says_how_many_messages_it_passed_over(rig, trouble):
     assert "passed over 2 messages; if any is unanswered, run `emrg-tick trigger inbox`" in said
 
 
-def test_what_was_seen_outlives_a_daemons_deleting_the_shared_file(warm):
+def test_what_was_seen_outlives_a_deleted_ledger(warm):
     warm.message("om_old")
     warm.tick(300)
-    (warm.state_dir / "inbox.json").unlink()
+    (warm.state_dir / "_inbox.ledger.json").unlink()
     assert warm.tick(60)["inbox"]["action"] == "wait"
     assert warm.seen() == ["om_old"]
     warm.message("om_new")

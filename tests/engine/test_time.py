@@ -3,7 +3,8 @@ import json
 import pytest
 
 from emrg_tick.model.instants import DAY
-from emrg_tick.state.store import TaskStore
+from emrg_tick.model.state import State
+from tests.fakes.rig import ran
 
 YEAR = 365 * DAY
 
@@ -72,8 +73,11 @@ def test_over_a_thousand_failures_in_a_row_neither_grow_the_state_nor_stop_the_t
 def test_stamps_outside_the_calendar_are_survived(rig):
     rig.task("when: {rant: 60}, run: x")
     rig.state_dir.mkdir()
-    state = {"last_run": "0001-01-01T00:00:00+14:00", "checked": {"rant": "9999-12-31T23:59:59"}}
-    (rig.state_dir / "inbox.json").write_text(json.dumps(state))
+    run = {"id": "a", "started": "0001-01-01T00:00:00+14:00"}
+    result = {"kind": "succeeded", "ended": run["started"]}
+    state = {"latest": {"run": run, "result": result}}
+    state["inboxes"] = {"rant": {"checked": "9999-12-31T23:59:59"}}
+    (rig.state_dir / "_inbox.ledger.json").write_text(json.dumps({"version": 2, "state": state}))
     assert "pulled back" in rig.tick().said
     assert rig.starts() == [0]
 
@@ -81,8 +85,7 @@ def test_stamps_outside_the_calendar_are_survived(rig):
 def test_a_stamp_a_moment_ahead_is_not_a_clock_change(rig):
     rig.task("run: x")
     rig.keep_in_memory()
-    stored = TaskStore(rig.memory, "inbox")
-    stored.save(stored.state._replace(last_run=rig.now + 2))
+    rig.save(State(latest=ran(rig.now + 2)))
     assert rig.tick().problems == []
 
 

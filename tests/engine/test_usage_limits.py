@@ -39,7 +39,10 @@ def test_seven_tasks_make_seven_refused_starts_and_one_alert_and_lose_no_run(rig
     assert [problem.text[:23] for problem in printed] == ["a usage limit holds up "]
     for runs in rig.scripted.runs.values():
         refused, made_up = runs[-2:]
-        assert sum(run.is_limited for run in runs) == 1 and refused.is_limited
+        assert (
+            sum(run.result.kind == "limited" for run in runs) == 1
+            and refused.result.kind == "limited"
+        )
         assert (made_up.started - START, made_up.failure) == (5.5 * HOUR + 60, None)
         assert "retry" in made_up.causes
     assert len(rig.scripted.runs) == 7
@@ -71,7 +74,12 @@ def test_a_refused_retry_is_made_up_and_uses_up_no_other(rig):
     rig.tick()
     limit(rig, 1)
     rig.pass_time(DAY)
-    assert [run.is_limited for run in rig.scripted.runs["inbox"]] == [False, True, False, False]
+    assert [run.result.kind == "limited" for run in rig.scripted.runs["inbox"]] == [
+        False,
+        True,
+        False,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -114,11 +122,11 @@ def test_checks_go_on_and_a_hand_passes_the_hold(rig):
     rig.message("om_1")
     held = rig.tick(HOUR)["inbox"]
     assert (held["conditions"]["feishu"]["verdict"], held["trigger"]) == ("holds", "queued")
-    assert "put off until 05:01: it has hit a usage limit" in held["reason"]
+    assert "put off until 05:01: its last run met a usage limit" in held["reason"]
     rig.scripted.limited_until = 0
     trigger(rig.world(), "inbox")
     rig.tick(5 * HOUR)
-    assert causes(rig) == [("cadence",), ("feishu", "manual")]
+    assert causes(rig) == [("cadence",), ("manual", "feishu")]
 
 
 def test_the_run_after_a_reset_waits_for_the_hours(rig):
@@ -161,7 +169,7 @@ def test_the_history_and_the_reports_tell_of_the_hold_and_the_tick_can_rest(rig,
     assert (row["kind"], row["until"]) == ("failed", iso(until))
     assert "held until 05:01" in cli("history").words
     assert "a usage limit holds up inbox until 05:00" in cli("status").words
-    assert "hit a usage limit, and starts nothing until 05:01" in cli("why", "inbox").words
+    assert "met a usage limit, and starts nothing until 05:01" in cli("why", "inbox").words
     assert cli("forecast", "--json").json["tasks"][0]["runs"][0] == iso(until)
     rig.minutes(3)
     assert "A usage limit held it until 05:01" in cli("why", "inbox", "--at", "0:03").words

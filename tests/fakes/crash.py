@@ -51,7 +51,7 @@ def supervise(argv):
 
 
 if sys.argv[2] == "--supervise":
-    from emrg_tick.runners.command.job import Job
+    from emrg_tick.runners.command.launcher import Job
     from emrg_tick.supervisor.__main__ import Supervisor
 
     main = supervise

@@ -6,7 +6,6 @@ import os
 import sys
 import textwrap
 import time
-from collections import ChainMap
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +21,7 @@ from emrg_tick.model.instants import iso
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import ItemResult, Kind, Progress, Result, Run, Usage
 from emrg_tick.model.runner import RunnerStatus, Started
+from emrg_tick.runners import runners_for
 from emrg_tick.runners.base import Runner
 from emrg_tick.simulation.memory import MemoryDir
 from emrg_tick.state.directory import StateDir
@@ -193,9 +193,11 @@ class Rig:
 
     def world(self, *more):
         world = real_world(resolve(options.split([*self.options, *more])[0]))
+        directory = self.memory or world.directory
+        runners = runners_for(world.settings, directory)
         return world._replace(
-            runners=ChainMap({"command": self.scripted} if self.scripted else {}, world.runners),
-            directory=self.memory or world.directory,
+            runners=runners | ({"command": self.scripted} if self.scripted else {}),
+            directory=directory,
             conditions={**world.conditions, **self.conditions},
             clock=lambda: self.now,
         )
@@ -255,6 +257,11 @@ class Rig:
 
     def state(self, name="inbox"):
         return TaskStore(self.memory or StateDir(self.state_dir), name).state
+
+    def save(self, state, name="inbox"):
+        directory = self.memory or StateDir(self.state_dir)
+        with directory.writing():
+            TaskStore(directory, name).save(state)
 
     def checked(self, name="inbox"):
         inboxes = self.state(name).inboxes.items()

@@ -20,7 +20,7 @@ BREAKS = {
     ),
     "a condition is always true": (
         "decide/observe.py",
-        "finding.verdict is Verdict.HOLDS and not situation.runner.busy",
+        "traits.is_level and finding.verdict is Verdict.HOLDS and not situation.runner.busy",
         "not situation.runner.busy",
         "conditions/test_feishu.py::"
         "test_every_failure_of_either_search_is_unknown_and_wakes_nothing",
@@ -53,7 +53,7 @@ BREAKS = {
         "decide/observe.py",
         "    check = _as_check(before, reading, finding, asked)",
         "    check = _as_check(before, reading, finding, asked)\n"
-        "    read = inbox.waiting if situation.runner.busy else ()\n"
+        "    read = inbox.pending if situation.runner.busy else ()\n"
         "    inbox = inbox.with_items(dict.fromkeys(read, inboxes.PASSED_OVER))",
         "engine/test_when.py::"
         "test_a_message_during_a_run_is_not_marked_read_and_wakes_the_task_afterwards",
@@ -84,28 +84,34 @@ BREAKS = {
         "e2e/test_races.py::test_a_tick_that_is_handing_over_keeps_a_second_from_doing_the_same",
     ),
     "a failed run keeps its messages": (
-        "decide/batches.py",
-        'item._replace(status=Status.WAITING, run="", is_given_back=True)',
-        "DONE",
+        "decide/attempts.py",
+        "if ending.is_done(entry):",
+        "if True:",
         "engine/test_when.py::test_a_failed_run_gives_its_messages_back",
     ),
     "a run claims later messages too": (
-        "decide/batches.py",
-        " and (item.found or 0) <= started",
+        "decide/settle.py",
+        " if (item.found or 0) <= at",
         "",
         "decide/test_inboxes.py::test_a_daemons_round_claims_only_what_was_found_before_it",
     ),
     "an outage sets an item aside": (
-        "decide/batches.py",
-        " and item.has_seen_success:",
+        "decide/attempts.py",
+        " and before.has_seen_success:",
         ":",
         "engine/test_items.py::test_an_outage_sets_nothing_aside_and_is_a_problem_until_it_ends",
     ),
     "an outage splits a good batch": (
-        "decide/batches.py",
-        "if run.is_outage:",
+        "decide/attempts.py",
+        "if is_refused:",
         "if False:",
         "engine/test_items.py::test_an_outage_that_the_agent_names_backs_off_and_splits_no_batch",
+    ),
+    "an item that was left out counts as done": (
+        "supervisor/judging.py",
+        "_LEFT_OUT = ItemResult(False,",
+        "_LEFT_OUT = ItemResult(True,",
+        "runners/test_reporting.py::test_each_item_has_the_result_that_was_reported",
     ),
     "a batch has no limit": (
         "decide/batches.py",
@@ -116,8 +122,8 @@ BREAKS = {
     ),
     "confirm is ignored": (
         "supervisor/judging.py",
-        "elif not failure and confirm and",
-        "elif False and",
+        "if confirm and not",
+        "if False and not",
         "runners/test_result.py::test_only_the_last_line_confirms",
     ),
     "secrets are not masked": (

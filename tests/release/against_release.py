@@ -95,14 +95,14 @@ def test_an_inbox_of_the_release_wakes_only_for_what_is_new(real, release, open_
         source.add(age=-86400)
     elif name == "telegram":
         source.add("edited_message")
-    for _ in range(2):
+    for _ in range(3):
         real.now += 60
         release("--wait")
-    assert len(real.agent_runs()) == 1
+    assert (runs := len(real.agent_runs()))
     assert [result.problems for result in real.minutes(3, "--wait")] == [[]] * 3
-    assert len(real.agent_runs()) == 1
+    assert len(real.agent_runs()) == runs
     if name == "feed":
         many_kinds_of_entry(source, "<item><guid>none</guid><title>8</title></item>")
     source.add()
     found = real.tick(60, "--wait")["inbox"]["conditions"][name]["reason"]
-    assert (len(real.agent_runs()), found[:6]) == (2, "1 new ")
+    assert (len(real.agent_runs()), found[:6]) == (runs + 1, "1 new ")

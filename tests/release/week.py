@@ -1,7 +1,7 @@
 """A seeded week of messages, rants, failures, pauses and edits, seen from outside.
 
-It knows the product only by its command line and its shared state files, so it can play any
-release. `python -m tests.release.week RUNNER SEED` prints the trace of the one that it imports.
+It knows the product only by its command line, its receipts and the file that it shares with emrgd.
+`python -m tests.release.week RUNNER SEED` prints a trace.
 A trace holds decisions and no wording, so it changes only when behaviour does.
 """
 
@@ -146,10 +146,16 @@ class Week:
                 did = f"{task['action']} {task['trigger']} {'+'.join(task['causes'])}".strip()
                 self.say(" | ".join([report["now"], task["name"], did, *found]))
             if task["trigger"] == "delivered" and task["name"] == "inbox":
-                shared = json.loads((self.home / "wake-state" / "inbox.json").read_bytes())
-                self.say(f"  seen {shared.get('seen', [])[-3:]}, next {task['next_run']}")
+                self.say(f"  {self.seen()}next {task['next_run']}")
         if report["problems"]:
             self.say(f"  problems: {len(report['problems'])}, exit {status}")
+
+    def seen(self):
+        """What a newer daemon would find."""
+        if not self.daemon:
+            return ""
+        shared = json.loads((self.home / "wake-state" / "inbox.json").read_bytes())
+        return f"seen {shared.get('seen', [])[-3:]}, "
 
     def call(self, *words):
         now = datetime.fromtimestamp(self.now, UTC).isoformat()
@@ -161,7 +167,9 @@ class Week:
     def settle(self):
         """Wait until each command has read its flags, and has ended unless it is held."""
         for receipt in self.home.glob("wake-state/_*.run.json"):
-            mark = self.home / f"started-{json.loads(receipt.read_bytes())['run']['id']}"
+            mark = (
+                self.home / f"started-{json.loads(receipt.read_bytes())['progress']['run']['id']}"
+            )
             programs.until(mark.exists)
             if not (self.home / f"hold-{receipt.name[1:].split('.')[0]}").exists():
                 with portalocker.Lock(

@@ -29,11 +29,11 @@ def python(code, *arguments):
 
 
 def finished(rig):
-    """Tick, let the run end, and return the run and its log."""
+    """Tick, let the run end, and return its result and its log."""
     rig.tick()
     rig.settle()
     rig.tick(30)
-    return rig.state().run, (rig.state_dir / "_inbox.log").read_bytes().decode()
+    return rig.state().result, (rig.state_dir / "_inbox.log").read_bytes().decode()
 
 
 def test_a_run_outlives_its_tick_and_is_never_doubled(real):
@@ -86,7 +86,7 @@ def test_a_batch_file_is_refused_what_cmd_would_not_pass_on_as_text(word):
 def test_a_string_runs_in_the_shell_in_its_cwd(real):
     (real.home / "sub").mkdir()
     real.task("run: echo one> made && exit 4, cwd: sub")
-    assert finished(real)[0].failure == "exit status 4"
+    assert finished(real)[0].reason == "exit status 4"
     assert (real.home / "sub" / "made").exists()
 
 
@@ -103,14 +103,14 @@ def test_a_command_that_cannot_start_is_a_failed_run(real, fields, words):
 
 def test_the_time_out_ends_the_whole_tree(real):
     real.task(f"timeout: {12 if WINDOWS else 4}, run: {python(ESCAPIST)}")
-    assert finished(real)[0].failure.startswith("timed out after")
+    assert finished(real)[0].reason.startswith("timed out after")
     assert not is_alive(int((real.home / "stray").read_text()))
 
 
 @posix_only
 def test_a_signal_is_a_failure(real):
     real.task("run: kill -9 $$")
-    assert finished(real)[0].failure == "killed by signal 9"
+    assert finished(real)[0].reason == "killed by signal 9"
 
 
 def test_the_log_is_bounded_and_keeps_the_end(real):
@@ -141,8 +141,8 @@ def test_a_run_whose_state_was_deleted_is_still_not_doubled(real):
     (real.home / "hold").touch()
     real.tick()
     until(real.agent_runs)
-    for name in ("inbox.json", "_inbox.ledger.json"):
-        (real.state_dir / name).unlink()
+    for path in real.state_dir.glob("_inbox.ledger.json*"):
+        path.unlink()
     assert real.tick(60)["inbox"]["action"] == "busy"
 
 

@@ -151,7 +151,8 @@ def verdict(span, *lines):
         )
         for at, text in reversed(lines)
     ]
-    return judging.judge(steps, span, "DONE")
+    found = judging.judge(steps, span, "DONE")
+    return found and (found.failure, found.answer)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +162,10 @@ def verdict(span, *lines):
         ([(-9, "?"), (2, "Hello."), (2, "?"), (9, "DONE")], (None, "DONE")),
         # The daemon added a chat to the round just as that answered.
         ([(0, "?"), (9, "DONE"), (9, "?"), (12, "Hello.")], (None, "DONE")),
-        ([(-9, "DONE"), (40, "?"), (41, "DONE")], (judging.NEVER_BEGUN, "")),
+        (
+            [(-9, "DONE"), (40, "?"), (41, "DONE")],
+            ("its run left nothing in the session's history", None),
+        ),
         ([(40, "?"), (41, "DONE")], None),
     ],
 )

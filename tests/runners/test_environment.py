@@ -195,7 +195,11 @@ def test_a_run_triggers_a_task_of_its_own_file_and_passes_no_secret_on(real, use
     place = ("--tasks", file, "--state-dir", state)
     assert real.installed("trigger", "first", "--wait", *place).returncode == 0
     got = given(real.home, "second")
-    assert ("KEY" in got, got["TZ"], (state / "second.json").exists()) == (False, "UTC0", True)
+    assert ("KEY" in got, got["TZ"], (state / "_second.ledger.json").exists()) == (
+        False,
+        "UTC0",
+        True,
+    )
     # A name that the run's file lacks is looked for where it always was.
     assert str(user / ".emrg") in real.installed("trigger", "third", "--wait", *place).stderr
 

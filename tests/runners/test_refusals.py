@@ -138,4 +138,4 @@ def test_a_run_fails_with_the_reason_that_gemini_gives_on_stderr(real):
     printing(real, *printed("gemini quota json"), status=173)
     real.tick(0, "--wait")
     reason = "Gemini CLI: You have exhausted your daily quota on this model. (Status: 429)"
-    assert real.state().run.failure == f"exit status 173: {reason}"
+    assert real.state().result.reason == f"exit status 173: {reason}"

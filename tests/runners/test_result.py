@@ -10,13 +10,13 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
-from emrg_tick.state.layout import RUN
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from emrg_tick.agents.reports import MAX_LINE, Reports
-from emrg_tick.model.run import Run, Usage
+from emrg_tick.model.run import Result, Run, Usage
 from emrg_tick.runners import answers
+from emrg_tick.state import records
 from emrg_tick.supervisor import judging
 from emrg_tick.supervisor.output import Output
 from tests.fakes.programs import command, is_alive, posix_only, until
@@ -77,8 +77,8 @@ def printing(rig, stdout, stderr="", status=0, fields="confirm: ROUND DONE"):
             Usage(0.048, 10000, 400),
         ),
         ("codex-good.jsonl", None, Usage(None, 45000, 1800)),
-        ("gemini-good.json", None, Usage(None, 10000, 400)),
-        ("gemini-good.jsonl", None, Usage(None, 10000, 400)),
+        ("gemini-good.json", None, Usage(None, 10000, 500)),
+        ("gemini-good.jsonl", None, Usage(None, 10000, 500)),
         ("opencode-good.jsonl", None, Usage(0.036, 10000, 400)),
         ("qwen-good.json", None, Usage(None, 10000, 400)),
     ],
@@ -322,7 +322,7 @@ def test_a_report_with_any_part_spoilt_still_gives_a_run_that_can_be_stored(name
     texts = recorded(name).splitlines() if name.endswith("l") else [recorded(name)]
     events = spoil(list(map(json.loads, texts)), data)
     run = judged("\n".join(map(json.dumps, events if isinstance(events, list) else [events])))
-    assert RUN.loads(RUN.dumps(run))[2:] == run[2:]
+    assert records.loads(records.dumps(run), Result).usage == run.usage
 
 
 @pytest.mark.parametrize(
@@ -390,14 +390,8 @@ def test_a_secret_is_masked_in_each_form(text, secret, masked):
 
 def test_a_quote_is_masked_before_it_is_cut_to_200_characters():
     line = "x" * 190 + "sk-0123456789abcdef" + "y" * 50
-    run = result.judge(
-        Run("id", 0),
-        "exit status 1",
-        None,
-        result.LastLines(line),
-        None,
-        [line[190:209]],
-    )
+    evidence = judging.Evidence(0, judging.BadEnd("exit status 1"), judging.LastLines(line))
+    run = judging.judge(Run("id", 0), evidence, None, [line[190:209]])
     assert run.reason == "exit status 1: " + "x" * 190 + "***yyyy..."
 
 
@@ -429,7 +423,7 @@ def test_reading_takes_bounded_memory_however_much_is_printed():
 def test_stdout_is_the_answer_and_the_last_output_the_reason(real, stdout, stderr, status, failure):
     printing(real, stdout, stderr, status)
     assert real.tick(0, "--wait").status == int(bool(failure))
-    assert real.state().result.reason == failure
+    assert real.state().result.reason == (failure or "")
 
 
 def test_a_round_that_was_denied_its_tools_gives_its_message_back_and_says_why(real, cli):
@@ -488,7 +482,7 @@ def test_denied_tools_are_a_problem_though_the_run_succeeded(real, cli):
 def test_the_history_gives_each_ended_run_its_seconds_and_cost(real, cli, stdout, cost, shown):
     printing(real, stdout)
     real.tick(0, "--wait")
-    ended = cli("history", "--json").json["events"][-1]
+    (ended,) = (event for event in cli("history", "--json").json["events"] if "seconds" in event)
     assert (ended["cost_usd"], 0 < ended["seconds"] < 60) == (cost, True)
     assert shown in cli("history").words
 

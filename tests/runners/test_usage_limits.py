@@ -53,7 +53,7 @@ def instant(text):
 def test_the_reset_is_read_from_the_agents_error(now, text, reset):
     for stdout in (text, claude(is_error=True, result=text)):
         run = judged(stdout, bad_end="exit status 1", at=instant(f"2026-{now}"))
-        assert (run.is_limited, run.reset) == (True, instant(reset))
+        assert (run.kind, run.reset) == ("limited", instant(reset))
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_the_reset_is_read_from_the_agents_error(now, text, reset):
 )
 def test_an_answer_an_empty_balance_or_a_quota_is_an_ordinary_failure(stdout, bad_end):
     run = judged(stdout, bad_end=bad_end)
-    assert run.failure and not run.is_limited
+    assert run.kind == "failed"
 
 
 @pytest.mark.parametrize(
@@ -82,14 +82,14 @@ def test_an_answer_an_empty_balance_or_a_quota_is_an_ordinary_failure(stdout, ba
         (claude(is_error=True, result="API Error: 503 Overloaded."), True),
         ("ERROR: unexpected status 503 Service Unavailable: Overloaded, url: x", True),
         (claude(result="API Error: 529 Overloaded"), False),
-        (claude(is_error=True, result="API Error: 500 Internal server error"), False),
+        (claude(is_error=True, result="API Error: 500 Internal server error"), True),
         (claude(is_error=True, result="API Error: 400 Could not process the input"), False),
         ("The mail says: API Error: 529", False),
     ],
 )
 def test_an_outage_is_known_only_from_the_agents_own_error(stdout, is_outage):
     run = judged(stdout, bad_end="exit status 1")
-    assert (run.is_outage, run.is_limited) == (is_outage, False)
+    assert run.kind == ("outage" if is_outage else "failed")
 
 
 @pytest.mark.parametrize(("status", "reset"), [("rejected", 1798291800), ("allowed", None)])
@@ -98,14 +98,14 @@ def test_a_streams_event_gives_the_reset_whatever_the_words(status, reset):
     fields = {"type": "rate_limit_event", "session_id": "a", "rate_limit_info": info}
     event = json.dumps(fields) + "\n"
     run = judged(event + claude(is_error=True, api_error="usage_limit_reached", result="No."))
-    assert (run.is_limited, run.reset) == (True, reset)
-    assert not judged(event + claude()).is_limited
+    assert (run.kind, run.reset) == ("limited", reset)
+    assert judged(event + claude()).is_success
 
 
 @pytest.mark.parametrize("name", ["claude-usage-limit.jsonl", "codex-usage-limit.jsonl"])
 def test_the_real_agents_refusals(name):
     run = judged(recorded(name), bad_end="exit status 1", at=instant("2026-12-26T19:37Z"))
-    assert (run.is_limited, run.reset) == (True, instant("2026-12-26T22:30Z"))
+    assert (run.kind, run.reset) == ("limited", instant("2026-12-26T22:30Z"))
 
 
 @pytest.mark.parametrize(

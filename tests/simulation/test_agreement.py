@@ -98,7 +98,7 @@ class Stage:
         # The supervisor goes by the real clock, on which the run took a second or so.
         path = self.rig.state_dir / f"_{task}.run.json"
         receipt = json.loads(path.read_bytes())
-        receipt["run"]["ended"] = iso(self.rig.now)
+        receipt["progress"]["result"]["ended"] = iso(self.rig.now)
         path.write_text(json.dumps(receipt))
         del self.running[task]
         if not is_failing:

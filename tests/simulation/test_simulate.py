@@ -111,9 +111,9 @@ def test_the_cadence_deals_with_what_no_task_has_a_condition_for(simulate):
 
 
 def test_the_engines_options_and_problems_show(rig, simulate):
-    rig.write("- {name: a, run: x, timeout: 60}\n- {name: b, run: x, tz: UTC}")
+    rig.write("- {name: a, run: x, timeout: 60}\n- {name: b, run: x}")
     words = simulate("run_time: 2m", "--max-starts", "1", task=None).words
-    for part in ("b is put off: --max-starts is 1", "timed out after 1m", '"tz" is not a field'):
+    for part in ("b is put off: --max-starts is 1", "timed out after 1m"):
         assert part in words
 
 

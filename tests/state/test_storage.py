@@ -1,22 +1,16 @@
 import errno
 import json
 import os
-import shutil
 import stat
 import threading
-from pathlib import Path
 
 import portalocker
 import pytest
 
-from emrg_tick.model.pause import Pause
-from emrg_tick.runners.command.receipt import read_receipt
-from emrg_tick.state import directory, history, pauses
+from emrg_tick.operations.triggering import Request, book
 from emrg_tick.state.directory import StateDir
-from emrg_tick.state.store import TaskStore
 from emrg_tick.system import files, locks
 from tests.fakes.programs import WINDOWS, posix_only
-from tests.fakes.rig import START
 
 FIELDS = "interval: 9000, when: {feishu: 60}, run: x"
 
@@ -33,15 +27,11 @@ def contents(rig):
     return {path.name: path.read_bytes() for path in rig.state_dir.iterdir() if path.is_file()}
 
 
-def test_the_shared_file_has_the_documented_shape_and_other_names_are_no_tasks(warm):
-    assert warm.shared() == {
-        "version": 1,
-        "last_run": "2026-10-26T00:00:00+00:00",
-        "checked": {"feishu": "2026-10-26T00:01:00+00:00"},
-        "seen": [],
-        "since": "2026-10-25T00:01:00+00:00",
-    }
-    assert {name for name in contents(warm) if name[0] != "_"} == {"inbox.json", "other.json"}
+def test_a_command_has_no_file_that_a_daemon_would_read(warm):
+    assert [name for name in contents(warm) if name[0] != "_"] == []
+    ledger = json.loads(contents(warm)["_inbox.ledger.json"])
+    checked = ledger["state"]["inboxes"]["feishu"]["checked"]
+    assert (ledger["version"], checked) == (2, "2026-10-26T00:01:00+00:00")
 
 
 @posix_only
@@ -50,50 +40,76 @@ def test_state_is_private_to_the_user(warm):
     assert (stat.S_IMODE(warm.state_dir.stat().st_mode), modes) == (0o700, {0o600})
 
 
-@pytest.mark.parametrize(
-    "data",
-    [
-        b"",
-        b'{"seen": ["om_',
-        b"\0" * 64,
-        b"[]",
-        b'{"version": "1"}',
-        b'{"seen": "om_1"}',
-        b'{"seen": [1]}',
-        b'{"last_run": 5}',
-        b'{"last_run": "yesterday"}',
-        b'{"checked": []}',
-        b'{"checked": {"feishu": null}}',
-    ],
-    ids=range(11),
-)
-def test_a_damaged_file_is_set_aside_and_the_task_starts_afresh(warm, data):
-    (warm.state_dir / "inbox.json").write_bytes(data)
-    warm.message("om_old")
-    result = warm.tick(60)
-    assert "inbox.json is damaged" in result.said
-    assert "warm-up" in result["inbox"]["conditions"]["feishu"]["reason"]
-    assert [path.read_bytes() for path in warm.state_dir.glob("_inbox.json.damaged-*")] == [data]
-    assert warm.tick(60).problems == []
+DAMAGE = [
+    None,
+    b"",
+    b'{"state": {"trig',
+    b"\0" * 64,
+    b"[]",
+    b'{"version": "2", "state": {}}',
+    b'{"version": 2, "state": {"trigger": 7}}',
+    b'{"version": 2, "state": {"wakes": ["yesterday"]}}',
+    b'{"version": 2, "state": {"counts": {"failed": -1}}}',
+    b'{"version": 1, "run": 7}',
+]
 
 
-@pytest.mark.parametrize(
-    "data",
-    ["{", '{"run": {}}', '{"failures": -1}', '{"trigger": 7}', '{"trigger": {"causes": {}}}'],
-)
-def test_a_damaged_ledger_loses_no_message(warm, data):
-    (warm.state_dir / "_inbox.ledger.json").write_text(data)
-    warm.message("om_1")
-    assert "_inbox.ledger.json is damaged" in warm.tick(60).said
-    assert warm.state().run.items["feishu"] == ("om_1",)
+@pytest.fixture
+def waiting(rig, open_source):
+    """An entry is done. Another, which has left its feed, and a booking wait for the hours."""
+    feed, hours = open_source("feed"), "hours: {from: '00:00', to: '01:00'}"
+    rig.task(f"when: {{{feed.when()}}}, items: true, {hours}, run: x")
+    rig.tick()
+    rig.done = feed.add()
+    rig.minutes(2)
+    rig.waits = feed.add()
+    rig.tick(3600)
+    feed.links.remove(rig.waits)
+    rig.booked = book(rig.world(), Request("inbox", None, "1h", None, "")).handle
+    return rig
+
+
+@pytest.mark.parametrize("data", DAMAGE, ids=range(len(DAMAGE)))
+@pytest.mark.parametrize("name", ["_inbox.ledger.json", "_inbox.items-?.json"])
+def test_the_copy_of_a_damaged_or_deleted_file_is_used_and_that_is_a_problem(waiting, name, data):
+    (path,) = waiting.state_dir.glob(name)
+    path.unlink() if data is None else path.write_bytes(data)
+    (problem,) = waiting.tick(60).problems
+    assert path.name in problem and problem.endswith("its last good copy is used")
+    aside = [path.read_bytes() for path in waiting.state_dir.glob("*.damaged-*")]
+    assert aside == ([] if data is None else [data])
+    assert waiting.tick(23 * 3600).problems == []
+    assert waiting.batches() == [[waiting.done], [waiting.waits, waiting.booked]]
+
+
+@pytest.mark.parametrize("name", ["_inbox.ledger.json*", "_inbox.items-*"])
+def test_with_no_good_copy_every_command_says_that_it_could_not_tell(waiting, cli, name):
+    for path in waiting.state_dir.glob(name):
+        path.write_bytes(b"\0" * 500)
+    for words in (["items", "inbox"], ["status"], ["why", "inbox"], ["--dry-run"], []):
+        said = cli(*words).words
+        assert "cannot be told what waited" in said and "no items" not in said
+    assert "cannot be told what waited" in cli("items", "inbox").words
+
+
+def test_a_check_that_finds_nothing_new_writes_next_to_nothing(rig, open_source, monkeypatch):
+    files = open_source("files")
+    rig.task(f"when: {{{files.when()}}}, items: true, run: x")
+    for _ in range(500):
+        files.add()
+    rig.minutes(2)
+    sizes, write = [], StateDir.write
+    monkeypatch.setattr(StateDir, "write", lambda *a: sizes.append(len(a[2])) or write(*a))
+    assert rig.tick(60)["inbox"]["conditions"]["files"]["verdict"] == "absent"
+    assert 0 < sum(sizes) < 4000
 
 
 def test_a_later_format_is_left_untouched_and_its_task_alone_is_refused(warm):
-    (warm.state_dir / "inbox.json").write_text(later := '{"version": 2, "seen": 7}')
+    (warm.state_dir / "_inbox.ledger.json").write_text(later := '{"version": 3, "state": 7}')
     result = warm.tick(60)
     assert (result.status, result["inbox"]["action"]) == (1, "invalid")
-    assert "format version 2" in result.said
-    assert (warm.state_dir / "inbox.json").read_text() == later
+    assert "format version 3" in result.said
+    assert (warm.state_dir / "_inbox.ledger.json").read_text() == later
     assert result["other"]["trigger"] == "delivered"
 
 
@@ -101,7 +117,6 @@ def test_a_later_format_is_left_untouched_and_its_task_alone_is_refused(warm):
 @pytest.mark.parametrize(
     ("name", "runs"),
     [
-        ("other.json", False),
         ("_other.ledger.json", False),
         ("_state.lock", False),
         ("_command.lock", False),
@@ -202,17 +217,15 @@ def test_a_task_may_have_a_name_that_windows_reserves(rig, name):
     assert (rig.starts(name), rig.state(name).last_run) == ([60], rig.now - 120)
 
 
-def test_the_history_is_bounded_and_quiet_ticks_do_not_grow_it(rig, monkeypatch):
-    monkeypatch.setattr(directory, "LOG_BYTES", 1000)
-    rig.task("interval: 60, run: x")
-    rig.minutes(40)
-    logs = sorted(rig.state_dir.glob("_history*"))
-    assert [path.stat().st_size <= 1000 for path in logs] == [True, True]
+def test_quiet_ticks_do_not_grow_the_history(rig):
+    log = rig.state_dir / "_history.jsonl"
+    rig.task("run: x")
+    rig.tick()
     rig.task("interval: 9000, when: {rant: 60}, run: x")
     rig.tick(60)
-    before = logs[0].read_bytes()
+    before = log.read_bytes()
     rig.minutes(5)
-    assert logs[0].read_bytes() == before
+    assert log.read_bytes() == before
     assert json.loads(before.splitlines()[-1])["kind"] == "absent"
 
 
@@ -237,7 +250,7 @@ def test_a_name_that_changes_only_its_case_keeps_its_state(warm):
     warm.task(FIELDS, "Inbox")
     warm.message("om_1")
     assert warm.tick(60)["Inbox"]["causes"] == ["feishu"]
-    assert len([name for name in contents(warm) if name.lower() == "inbox.json"]) == 1
+    assert len([name for name in contents(warm) if name.lower() == "_inbox.ledger.json"]) == 1
 
 
 def test_a_fault_of_our_own_in_one_task_stops_that_task_alone(warm, monkeypatch):
@@ -247,36 +260,3 @@ def test_a_fault_of_our_own_in_one_task_stops_that_task_alone(warm, monkeypatch)
     result = warm.tick(60)
     assert (result.status, result["other"]["trigger"]) == (1, "delivered")
     assert 'task "inbox": unexpected ZeroDivisionError' in result.said
-
-
-def test_state_of_format_1_opens_whole(rig):
-    shutil.copytree(Path(__file__).with_name("format-1"), rig.state_dir)
-    stored = TaskStore(StateDir(rig.state_dir), "inbox")
-    files_before = {name: json.loads(data) for name, data in contents(rig).items() if name in PAIR}
-    for name in PAIR:
-        (rig.state_dir / name).unlink()
-    with StateDir(rig.state_dir).writing():
-        TaskStore(StateDir(rig.state_dir), "inbox").save(stored.state)
-    for name, before in files_before.items():
-        assert is_within(before, json.loads(contents(rig)[name]))
-    opened = StateDir(rig.state_dir)
-    assert [event.kind for event in history.read(opened).events][-2:] == ["failed", "deferred"]
-    assert [event.seconds for event in history.read(opened).events] == [
-        None,
-        0.02,
-        None,
-        0.019,
-        None,
-    ]
-    assert pauses.read(opened, START) == {"other": Pause(START + 360, None)}
-    assert read_receipt(opened, "inbox").run.failure == "exit status 3"
-
-
-PAIR = ("inbox.json", "_inbox.ledger.json")
-
-
-def is_within(old, new):
-    """Whether everything in the old value is still in the new one."""
-    if isinstance(old, dict):
-        return all(key in new and is_within(old[key], new[key]) for key in old)
-    return old == new

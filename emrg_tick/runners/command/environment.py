@@ -9,7 +9,7 @@ from typing import NamedTuple
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause
-from emrg_tick.runners.command.job import Job
+from emrg_tick.runners.command.launcher import Job
 from emrg_tick.runners.command.results import ITEMS_VARIABLE, RESULTS_VARIABLE
 from emrg_tick.system import files
 

@@ -20,7 +20,7 @@ from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, duration
 from emrg_tick.runners.base import Runner
 from emrg_tick.runners.command import env_file, environment, launcher, results
-from emrg_tick.runners.command.job import Job, Reply
+from emrg_tick.runners.command.launcher import Job, Reply
 from emrg_tick.runners.command.receipt import (
     LOCK,
     LOG,

@@ -1,0 +1,101 @@
+"""Runs that report on each item, back-off that belongs to what failed, and outages."""
+
+import pytest
+
+from emrg_tick.model.instants import DAY
+from emrg_tick.state import history
+from tests.fakes.rig import handles
+
+HOUR = 3600
+
+
+@pytest.fixture
+def scans(rig, open_source):
+    rig.keep_in_memory()
+    source = open_source("files")
+    source.task = lambda fields: rig.task(f"when: {{{source.when(60)}}}, run: x, {fields}")
+    return source
+
+
+def set_aside(rig):
+    return [text for text in rig.tick(60).problems if "is set aside" in text]
+
+
+@pytest.mark.parametrize("step", [5, 1], ids=["spread", "together"])
+def test_six_bad_files_in_thirty_cost_three_runs_and_at_most_three_more(rig, scans, step):
+    scans.task("items: 10")
+    files = [scans.add(f"{number:02}") for number in range(30)]
+    rig.scripted.reports, rig.scripted.bad = True, set(files[::step][:6])
+    rig.pass_time(DAY)
+    assert rig.batches()[:3] == [files[:10], files[10:20], files[20:]]
+    later = rig.batches()[3:]
+    assert len(later) <= 3 and {one for batch in later for one in batch} == rig.scripted.bad
+    for file, problem in zip(sorted(rig.scripted.bad), set_aside(rig), strict=True):
+        assert f"{file} is set aside after 3 failed runs: {file} is odd" in problem
+
+
+def test_an_item_that_was_reported_waits_ten_minutes_and_then_an_hour(rig, scans, cli):
+    scans.task("items: 10")
+    rig.scripted.reports, rig.scripted.bad = True, {bad := scans.add("bad")}
+    scans.add("good")
+    rig.pass_time(DAY)
+    assert (rig.starts(), rig.batches()[1:]) == ([60, 720, 4380], [[bad], [bad]])
+
+
+@pytest.mark.parametrize("reports", [True, False])
+def test_one_persons_bad_message_holds_up_nobody_else(rig, reports):
+    rig.task("when: {feishu: 60}, items: 1, run: x")
+    rig.tick()
+    rig.message("om_bad")
+    rig.scripted.reports, rig.scripted.bad = reports, {"om_bad"}
+    rig.pass_time(HOUR)
+    rig.message("om_good")
+    rig.minutes(2)
+    assert ["om_good"] in rig.batches()
+
+
+def test_the_task_backs_off_once_two_runs_have_failed_on_new_items(rig, scans):
+    scans.task("items: 1")
+    rig.scripted.script = lambda name, number: (30, "exit status 1")
+    for number in range(20):
+        scans.add(str(number))
+    rig.pass_time(900)
+    assert rig.starts() == [60, 120, 420]
+
+
+@pytest.mark.parametrize("reports", [False, True])
+def test_a_stretch_in_which_every_run_fails_costs_no_good_item(rig, scans, reports):
+    scans.task("items: 4")
+    files = [scans.add(str(number)) for number in range(8)]
+    rig.scripted.script = lambda name, n: (30, None if n == 1 or reports else "exit status 1")
+    rig.scripted.reports, rig.scripted.bad = reports, set(files) if reports else set()
+    rig.pass_time(3 * DAY)
+    rig.scripted.script, rig.scripted.bad = lambda name, number: (30, None), set()
+    files.append(scans.add("new"))
+    rig.pass_time(2 * DAY)
+    done = [one for run in rig.scripted.runs["inbox"] if not run.failure for one in handles(run)]
+    assert (sorted(done), set_aside(rig)) == (sorted(files), [])
+
+
+def test_an_outage_is_tried_again_sooner_than_a_failure_and_its_slot_is_made_up(rig):
+    rig.task("cron: '1 0 * * *', run: x")
+    rig.scripted.is_down = lambda run: run.started < rig.scripted.back
+    rig.scripted.back = rig.now + HOUR
+    rig.tick()
+    assert rig.pass_time(25 * 60).problems == []
+    assert "an outage has held up inbox since 00:01" in rig.pass_time(10 * 60).said
+    assert rig.pass_time(2 * HOUR).problems == []
+    assert [at // 60 for at in rig.starts()] == [1, 4, 9, 18, 34, 50, 66]
+
+
+def test_an_item_that_keeps_drawing_an_outage_holds_up_no_other_and_is_set_aside(rig, scans):
+    scans.task("items: 1")
+    bad = scans.add("0")
+    rig.scripted.is_down = lambda run: bad in handles(run)
+    for number in range(1, 7):
+        good = scans.add(str(number))
+        rig.pass_time(2 * HOUR)
+        assert [good] in rig.batches()
+    (problem,) = set_aside(rig)
+    assert bad in problem
+    assert sum(event.kind == "set_aside" for event in history.read(rig.memory).events) <= 2
