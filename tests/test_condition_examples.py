@@ -69,6 +69,15 @@ def test_the_examples_own_words_come_first_even_with_an_empty_prompt_file(real, 
     assert prompt.lstrip().startswith(("-----\n", "Your job follows"))
 
 
+def test_the_files_example_hands_the_agents_results_back(real, cli, set_up, user):
+    source, task = set_up("files")
+    line, bad = json.dumps({"handle": source.add(), "result": "done"}), source.add()
+    agent = user / "claude"
+    agent.write_text(agent.read_text().replace("\n", f"\necho '{line}' >results.jsonl\n", 1))
+    real.tick(300, "--wait")
+    assert [item["handle"] for item in cli("items", task, "--json").json["items"]] == [bad]
+
+
 @pytest.mark.parametrize("name", ["mail", "github", "telegram"])
 def test_a_run_with_nothing_to_do_starts_no_agent(real, cli, set_up, name):
     _, task = set_up(name)

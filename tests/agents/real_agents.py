@@ -296,6 +296,23 @@ def test_the_tools_of_an_example_are_enough_for_its_job(desk, example, notes):
     assert "A note." in (desk.model.folder / notes).read_text()
 
 
+def test_the_files_example_hands_back_a_result_for_each_file(desk):
+    def report(prompt):
+        good, bad = json.loads(prompt[prompt.rindex("{") :])["files"]
+        lines = {"handle": good, "result": "done"}, {"handle": bad, "result": "failed"}
+        yield "write", "results.jsonl", "\n".join(map(json.dumps, lines))
+        return "ROUND DONE"
+
+    desk.model.script = report
+    desk.copy("examples/files/tasks.yml")
+    desk.model.folder = Path(desk.records()[0].task.cwd)
+    point_at(desk, source := SOURCES["files"](desk))
+    _, bad = source.add("a.pdf"), source.add("b.pdf")
+    assert desk.after(60).returncode == 0
+    (item,) = json.loads(desk.installed("items", "scans", "--json").stdout)["items"]
+    assert (item["handle"], item["failures"]) == (bad, 1)
+
+
 @pytest.mark.parametrize("example", ["mail", "github", "telegram"])
 def test_the_answer_of_an_agent_with_no_tools_is_delivered(desk, example):
     def answer(prompt):
