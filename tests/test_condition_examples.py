@@ -117,6 +117,16 @@ def test_a_reply_that_is_refused_is_a_problem_and_is_not_paid_for_again(real, se
     assert real.tick(600)[task]["action"] == "wait"
 
 
+def test_a_reply_that_meets_a_502_arrives_later_though_its_update_has_gone(real, set_up):
+    source, _ = set_up("telegram")
+    source.blocked_by, source.block_status = ["1"], 502
+    handle = source.add()
+    assert "HTTP Error 502" in real.tick(300, "--wait").said
+    source.blocked_by = []
+    source.remove(handle)
+    assert (real.tick(120, "--wait").problems, len(source.sent)) == ([], 1)
+
+
 def test_only_a_new_commit_is_reviewed_again(real, set_up):
     source, _ = set_up("github")
     source.add()

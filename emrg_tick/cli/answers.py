@@ -8,15 +8,17 @@ from rich.text import Text
 from emrg_tick.cli import output, screen
 from emrg_tick.cli.arguments import AnyTask, Lines, Since
 from emrg_tick.engine.world import real_world
+from emrg_tick.model.event import MOST_IDS
 from emrg_tick.model.instants import Instant, iso_seconds
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.times import parse_past
-from emrg_tick.model.words import clock, count, dollars, duration
+from emrg_tick.model.words import clock, count, dollars, duration, some_of
 from emrg_tick.operations.answers import Answers, Told
 
 _ANSWERS = 20
-# The most lines of one answer, when several tasks are shown.
+# The most lines of one answer, and of its items, when several tasks are shown.
 _LINES = 24
+_ITEMS = 3
 
 
 def answers(
@@ -52,8 +54,12 @@ def _parts(settings: Settings, told: Told, now: Instant, is_whole: bool) -> Iter
     cost = "" if answer.cost_usd is None else f", {dollars(answer.cost_usd)}"
     name = screen.text(f"{clock(answer.started, now)}  {told.task}  ", "bold")
     yield Text.assemble(name, screen.state(_result(told)), f" in {duration(answer.seconds)}{cost}")
-    undelivered = told.undelivered and f"on_success failed: {told.undelivered}"
-    facts = {"reason": answer.failure, "problem": undelivered, "session": answer.session}
+    facts = {
+        "items": some_of(answer.items, answer.item_count, MOST_IDS if is_whole else _ITEMS),
+        "reason": answer.failure,
+        "problem": told.undelivered and f"it has not been delivered: {told.undelivered}",
+        "session": answer.session,
+    }
     if rows := [(label, screen.text(words, "dim")) for label, words in facts.items() if words]:
         yield screen.labelled(rows)
     if answer.text:
@@ -92,5 +98,7 @@ def _as_json(told: Told) -> dict[str, Any]:
         "undelivered": told.undelivered,
         "cost_usd": answer.cost_usd,
         "session": answer.session or None,
+        "items": answer.items,
+        "item_count": answer.item_count,
         "text": answer.text,
     }

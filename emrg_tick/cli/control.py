@@ -78,24 +78,24 @@ def _book(settings: Settings, request: triggering.Request) -> int:
 def stop(settings: Settings, task: TaskName) -> int:
     """End a task's run, as a time-out would.
 
-    Its items stay waiting, and it is not retried.
+    Its items stay waiting, and it is not retried. With no run going on, it ends an on_success.
 
     Example: emrg-tick stop inbox
     """
-    name, progress = stopping.stop(real_world(settings), task)
-    text = f"{name} is not running."
-    if progress:
-        run = progress.run
-        verb = "Would stop" if settings.dry_run else "Stopped"
-        what = "on_success of the run" if progress.is_delivering else "run"
+    name, run, entry = stopping.stop(real_world(settings), task)
+    text, verb = f"{name} is not running.", "Would stop" if settings.dry_run else "Stopped"
+    if entry:
+        see = output.command(settings, f"outbox {name}")
+        text = f"{verb} the on_success of {name}. Its answer is then held; see `{see}`."
+    if run:
         began = clock(run.started, read_clock(settings))
-        text = f"{verb} the {what} of {name} that began at {began}."
+        text = f"{verb} the run of {name} that began at {began}."
         if items := sum(map(len, run.items.values())):
             text += f"\nOf its {count(items, 'item')}, those that are not done will wake it again."
         text += (
             f"\nTo keep it from starting again, run `{output.command(settings, f'pause {name}')}`."
         )
-    output.result(settings, {"name": name, "stopped": progress is not None}, text)
+    output.result(settings, {"name": name, "stopped": bool(run or entry)}, text)
     return 0
 
 
@@ -106,7 +106,7 @@ def pause(
         str | None, typer.Option("--for", metavar="TIME", help="Such as 30m, 2h or 1d.")
     ] = None,
 ) -> int:
-    """Stop triggers and checks for a while. Nothing is marked read.
+    """Stop runs, checks and deliveries for a while. Nothing is marked read.
 
     Example: emrg-tick pause inbox --for 2h
     """

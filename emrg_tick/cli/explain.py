@@ -7,7 +7,7 @@ from rich.text import Text
 
 from emrg_tick.cli import screen
 from emrg_tick.cli.tick_json import conditions
-from emrg_tick.decide import batches, bookings, budgets, cadence, wall_time
+from emrg_tick.decide import batches, bookings, budgets, cadence, outbox, wall_time
 from emrg_tick.engine.journal import Report
 from emrg_tick.model import cron
 from emrg_tick.model.decision import Action, Decision
@@ -107,6 +107,8 @@ def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, s
     if items := _items(task, state):
         yield "items", items
     yield from (("failed", words) for words in _failed_items(task, state, now))
+    if state.outbox:
+        yield "outbox", _outbox(task, state, now)
     if booked := bookings.coming(state):
         yield "booked", some_of([clock(due, now) for due in booked[:3]], len(booked), most=3)
     if task.group:
@@ -126,6 +128,19 @@ def _items(task: Task, state: State) -> str:
     if suspects := sum(one.item.attempts.is_suspect for one in batches.waiting(task, state)):
         words += f"; {suspects:,} failed twice or more, and will run apart"
     return words + (f"; a run takes up to {task.items:,}" if 0 < task.items < NEVER else "")
+
+
+def _outbox(task: Task, state: State, now: Instant) -> str:
+    waiting = outbox.waiting(state)
+    numbers = {"waiting": len(waiting), "held": len(state.outbox) - len(waiting)}
+    words = ", ".join(f"{number:,} {status}" for status, number in numbers.items() if number)
+    if outbox.in_flight(state):
+        return f"{words}; one is being sent"
+    if not waiting or outbox.why_stranded(task):
+        return words
+    if due := len(list(outbox.due(state, now))):
+        return f"{words}; {due:,} due to be sent"
+    return f"{words}; the next try is at {clock(min(one.next_try for one in waiting), now)}"
 
 
 def _failed_items(task: Task, state: State, now: Instant) -> Iterator[str]:

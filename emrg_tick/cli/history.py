@@ -10,7 +10,7 @@ from emrg_tick.cli import output, screen
 from emrg_tick.cli.arguments import AnyTask, Lines, Since
 from emrg_tick.cli.statistics import show_statistics
 from emrg_tick.engine.world import real_world
-from emrg_tick.model.event import ABOUT_ITEMS, Event, EventKind
+from emrg_tick.model.event import ABOUT_ITEMS, ABOUT_THE_OUTBOX, Event, EventKind
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import Usage
@@ -111,7 +111,7 @@ def _as_json(event: Event) -> dict[str, Any]:
         "detail": event.detail,
         "causes": event.causes,
     }
-    if event.kind in ABOUT_ITEMS:
+    if event.kind in (*ABOUT_ITEMS, *ABOUT_THE_OUTBOX):
         row |= {"until": iso_seconds(event.until)} if event.until else {}
         return row | {"ids": event.ids, "id_count": event.id_count}
     if event.kind in (EventKind.GAP, EventKind.PAUSED):
@@ -128,7 +128,7 @@ def _as_json(event: Event) -> dict[str, Any]:
 
 def describe(event: Event) -> str:
     until = event.seconds and clock(event.at + event.seconds, event.at)
-    if event.kind in ABOUT_ITEMS:
+    if event.kind in (*ABOUT_ITEMS, *ABOUT_THE_OUTBOX):
         # A long id would be broken across lines. `why --at` shows it whole.
         handles = list(map(handle_of, event.ids))
         are_short = all(len(handle) <= 16 for handle in handles)
@@ -142,8 +142,6 @@ def describe(event: Event) -> str:
         return f"until {until or 'resumed'}"
     if event.kind is EventKind.RENAMED:
         return f"it was {event.detail}"
-    if event.kind is EventKind.UNDELIVERED:
-        return f"on_success failed: {event.detail}"
     held = f"; held until {clock(event.until, event.at)}" if event.until else ""
     return f"{event.detail}{_spending(event)}{held}"
 

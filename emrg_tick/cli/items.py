@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from emrg_tick.cli import output, screen
-from emrg_tick.cli.arguments import Lines, TaskName
+from emrg_tick.cli.arguments import AnyTask, Lines
 from emrg_tick.cli.explain import next_try
 from emrg_tick.decide import batches
 from emrg_tick.decide.batches import Entry
@@ -17,9 +17,11 @@ from emrg_tick.model.instants import Instant, iso_seconds
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.settings import Settings
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
 from emrg_tick.model.words import clock, count, plain, shorten, some_of
 from emrg_tick.operations.items import change
-from emrg_tick.operations.status import survey_one
+from emrg_tick.operations.status import survey_items
 from emrg_tick.runners.command import results
 
 _LISTED = (Status.TAKEN, Status.WAITING, Status.BOOKED, Status.SET_ASIDE)
@@ -29,7 +31,7 @@ _WHICH = "X is a handle, waiting, booked, set-aside or passed-over."
 
 def items(
     settings: Settings,
-    task: TaskName,
+    task: AnyTask = None,
     again: Annotated[
         str | None, typer.Option("--again", metavar="X", help=f"Make items wait afresh. {_WHICH}")
     ] = None,
@@ -38,7 +40,7 @@ def items(
     ] = None,
     lines: Lines = None,
 ) -> int:
-    """List a task's items that are waiting, taken, booked or set aside.
+    """List the items that are waiting, taken, booked or set aside.
 
     It checks no condition. Without -n, it shows 40 of each kind.
 
@@ -46,44 +48,68 @@ def items(
     """
     if again is not None and drop is not None:
         raise ConfigError("give either --again or --drop")
-    if again is not None:
-        return _change(settings, task, EventKind.AGAIN, again)
-    if drop is not None:
-        return _change(settings, task, EventKind.DROPPED, drop)
-    return _list(settings, task, lines)
+    if (typed := drop if again is None else again) is None:
+        return _list(settings, task, lines)
+    if task is None:
+        raise ConfigError("--again and --drop need a TASK, as in `items scans --again set-aside`")
+    return _change(settings, task, EventKind.DROPPED if again is None else EventKind.AGAIN, typed)
 
 
-def _list(settings: Settings, name: str, lines: int | None) -> int:
+def _list(settings: Settings, name: str | None, lines: int | None) -> int:
     world = real_world(settings, read_only=True)
-    task, state, problems = survey_one(world, name)
-    known, tally, now = batches.entries(task, state), batches.tally(task, state), world.clock()
-    piles = {status: [one for one in known if one.item.status is status] for status in _LISTED}
+    decisions, problems = survey_items(world, name)
+    tasks = [(one.task, one.state) for one in decisions if one.task]
     if settings.json:
-        listed = [_as_json(one) for pile in piles.values() for one in pile[-(lines or 0) :]]
-        counts = {status.value: tally[status] for status in Status}
-        lost = {"lost_at": iso_seconds(state.lost_at), "problems": [one.text for one in problems]}
-        output.emit_json({"name": task.name, "items": listed, "counts": counts} | lost)
+        listed = [
+            _as_json(task, entry)
+            for task, state in tasks
+            for pile in _piles(task, state).values()
+            for entry in pile[-(lines or 0) :]
+        ]
+        about = [_summary_as_json(*one) for one in tasks]
+        report = about[0] if name is not None else {"tasks": about}
+        output.emit_json(report | {"items": listed, "problems": [one.text for one in problems]})
         return output.complain_of(problems)
-    most = _ROWS if lines is None else lines
+    if name is None:
+        tasks = [(task, state) for task, state in tasks if task.when or state.inboxes]
+    for number, (task, state) in enumerate(tasks):
+        parts = _parts(settings, task, state, _ROWS if lines is None else lines, world.clock())
+        screen.show(*([""] if number else []), *parts)
+    if not tasks and not problems:
+        screen.show("No task has a condition, so there are no items.")
+    return output.complain_of(problems)
+
+
+def _piles(task: Task, state: State) -> dict[Status, list[Entry]]:
+    known = batches.entries(task, state)
+    return {status: [one for one in known if one.item.status is status] for status in _LISTED}
+
+
+def _summary_as_json(task: Task, state: State) -> dict[str, Any]:
+    tally = batches.tally(task, state)
+    counts = {status.value: tally[status] for status in Status}
+    return {"name": task.name, "counts": counts, "lost_at": iso_seconds(state.lost_at)}
+
+
+def _parts(
+    settings: Settings, task: Task, state: State, most: int, now: Instant
+) -> Iterator[screen.Part]:
+    piles = _piles(task, state)
     shown = [one for pile in piles.values() for one in pile[-most:]]
-    rows = [row for one in shown for row in _rows(one, now)]
-    headers = ("status", "condition", "found", "failures", "item")
-    parts: list[screen.Part] = []
-    if rows:
-        parts += [screen.Listing([[screen.text(word, "bold") for word in headers], *rows]), ""]
-    numbers = batches.in_words(tally, *Status)
+    if rows := [row for one in shown for row in _rows(one, now)]:
+        headers = ("status", "condition", "found", "failures", "item")
+        yield from (screen.Listing([[screen.text(word, "bold") for word in headers], *rows]), "")
+    numbers = batches.in_words(batches.tally(task, state), *Status)
     if state.lost_at:
         lost_at = clock(state.lost_at, now)
-        parts.append(f"Its state was lost at {lost_at}, so it cannot be told what waited before.")
+        yield f"{task.name} lost its state at {lost_at}, so it cannot be told what waited before."
     if numbers or not state.lost_at:
-        parts.append(f"{task.name} has {numbers or 'no items'}.")
+        yield f"{task.name} has {numbers or 'no items'}."
     if len(shown) < sum(map(len, piles.values())):
-        parts.append(f"These are the last {most} of each kind; -n 0 shows all.")
+        yield f"These are the last {most} of each kind; -n 0 shows all."
     if piles[Status.SET_ASIDE]:
         cure = output.command(settings, f"items {task.name} --again set-aside")
-        parts.append(f"To try those that are set aside again, run `{cure}`.")
-    screen.show(*parts)
-    return output.complain_of(problems)
+        yield f"To try those that are set aside again, run `{cure}`."
 
 
 def _rows(entry: Entry, now: Instant) -> Iterator[list[screen.Cell]]:
@@ -99,8 +125,9 @@ def _rows(entry: Entry, now: Instant) -> Iterator[list[screen.Cell]]:
         yield ["", "", "", "", screen.text(words, "dim")]
 
 
-def _as_json(entry: Entry) -> dict[str, Any]:
+def _as_json(task: Task, entry: Entry) -> dict[str, Any]:
     return {
+        "task": task.name,
         "condition": entry.condition,
         "handle": handle_of(entry.id),
         "status": Status.WAITING if entry.item.status is Status.BOOKED else entry.item.status,

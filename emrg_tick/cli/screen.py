@@ -21,7 +21,7 @@ _LONGEST_NAME = 32
 # Chinese has no spaces, so a line may break before any character but a closing mark.
 _WORD = r"(?:`[^`]*`|\S)(?:`[^`]*`|[^\s\u2e80-\ud7ff]|[、。》」』】])*"
 _STYLES = {
-    "green": ("run", "holds", "ok", "succeeded", "resumed", "enabled"),
+    "green": ("run", "holds", "ok", "succeeded", "resumed", "enabled", "delivered"),
     "cyan": ("busy", "running", "started", "due", "taken", "again", "booked"),
     "yellow": (
         "item_failed",
@@ -33,7 +33,7 @@ _STYLES = {
         "gap",
         "missed",
     ),
-    "red": ("invalid", "failed", "problem", "broken", "error", "set_aside", "undelivered"),
+    "red": ("invalid", "failed", "problem", "broken", "error", "set_aside", "undelivered", "held"),
     "dim": ("disabled", "skipped", "unchecked", "withdrawn", "removed", "dropped"),
 }
 

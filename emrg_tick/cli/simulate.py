@@ -1,6 +1,7 @@
 """`simulate`."""
 
 import os
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -118,7 +119,8 @@ def _as_json(
 
 
 def _tally_as_json(tally: Tally) -> dict[str, Any]:
-    counts = {key: getattr(tally, key) for key in ("failed", "empty", "unserved", "set_aside")}
+    keys = "failed", "empty", "unserved", "set_aside", "sent", "unsent"
+    counts = {key: getattr(tally, key) for key in keys}
     return {"name": tally.task, "rounds": tally.runs, **counts, **waits_as_json(tally.waits)}
 
 
@@ -145,20 +147,18 @@ def _show(settings: Settings, played: Played, tasks: Path) -> None:
     headers = ("task", "runs", "empty", "failed", "median wait", "longest wait")
     parts += ["", screen.table(map(_tally_row, tallies), headers), ""]
     parts.append("An empty run had nothing new. A wait is from an item's arrival to its run.")
-    parts += [
-        screen.state(
-            "warning", f"{one.task} had not dealt with {count(one.unserved, 'item')} by the end."
-        )
-        for one in tallies
-        if one.unserved
-    ]
-    parts += [
-        screen.state("warning", f"{one.task} set {count(one.set_aside, 'item')} aside.")
-        for one in tallies
-        if one.set_aside
-    ]
+    parts += [screen.state("warning", words) for one in tallies for words in _left_over(one)]
     parts += [f"{name} was polled {count(n, 'time')}." for name, n in _polls(played).items()]
     screen.show(*parts, *_notes(played), width=screen.WIDTH)
+
+
+def _left_over(tally: Tally) -> Iterator[str]:
+    if tally.unserved:
+        yield f"{tally.task} had not dealt with {count(tally.unserved, 'item')} by the end."
+    if tally.set_aside:
+        yield f"{tally.task} set {count(tally.set_aside, 'item')} aside."
+    if tally.unsent:
+        yield f"{tally.task} had not delivered {count(tally.unsent, 'answer')} by the end."
 
 
 def _tally_row(tally: Tally) -> list[str]:

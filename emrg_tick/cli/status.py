@@ -5,16 +5,20 @@ from typing import Any
 from rich.text import Text
 
 from emrg_tick import idle
-from emrg_tick.cli import explain, output, screen
-from emrg_tick.cli.arguments import AnyTask
+from emrg_tick.cli import explain, output, review, screen
+from emrg_tick.cli.arguments import AnyTask, Since
 from emrg_tick.cli.explain import timing_rows
-from emrg_tick.cli.tick_json import item_counts
+from emrg_tick.cli.tick_json import item_counts, outbox_counts
 from emrg_tick.decide import queue
+from emrg_tick.decide.outbox import why_full
 from emrg_tick.engine.world import real_world
+from emrg_tick.explain.needs import Need, needs
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.inbox import LastCheck
 from emrg_tick.model.instants import Instant, iso_seconds
+from emrg_tick.model.problems import Step
 from emrg_tick.model.settings import Settings
+from emrg_tick.model.times import parse_past
 from emrg_tick.model.words import clock, duration
 from emrg_tick.operations.status import survey
 from emrg_tick.state.directory import StateDir
@@ -23,16 +27,23 @@ from emrg_tick.state.store import TaskStore
 _STATES = {Action.RUN: "due", Action.WAIT: "waiting", Action.BUSY: "running"}
 
 
-def status(settings: Settings, task: AnyTask = None) -> int:
-    """Show each task's state, last run, next run and conditions.
+def status(settings: Settings, task: AnyTask = None, since: Since = None) -> int:
+    """Show what needs you, and each task's state, last run, next run and conditions.
 
-    Also shows waiting triggers, and when the last tick happened. It checks no condition.
+    With --since it adds what each task has done and cost. It checks no condition.
 
-    Example: emrg-tick status inbox --json
+    Example: emrg-tick status --since 7d
     """
-    report = survey(real_world(settings, read_only=True), task)
+    world = real_world(settings, read_only=True)
+    start = None if since is None else parse_past("--since", since, world.clock())
+    report = survey(world, task)
     now, last = report.now, idle.last_tick(str(settings.state_dir))
     stopped = last is None or idle.have_stopped(last, now)
+    names = [decision.name for decision in report.decisions]
+    period = None if start is None else review.period_since(world, names, start)
+    report = report._replace(problems=report.problems + (period.problems if period else []))
+    to_do = [_ticks_need(last, now)] if stopped else []
+    to_do += needs(report.decisions, report.problems, now)
     # The survey also holds the triggers that the next tick would queue.
     waiting = {
         decision.name: causes
@@ -41,17 +52,25 @@ def status(settings: Settings, task: AnyTask = None) -> int:
         if TaskStore(StateDir(settings.state_dir), decision.name).state.trigger
     }
     if settings.json:
-        output.emit_json(
-            {
-                "now": iso_seconds(now),
-                "last_tick": iso_seconds(last),
-                "ticks_stopped": stopped,
-                "problems": [problem.text for problem in report.problems],
-                "tasks": [_as_json(d, waiting.get(d.name), now) for d in report.decisions],
-            }
-        )
+        tasks = [_as_json(d, waiting.get(d.name), now) for d in report.decisions]
+        answer = {
+            "now": iso_seconds(now),
+            "last_tick": iso_seconds(last),
+            "ticks_stopped": stopped,
+            "needs_you": [review.need_as_json(settings, need) for need in to_do],
+            "problems": [problem.text for problem in report.problems],
+            "tasks": tasks,
+        }
+        if period:
+            answer |= {"since": iso_seconds(period.since), "partial": period.is_partial}
+            for one in tasks:
+                one["totals"] = review.totals_as_json(period.by_task[one["name"]])
+        output.emit_json(answer)
         return report.status
 
+    screen.show(*review.needs_you(settings, to_do), "", width=screen.WIDTH)
+    if period:
+        screen.show(*review.work_done(period, now), "", screen.text("Now", "bold"))
     headers = ("task", "state", "last run", "next run", "conditions")
     parts: list[screen.Part] = [screen.table((_row(d, now) for d in report.decisions), headers)]
     triggers = [
@@ -65,15 +84,17 @@ def status(settings: Settings, task: AnyTask = None) -> int:
         parts += ["", screen.Listing(timed)]
     for doubt in dict.fromkeys(filter(None, (d.doubt for d in report.decisions))):
         parts += ["", f"It cannot tell if a run goes on, or when the next is, because {doubt}."]
-    words = "No tick has run yet."
     if last is not None:
-        words = f"Last tick: {clock(last, now)}, {duration(now - last)} ago."
-        words += " Ticks have stopped." if stopped else ""
-    if stopped:
-        words += f" Run `{output.command(settings, 'doctor')}`."
-    screen.show(*parts, "", screen.state("broken" if stopped else "", words))
-    explain.show_problems(report.problems)
+        parts += ["", f"Last tick: {clock(last, now)}, {duration(now - last)} ago."]
+    screen.show(*parts)
     return report.status
+
+
+def _ticks_need(last: Instant | None, now: Instant) -> Need:
+    if last is None:
+        return Need(None, "No tick has run yet.", (Step("find out why with", "emrg-tick doctor"),))
+    what = f"Ticks have stopped. The last was at {clock(last, now)}, {duration(now - last)} ago."
+    return Need(None, what, (Step("find out why with", "emrg-tick doctor"),))
 
 
 def _clock_rows(decision: Decision, now: Instant) -> list[tuple[str, str, str]]:
@@ -100,6 +121,8 @@ def _row(decision: Decision, now: Instant) -> tuple[str | Text, ...]:
         next_run = "cannot tell"
     elif decision.action is Action.RUN:
         next_run = "now"
+    elif why_full(decision.state):
+        next_run = "outbox is full"
     elif decision.is_in_line:
         next_run = "in its turn"
     elif decision.task and not decision.next_run and decision.action is not Action.DISABLED:
@@ -141,6 +164,7 @@ def _as_json(decision: Decision, causes: dict[str, Instant] | None, now: Instant
         "next_run": None if _is_in_doubt(decision) else iso_seconds(decision.next_run),
         "cannot_tell": decision.doubt,
         "items": item_counts(decision),
+        "outbox": outbox_counts(decision),
         "trigger": causes and {"causes": list(causes), "age": round(now - min(causes.values()))},
         "conditions": {
             name: check

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from emrg_tick.decide import batches, cadence, check_times
+from emrg_tick.decide import batches, cadence, check_times, outbox
 from emrg_tick.engine.journal import Report
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.inbox import Status
@@ -32,6 +32,7 @@ def task_json(decision: Decision, now: Instant) -> dict[str, Any]:
         "interval": None if interval == NEVER else interval,
         "next_run": iso_seconds(decision.next_run),
         "items": item_counts(decision),
+        "outbox": outbox_counts(decision),
         "conditions": {
             name: {"verdict": verdict, "reason": reason}
             for name, (verdict, reason) in conditions(decision, now).items()
@@ -42,6 +43,11 @@ def task_json(decision: Decision, now: Instant) -> dict[str, Any]:
 def item_counts(decision: Decision) -> dict[str, int]:
     tally = batches.tally(decision.task, decision.state) if decision.task else Counter()
     return {one.value: tally[one] for one in (Status.WAITING, Status.TAKEN, Status.SET_ASIDE)}
+
+
+def outbox_counts(decision: Decision) -> dict[str, int]:
+    waiting = len(outbox.waiting(decision.state))
+    return {"waiting": waiting, "held": len(decision.state.outbox) - waiting}
 
 
 def conditions(decision: Decision, now: Instant) -> dict[str, tuple[str, str]]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from emrg_tick.cli import screen
 from emrg_tick.model.event import VERDICTS, Event, EventKind
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.outbox import ON_SUCCESS
 from emrg_tick.model.words import clock, count, exact_duration, put_off, some_of
 from emrg_tick.simulation.play import Played
 from emrg_tick.simulation.scenario import TICKS
@@ -77,6 +78,13 @@ def _describe(played: Played, event: Event) -> str | None:
         case EventKind.ITEM_FAILED if event.until:
             until = clock(event.until, event.at, played.scenario.zone)
             return f"reports {items} as failed, to be tried again from {until}"
+        case EventKind.UNDELIVERED if event.until:
+            until = clock(event.until, event.at, played.scenario.zone)
+            return f"fails to deliver an answer, and tries again at {until}"
+        case EventKind.DELIVERED if any(one.what == ON_SUCCESS for one in played.scenario.outages):
+            return "delivers an answer"
+        case EventKind.HELD:
+            return f"holds an answer for you: {event.detail}"
         case EventKind.SET_ASIDE:
             return f"sets {items} aside"
         case EventKind.AGAIN:
@@ -112,8 +120,8 @@ def _is_given_items(played: Played, name: str) -> bool:
 
 
 def _of_problems(played: Played) -> Iterator[Line]:
-    """Failed runs, unknown checks, items set aside and one-offs are in the history already."""
-    told_topics = ("set aside", "usage limit")
+    """Failed runs and deliveries, unknown checks, items set aside and one-offs have rows."""
+    told_topics = ("set aside", "usage limit", "undelivered", "outbox:")
     for at, problem in played.problems:
         is_told = problem.topic in ("run", *played.sources) or problem.topic.startswith(told_topics)
         if not problem.one_off and not is_told:

@@ -11,6 +11,7 @@ from emrg_tick.cli.arguments import TaskName
 from emrg_tick.cli.history import describe
 from emrg_tick.cli.tick_json import as_json
 from emrg_tick.decide import check_times
+from emrg_tick.decide.outbox import why_full
 from emrg_tick.decide.timetable import Coming
 from emrg_tick.engine.world import World, real_world
 from emrg_tick.explain.why import Answer, PastRun, Pile, Sifted
@@ -142,6 +143,9 @@ def _when_it_runs(
         return f"It will not run until you resume it: `{cure}`."
     if not decision.task:
         return "It will not run until that is mended."
+    if why_full(decision.state):
+        see = output.command(settings, f"outbox {decision.name}")
+        return f"It will not run until its outbox has room; see `{see}`."
     if not coming:
         return "It will not run until something wakes it, or you trigger it."
     if decision.is_in_line:

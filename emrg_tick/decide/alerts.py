@@ -24,6 +24,9 @@ def due_alerts(
 ) -> DueAlerts:
     """`unseen` are the keys of alerts whose problems were not looked for, and so stand."""
     found = DueAlerts([], [], {})
+    sent = _without_those_taken_over(sent, problems)
+    unseen = {*unseen, *(problem.key for problem in problems if not is_ripe(problem, now))}
+    problems = [problem for problem in problems if is_ripe(problem, now)]
     day_old = {key for key, alert in sent.items() if has_passed(DAY, alert.at, now)}
     chores = {problem.key for problem in problems if problem.is_chore}
     to_repeat = day_old | chores if day_old & chores else day_old
@@ -43,6 +46,19 @@ def due_alerts(
         elif key not in found.sent and alert.text:
             _note_absence(found, key, alert, now)
     return found
+
+
+def is_ripe(problem: Problem, now: Instant) -> bool:
+    return reached(problem.alerts_from, now)
+
+
+def _without_those_taken_over(
+    sent: dict[str, SentAlert], problems: Collection[Problem]
+) -> dict[str, SentAlert]:
+    """They are forgotten with no word, since it would be wrong to say that they have cleared."""
+    standing = {problem.key for problem in problems}
+    starts = tuple(f"{one.task}:{one.takes_over}" for one in problems if one.takes_over)
+    return {key: one for key, one in sent.items() if key in standing or not key.startswith(starts)}
 
 
 def next_alert(sent: dict[str, SentAlert], now: Instant) -> Instant:

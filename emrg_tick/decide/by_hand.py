@@ -1,5 +1,6 @@
 """What a person does to a task's items: making them wait afresh, and giving them up."""
 
+import shlex
 from collections.abc import Callable, Collection
 
 from emrg_tick.decide import attempts, batches, queue
@@ -21,11 +22,23 @@ _BY_STATUS = {
 }
 
 
+def command(task: Task, option: str, condition: str, id: str) -> str:
+    """One that can be pasted. A handle that looks like an option or a status gets its condition."""
+    handle = plain(handle_of(id))
+    if not handle or handle.startswith("-") or _status_named(handle):
+        handle = f"{condition}:{handle}"
+    return f"emrg-tick items {task.name} --{option} {shlex.quote(handle)}"
+
+
+def _status_named(typed: str) -> Status | None:
+    return _BY_STATUS.get(typed.lower().replace("_", "-"))
+
+
 def pick(task: Task, state: State, typed: str, handles: Collection[str]) -> Batch:
     """The items of the status that was typed, or else the item with one of the handles that it can
     mean. Raises ConfigError."""
     known = batches.entries(task, state)
-    if status := _BY_STATUS.get(typed.lower().replace("_", "-")):
+    if status := _status_named(typed):
         return batches.as_batch(one for one in known if one.item.status is status)
     named = [one for one in known if _has_a_handle(one, handles)]
     if not named:
@@ -45,7 +58,8 @@ def pick(task: Task, state: State, typed: str, handles: Collection[str]) -> Batc
 def _has_a_handle(entry: Entry, handles: Collection[str]) -> bool:
     """It may have been copied from the screen, where its control characters are spelled out."""
     handle = handle_of(entry.id)
-    return handle in handles or plain(handle) in handles
+    forms = handle, plain(handle), f"{entry.condition}:{plain(handle)}"
+    return any(form in handles for form in forms)
 
 
 def again(task: Task, state: State, batch: Batch, now: Instant) -> State:

@@ -8,6 +8,7 @@ from emrg_tick.decide import (
     gates,
     holds,
     inboxes,
+    outbox,
     queue,
     slots,
     stamps,
@@ -16,7 +17,7 @@ from emrg_tick.decide import (
 )
 from emrg_tick.decide.gates import NotUntil
 from emrg_tick.decide.observe import observe
-from emrg_tick.decide.problems import hung_run, standing_problems
+from emrg_tick.decide.problems import hung_run, of_the_outbox, standing_problems
 from emrg_tick.decide.settle import apply_runs
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.decide.timetable import Coming
@@ -38,6 +39,8 @@ def decide(situation: Situation, state: State) -> Decision:
     draft = _follow_the_runner(draft, situation)
     draft = draft.with_state(slots.follow(situation.task, draft.state, situation.now))
     draft = draft.with_state(bookings.follow(draft.state, situation.now))
+    if draft.state.outbox:
+        draft = _follow_the_outbox(draft, situation)
     if not situation.task.enabled:
         causes = queue.causes(situation.task, draft.state)
         draft = queue.withdraw(draft, situation, causes, "the task is disabled")
@@ -81,6 +84,15 @@ def _follow_the_runner(draft: Draft, situation: Situation) -> Draft:
     return draft if state is draft.state else draft.with_state(state).with_events(*events)
 
 
+def _follow_the_outbox(draft: Draft, situation: Situation) -> Draft:
+    """Its problems stand even while the task is paused or disabled."""
+    task, now = situation.task, situation.now
+    state, events = outbox.follow(task.name, draft.state, situation.has_sender, now)
+    draft = draft.with_state(state).with_events(*events)
+    is_off = situation.pause or not task.enabled
+    return draft.with_problems(*of_the_outbox(situation, state)) if is_off else draft
+
+
 def _with_manual_trigger(state: State, situation: Situation) -> State:
     """A note travels as a booking that is due at once, so that a failed run gives it back."""
     inputs, now = situation.inputs, situation.now
@@ -94,7 +106,7 @@ def _while_running(draft: Draft, situation: Situation) -> Decision:
     reason = "it is running"
     if state.open_run:
         reason = f"running since {situation.clock(state.open_run.started)}"
-    elif state.live_run:
+    elif outbox.in_flight(state):
         reason = "its run has succeeded, and its on_success is running"
     if state.trigger:
         reason += "; its trigger waits for the run to end"
@@ -146,7 +158,8 @@ def _with_a_trigger(
         return _due(draft, situation, reason + _size_of_the_batch(draft, situation))
 
     first = min(closed.values())
-    words = f"put off until {situation.clock(first.at)}: {first.because}"
+    until = f" until {situation.clock(first.at)}" if first.at < NEVER else ""
+    words = f"put off{until}: {first.because}"
     reason += f"; the {'wake' if is_a_wake(causes) else 'run'} is {words}"
     too_late = slots.too_late(situation, draft.state) if CRON in causes else NEVER
     if too_late < first.at:
@@ -244,6 +257,11 @@ def _conclude(
     next_run: Instant | None,
     quiet_until: Instant,
 ) -> Decision:
+    state, now, needs_sender = draft.state, situation.now, False
+    if state.outbox:
+        may_send = not situation.pause and not outbox.why_stranded(situation.task)
+        needs_sender = may_send and not situation.has_sender and any(outbox.due(state, now))
+        quiet_until = min(quiet_until, outbox.next_change(state, may_send, now))
     return Decision(
         situation.task.name,
         action,
@@ -256,6 +274,7 @@ def _conclude(
         next_run=None if next_run == NEVER else next_run,
         is_running=situation.runner.busy,
         pid=situation.runner.pid,
+        needs_sender=needs_sender,
         runners_turn=situation.runner.turn,
         quiet_until=quiet_until,
         findings=dict(draft.findings),

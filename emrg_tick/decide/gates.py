@@ -8,7 +8,16 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from emrg_tick.decide import attempts, batches, budgets, check_times, holds, self_waking, wall_time
+from emrg_tick.decide import (
+    attempts,
+    batches,
+    budgets,
+    check_times,
+    holds,
+    outbox,
+    self_waking,
+    wall_time,
+)
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.instants import NEVER, SLACK, Instant, reached
 from emrg_tick.model.run import BOOKED, MANUAL, RETRY, is_a_wake
@@ -136,6 +145,11 @@ def budget(situation: Situation, state: State, cause: str, at: Instant) -> NotUn
     return NotUntil(last.until, f"{last.setting} is {dollars(last.limit)}")
 
 
+def full_outbox(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
+    why = outbox.why_full(state) if state.outbox else None
+    return NotUntil(NEVER, why) if why else None
+
+
 def hours(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
     """Hours get no allowance."""
     task = situation.task
@@ -151,6 +165,7 @@ def hours(situation: Situation, state: State, cause: str, at: Instant) -> NotUnt
 # The hours come last, since they depend on when the others open.
 GATES: tuple[Gate, ...] = (
     pause,
+    full_outbox,
     hold,
     floor,
     back_off,

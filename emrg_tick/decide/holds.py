@@ -14,7 +14,7 @@ from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.inbox import Verdict
 from emrg_tick.model.instants import Instant, reached
-from emrg_tick.model.problems import Problem, Severity
+from emrg_tick.model.problems import Problem, Severity, Step
 from emrg_tick.model.run import CRON, OWN_CAUSES, RETRY, Kind, Result, Run
 from emrg_tick.model.state import Hold, State
 from emrg_tick.model.task import Task
@@ -110,7 +110,7 @@ def problems(decisions: Iterable[Decision], now: Instant, zone: tzinfo | None) -
     for decision in decisions:
         hold, is_off = decision.state.hold, decision.action in (Action.PAUSED, Action.DISABLED)
         if hold and not is_off and _is_in_force(hold, decision.state, now):
-            by_topic[_topic(hold)].append((decision, hold))
+            by_topic[topic_of(hold)].append((decision, hold))
     for topic, held in by_topic.items():
         first = min((hold for _, hold in held), key=lambda hold: hold.since)
         # The end of a run that this tick started is known only if the tick has waited for it.
@@ -119,10 +119,17 @@ def problems(decisions: Iterable[Decision], now: Instant, zone: tzinfo | None) -
         if first.kind is Kind.LIMITED or first.cure or was_waited_for or not is_brief:
             names = some_of([decision.name for decision, _ in held], len(held), most=8)
             severity = Severity.FAILURE if was_waited_for else Severity.WARNING
-            yield Problem(topic, _describe(first, names, now, zone), severity)
+            problem = Problem(topic, _describe(first, names, now, zone), severity)
+            yield _with_the_login(problem, first.cure) if first.cure else problem
 
 
-def _topic(hold: Hold) -> str:
+def _with_the_login(problem: Problem, cure: str) -> Problem:
+    """Every cure names the command that logs in."""
+    step = Step("renew its API key or token, or log in again with", cure.split("`")[1])
+    return problem._replace(what=problem.text.removesuffix(f"; {cure}"), steps=(step,))
+
+
+def topic_of(hold: Hold) -> str:
     if hold.kind is Kind.LIMITED:
         return f"usage limit:{(hold.reset or 0) // 60 * 60:.0f}"
     return f"login:{hold.cure}" if hold.cure else "outage"

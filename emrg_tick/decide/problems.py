@@ -1,26 +1,36 @@
 """What a task's state says is wrong. Each problem stands until a check or a run mends it."""
 
-import shlex
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from emrg_tick.decide import attempts, batches, budgets, queue, self_waking, wall_time
+from emrg_tick.decide import (
+    attempts,
+    batches,
+    budgets,
+    by_hand,
+    outbox,
+    queue,
+    self_waking,
+    wall_time,
+)
 from emrg_tick.decide.observe import describe_gap
-from emrg_tick.decide.settle import NO_ANSWER
 from emrg_tick.decide.situation import Situation
-from emrg_tick.model.inbox import LastCheck, Status
-from emrg_tick.model.instants import reached
-from emrg_tick.model.problems import Problem, one_off_problem, task_problem
+from emrg_tick.model.inbox import Item, LastCheck, Status
+from emrg_tick.model.instants import NEVER, reached
+from emrg_tick.model.outbox import OutboxEntry
+from emrg_tick.model.problems import Problem, Step, one_off_problem, task_problem
 from emrg_tick.model.reading import digest, handle_of
-from emrg_tick.model.run import Kind
-from emrg_tick.model.state import Failed, SelfWakes, State, Undelivered
+from emrg_tick.model.run import NO_ANSWER, Kind
+from emrg_tick.model.state import Failed, SelfWakes, State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, dollars, duration
 
 _STUCK_AFTER = 10
-# How many of a condition's items that are set aside each get a problem of their own.
+# How many of a condition's items that are set aside, and how many held entries, each get a
+# problem of their own.
 _MOST_NAMED = 10
 _WARNING_TIME = timedelta(days=14)
+_UNDELIVERED = "undelivered"
 _LONGEST_WAIT = 4 * 3600
 
 
@@ -31,14 +41,11 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
             problems += _of_check(situation, name, check)
     if state.streak.last:
         problems.append(failed_run(situation, state.streak.last, state.streak.failures))
-    if state.undelivered:
-        problems.append(_undelivered(situation, state.undelivered))
+    if state.outbox:
+        problems += of_the_outbox(situation, state)
     if state.inboxes:
         problems += _of_items(situation.task, state)
-    for topic, text in state.flaws.items():
-        # A later run cannot bring an answer back, so that problem is never said to have cleared.
-        problem = one_off_problem if topic == NO_ANSWER else task_problem
-        problems.append(problem(situation.task.name, topic, text))
+    problems += (_of_flaw(situation.task.name, *flaw) for flaw in state.flaws.items())
     problems += _of_limits(situation, state)
     if self_waking.is_slowed(state):
         problems.append(_wakes_itself(situation.task, state.self_wakes))
@@ -47,49 +54,98 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
     return problems
 
 
-def _undelivered(situation: Situation, undelivered: Undelivered) -> Problem:
-    name, since, number = situation.task.name, undelivered.since, undelivered.number
-    what = "its answer of" if number == 1 else f"its {number:,} answers since"
+def _of_flaw(task: str, topic: str, text: str) -> Problem:
+    if topic == NO_ANSWER:
+        # A later run cannot bring an answer back, so this is never said to have cleared.
+        return one_off_problem(task, topic, text).advising(_see(f"answers {task}"))
+    return task_problem(task, topic, text)
+
+
+def _see(command: str) -> Step:
+    return Step("see", f"emrg-tick {command}")
+
+
+def of_the_outbox(situation: Situation, state: State) -> Iterator[Problem]:
+    task, see = situation.task, _see(f"outbox {situation.task.name}")
+    held, waiting = [entry for entry in state.outbox if entry.is_held], outbox.waiting(state)
+    # The newest, so that each one is told of as it comes.
+    yield from (held_entry(situation, entry) for entry in held[-_MOST_NAMED:])
+    if (more := len(held) - _MOST_NAMED) > 0:
+        problem = _chore(task, "outbox held", f"it has {count(more, 'more answer')} held")
+        yield problem._replace(takes_over="outbox:").advising(see)
+    if waiting and (why := outbox.why_stranded(task)):
+        text = f"{count(len(waiting), 'answer')} in its outbox cannot be sent, because {why}"
+        problem = task_problem(task.name, "outbox stranded", text)
+        yield problem._replace(takes_over=_UNDELIVERED).advising(see)
+    elif failing := [entry for entry in waiting if entry.failing_since]:
+        yield _undelivered(situation, failing).advising(see)
+    if any(outbox.is_stuck(entry, situation.now) for entry in state.outbox):
+        text = "the process that sends its answers is stopped or stuck; continue or end it"
+        yield task_problem(task.name, "outbox stuck", text)
+    if why := outbox.why_full(state):
+        text = f"{why}, so it starts no run until some are sent or dropped"
+        yield task_problem(task.name, "outbox full", text).advising(see)
+
+
+def _undelivered(situation: Situation, failing: list[OutboxEntry]) -> Problem:
+    """One problem covers them all, so that a day's outage is not an alert for each answer."""
+    first, last = failing[0], max(failing, key=lambda entry: entry.tried or 0)
+    what = f"{_name_of(situation, first)} has"
+    if failing[1:]:
+        what = f"{len(failing):,} of its answers since {situation.clock(first.queued)} have"
+    text = f"{what} not been delivered yet, because {last.to} failed: {last.reason}"
+    since = min(entry.failing_since or NEVER for entry in failing)
+    problem = task_problem(situation.task.name, _UNDELIVERED, text)
+    return problem._replace(alerts_from=since + outbox.ALERTS_AFTER)
+
+
+def held_entry(situation: Situation, entry: OutboxEntry) -> Problem:
+    task, text = situation.task, f"{_name_of(situation, entry)} is held: {entry.reason}"
+    send = Step("to send it, run", f"emrg-tick outbox --send {entry.id}")
+    if not task.on_success:
+        send = Step("read it with", f"emrg-tick outbox {task.name}")
+    drop = Step("or give it up with", f"emrg-tick outbox --drop {entry.id}")
+    problem = _chore(task, f"outbox:{entry.id}", text)
+    return problem._replace(takes_over=_UNDELIVERED).advising(send, drop)
+
+
+def _name_of(situation: Situation, entry: OutboxEntry) -> str:
+    about = f" about {entry.about}" if entry.about else ""
+    return f"its answer of {situation.clock(entry.queued)}{about}"
+
+
+def set_aside_item(task: Task, name: str, id: str, item: Item) -> Problem:
     text = (
-        f"{what} {situation.clock(since)} may not have been delivered, because on_success failed: "
-        f"{undelivered.reason}; see `emrg-tick answers {name}`"
+        f"the {task.wakers[name].traits.noun} {handle_of(id)} is set aside after "
+        f"{count(item.attempts.failures, 'failed run')}: {item.attempts.reason}"
     )
-    return task_problem(name, "on_success", text)
+    again = Step("once that is mended, run", by_hand.command(task, "again", name, id))
+    drop = Step("or give it up with", by_hand.command(task, "drop", name, id))
+    return _chore(task, f"set aside:{name}:{digest(id)}", text).advising(again, drop)
 
 
 def _of_items(task: Task, state: State) -> Iterator[Problem]:
     for name, when in task.wakers.items():
-        if not (set_aside := state.inbox(name).having(Status.SET_ASIDE)):
-            continue
-        # The newest, so that each one is told of as it comes.
-        for id, item in list(set_aside.items())[-_MOST_NAMED:]:
-            text = (
-                f"the {when.traits.noun} {handle_of(id)} is set aside after "
-                f"{count(item.attempts.failures, 'failed run')}: {item.attempts.reason}; once that "
-                f"is mended, run `{_items_command(task, 'again', id)}`, or give it up with --drop"
-            )
-            yield _chore(task, f"set aside:{name}:{digest(id)}", text)
+        set_aside = list(state.inbox(name).having(Status.SET_ASIDE).items())
+        yield from (set_aside_item(task, name, *one) for one in set_aside[-_MOST_NAMED:])
         if (more := len(set_aside) - _MOST_NAMED) > 0:
-            text = f"{count(more, f'more {when.traits.noun}')} set aside"
-            see = f"see `emrg-tick items {task.name}`"
-            yield _chore(task, f"set aside:{name}", f"it has {text}; {see}")
+            text = f"it has {count(more, f'more {when.traits.noun}')} set aside"
+            problem = _chore(task, f"set aside:{name}", text).advising(_see(f"items {task.name}"))
+            yield problem._replace(takes_over=f"set aside:{name}:")
     for name, id, item in batches.waiting(task, state) if state.streak.failures else ():
         if item.attempts.alone >= attempts.FAILURES_ALONE and not item.attempts.has_seen_success:
             text = (
                 f"the {task.wakers[name].traits.noun} {handle_of(id)} has failed alone "
                 f"{item.attempts.alone} times, and no run has succeeded since, so either it or the "
-                f"task is at fault; to give it up, run `{_items_command(task, 'drop', id)}`"
+                "task is at fault"
             )
-            yield task_problem(task.name, "suspect", text)
+            drop = Step("to give it up, run", by_hand.command(task, "drop", name, id))
+            yield task_problem(task.name, "suspect", text).advising(drop)
             break
 
 
 def _chore(task: Task, topic: str, text: str) -> Problem:
     return task_problem(task.name, topic, text)._replace(is_chore=True)
-
-
-def _items_command(task: Task, option: str, id: str) -> str:
-    return f"emrg-tick items {task.name} --{option} {shlex.quote(handle_of(id))}"
 
 
 def _wakes_itself(task: Task, wakes: SelfWakes) -> Problem:
@@ -171,9 +227,8 @@ def failed_run(situation: Situation, run: Failed, failures: int) -> Problem:
     text = f"its run of {situation.clock(run.started)} failed: {run.reason}"
     if failures > 1:
         text += f" ({count(failures, 'failure')} in a row)"
-    if task.run:
-        text += f"; see `emrg-tick logs {task.name}`"
-    return task_problem(task.name, "run", text)
+    problem = task_problem(task.name, "run", text)
+    return problem.advising(_see(f"logs {task.name}")) if task.run else problem
 
 
 def _of_check(situation: Situation, name: str, check: LastCheck) -> Iterator[Problem]:

@@ -15,6 +15,7 @@ from emrg_tick.model.run import (
     CADENCE,
     CRON,
     MANUAL,
+    NO_ANSWER,
     RETRY,
     Answer,
     Kind,
@@ -23,14 +24,14 @@ from emrg_tick.model.run import (
     Run,
     Usage,
     causes_key,
+    handles_of,
     is_a_wake,
 )
-from emrg_tick.model.state import STRIKES_TO_BACK_OFF, Cost, Failed, State, Streak, Undelivered
+from emrg_tick.model.state import STRIKES_TO_BACK_OFF, Cost, Failed, State, Streak
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import duration, some_of
 
 _STOPPED = "it was stopped by hand"
-NO_ANSWER = "no answer"
 
 
 def apply_runs(
@@ -44,9 +45,6 @@ def apply_runs(
             events.append(_start_event(task.name, before, state))
         if state.open_run and progress.result:
             state, more = settle(task, state, _as_it_counts(state, progress), now)
-            events += more
-        if state.live_run and not progress.is_live:
-            state, more = _end_delivery(task, state, progress.undelivered, now)
             events += more
     return state, events
 
@@ -133,17 +131,18 @@ def _as_it_counts(state: State, progress: Progress) -> Result:
 
 
 def settle(task: Task, state: State, result: Result, now: Instant) -> tuple[State, list[Event]]:
-    """What the end of the run in progress means for its items, and for the task."""
+    """What the end of the run in progress means for its items, the outbox and the task."""
     run = state.open_run
     assert run
     seconds = round(max(0.0, result.ended - run.started), 3)
     result = result._replace(ended=min(max(result.ended, run.started), now))
     ending, cost = Ending.of(task, state, run, result), _cost_of(task, state, result)
     flaws = result.flaws | _if_an_answer_is_missing(ending)
-    # A good run counts as delivering until `_end_delivery` has seen how that went.
-    kept = result._replace(per_item={}, answer="", flaws={})
+    kept = result._replace(per_item={}, answer="", flaws={}, outgoing=())
+    outgoing = result.outgoing if result.is_success else ()
     state = _with_cost(state, result, cost, now)._replace(
-        latest=Progress(run._replace(items={}), kept, is_delivering=result.is_success),
+        latest=Progress(run._replace(items={}), kept),
+        outbox=(*state.outbox, *(one._replace(queued=result.ended) for one in outgoing)),
         is_stopping=False,
         has_just_worked=ending.has_worked(),
         flaws=flaws,
@@ -165,6 +164,7 @@ def settle(task: Task, state: State, result: Result, now: Instant) -> tuple[Stat
         estimated_cost=cost.usd if cost and cost.is_estimate else None,
         run_id=run.id,
         result=result.kind,
+        items_done=sum(map(ending.is_done, ending.entries)),
         until=state.held_until,
         answer=_answer_of(run, result, seconds),
     )
@@ -225,7 +225,7 @@ def _if_an_answer_is_missing(ending: Ending) -> dict[str, str]:
         return {}
     text = (
         f"a run did {some_of(done, len(done), MOST_IDS)} and then failed, so on_success got no "
-        f"answer for that work; see `emrg-tick answers {ending.task.name}`"
+        "answer for that work"
     )
     return {NO_ANSWER: text}
 
@@ -238,19 +238,9 @@ def _describe_success(ending: Ending, seconds: float) -> str:
 
 def _answer_of(run: Run, result: Result, seconds: float) -> Answer:
     cost, session = result.usage.cost_usd, result.session
-    return Answer(run.id, run.started, seconds, result.reason, cost, session, result.answer)
-
-
-def _end_delivery(task: Task, state: State, why: str, now: Instant) -> tuple[State, list[Event]]:
-    """`why` is empty if `on_success` did its job, or if the task has none."""
-    assert state.latest
-    run, before = state.latest.run, state.undelivered
-    state = state._replace(latest=state.latest._replace(is_delivering=False), undelivered=None)
-    if not why:
-        return state, []
-    since, number = (before.since, before.number) if before else (run.started, 0)
-    event = Event(now, task.name, EventKind.UNDELIVERED, why, run_id=run.id)
-    return state._replace(undelivered=Undelivered(since, number + 1, why)), [event]
+    handles = handles_of(run.items)
+    answer = Answer(run.id, run.started, seconds, result.reason, cost, session, result.answer)
+    return answer._replace(items=tuple(handles[:MOST_IDS]), item_count=len(handles))
 
 
 def _is_free(result: Result) -> bool:

@@ -42,6 +42,8 @@ class Situation(NamedTuple):
     inputs: TickInputs
     runner: RunnerStatus = RunnerStatus()
     pause: Pause | None = None
+    # Whether a process is at work on the task's outbox.
+    has_sender: bool = False
 
     def clock(self, at: Instant) -> str:
         return words.clock(at, self.now, self.inputs.zone)

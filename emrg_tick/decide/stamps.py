@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from emrg_tick.model.inbox import Inbox, Item, Status
 from emrg_tick.model.instants import DAY, SLACK, Instant, reached
+from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.run import Progress, Trigger
 from emrg_tick.model.state import Cost, Slots, State
 
@@ -59,6 +60,7 @@ def _stays_served(slots: Slots, now: Instant) -> bool:
 def _latest(state: State, now: Instant) -> Instant:
     """Each of the other stamps is no later than one of these."""
     stamps = [state.last_run or 0, state.last_end, *state.requests.values()]
+    stamps += (entry.tried or 0 for entry in state.outbox)
     if state.slots and not _stays_served(state.slots, now):
         stamps.append(state.slots.since)
     for inbox in state.inboxes.values():
@@ -79,6 +81,7 @@ def _moved(state: State, move: Move) -> State:
         hold=hold and hold._replace(since=move("hold", hold.since)),
         wakes=tuple(move(f"wake.{number}", at) for number, at in enumerate(state.wakes)),
         costs=_moved_costs(state.costs, _within("cost", move)),
+        outbox=tuple(_moved_entry(entry, _within(entry.id, move)) for entry in state.outbox),
     )
 
 
@@ -95,6 +98,14 @@ def _moved_trigger(trigger: Trigger, move: Move) -> Trigger:
 
 def _moved_costs(costs: tuple[Cost, ...], move: Move) -> tuple[Cost, ...]:
     return tuple(cost._replace(at=move(str(n), cost.at)) for n, cost in enumerate(costs))
+
+
+def _moved_entry(entry: OutboxEntry, move: Move) -> OutboxEntry:
+    return entry._replace(
+        queued=move("queued", entry.queued),
+        tried=entry.tried and move("tried", entry.tried),
+        failing_since=entry.failing_since and move("failing", entry.failing_since),
+    )
 
 
 def _moved_run(latest: Progress, move: Move) -> Progress:

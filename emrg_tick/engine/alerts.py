@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from emrg_tick.decide.alerts import DueAlerts, due_alerts, has_passed, next_alert
+from emrg_tick.decide.alerts import DueAlerts, due_alerts, has_passed, is_ripe, next_alert
 from emrg_tick.engine import ping
 from emrg_tick.engine.journal import Report
 from emrg_tick.engine.world import World
@@ -58,11 +58,13 @@ def send_alerts(world: World, report: Report) -> Alerted:
         if log != before or alert_log.is_kept_elsewhere(directory):
             with suppress(Contended):
                 alert_log.write(directory, log)
-    return Alerted(report, to_print, _next_alert(settings, log, report.now))
+    return Alerted(report, to_print, _next_alert(settings, log, report))
 
 
-def _next_alert(settings: Settings, log: AlertLog, now: Instant) -> Instant:
+def _next_alert(settings: Settings, log: AlertLog, report: Report) -> Instant:
+    now = report.now
     times = [next_alert(log.printed, now), next_alert(log.notified, now)]
+    times += (one.alerts_from for one in report.problems if not is_ripe(one, now))
     if settings.ping_url:
         times.append((log.pinged or 0) + _PING_EVERY)
     if fault := log.faults.get("notifier"):
@@ -111,7 +113,8 @@ def run_notifier(settings: Settings, lines: list[str]) -> str | None:
 def _ping(settings: Settings, report: Report, log: AlertLog) -> AlertLog:
     if not settings.ping_url:
         return _with_fault(log, "ping", None)
-    log = log._replace(owes_failure=log.owes_failure or bool(report.problems))
+    is_failing = any(is_ripe(problem, report.now) for problem in report.problems)
+    log = log._replace(owes_failure=log.owes_failure or is_failing)
     # A tick that only stood aside is no sign of life: the one in its way may be stuck.
     stood_aside = not report.complete and not report.problems
     if stood_aside or (log.pinged and not has_passed(_PING_EVERY, log.pinged, report.now)):

@@ -7,7 +7,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from emrg_tick import idle
+from emrg_tick.decide.problems import of_the_outbox
 from emrg_tick.decide.settle import apply_runs
+from emrg_tick.decide.situation import Situation
 from emrg_tick.engine.checking import by_source
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.planning import look
@@ -49,18 +51,29 @@ def follow_removed(journal: Journal, records: Sequence[Record]) -> Removed:
         journal.problems.append(Problem("tasks", "the task file holds no tasks"))
     # An empty file may be half-written, and another file's tasks are not removed at all.
     may_withdraw = not _is_shared(journal) and bool(records)
-    names = sorted(known_tasks(world.directory) - {record.name.lower() for record in records})
+    known = known_tasks(world.directory)
+    names = sorted(known - {record.name.lower() for record in records})
+    if may_withdraw or not records:
+        _report_outboxes(journal, known - {one.name.lower() for one in records if one.task})
     for name in names:
         try:
             state = TaskStore(world.directory, name).state
             if (state.trigger or state.slots) and may_withdraw:
                 _withdraw(journal, name)
-            if state.live_run and (may_withdraw or not state.trigger):
+            if state.open_run and (may_withdraw or not state.trigger):
                 running += _follow_run(journal, name)
         except Failure as failure:
             journal.problems.append(task_problem(name, "state", str(failure)))
     is_certain = may_withdraw and all(record.task for record in records)
     return Removed(names if may_withdraw else [], running, is_certain)
+
+
+def _report_outboxes(journal: Journal, names: Iterable[str]) -> None:
+    """For tasks with no valid record. No decision tells of those."""
+    for name in sorted(names):
+        with suppress(Failure):
+            situation = Situation(unlisted_task(name), journal.inputs.began, journal.inputs)
+            journal.problems += of_the_outbox(situation, journal.world.store(name).state)
 
 
 def end_lost_runs(journal: Journal, names: Iterable[str]) -> None:
@@ -69,7 +82,7 @@ def end_lost_runs(journal: Journal, names: Iterable[str]) -> None:
     for task in map(unlisted_task, names):
         with suppress(Failure):
             is_command = bool(world.runners[task.runner].log(task.name))
-            if not is_command or not world.store(task.name).state.live_run:
+            if not is_command or not world.store(task.name).state.open_run:
                 continue
             journal.has_unlisted_run = True
             with world.directory.lock(task.runner), journal.writing():
@@ -109,7 +122,7 @@ def _follow_run(journal: Journal, name: str) -> list[Decision]:
         return []
     decide_only(journal, [task])
     decision = journal.decisions.get(name)
-    if not decision or not decision.state.live_run:
+    if not decision or not decision.state.open_run:
         return []
     journal.has_unlisted_run = True
     reason = "it is no longer in the task file, and its run goes on"

@@ -4,9 +4,10 @@ Call these with the runners' locks held. For the limits that span tasks, one who
 or is invalid still counts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from emrg_tick.decide import admission, budgets, stamps
+from emrg_tick.decide import admission, budgets, outbox, stamps
 from emrg_tick.decide.admission import Limits
 from emrg_tick.decide.due import decide
 from emrg_tick.decide.problems import held_until
@@ -22,8 +23,9 @@ from emrg_tick.model.settings import Settings
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task, unlisted_task
 from emrg_tick.model.words import clock
-from emrg_tick.state import pauses
-from emrg_tick.state.store import known_tasks
+from emrg_tick.state import contents, pauses
+from emrg_tick.state.directory import StateDir
+from emrg_tick.state.store import TaskStore, known_tasks
 
 
 def plan(journal: Journal, tasks: Sequence[Task]) -> list[Decision]:
@@ -38,9 +40,11 @@ def plan(journal: Journal, tasks: Sequence[Task]) -> list[Decision]:
             with journal.guarding_task(task.name):
                 store = journal.load(task.name)
                 status = look(journal, task, store.state, now)
-                situation = Situation(
-                    task, now, journal.inputs, status, pause_of(paused, task.name)
+                pause, has_sender = (
+                    pause_of(paused, task.name),
+                    look_for_sender(journal, task, store),
                 )
+                situation = Situation(task, now, journal.inputs, status, pause, has_sender)
                 decision = decide(situation, store.state)
                 # No run starts unless its state has just been written.
                 will_start = decision.ready and admission.has_room(decision, started, max_starts)
@@ -48,6 +52,34 @@ def plan(journal: Journal, tasks: Sequence[Task]) -> list[Decision]:
                 if decision.ready:
                     ready.append(saved)
     return ready
+
+
+def look_for_sender(journal: Journal, task: Task, store: TaskStore) -> bool:
+    """Whether one is at work on the task's outbox. What a dead one has left running is ended."""
+    directory, state = journal.world.directory, store.state
+    if not state.outbox or directory.is_locked(contents.sender_lock(task.name)):
+        return bool(state.outbox)
+    if directory.dry and outbox.in_flight(state):
+        # A dry run takes no lock, so the sender may have finished since the state was read.
+        return TaskStore(StateDir(directory.path), task.name).state.outbox != state.outbox
+    for entry in outbox.in_flight(state):
+        journal.world.runners["command"].stop_sending(entry, grace=1)
+    return False
+
+
+@contextmanager
+def up_to_date(journal: Journal, task: Task) -> Iterator[tuple[TaskStore, RunnerStatus]]:
+    """The state of a command with all that has happened in it, and with nothing decided. No run
+    starts meanwhile. This one takes the locks itself."""
+    world = journal.world
+    with world.directory.lock(task.runner), journal.writing():
+        store, now = journal.load(task.name), world.clock()
+        status = look(journal, task, store.state, now)
+        has_sender = look_for_sender(journal, task, store)
+        state, of_runs = apply_runs(task, store.state, status.runs, now)
+        state, of_outbox = outbox.follow(task.name, state, has_sender, now)
+        journal.save_state(store, state, of_runs + of_outbox)
+        yield store, status
 
 
 def look(journal: Journal, task: Task, state: State, now: Instant) -> RunnerStatus:
@@ -94,7 +126,7 @@ def listed_runs(journal: Journal) -> dict[str, set[str]]:
         is_in_doubt = isinstance(start, Unavailable) and start.may_have_started
         if decision.task and (decision.is_running or has_started or is_in_doubt):
             # Its group may have been changed since it started.
-            run = decision.state.live_run
+            run = decision.state.open_run
             running[name] = {run.group if run else "", decision.task.group}
     return running
 

@@ -90,10 +90,17 @@ def _record_end(journal: Journal, task: Task, run: Run) -> None:
         journal.problems.append(problem._replace(severity=Severity.FAILURE))
 
 
+def record_state(journal: Journal, task: Task) -> None:
+    """Bring the task's decision up to date with what another process has saved."""
+    with journal.writing():
+        situation = Situation(task, journal.world.clock(), journal.inputs)
+        journal.record(_save_runs(journal, situation, journal.load(task.name), []))
+
+
 def _failure_in_history(journal: Journal, run: Run) -> str | None:
     """For a run whose end another tick has recorded, before it started the next one."""
     for event in history.read(journal.world.directory).events:
-        if event.run_id == run.id:
+        if event.run_id == run.id and event.ends_a_run:
             return event.detail if event.kind is EventKind.FAILED else None
     return "its result is not in the history"
 

@@ -1,4 +1,4 @@
-"""One tick, as its steps: read, check, plan, start, record, alert."""
+"""One tick, as its steps: read, check, plan, start, send, record, alert."""
 
 import os
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from emrg_tick.engine.checking import read_quick_sources
 from emrg_tick.engine.journal import Journal, Report, gather
 from emrg_tick.engine.polling import Poller
 from emrg_tick.engine.recording import wait_for_runs
+from emrg_tick.engine.sending import start_senders, wait_for_senders
 from emrg_tick.engine.starting import serve, with_rivals
 from emrg_tick.engine.world import World
 from emrg_tick.model.instants import SLACK
@@ -42,7 +43,7 @@ def tick(world: World) -> Report:
 def tick_records(journal: Journal, records: Sequence[Record]) -> Report:
     """All of a tick that comes after the task file has been read."""
     tasks = journal.tasks = load.valid(records)
-    poller = Poller(journal)
+    poller, sending = Poller(journal), []
     with journal.guarding_directory():
         removed = follow_removed(journal, records)
         invalid = {one.name.lower() for one in records} - {task.name.lower() for task in tasks}
@@ -52,6 +53,7 @@ def tick_records(journal: Journal, records: Sequence[Record]) -> Report:
         read_quick_sources(journal, tasks, partial(serve, journal, must_wait=poller.is_awaited_by))
         # Every run that needs no slow source is handed over before any is polled.
         serve(journal, tasks, must_wait=poller.is_awaited_by)
+        sending = start_senders(journal)
         with closing(poller.polls()) as polls:
             for polled in polls:
                 rivals = with_rivals(journal, polled)
@@ -59,6 +61,7 @@ def tick_records(journal: Journal, records: Sequence[Record]) -> Report:
                 serve(journal, rivals, must_wait=poller.is_awaited_by)
     if journal.world.settings.wait:
         wait_for_runs(journal)
+        wait_for_senders(journal, sending)
     return gather(records, journal)
 
 

@@ -1,7 +1,7 @@
 """What a task's runs came to, by the rows of the history."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from statistics import median
 from typing import NamedTuple
@@ -25,6 +25,8 @@ class Totals(NamedTuple):
     # None if no run reported one. `priced` is how many did.
     cost_usd: float | None
     priced: int
+    items_done: int
+    sent: int
     waits: Waits | None
     # The runs on each local day, with none left out.
     days: dict[date, int]
@@ -43,9 +45,23 @@ def totals(events: Sequence[Event], since: Instant, now: Instant) -> Totals:
         seconds=round(sum(end.seconds or 0 for end in ends), 3),
         cost_usd=round(sum(costs), 6) if costs else None,
         priced=len(costs),
+        items_done=sum(_items_done(events)),
+        sent=sum(event.kind is EventKind.DELIVERED for event in events),
         waits=summarise([wait for start in starts for wait in start.waits]),
         days={day: runs_on[day] for day in days},
     )
+
+
+def _items_done(events: Sequence[Event]) -> Iterator[int]:
+    """A row that does not say is of a run whose items all shared its result."""
+    taken = 0
+    for event in events:
+        if event.kind is EventKind.STARTED:
+            taken = event.id_count
+        elif event.items_done is not None:
+            yield event.items_done
+        elif event.kind is EventKind.SUCCEEDED:
+            yield taken
 
 
 def summarise(waits: Sequence[float]) -> Waits | None:

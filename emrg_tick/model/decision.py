@@ -42,6 +42,8 @@ class Decision(NamedTuple):
     # Whether a run of it goes on, whatever the action is; and that run's process, if it is known.
     is_running: bool = False
     pid: int | None = None
+    # Whether a sender is to be started for its outbox.
+    needs_sender: bool = False
     # Whether it is due, and waits while other tasks have the turn.
     is_in_line: bool = False
     # Why it cannot be told whether the task is running, or when it next runs.

@@ -18,8 +18,10 @@ class EventKind(StrEnum):
     STARTED = "started"
     SUCCEEDED = "succeeded"
     FAILED = "failed"
-    # A good run whose `on_success` failed or was lost.
+    # What became of an entry of the outbox. It can also be dropped, or sent again, by hand.
+    DELIVERED = "delivered"
     UNDELIVERED = "undelivered"
+    HELD = "held"
     DEFERRED = "deferred"
     WITHDRAWN = "withdrawn"
     # A slot that was dropped for being too late.
@@ -56,6 +58,7 @@ ABOUT_ITEMS = (
     EventKind.DROPPED,
     EventKind.AGAIN,
 )
+ABOUT_THE_OUTBOX = (EventKind.DELIVERED, EventKind.UNDELIVERED, EventKind.HELD)
 LISTINGS = (EventKind.ENABLED, EventKind.DISABLED, EventKind.INVALID, EventKind.REMOVED)
 # How many of a run's ids and waits its row keeps.
 MOST_IDS = 20
@@ -75,9 +78,10 @@ class Event(Stored):
     # What the budgets count for it, if it reported no cost; and its id.
     estimated_cost: float | None = None
     run_id: str = field(default="", name="run")
-    # For the end of a run: the kind of its result.
+    # For the end of a run: the kind of its result, and how many of its items it did.
     result: Kind | None = None
-    # When a task that was refused, or an item that failed, may be tried again.
+    items_done: int | None = None
+    # When a task that was refused, or an item or a delivery that failed, may be tried again.
     until: Instant | None = None
     # What the run said. This goes to the log of answers, and not into the history.
     answer: Answer | None = None

@@ -17,6 +17,13 @@ class Severity(IntEnum):
     CONFIG = 2
 
 
+class Step(NamedTuple):
+    """A whole command that deals with a problem, and the words that lead up to it."""
+
+    words: str
+    command: str
+
+
 class Problem(NamedTuple):
     # The topic stays the same while the problem stands, even if its text changes.
     topic: str
@@ -27,6 +34,17 @@ class Problem(NamedTuple):
     one_off: bool = False
     # Something that can stand for weeks. All of these share one daily reminder.
     is_chore: bool = False
+    # It is told of no sooner than this, since it may soon mend itself.
+    alerts_from: Instant = 0
+    # How the topics begin of the task's problems that it takes over from, which have not cleared.
+    takes_over: str = ""
+    # The text without its advice, and that advice.
+    what: str = ""
+    steps: tuple[Step, ...] = ()
+
+    def advising(self, *steps: Step) -> "Problem":
+        advice = ", ".join(f"{step.words} `{step.command}`" for step in steps)
+        return self._replace(text=f"{self.text}; {advice}", what=self.text, steps=steps)
 
     @property
     def key(self) -> str:

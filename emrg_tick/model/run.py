@@ -7,12 +7,12 @@ from typing import Any
 from msgspec import field
 
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.outbox import OutboxEntry
+from emrg_tick.model.reading import handle_of
 from emrg_tick.model.stored import Amount, Count, Stored
 
 # Seconds that a command which is timed out or stopped gets to end by itself.
 GRACE = 5
-# Seconds that `on_success` may take.
-DELIVERY_TIME = 300
 
 # Causes, beside the names of conditions.
 CADENCE = "cadence"
@@ -23,8 +23,15 @@ OWN_CAUSES = (CADENCE, CRON, RETRY, MANUAL)
 # The cause of a booked run, and the name of the inbox that holds a task's bookings.
 BOOKED = "booked"
 
+# The topic of the flaw that an answer is missing for work that was done.
+NO_ANSWER = "no answer"
+
 # The ids of some items, by the name of their inbox.
 Batch = dict[str, tuple[str, ...]]
+
+
+def handles_of(batch: Batch) -> list[str]:
+    return [handle_of(id) for ids in batch.values() for id in ids]
 
 
 def is_a_wake(causes: Iterable[str]) -> bool:
@@ -135,6 +142,8 @@ class Result(Stored):
     cure: str = ""
     # False if its command could not start, so that it cost nothing.
     launched: bool = True
+    # What it has for the outbox.
+    outgoing: tuple[OutboxEntry, ...] = ()
 
     @property
     def is_success(self) -> bool:
@@ -156,14 +165,6 @@ class Progress(Stored):
     run: Run
     # None while it goes on.
     result: Result | None = None
-    # Whether its `on_success` is still at work; and why that failed, if it did.
-    is_delivering: bool = False
-    undelivered: str = ""
-
-    @property
-    def is_live(self) -> bool:
-        """Whether it keeps its task busy."""
-        return self.result is None or self.is_delivering
 
     @property
     def words(self) -> str:
@@ -172,8 +173,8 @@ class Progress(Stored):
         return "ok" if self.result.is_success else f"failed: {self.result.reason}"
 
 
-def not_launched(run: Run, reason: str) -> Progress:
-    return Progress(run, Result(Kind.FAILED, run.started, reason, launched=False))
+def not_launched(run: Run, reason: str) -> Result:
+    return Result(Kind.FAILED, run.started, reason, launched=False)
 
 
 class Answer(Stored):
@@ -186,3 +187,6 @@ class Answer(Stored):
     cost_usd: float | None = None
     session: str = ""
     text: str = ""
+    # The handles of its first few items, and how many it had.
+    items: tuple[str, ...] = ()
+    item_count: Count = 0

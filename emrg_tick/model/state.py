@@ -4,6 +4,7 @@ from typing import Any
 
 from emrg_tick.model.inbox import Inbox, Item
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.run import MANUAL, Kind, Progress, Result, Run, Trigger
 from emrg_tick.model.stored import Amount, Count, Stored
 
@@ -74,15 +75,6 @@ class Streak(Stored):
 STRIKES_TO_BACK_OFF = 2
 
 
-class Undelivered(Stored):
-    """The good runs in a row whose `on_success` failed."""
-
-    # The start of the first, and why the last one failed.
-    since: Instant
-    number: Count
-    reason: str
-
-
 class SelfWakes(Stored):
     """The runs in a row that were each woken only by what the run before had written."""
 
@@ -105,7 +97,8 @@ class State(Stored):
     streak: Streak = Streak()
     # It stays until a run ends in any other way.
     hold: Hold | None = None
-    undelivered: Undelivered | None = None
+    # Oldest first.
+    outbox: tuple[OutboxEntry, ...] = ()
     # When the wakes of the last 24 hours started.
     wakes: tuple[Instant, ...] = ()
     self_wakes: SelfWakes = SelfWakes()
@@ -136,10 +129,6 @@ class State(Stored):
     @property
     def open_run(self) -> Run | None:
         return None if self.result else self.run
-
-    @property
-    def live_run(self) -> Run | None:
-        return self.run if self.latest and self.latest.is_live else None
 
     @property
     def last_run(self) -> Instant | None:

@@ -20,7 +20,7 @@ from emrg_tick.state.store import known_tasks
 class Told(NamedTuple):
     task: str
     answer: Answer
-    # Why its `on_success` failed, if it did.
+    # Why it has not been delivered, if an attempt has failed.
     undelivered: str | None
 
 
@@ -50,8 +50,7 @@ class Answers:
         self.cost_usd = 0.0
 
     def __iter__(self) -> Iterator[Told]:
-        events = self._history.rows(holding=EventKind.UNDELIVERED.encode())
-        failures = {one.run_id: one.detail for one in events if one.kind is EventKind.UNDELIVERED}
+        failures = self._failed_deliveries()
         found: Iterable[tuple[str, Answer]]
         found = heapq.merge(*map(self._of_task, self._logs), key=lambda one: one[1].started)
         if self._last:
@@ -63,6 +62,18 @@ class Answers:
             self.priced += answer.cost_usd is not None
             self.cost_usd += answer.cost_usd or 0
             yield Told(task, answer, failures.get(answer.run_id))
+
+    def _failed_deliveries(self) -> dict[str, str]:
+        """By run, why its answer has not been delivered."""
+        failures: dict[str, str] = {}
+        for event in self._history.rows(holding=b'"run":'):
+            if event.kind is EventKind.DELIVERED:
+                failures.pop(event.run_id, None)
+            elif event.kind in (EventKind.UNDELIVERED, EventKind.HELD):
+                failures[event.run_id] = event.detail
+            elif event.kind is EventKind.DROPPED:
+                failures[event.run_id] = "it was dropped by hand"
+        return failures
 
     def _of_task(self, task: str) -> Iterator[tuple[str, Answer]]:
         for answer in answers.one_for_each_run(self._logs[task].rows()):

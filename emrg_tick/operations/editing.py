@@ -14,7 +14,7 @@ from emrg_tick.model.reading import Level
 from emrg_tick.model.task import Task, unlisted_task
 from emrg_tick.runners.command.receipt import LOG, RECEIPT
 from emrg_tick.runners.emrgd import folder
-from emrg_tick.state import history, pauses
+from emrg_tick.state import contents, history, pauses
 from emrg_tick.state.answers import ANSWERS
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore, files_of, own_file
@@ -73,6 +73,7 @@ def renaming(world: World, old: Record, new: Record) -> Iterator[None]:
         held.enter_context(directory.writing())
         for name in (old.name, new.name):
             _refuse_while_running(world, task._replace(name=name))
+        _refuse_to_lose_answers(world, old.name, new.name)
         _copy(world, old.name, new.name)
         try:
             yield
@@ -99,10 +100,21 @@ def _refuse_to_orphan(world: World, old: Task, new: Task) -> None:
 
 
 def _refuse_while_running(world: World, task: Task) -> None:
+    if world.directory.is_locked(contents.sender_lock(task.name)):
+        raise ConfigError(f'task "{task.name}" is sending an answer; rename it once that has ended')
     state = TaskStore(world.directory, task.name).state
     status = world.runners[task.runner].look(task, state, world.clock())
     if status.busy or status.abandoned or (state.open_run and status.is_unsure):
         raise ConfigError(f'task "{task.name}" is running; rename it once that run has ended')
+
+
+def _refuse_to_lose_answers(world: World, old: str, new: str) -> None:
+    """A removed task may have had the new name. A rename that was cut off leaves only copies."""
+    ours, theirs = ({one.id for one in world.store(name).state.outbox} for name in (old, new))
+    if theirs - ours:
+        raise ConfigError(
+            f'an earlier task "{new}" still has answers in its outbox; see `emrg-tick outbox {new}`'
+        )
 
 
 def _copy(world: World, old: str, new: str) -> None:
@@ -132,4 +144,5 @@ def _forget(world: World, name: str) -> None:
 def _other_files(directory: StateDir, name: str) -> list[str]:
     logs = (log + older for log in (LOG, ANSWERS) for older in ("", ".1"))
     files = (own_file(name, ending) for ending in (RECEIPT, *logs))
-    return [file for file in files if directory.read(file) is not None]
+    present = [file for file in files if directory.read(file) is not None]
+    return present + contents.files_of(directory, name)

@@ -8,8 +8,6 @@ from emrg_tick.engine.starting import decide_only, with_rivals
 from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Decision
 from emrg_tick.model.problems import Failure, Problem
-from emrg_tick.model.state import State
-from emrg_tick.model.task import Task
 from emrg_tick.tasks import load
 
 
@@ -31,12 +29,13 @@ def survey(world: World, name: str | None = None) -> Report:
     return report._replace(decisions=report.decisions + running)
 
 
-def survey_one(world: World, name: str) -> tuple[Task, State, list[Problem]]:
-    """A valid task, its state with every run that has started or ended, and what was amiss in
-    reading that. Raises Failure."""
-    task, journal = load.find_valid(world.records(), name), Journal(world)
-    decide_only(journal, [task])
-    decision = journal.decisions.get(task.name)
-    if not decision or not decision.task:
-        raise Failure(decision.reason if decision else journal.stopped)
-    return task, decision.state, journal.problems
+def survey_items(world: World, name: str | None) -> tuple[list[Decision], list[Problem]]:
+    """One valid task or all of them, each with every run that has started or ended; and what was
+    amiss in reading those. Raises Failure."""
+    records, journal = world.records(), Journal(world)
+    tasks = load.valid(records) if name is None else [load.find_valid(records, name)]
+    decide_only(journal, tasks)
+    decisions = [one for one in journal.decisions.values() if one.task]
+    if name is not None and not decisions:
+        raise Failure(next((one.reason for one in journal.decisions.values()), journal.stopped))
+    return decisions, (load.errors(records) if name is None else []) + journal.problems

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from emrg_tick.decide import bookings, wall_time
+from emrg_tick.decide import bookings, outbox, wall_time
 from emrg_tick.engine.journal import Journal, Report, gather
 from emrg_tick.engine.recording import wait_for_runs
 from emrg_tick.engine.starting import serve, with_rivals
@@ -13,7 +13,7 @@ from emrg_tick.model import times
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.pause import pause_of
-from emrg_tick.model.problems import ConfigError, Problem
+from emrg_tick.model.problems import ConfigError, Failure, Problem
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import clock, decoded, in_full
 from emrg_tick.state import pauses
@@ -100,6 +100,9 @@ def trigger(world: World, name: str, sent_by: str = "", note: str | None = None)
     records = read_task_file(journal)
     record, journal.tasks = load.find(records, name), load.valid(records)
     note = _checked_note(record.task, note) if record.task else ""
+    if record.task and (why := outbox.why_full(world.store(record.name).state)):
+        see = f"see `emrg-tick outbox {record.name}`"
+        raise Failure(f'task "{record.name}" was not triggered, because {why}; {see}')
     journal.inputs = journal.inputs._replace(manual=record.name, sent_by=sent_by, note=note)
     with journal.guarding_directory():
         # A rival that has waited longer keeps its turn, and the next tick starts it.

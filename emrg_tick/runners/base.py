@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from emrg_tick.model.diagnosis import Diagnosis
 from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.run import Run
 from emrg_tick.model.runner import RunnerStatus, StartResult
 from emrg_tick.model.state import State
@@ -37,6 +38,15 @@ class Runner(ABC):
     def wait_for(self, task: Task, run: Run, seconds: float = NEVER) -> bool:
         """Stay until a run is over, or the seconds have passed. False if it does not need to."""
         return False
+
+    def send(self, task: Task, now: Instant, by_hand: OutboxEntry | None = None) -> bool:
+        """Start a sender for the entries that are due, or for the one that a person chose. False
+        if another is at work. Raises Failure."""
+        return False
+
+    def stop_sending(self, entry: OutboxEntry, grace: float) -> None:
+        """End the processes of an attempt to send it."""
+        return
 
     def log(self, task: str) -> bytes:
         """The output of the task's runs, as far as this runner knows it."""

@@ -26,11 +26,17 @@ class MemoryDir(Overlay):
     def read(self, name: str) -> bytes | None:
         return self._files.get(name)
 
+    def remove(self, name: str) -> None:
+        self._files.pop(name, None)
+
     def lines_from(self, name: str, offset: int) -> list[bytes]:
         return []
 
     def stamp_of(self, name: str) -> None:
         """Its logs have no files, only the lines that were appended."""
+
+    def is_locked(self, name: str) -> bool:
+        return False
 
     def last_tick(self) -> None:
         """Ticks with nothing to do are skipped, and must not look like gaps."""
@@ -40,7 +46,7 @@ class MemoryStore(TaskStore):
     """It keeps the value itself. Going through JSON would be most of a simulation's time."""
 
     def __init__(self) -> None:
-        self.state = State()
+        self.state, self.damaged = State(), {}
 
     def tidy(self, now: Instant) -> list[Problem]:
         return []

@@ -31,6 +31,9 @@ class Tally(NamedTuple):
     waits: Waits | None
     unserved: int
     set_aside: int
+    # The answers that on_success took, and those that were still in the outbox at the end.
+    sent: int
+    unsent: int
 
 
 class Difference(NamedTuple):
@@ -79,10 +82,13 @@ def tally(played: Played, task: Task) -> Tally:
             served = until
     failed = sum(not result.is_success and result.ended <= end for _, result in runs)
     changes = {EventKind.SET_ASIDE: 1, EventKind.AGAIN: -1}
-    own = (event for event in played.events if event.task == task.name)
+    own = [event for event in played.events if event.task == task.name]
     set_aside = sum(changes.get(event.kind, 0) * event.id_count for event in own)
     unserved = len(found) - served + len(handed) - set_aside
-    return Tally(task.name, len(runs), failed, empty, summarise(waits), unserved, set_aside)
+    sent = sum(event.kind is EventKind.DELIVERED for event in own)
+    good = sum(event.kind is EventKind.SUCCEEDED for event in own)
+    numbers = unserved, set_aside, sent, good - sent if task.on_success else 0
+    return Tally(task.name, len(runs), failed, empty, summarise(waits), *numbers)
 
 
 def differences(expected: list[Expected], found: list[PlayedRun]) -> Iterator[Difference]:

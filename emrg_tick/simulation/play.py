@@ -9,13 +9,20 @@ from emrg_tick.engine.tick import tick_records
 from emrg_tick.engine.world import World
 from emrg_tick.model.event import Event
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.outbox import ON_SUCCESS
 from emrg_tick.model.problems import Problem
 from emrg_tick.model.task import Task
 from emrg_tick.runners import RUNNERS
 from emrg_tick.simulation.memory import MemoryDir, MemoryStores
 from emrg_tick.simulation.scenario import TICKS, Scenario
-from emrg_tick.simulation.scripted import Downtime, ScriptedRunner, ScriptedSource
+from emrg_tick.simulation.scripted import (
+    Downtime,
+    ScriptedDestination,
+    ScriptedRunner,
+    ScriptedSource,
+)
 from emrg_tick.state import history
+from emrg_tick.supervisor.sender import Sender
 from emrg_tick.tasks import load
 from emrg_tick.tasks.load import Record
 
@@ -32,19 +39,24 @@ class Played(NamedTuple):
 
 def play(real: World, records: Sequence[Record], scenario: Scenario) -> Played:
     """Of the real world it takes only the options, and what each condition is like."""
-    tasks, runner, now = load.valid(records), ScriptedRunner(scenario), scenario.start
+    tasks, now = load.valid(records), scenario.start
+    directory, read_store = MemoryDir(), MemoryStores().read
+    destinations = {ON_SUCCESS: ScriptedDestination(scenario, lambda: now)}
+    runner = ScriptedRunner(
+        scenario, lambda task: Sender(task, directory, destinations, lambda: now, read_store)
+    )
     sources = {
         name: ScriptedSource(name, condition.traits, scenario, tasks, runner)
         for name, condition in real.conditions.items()
     }
     world = World(
         real.settings._replace(wait=False, dry_run=False, environment={}),
-        MemoryDir(),
+        directory,
         sources,
         dict.fromkeys(RUNNERS, runner),
         clock=lambda: now,
         zone=scenario.zone,
-        read_store=MemoryStores().read,
+        read_store=read_store,
     )
     problems: list[tuple[Instant, Problem]] = []
     standing: set[str] = set()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from emrg_tick.model.instants import DAY, YEARS, Instant
+from emrg_tick.model.outbox import ON_SUCCESS
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.reading import Traits
 from emrg_tick.model.run import OWN_CAUSES
@@ -57,7 +58,7 @@ class Arrival(NamedTuple):
 
 class Outage(NamedTuple):
     at: Instant
-    # A condition, TICKS or AGENT.
+    # A condition, TICKS, AGENT or ON_SUCCESS.
     what: str
     until: Instant
 
@@ -199,8 +200,9 @@ class _Reader(RecordReader):
             seconds = self._required(node, kind, partial(_time, least=1)) or 0
             return UsageLimit(at, self._optional(node, "task", self._task), at + seconds)
         if kind == "down":
+            others = TICKS, AGENT, ON_SUCCESS
             what = self._required(
-                node, kind, partial(_one_of, conditions | {TICKS: TICKS, AGENT: AGENT})
+                node, kind, partial(_one_of, conditions | {one: one for one in others})
             )
             seconds = self._required(node, "for", partial(_time, least=1)) or 0
             return Outage(at, what or "", at + seconds)

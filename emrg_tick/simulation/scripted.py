@@ -2,12 +2,13 @@
 
 from bisect import bisect_right
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
 from emrg_tick.conditions.base import Condition, Request
 from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.model.outbox import ON_SUCCESS, Content, Fate, OutboxEntry, Outcome
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Items, Level, Reading, Traits
 from emrg_tick.model.run import BOOKED, ItemResult, Kind, Progress, Result, Run, Usage
@@ -17,6 +18,9 @@ from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, duration
 from emrg_tick.runners.base import Runner
 from emrg_tick.simulation.scenario import AGENT, Scenario
+from emrg_tick.state import contents, records
+from emrg_tick.supervisor.on_success import OnSuccess
+from emrg_tick.supervisor.sender import Sender
 
 _AT = attrgetter("at")
 
@@ -56,8 +60,21 @@ class ScriptedRun(NamedTuple):
         return [id for id in self.ids if reports.get(id, shared).is_done]
 
 
+class ScriptedDestination:
+    longest_wait = OnSuccess.longest_wait
+
+    def __init__(self, scenario: Scenario, clock: Callable[[], Instant]) -> None:
+        self._downtime, self._clock = Downtime(scenario, ON_SUCCESS), clock
+
+    def send(self, entry: OutboxEntry, content: Content) -> Outcome:
+        if self._downtime.lasts_until(self._clock()):
+            return Outcome(Fate.TRY_AGAIN, "the scenario has it down")
+        return Outcome(Fate.SENT)
+
+
 class ScriptedRunner(Runner):
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, sender_of: Callable[[str], Sender]) -> None:
+        self._sender_of = sender_of
         self._scenario, self._downtime = scenario, Downtime(scenario, AGENT)
         self._failings = deque(scenario.failings)
         self._to_fail: dict[str, int] = defaultdict(int)
@@ -76,8 +93,18 @@ class ScriptedRunner(Runner):
 
     def start(self, task: Task, run: Run) -> Started:
         refusal = self._refusal(task, run.started) if task.run else None
-        self.runs[task.name].append(ScriptedRun(run, refusal or self._result(task, run)))
+        result = refusal or self._result(task, run)
+        if task.on_success and result.is_success:
+            id, data = contents.entry_id(run.id), records.dumps(Content(""))
+            self._sender_of(task.name).directory.write(contents.file_of(task.name, id), data)
+            entry = OutboxEntry(id, ON_SUCCESS, run.id, result.ended, len(data))
+            result = result._replace(outgoing=(entry,))
+        self.runs[task.name].append(ScriptedRun(run, result))
         return Started(Progress(run))
+
+    def send(self, task: Task, now: Instant, by_hand: OutboxEntry | None = None) -> bool:
+        self._sender_of(task.name).send_due()
+        return True
 
     def _refusal(self, task: Task, now: Instant) -> Result | None:
         limits = (one for one in self._scenario.limits if one.task in (None, task.name))

@@ -109,12 +109,7 @@ class StateDir:
             pending = b""
 
     def stamp_of(self, name: str) -> tuple[int, int] | None:
-        """A file's modification time and size."""
-        try:
-            found = os.stat(self.file(name))
-        except OSError:
-            return None
-        return found.st_mtime_ns, found.st_size
+        return files.stamp_of(self.file(name))
 
     def write(self, name: str, data: bytes) -> None:
         """Only within `writing`, as are `append`, `rename` and `remove`."""
@@ -147,6 +142,10 @@ class StateDir:
                 patience = self.patience if wait is None else wait
                 held.enter_context(locks.lock(self.file(file), patience))
             yield
+
+    def is_locked(self, name: str) -> bool:
+        with self._trying("test the lock", file := f"_{name}.lock"):
+            return locks.is_held(self.file(file))
 
     @contextmanager
     def writing(self) -> Iterator[None]:

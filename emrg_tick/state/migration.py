@@ -10,7 +10,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from emrg_tick.model import instants
-from emrg_tick.model.run import OWN_CAUSES, Kind
+from emrg_tick.model.run import NO_ANSWER, OWN_CAUSES, Kind
 from emrg_tick.model.state import STRIKES_TO_BACK_OFF, State
 from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
@@ -65,7 +65,6 @@ def _state(ledger: Plain, shared: Plain) -> Plain:
     latest = _progress(run) if run else None
     held = latest["run"]["items"] if latest and not latest["result"] else {}
     costs = [_renamed(cost, is_estimate="estimate") for cost in ledger.get("costs") or ()]
-    denied = f"its agent was denied {', '.join(ledger.get('denied', ()))}"
     renamed = {
         "cadence_anchor": "unwoken",
         "runner_memory": "watch",
@@ -76,7 +75,7 @@ def _state(ledger: Plain, shared: Plain) -> Plain:
         "inboxes": _inboxes(ledger, shared, held),
         "latest": latest,
         "is_stopping": bool(latest and not latest["result"] and run.get("stopped")),
-        "flaws": {"denied": denied} if ledger.get("denied") else {},
+        "flaws": _flaws(ledger | {"delivering": run.get("delivering")}),
         "streak": {
             "failures": failures,
             "last": failed and _result(failed) | {"started": failed["started"]},
@@ -103,14 +102,11 @@ def _hold(hold: Plain, run: Plain) -> Plain:
 
 def _progress(run: Plain) -> Plain:
     items = run.get("items", {}) | ({"feishu": run["ids"]} if run.get("ids") else {})
-    return _renamed(run, is_delivering="delivering") | {
-        "run": run | {"items": items},
-        "result": _result(run) if run.get("ended") else None,
-    }
+    return {"run": run | {"items": items}, "result": _result(run) if run.get("ended") else None}
 
 
 def _result(run: Plain) -> Plain:
-    reason, denied = run.get("failure") or "", ", ".join(run.get("denied", ()))
+    reason = run.get("failure") or ""
     signs = {
         Kind.SUCCEEDED: not reason,
         Kind.STOPPED: run.get("stopped"),
@@ -123,8 +119,19 @@ def _result(run: Plain) -> Plain:
         "kind": next((kind for kind, sign in signs.items() if sign), Kind.FAILED),
         "reason": reason,
         "usage": run.get("usage") or {},
-        "flaws": {"denied": f"its agent was denied {denied}"} if denied else {},
+        "flaws": _flaws(run),
     }
+
+
+def _flaws(plain: Plain) -> Plain:
+    """Of a ledger or a run. Those releases had no outbox, and tried `on_success` only once."""
+    flaws, why = {}, plain.get("undelivered")
+    if denied := ", ".join(plain.get("denied", ())):
+        flaws["denied"] = f"its agent was denied {denied}"
+    if why or plain.get("delivering"):
+        why = why["reason"] if isinstance(why, dict) else why or "on_success was still running"
+        flaws[NO_ANSWER] = f"answers from before the upgrade may not have been delivered: {why}"
+    return flaws
 
 
 def _inboxes(ledger: Plain, shared: Plain, held: Plain) -> Plain:

@@ -18,8 +18,8 @@ class BadEnd(NamedTuple):
 
     reason: str
     kind: Kind = Kind.FAILED
-    # False if it was ended from outside.
-    has_exited: bool = False
+    # None if it was ended from outside.
+    status: int | None = None
 
 
 class LastLines(NamedTuple):
@@ -56,7 +56,7 @@ def judge(run: Run, evidence: Evidence, confirm: str | None, secrets: Collection
     kind = bad_end.kind if bad_end else Kind.FAILED if failure else Kind.SUCCEEDED
     result = Result(kind, ended, reason, per_item, said.usage, session=said.session, flaws=flaws)
     # Codex waits for a connection until its time-out.
-    may_have_been_refused = bad_end and (bad_end.has_exited or bad_end.kind is Kind.TIMED_OUT)
+    may_have_been_refused = bad_end and (bad_end.status or bad_end.kind is Kind.TIMED_OUT)
     lines = list(map(last_line, printed)) if may_have_been_refused else []
     if not (refusal := refusals.refusal_of(report, lines, ended)):
         return result

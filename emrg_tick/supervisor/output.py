@@ -46,6 +46,9 @@ class Output:
         """Wait until nothing holds the pipe. Closing it sooner would kill what prints to it."""
         self._copier.join()
 
+    def is_open(self) -> bool:
+        return self._copier.is_alive()
+
     def _copy(self) -> None:
         try:
             after_the_run = self._follow_run()
@@ -54,6 +57,7 @@ class Output:
         self._log(after_the_run)
         while chunk := self._read():
             self._log(chunk)
+        os.close(self._read_end)
 
     def _follow_run(self) -> bytes:
         """Read up to the end mark, and return what came behind it."""

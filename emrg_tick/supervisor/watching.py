@@ -1,23 +1,26 @@
-"""A supervisor's processes: starting one, following its output, and waiting for its end."""
+"""A supervisor's commands: starting one, logging its output, and waiting for its end."""
 
+import os
 import signal
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from queue import Empty, SimpleQueue
-from subprocess import Popen
+from threading import Lock
 
 from emrg_tick.agents import claude_code, last_words
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.run import GRACE, Kind
-from emrg_tick.model.words import cause, duration
-from emrg_tick.runners.command import environment
-from emrg_tick.runners.command.receipt import give_sign_of_life
-from emrg_tick.state.directory import StateDir
-from emrg_tick.state.store import TaskStore
+from emrg_tick.model.words import cause, decoded, duration
+from emrg_tick.runners.command import env_file, environment
+from emrg_tick.runners.command.launcher import Job
+from emrg_tick.runners.command.receipt import LOG, give_sign_of_life
+from emrg_tick.state.directory import LOG_BYTES, StateDir
+from emrg_tick.state.store import TaskStore, own_file
 from emrg_tick.supervisor.judging import BadEnd, LastLines
 from emrg_tick.supervisor.output import Output
-from emrg_tick.system import processes, trees
+from emrg_tick.system import files, processes, trees
 from emrg_tick.system.processes import Command, script_fault
 
 # Two pipes keep no order between them. Within so many seconds, stderr counts as the later.
@@ -42,6 +45,8 @@ class Child:
         try:
             self.process = processes.spawn(command, env, detach=False, cwd=cwd, **pipes)
         except (OSError, ValueError) as error:
+            for output in outputs:
+                output.end_run()
             program = command if isinstance(command, str) else command[0]
             why = script_fault(program, cwd, env, isinstance(command, str)) or cause(error)
             raise Failure(f"cannot start {program}: {why}") from None
@@ -58,45 +63,86 @@ class Child:
         is_stderr_later = self.stderr.last_time > self.stdout.last_time - _SAME_MOMENT
         return LastLines(stdout, stderr if is_stderr_later else "")
 
-    def drain(self) -> None:
-        self.stdout.drain()
-        self.stderr.drain()
 
+class Commands:
+    """Runs a task's commands, one after the other, with its folder, its variables and its log."""
 
-class Watch:
-    """Waits for the processes of one run, one after the other."""
-
-    def __init__(self, directory: StateDir, task: str, run_id: str) -> None:
-        self._directory, self._task = directory, task
-        self._marker = environment.TRIGGER_VARIABLE, run_id
-        # What ends a wait: the signal that told it to stop, or None once the process has exited.
+    def __init__(self, job: Job) -> None:
+        self._job, self.task, self.directory = job, job.task, StateDir(Path(job.state_dir))
+        # Those of the env_file, as the last command was given it.
+        self.secrets: list[str] = []
+        # The signal that has told this process to stop, if one has.
+        self.stop_signal: int | None = None
+        # What ends a wait: such a signal, or None once the process has exited.
         self._endings: SimpleQueue[int | None] = SimpleQueue()
+        self._logging = Lock()
+        self._outputs: list[Output] = []
 
     def on_signal(self, number: int, frame: object) -> None:
+        self.stop_signal = number
         self._endings.put(number)
 
-    def wait(self, process: Popen[bytes], timeout: int) -> BadEnd | None:
-        """None if it exits with 0."""
+    def file(self, ending: str) -> str:
+        return self.directory.file(own_file(self.task.name, ending))
+
+    def log(self, data: bytes) -> None:
+        # A log that cannot be written must not stop the command.
+        with self._logging, suppress(OSError):
+            if data:
+                files.append(self.file(LOG), data, LOG_BYTES)
+
+    def log_end(self, failure: str, seconds: float) -> None:
+        self.log(decoded(f"--- {failure or 'exit status 0'} ({duration(seconds)})\n").encode())
+
+    def start(
+        self,
+        command: Command,
+        variables: dict[str, str],
+        stdin: int,
+        read_line: Callable[[bytes], None] = lambda line: None,
+    ) -> Child:
+        """`read_line` is given each line of its stdout. Raises Failure."""
+        task = self.task
+        from_file = env_file.read(task.env_file) if task.env_file else {}
+        self.secrets = env_file.secrets_among(from_file)
+        if not os.path.isdir(task.cwd):
+            raise Failure(f"cannot start in {task.cwd}: there is no such folder")
+        env = environment.for_command(task, self._job.options, from_file, variables)
+        outputs = Output(self.log, read_line), Output(self.log)
+        self._outputs = [*(one for one in self._outputs if one.is_open()), *outputs]
+        return Child(command, env, task.cwd, stdin, outputs)
+
+    def wait(self, child: Child, timeout: int, marker: tuple[str, str]) -> BadEnd | None:
+        """None if it exits with 0. `marker` is the variable by which its processes are known."""
+        process, endings = child.process, SimpleQueue[int | None]()
+        self._endings = endings
+        if self.stop_signal:
+            endings.put(self.stop_signal)
 
         def await_exit() -> None:
             process.wait()
-            self._endings.put(None)
+            endings.put(None)
 
         processes.background(await_exit)
         if why := self._reason_to_stop(timeout):
-            trees.end_tree(process.pid, self._marker, GRACE, claude_code.is_its_process)
+            trees.end_tree(process.pid, marker, GRACE, claude_code.is_its_process)
             return why
         status = process.returncode
-        if status and self.is_being_stopped():
+        if status and self._is_being_stopped():
             # The shell has gone, and the agent that it started may still report its cost.
-            trees.wait_until_gone(self._marker, GRACE)
+            trees.wait_until_gone(marker, GRACE)
         if status < 0:
             return BadEnd(f"killed by signal {-status}")
-        return BadEnd(f"exit status {status}", has_exited=True) if status else None
+        return BadEnd(f"exit status {status}", status=status) if status else None
 
-    def is_being_stopped(self) -> bool:
+    def drain(self) -> None:
+        """Stay while anything that a command has left in the background may still print."""
+        for output in self._outputs:
+            output.drain()
+
+    def _is_being_stopped(self) -> bool:
         with suppress(Failure):
-            return TaskStore(self._directory, self._task).state.is_stopping
+            return TaskStore(self.directory, self.task.name).state.is_stopping
         return False
 
     def _reason_to_stop(self, timeout: int) -> BadEnd | None:
@@ -108,7 +154,8 @@ class Watch:
                 told = endings.get(timeout=min(left, _PULSE))
                 told = told or (None if endings.empty() else endings.get())
             except Empty:
-                give_sign_of_life(self._directory, self._task)
+                if self._job.run:
+                    give_sign_of_life(self.directory, self.task.name)
                 continue
             return BadEnd(f"it was stopped by {signal.Signals(told).name}") if told else None
         # It may have ended in good time while the supervisor was stopped.

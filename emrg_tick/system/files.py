@@ -80,6 +80,15 @@ def _is_root() -> bool:
     return sys.platform != "win32" and os.geteuid() == 0
 
 
+def stamp_of(path: PathLike) -> tuple[int, int] | None:
+    """A file's modification time and size."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_mtime_ns, found.st_size
+
+
 def read(path: PathLike, limit: int) -> bytes:
     with open(open_regular(path, limit=limit), "rb", buffering=0) as file:
         return file.readall()

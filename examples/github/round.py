@@ -21,8 +21,8 @@ NOTHING_TO_DO = {
     "total_cost_usd": 0,
 }
 REVIEWS = Path("reviews")
-# It holds the name of the review that the run is writing.
-IN_HAND = REVIEWS / ".in-hand"
+# It holds the name of this run's review. Other runs can come before that is delivered.
+IN_HAND = REVIEWS / f".in-hand-{os.environ['EMRG_TICK_TRIGGER_ID']}"
 
 
 def api(path, form):
@@ -50,9 +50,9 @@ if len(urls) > 1:
     sys.exit("round.py reviews one pull request a run; give the task `items: 1`")
 elif sys.argv[1:]:
     REVIEWS.mkdir(exist_ok=True)
-    IN_HAND.unlink(missing_ok=True)
     if urls:
         review(sys.argv[1:], urls[0])
     print(json.dumps(NOTHING_TO_DO))
 elif IN_HAND.exists():
     (REVIEWS / IN_HAND.read_text("utf-8")).write_bytes(sys.stdin.buffer.read())
+    IN_HAND.unlink()

@@ -6,7 +6,9 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
+from urllib.error import HTTPError, URLError
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
@@ -22,47 +24,66 @@ NOTHING_TO_DO = {
 }
 # Telegram takes 4,096 UTF-16 units in a message.
 PART = 2000
+# The chat of each update is noted here, since Telegram may forget it before the reply gets through.
+CHATS = Path("chats")
+# With this exit status the tick holds the reply for you. With any other it tries again.
+HOLD = 65
 
 
 def call(method, **parameters):
     data = urlencode(parameters).encode()
-    try:
-        with urlopen(f"{API}/bot{TOKEN}/{method}", data, timeout=60) as answer:
-            return json.load(answer)["result"]
-    except OSError as error:
-        sys.exit(f"Telegram's {method} failed: {error}")
+    with urlopen(f"{API}/bot{TOKEN}/{method}", data, timeout=60) as answer:
+        return json.load(answer)["result"]
 
 
-def unconfirmed(own):
-    """What each update holds, by its id."""
+def content_of(own):
     for _ in range(3):
         # Within half a second of another call, such as the tick's, Telegram gives only one.
         time.sleep(0.6)
         updates = {update.pop("update_id"): update for update in call("getUpdates", timeout=0)}
         if own in updates:
-            return {id: next(iter(update.values())) for id, update in updates.items()}
+            return next(iter(updates[own].values()))
     sys.exit(f"Telegram no longer has update {own}")
 
 
 def ask(agent, own):
-    message = unconfirmed(own)[own]
+    message = content_of(own)
+    # A button's press holds the message that has the button.
+    chat = message.get("message", message).get("chat") or message["from"]
+    CHATS.mkdir(exist_ok=True)
+    (CHATS / str(own)).write_text(str(chat["id"]))
     text = next(filter(None, map(message.get, ("text", "caption", "data", "query"))), "")
     prompt = sys.stdin.buffer.read() + b"\n-----\n\n" + text.encode("utf-8", "replace")
     program = shutil.which(agent[0]) or agent[0]
     sys.exit(subprocess.run([program, *agent[1:]], input=prompt).returncode)
 
 
+def can_be_tried_again(error):
+    """Only if the text has surely not arrived."""
+    if isinstance(error, HTTPError):
+        return error.code == 429 or error.code >= 500
+    return isinstance(error, URLError)
+
+
 def reply(own):
-    updates, text = unconfirmed(own), sys.stdin.buffer.read().decode().strip()
-    # A button's press holds the message that has the button.
-    message = updates[own].get("message", updates[own])
-    chat = message.get("chat") or message["from"]
+    chat, text = (CHATS / str(own)).read_text(), sys.stdin.buffer.read().decode().strip()
     for start in range(0, len(text), PART):
-        call("sendMessage", chat_id=chat["id"], text=text[start : start + PART])
-    # An offset confirms every update before it, so it stops at the first that still needs a run.
+        try:
+            call("sendMessage", chat_id=chat, text=text[start : start + PART])
+        except OSError as error:
+            print(f"Telegram's sendMessage failed: {error}", file=sys.stderr)
+            sys.exit(1 if can_be_tried_again(error) and not start else HOLD)
+    # The reply has arrived, so nothing may fail now. A later reply confirms what this one does not.
+    with suppress(Exception):
+        (CHATS / str(own)).unlink()
+        confirm(own)
+
+
+def confirm(own):
+    """An offset confirms every update before it, so it stops at the first that needs a run."""
     items = [sys.executable, "-m", "emrg_tick", "items", os.environ["EMRG_TICK_TASK"], "--json"]
-    open_items = {item["handle"] for item in json.loads(subprocess.check_output(items))["items"]}
-    waiting = [id for id in updates if id != own and str(id) in open_items]
+    listed = json.loads(subprocess.check_output(items))["items"]
+    waiting = [int(one["handle"]) for one in listed if one["condition"] == "telegram"]
     call("getUpdates", offset=min([own + 1, *waiting]), timeout=0)
 
 

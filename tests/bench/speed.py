@@ -216,6 +216,9 @@ class Bench:
         case.run()
         return case
 
+    def deliveries(self, number, at_once):
+        return Case([sys.executable, "-m", "tests.bench.deliveries", number, at_once])
+
     def anacron(self):
         (self.scratch / "anacrontab").write_text("1 0 job true\n")
         (self.scratch / "job").write_text(time.strftime("%Y%m%d\n"))
@@ -268,6 +271,9 @@ class Bench:
         watching, forecast = self.ten_with_files(), self.forecast()
         backlog, more_backlog = self.backlog(10_000), self.backlog(100_000)
         measure([*timed, watching, forecast, backlog, more_backlog], self.rounds)
+        sent, more_sent = self.deliveries(1000, 10), self.deliveries(10_000, 10)
+        full = self.deliveries(1000, 1000)
+        measure([sent, more_sent, full], 1)
         measure([resident, more_rants], 0)
         calls = self.lark_calls()
         one_start = Case([], times=[seconds / 50 for seconds in fifty.times])
@@ -302,6 +308,9 @@ class Bench:
             row("A check of 100,000 files", more_files, files, "10,000 files", 10, 200),
             plain("Taking 10 of 10,000 waiting files", backlog),
             row("Taking 10 of 100,000", more_backlog, backlog, "10,000 files", 10, 200),
+            plain("1,000 deliveries", sent),
+            row("10,000 deliveries", more_sent, sent, "1,000", 10, 100),
+            plain("Emptying a full outbox", full),
             [
                 "50 tasks with `feishu` due",
                 "",

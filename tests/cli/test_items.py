@@ -33,6 +33,7 @@ def test_it_lists_what_waits_or_is_set_aside_and_counts_the_rest(rig, cli, scans
     before = programs.snapshot(rig.state_dir)
     answer = cli("items", "inbox", "--json").json
     assert answer["items"][-1] == {
+        "task": "inbox",
         "condition": "files",
         "handle": scans.bad,
         "status": "set_aside",

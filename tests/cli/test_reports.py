@@ -43,7 +43,7 @@ def test_status_flags_ticks_that_have_stopped(rig, cli):
     cli()
     assert cli("status", "--json").json["ticks_stopped"] is False
     rig.now += 3600
-    assert "Last tick: 00:00, 1h ago. Ticks have stopped." in cli("status").out
+    assert "Ticks have stopped. The last was at 00:00, 1h ago." in cli("status").out
 
 
 def test_status_does_not_call_a_trigger_waiting_before_a_tick_has_queued_it(rig, cli):

@@ -37,6 +37,7 @@ def test_a_message_wakes_a_command_through_the_lark_cli_executable(real):
                 "interval": 9000,
                 "next_run": "2026-10-26T02:35:00+00:00",
                 "items": {"waiting": 0, "taken": 1, "set_aside": 0},
+                "outbox": {"waiting": 0, "held": 0},
                 "conditions": {"feishu": {"verdict": "holds", "reason": "1 new message needs you"}},
             }
         ],

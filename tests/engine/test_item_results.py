@@ -13,7 +13,9 @@ HOUR = 3600
 def scans(rig, open_source):
     rig.keep_in_memory()
     source = open_source("files")
-    source.task = lambda fields: rig.task(f"when: {{{source.when(60)}}}, run: x, {fields}")
+    source.task = lambda fields, every=60: rig.task(
+        f"when: {{{source.when(every)}}}, run: x, {fields}"
+    )
     return source
 
 
@@ -26,7 +28,7 @@ def test_six_bad_files_in_thirty_cost_three_runs_and_at_most_three_more(rig, sca
     scans.task("items: 10")
     files = [scans.add(f"{number:02}") for number in range(30)]
     rig.scripted.reports, rig.scripted.bad = True, set(files[::step][:6])
-    rig.pass_time(DAY)
+    rig.pass_time(4 * HOUR)
     assert rig.batches()[:3] == [files[:10], files[10:20], files[20:]]
     later = rig.batches()[3:]
     assert len(later) <= 3 and {one for batch in later for one in batch} == rig.scripted.bad
@@ -38,7 +40,7 @@ def test_an_item_that_was_reported_waits_ten_minutes_and_then_an_hour(rig, scans
     scans.task("items: 10")
     rig.scripted.reports, rig.scripted.bad = True, {bad := scans.add("bad")}
     scans.add("good")
-    rig.pass_time(DAY)
+    rig.pass_time(4 * HOUR)
     assert (rig.starts(), rig.batches()[1:]) == ([60, 720, 4380], [[bad], [bad]])
 
 
@@ -65,7 +67,7 @@ def test_the_task_backs_off_once_two_runs_have_failed_on_new_items(rig, scans):
 
 @pytest.mark.parametrize("reports", [False, True])
 def test_a_stretch_in_which_every_run_fails_costs_no_good_item(rig, scans, reports):
-    scans.task("items: 4")
+    scans.task("items: 4", every=1800)
     files = [scans.add(str(number)) for number in range(8)]
     rig.scripted.script = lambda name, n: (30, None if n == 1 or reports else "exit status 1")
     rig.scripted.reports, rig.scripted.bad = reports, set(files) if reports else set()

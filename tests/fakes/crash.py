@@ -5,8 +5,8 @@ A step is whatever changes a file or talks to another process. They are found by
 interpreter, so one that is added to the product is covered without a change here.
 """
 
-import json
 import os
+import pickle
 import sys
 
 import portalocker  # noqa: F401
@@ -45,13 +45,12 @@ def profile(frame, event, function):
 
 
 def supervise(argv):
-    with open(argv[1]) as job:
-        Supervisor(Job(**json.load(job))).supervise()
+    with open(argv[1], "rb") as job:
+        Supervisor(pickle.load(job)).supervise()
     return 0
 
 
 if sys.argv[2] == "--supervise":
-    from emrg_tick.runners.command.launcher import Job
     from emrg_tick.supervisor.__main__ import Supervisor
 
     main = supervise

@@ -7,6 +7,7 @@ import sys
 import textwrap
 import time
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -194,7 +195,7 @@ class Rig:
     def world(self, *more):
         world = real_world(resolve(options.split([*self.options, *more])[0]))
         directory = self.memory or world.directory
-        runners = runners_for(world.settings, directory)
+        runners = runners_for(world.settings._replace(now=self.now), directory)
         return world._replace(
             runners=runners | ({"command": self.scripted} if self.scripted else {}),
             directory=directory,
@@ -251,7 +252,8 @@ class Rig:
 
     def settle(self, task="*"):
         """Wait until no supervisor is left."""
-        for lock in self.state_dir.glob(f"_{task}.run.lock"):
+        paths = (self.state_dir.glob(f"_{task}.{job}.lock") for job in ("run", "send"))
+        for lock in chain.from_iterable(paths):
             with locks.lock(lock, wait=60):
                 pass
 

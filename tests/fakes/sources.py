@@ -194,7 +194,7 @@ class Telegram(Source):
     def __init__(self, rig):
         super().__init__(rig)
         self.updates, self.sent, self.failure = [], [], 409
-        self.blocked_by = []
+        self.blocked_by, self.block_status = [], 403
         # The offset of the last getUpdates, and its time by the rig's clock and by the real one.
         self.last_call = None, 0, 0
         self.bot = {"id": 4242, "is_bot": True, "username": "Tick_bot"}
@@ -225,7 +225,7 @@ class Telegram(Source):
             self.updates = [one for one in self.updates if one["update_id"] >= int(query["offset"])]
         if method == "sendMessage":
             if query["chat_id"] in self.blocked_by:
-                return 403, b'{"ok": false}', {}
+                return self.block_status, b'{"ok": false}', {}
             self.sent.append(query)
         result = self.page(query.get("offset")) if method == "getUpdates" else self.bot
         return 200, json.dumps({"ok": True, "result": result}).encode(), {}

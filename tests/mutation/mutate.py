@@ -113,6 +113,19 @@ BREAKS = {
         "_LEFT_OUT = ItemResult(True,",
         "runners/test_reporting.py::test_each_item_has_the_result_that_was_reported",
     ),
+    "a failed delivery counts as sent": (
+        "decide/outbox.py",
+        "if outcome.fate is Fate.SENT:",
+        "if True:",
+        "engine/test_outbox.py::"
+        "test_an_answer_that_always_fails_holds_up_no_other_and_stays_a_problem",
+    ),
+    "an answer that may have arrived is sent again": (
+        "decide/outbox.py",
+        "if outcome.fate is Fate.UNKNOWN:",
+        "if False:",
+        "engine/test_outbox.py::test_a_refused_or_unknown_attempt_is_never_repeated",
+    ),
     "a batch has no limit": (
         "decide/batches.py",
         "int(min(task.items, len(found)))",

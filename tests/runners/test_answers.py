@@ -50,8 +50,7 @@ def test_an_answer_is_kept_and_reaches_on_success_only_on_stdin(real, cli, shape
     assert delivered(real) == f"{HOSTILE}\nThe key is ***.\n"
     around = (real.home / "env").read_text()
     assert "pwned" not in around and not (real.home / "pwned").exists()
-    assert "sk-0123456789" in around and "'_inbox.items.json'" in around
-    # No tick has recorded its end yet.
+    assert "sk-0123456789" in around and "'_inbox.sending.json'" in around
     (before,) = cli("answers", "--json").json["answers"]
     assert real.tick(60).problems == []
     assert cli("answers", "--json").json["answers"] == [before]
@@ -60,7 +59,10 @@ def test_an_answer_is_kept_and_reaches_on_success_only_on_stdin(real, cli, shape
     assert (bool(before["cost_usd"]), bool(before["session"])) == (shape is not str,) * 2
     kept = (path for path in real.state_dir.iterdir() if path.suffix != ".log")
     assert not any(b"sk-0123456789" in path.read_bytes() for path in kept)
-    assert not (real.state_dir / "_inbox.items.json").exists()
+    left = "items.json", "sending", "outbox"
+    assert [
+        path for path in real.state_dir.iterdir() if any(one in path.name for one in left)
+    ] == []
 
 
 @pytest.mark.parametrize(("said", "status"), [("ROUND FAILED", 0), ("ROUND DONE", 3)])
@@ -82,17 +84,18 @@ def test_a_failed_run_is_not_delivered_and_its_answer_is_kept(real, cli, said, s
 def test_a_failed_delivery_is_a_problem_and_the_run_stays_good(real, cli, on_success, why):
     says(real, "Done.", "retry: 3", on_success=on_success)
     run_once(real)
-    told = real.tick(600)
+    told = real.tick(600, "--wait")
     assert told["inbox"]["action"] == "wait" and real.state().latest.words == "ok"
-    assert "its answer of 01:00 may not have been delivered" in told.said
-    assert why in told.said and "see `emrg-tick answers inbox`" in told.said
-    assert f"on_success failed: {why}" in cli("answers").words
-    assert f"on_success failed: {why}" in cli("history").words
+    assert "its answer of 01:00 has not been delivered yet" in told.said
+    assert why in told.said and "see `emrg-tick outbox inbox`" in told.said
+    assert f"it has not been delivered: {why}" in cli("answers").words
+    assert why in cli("history").words
     run_once(real)
-    assert "its 2 answers since 01:00" in real.tick(60).said
-    says(real, "Done.")
-    run_once(real)
-    assert real.tick(60).problems == []
+    assert "2 of its answers since 01:00" in real.tick(60, "--wait").said
+    says(real, "Later.")
+    real.tick(3600, "--wait")
+    assert sorted(delivered(real).split()) == ["Done.", "Done.", "Later."]
+    assert real.tick(60).problems == [] and "not been delivered" not in cli("answers").words
 
 
 def delivering(rig, fields=""):
@@ -103,11 +106,15 @@ def delivering(rig, fields=""):
     return until(rig.agent_runs)[0][0]
 
 
-def test_the_task_is_busy_until_its_answer_is_delivered(real, cli):
+def test_the_task_is_busy_during_the_first_attempt_to_deliver(real, cli):
     delivering(real)
     assert "its on_success is running" in real.tick(120)["inbox"]["reason"]
     assert cli("trigger", "inbox", "--json").json["tasks"][0]["trigger"] == "queued"
     assert cli("set", "inbox", "name=other").status == 2
+    (entry,) = cli("outbox", "--json").json["outbox"]
+    for option in ("--send", "--drop"):
+        said = cli("outbox", option, entry["id"])
+        assert (said.status, "is being sent right now" in said.err) == (1, True)
     assert cli("answers", "--json").json["answers"][0]["result"] == "ok"
     (real.home / "hold").unlink()
     real.settle()
@@ -117,22 +124,22 @@ def test_the_task_is_busy_until_its_answer_is_delivered(real, cli):
 
 @pytest.mark.parametrize("is_seen_first", [False, True])
 @pytest.mark.parametrize("how", ["kill", pytest.param("term", marks=posix_only), "stop"])
-def test_a_delivery_that_is_cut_short_is_a_problem_and_repeats_no_run(
+def test_a_delivery_that_is_cut_short_is_held_and_nothing_is_repeated(
     real, cli, how, is_seen_first
 ):
     pid = delivering(real)
     if is_seen_first:
         real.tick(60)
     if how == "stop":
-        assert "Stopped the on_success of the run" in cli("stop", "inbox").out
+        assert "Stopped the on_success of inbox" in cli("stop", "inbox").out
     else:
         supervisor_of(pid).send_signal(signal.SIGTERM) if how == "term" else kill(pid)
     real.settle()
     results = real.minutes(12)
-    assert all("may not have been delivered" in result.said for result in results)
+    assert all("is held: it may or may not have arrived" in result.said for result in results)
     assert not is_alive(pid) and results[-1]["inbox"]["action"] == "wait"
     kinds = [event["kind"] for event in cli("history", "--json").json["events"]]
-    assert kinds == ["started", "succeeded", "undelivered"]
+    assert (set(kinds), len(real.agent_runs())) == ({"started", "succeeded", "held"}, 1)
 
 
 def kill(pid):
@@ -152,7 +159,7 @@ def test_a_chain_runs_the_second_task_once_and_never_pays_twice_for_the_first(re
     assert len(real.agent_runs("deploy")) == 1
     cli("pause", "deploy")
     run_once(real)
-    assert 'task "deploy" is paused' in real.tick(1800).said
+    assert 'task "deploy" is paused' in real.tick(1800, "--wait").said
     assert (len(real.agent_runs("build")), len(real.agent_runs("deploy"))) == (2, 1)
 
 

@@ -55,7 +55,7 @@ def test_the_environment_adds_the_task_and_the_trigger_and_nothing_about_the_cau
     real.task(f"run: {python(code + '; print(dict(os.environ))')}")
     run, log = finished(real)
     assert "['EMRG_TICK_TASK', 'EMRG_TICK_TRIGGER_ID']" in log
-    assert f"'EMRG_TICK_TRIGGER_ID': '{run.id}'" in log
+    assert f"'EMRG_TICK_TRIGGER_ID': '{real.state().run.id}'" in log
     assert "cadence" not in log
 
 
@@ -159,7 +159,7 @@ def test_a_supervisor_that_arrives_after_its_trigger_was_served_starts_nothing(r
     run, _ = finished(real)
     settings = resolve(options.split(real.options)[0])
     runner = command.CommandRunner(settings, StateDir(real.state_dir))
-    assert isinstance(runner.start(real.records()[0].task, run), Busy)
+    assert isinstance(runner.start(real.records()[0].task, real.state().run), Busy)
     assert len(real.agent_runs()) == 1
 
 
@@ -186,10 +186,10 @@ def test_no_rival_starts_beside_a_run_whose_supervisor_gave_no_reply(
     real, monkeypatch, mishap, fields, options
 ):
     (real.home / "mute.py").write_text(
-        "import json, os, sys, time\n"
+        "import os, pickle, sys, time\n"
         "from emrg_tick.supervisor import __main__ as s\n"
-        f"s._send = lambda reply: {mishap}\n"
-        "s.Supervisor(s.Job(**json.load(sys.stdin))).supervise()\n"
+        f"s._reply = lambda reply: {mishap}\n"
+        "s.Supervisor(pickle.load(sys.stdin.buffer)).supervise()\n"
     )
     os.environ["PYTHONPATH"] = str(real.home)
     monkeypatch.setattr(launcher, "MODULE", "mute")

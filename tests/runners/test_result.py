@@ -40,7 +40,7 @@ def judged(stdout, confirm="ROUND DONE", bad_end=None, at=1.8e9, items=()):
     for line in filter(None, map(bytes.rstrip, lines)):
         reports.read_line(line)
     run = Run("id", at, items={"files": items} if items else {})
-    bad_end = bad_end and judging.BadEnd(bad_end, has_exited=bad_end.startswith("exit status"))
+    bad_end = bad_end and judging.BadEnd(bad_end, status=bad_end.startswith("exit status") or None)
     evidence = judging.Evidence(at, bad_end, judging.LastLines(stdout), reports.outcome({}))
     return judging.judge(run, evidence, confirm, ())
 

@@ -60,7 +60,9 @@ def test_the_report_has_runs_empty_rounds_waits_and_polls(simulate):
         ("10:23:00+08:00", ["rant"], "ok"),
     ]
     counts = {"name": "inbox", "rounds": 4, "failed": 1, "empty": 1, "unserved": 1, "set_aside": 0}
-    assert report["tasks"] == [counts | {"median_wait": 180, "longest_wait": 1380}]
+    assert report["tasks"] == [
+        counts | {"sent": 0, "unsent": 0, "median_wait": 180, "longest_wait": 1380}
+    ]
     assert report["polls"]["feishu"] == 72
     said = simulate(events)
     for words in (
@@ -108,6 +110,17 @@ def test_the_cadence_deals_with_what_no_task_has_a_condition_for(simulate):
         "events: [{after: 1h, arrives: feishu}]", "--json", task="run: x, interval: 7200"
     )
     assert (report.json["tasks"][0]["longest_wait"], report.json["polls"]) == (3600, {})
+
+
+def test_answers_wait_in_the_outbox_while_on_success_is_down(simulate):
+    script, task = "events: [{after: 0m, down: on_success, for: %s}]", "run: x, on_success: y"
+    words = simulate(script % "5m", task=task).words
+    assert "fails to deliver an answer, and tries again at" in words and "delivers an" in words
+    (back,), (down,) = (
+        simulate(script % length, "--json", task=task).json["tasks"] for length in ("5m", "9d")
+    )
+    assert (back["sent"], back["unsent"], down["sent"]) == (back["rounds"], 0, 0)
+    assert "had not delivered" in simulate(script % "9d", task=task).words
 
 
 def test_the_engines_options_and_problems_show(rig, simulate):

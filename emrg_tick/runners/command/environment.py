@@ -9,12 +9,12 @@ from typing import NamedTuple
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause
-from emrg_tick.runners.command.launcher import Job
 from emrg_tick.runners.command.results import ITEMS_VARIABLE, RESULTS_VARIABLE
 from emrg_tick.system import files
 
 TASK_VARIABLE = "EMRG_TICK_TASK"
 TRIGGER_VARIABLE = "EMRG_TICK_TRIGGER_ID"
+OUTBOX_VARIABLE = "EMRG_TICK_OUTBOX_ID"
 _ORIGIN_VARIABLE = "EMRG_TICK_ORIGIN"
 # Claude Code otherwise sends the model the file of each @path in its prompt, even with no tools.
 _FOR_STRANGERS_TEXT = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
@@ -47,13 +47,15 @@ def of_task(task: Task) -> dict[str, str]:
     return (_FOR_STRANGERS_TEXT if task.hears_from_strangers else {}) | task.env
 
 
-def for_command(job: Job, from_file: dict[str, str], of_items: dict[str, str]) -> dict[str, str]:
-    own = from_file | job.env | {"PWD": os.path.abspath(job.cwd)}
-    own |= {TASK_VARIABLE: job.task, TRIGGER_VARIABLE: job.trigger_id} | of_items
+def for_command(
+    task: Task, options: dict[str, str], from_file: dict[str, str], of_the_run: dict[str, str]
+) -> dict[str, str]:
+    own = from_file | of_task(task) | {"PWD": os.path.abspath(task.cwd)}
+    own |= {TASK_VARIABLE: task.name} | of_the_run
     if os.name == "nt":
         # Windows ignores the case of names, and `os.environ` holds them in capitals.
         own = {name.upper(): value for name, value in own.items()}
-    this_run = Origin(job.options, {name: os.environ.get(name) for name in own})
+    this_run = Origin(options, {name: os.environ.get(name) for name in own})
     return {**os.environ, **own, _ORIGIN_VARIABLE: json.dumps(this_run._asdict())}
 
 

@@ -4,12 +4,17 @@ They go through pipes, so that nothing of them shows in the supervisor's argv.
 """
 
 import json
+import pickle
 import select
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.outbox import OutboxEntry
+from emrg_tick.model.run import Run
+from emrg_tick.model.task import Task
 from emrg_tick.system import processes
 
 if TYPE_CHECKING:
@@ -22,29 +27,22 @@ _supervisors: list["Popen[bytes]"] = []
 
 
 class Job(NamedTuple):
-    task: str
-    trigger_id: str
-    # The run as a receipt has it.
-    record: dict[str, Any]
+    task: Task
     state_dir: str
-    # The options that lead an `emrg-tick` inside the run to the run's own task file and limits.
+    # The options that lead an `emrg-tick` inside a command to its own task file and limits.
     options: dict[str, str]
-    run: str | Sequence[str]
-    cwd: str
-    timeout: int
-    # The variables of the installed entry and of `--env`, and then the task's own.
+    # The variables of the installed entry and of `--env`.
     tick_env: dict[str, str]
-    env: dict[str, str]
-    env_file: str | None
-    stdin: str | None
-    confirm: str | None
-    on_success: str | Sequence[str] | None
-    # The conditions whose items the command is to be told of; None if it is told of none.
-    items_of: list[str] | None
+    now: Instant
+    # False under `--now`.
+    has_a_moving_clock: bool
+    # The run to make. With none, it sends the entries that are due, or the one that a person chose.
+    run: Run | None = None
+    by_hand: OutboxEntry | None = None
 
 
 class Reply(NamedTuple):
-    """With nothing set, the command has started."""
+    """With nothing set, the work has begun."""
 
     # Another supervisor has the task, or has already served this trigger.
     busy: bool = False
@@ -53,9 +51,8 @@ class Reply(NamedTuple):
     # Why the command could not start, which is a failed run.
     failure: str | None = None
 
-
-def as_line(message: Job | Reply) -> bytes:
-    return json.dumps(message._asdict()).encode() + b"\n"
+    def as_line(self) -> bytes:
+        return json.dumps(self._asdict()).encode() + b"\n"
 
 
 def launch(job: Job, tag: str, env: Mapping[str, str]) -> Reply | None:
@@ -71,7 +68,7 @@ def launch(job: Job, tag: str, env: Mapping[str, str]) -> Reply | None:
         assert process.stdin and process.stdout
         with process.stdout:
             with process.stdin:
-                process.stdin.write(as_line(job))
+                process.stdin.write(pickle.dumps(job))
             if (
                 sys.platform != "win32"
                 and not select.select([process.stdout], [], [], _START_SECONDS)[0]

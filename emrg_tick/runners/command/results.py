@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import BOOKED, ItemResult, Run
+from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, count, decoded, shorten
 from emrg_tick.runners.answers import quoted
 from emrg_tick.system import files, text
@@ -31,11 +32,10 @@ class Reported(NamedTuple):
     flaws: dict[str, str] = {}
 
 
-def items_file(run: Run, conditions: Sequence[str], notes: Sequence[str]) -> dict[str, Any]:
-    handles = _handles(run)
-    return {name: list(handles.get(name, ())) for name in conditions} | (
-        {_NOTES: notes} if notes else {}
-    )
+def items_file(task: Task, run: Run, notes: list[str]) -> dict[str, list[str]]:
+    handles, names = _handles(run), (n for n, when in task.when.items() if not when.traits.is_level)
+    given = {name: list(handles.get(name, ())) for name in names}
+    return given | {_NOTES: notes} if notes else given
 
 
 def _handles(run: Run) -> dict[str, dict[str, None]]:

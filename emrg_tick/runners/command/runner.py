@@ -11,8 +11,9 @@ from pathlib import Path
 
 from emrg_tick.model.diagnosis import Diagnosis, Health, diagnose
 from emrg_tick.model.instants import NEVER, Instant, reached
+from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.problems import Failure, Severity, task_problem
-from emrg_tick.model.run import DELIVERY_TIME, Kind, Progress, Result, Run, not_launched
+from emrg_tick.model.run import Kind, Progress, Result, Run, not_launched
 from emrg_tick.model.runner import Busy, RunnerStatus, Started, StartResult, Unavailable
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.state import State
@@ -29,7 +30,6 @@ from emrg_tick.runners.command.receipt import (
     lock_inode,
     read_receipt,
 )
-from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import own_file
 from emrg_tick.system import files, locks
@@ -44,8 +44,8 @@ class CommandRunner(Runner):
         self._settings, self._directory = settings, directory
 
     def look(self, task: Task, state: State, now: Instant) -> RunnerStatus:
-        if state.run and not state.live_run and not state.trigger:
-            # A supervisor only ever starts for a saved trigger.
+        if state.result and not state.trigger and not state.outbox:
+            # A supervisor starts only for a saved trigger, and stays only to send its answer.
             return RunnerStatus()
         # The lock first: once it is free, the receipt is final.
         is_supervised = self._holds_lock(task)
@@ -53,25 +53,23 @@ class CommandRunner(Runner):
         news = receipt.progress if receipt and _is_news(receipt.progress.run, state) else None
         if is_supervised:
             # A receipt with an end is the last run's, or this one's as it closes.
-            pid = receipt.pid if receipt and receipt.progress.is_live else None
+            pid = receipt.pid if receipt and not receipt.progress.result else None
             return self._while_supervised(task, state, news, now)._replace(pid=pid)
         # Listing the processes is slow, and a task that is only being checked has none.
         is_only_checked = state.inboxes and not (state.trigger or state.run or receipt)
         if not is_only_checked and self._has_stray_supervisor(task, receipt):
             return RunnerStatus(busy=True)
-        if state.live_run and (not news or news.run.id != state.live_run.id):
+        if state.open_run and (not news or news.run.id != state.open_run.id):
             news = state.latest
-        if not news or not news.is_live:
+        if not news or news.result:
             return RunnerStatus((news,) if news else ())
-        if state.run and state.run.id == news.run.id and not state.live_run:
+        if state.run and state.run.id == news.run.id and not state.open_run:
             # Its loss has been dealt with.
             return RunnerStatus()
         return RunnerStatus((self._as_lost(task, news, now),), abandoned=news.run)
 
     def _as_lost(self, task: Task, progress: Progress, now: Instant) -> Progress:
         """What the run had reported on its items still counts."""
-        if progress.result:
-            return progress._replace(is_delivering=False, undelivered=_LOST)
         path, secrets = self._directory.file(own_file(task.name, results.RESULTS)), []
         with suppress(Failure):
             secrets = env_file.secrets_among(env_file.read(task.env_file)) if task.env_file else []
@@ -85,9 +83,9 @@ class CommandRunner(Runner):
     ) -> RunnerStatus:
         """A sleep makes a run overdue too, but then its supervisor still gives signs of life."""
         status = RunnerStatus((news,) if news else (), busy=True)
-        if not state.live_run:
+        if not state.open_run:
             return status
-        deadline = state.last_end + (DELIVERY_TIME if state.result else task.timeout)
+        deadline = state.open_run.started + task.timeout
         if now < deadline + _STUCK_AFTER:
             return status
         sign, memory = last_sign_of_life(self._directory, task.name), state.runner_memory or {}
@@ -105,19 +103,33 @@ class CommandRunner(Runner):
     def start(self, task: Task, run: Run) -> StartResult:
         if self._has_stray_supervisor(task, read_receipt(self._directory, task.name)):
             return Busy()
-        try:
-            # Not with the runs' variables: PYTHONPATH, for one, could keep it from starting.
-            own = environment.outside_any_run(self._settings.inherited)
-            reply = launcher.launch(self._job(task, run), self._tag(task), own)
-        except OSError as error:
-            reply = Reply(error=cause(error))
+        reply = self._launch(self._job(task, run.started)._replace(run=run), self._tag(task))
         if not reply or reply.error:
             why = f"its supervisor did not start: {reply.error if reply else 'it gave no reply'}"
             problem = task_problem(task.name, "supervisor", why, Severity.FAILURE)
             return Unavailable(why, problem, may_have_started=not reply)
         if reply.busy:
             return Busy()
-        return Started(not_launched(run, reply.failure) if reply.failure else Progress(run))
+        return Started(Progress(run, not_launched(run, reply.failure) if reply.failure else None))
+
+    def send(self, task: Task, now: Instant, by_hand: OutboxEntry | None = None) -> bool:
+        reply = self._launch(self._job(task, now)._replace(by_hand=by_hand), "sender")
+        if not reply or reply.error:
+            why = reply.error if reply else "it gave no reply"
+            raise Failure(f"its sender did not start: {why}")
+        return not reply.busy
+
+    def _launch(self, job: Job, tag: str) -> Reply | None:
+        try:
+            # Not with the runs' variables: PYTHONPATH, for one, could keep it from starting.
+            return launcher.launch(job, tag, environment.outside_any_run(self._settings.inherited))
+        except OSError as error:
+            return Reply(error=cause(error))
+
+    def stop_sending(self, entry: OutboxEntry, grace: float) -> None:
+        from emrg_tick.system import trees
+
+        trees.end_tree(None, (environment.OUTBOX_VARIABLE, entry.id), grace)
 
     def stop(self, task: Task, run: Run, grace: float) -> bool:
         from emrg_tick.agents import claude_code
@@ -164,38 +176,22 @@ class CommandRunner(Runner):
             command, task.cwd, self._settings.environment | secrets | task.env
         )
 
-    def _job(self, task: Task, run: Run) -> Job:
-        assert task.run
+    def _job(self, task: Task, now: Instant) -> Job:
         settings = self._settings
-        with_items = [name for name, when in task.when.items() if not when.traits.is_level]
         limits = {
             "max-starts": settings.max_starts,
             "max-running": settings.max_running,
             "max-cost-per-day": settings.max_cost_per_day and f"{settings.max_cost_per_day:f}",
         }
-        return Job(
-            task=task.name,
-            trigger_id=run.id,
-            record=records.to_plain(run),
-            state_dir=str(self._directory.path),
-            options={
-                "home": str(settings.home),
-                "tasks": str(settings.tasks),
-                "state-dir": str(settings.state_dir),
-                "daemon-url": settings.daemon_url,
-            }
-            | {name: str(limit) for name, limit in limits.items() if limit},
-            run=task.run,
-            cwd=task.cwd,
-            timeout=task.timeout,
-            tick_env=self._tick_env,
-            env=environment.of_task(task),
-            env_file=task.env_file,
-            stdin=task.stdin,
-            confirm=task.confirm,
-            on_success=task.on_success,
-            items_of=with_items if task.items else None,
-        )
+        options = {
+            "home": str(settings.home),
+            "tasks": str(settings.tasks),
+            "state-dir": str(settings.state_dir),
+            "daemon-url": settings.daemon_url,
+        }
+        options |= {name: str(limit) for name, limit in limits.items() if limit}
+        state_dir = str(self._directory.path)
+        return Job(task, state_dir, options, self._tick_env, now, settings.now is None)
 
     @cached_property
     def _tick_env(self) -> dict[str, str]:

@@ -1,0 +1,73 @@
+"""What waits to be delivered, where it goes, and how an attempt to send it can end."""
+
+from enum import StrEnum
+from typing import NamedTuple, Protocol
+
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.stored import Amount, Count, Stored
+
+ON_SUCCESS = "on_success"
+# Seconds that one attempt may take.
+SEND_TIME = 300
+
+
+class OutboxEntry(Stored):
+    """One answer on its way. Its content is in a file of its own, which never changes."""
+
+    id: str
+    # The name of its destination.
+    to: str
+    run_id: str
+    queued: Instant
+    # The bytes of its content, and words for the items of its run.
+    size: Count
+    about: str = ""
+    attempts: Count = 0
+    # This is saved before each attempt, so that a crash cannot look like no attempt.
+    is_sending: bool = False
+    # When the last attempt began or ended, and the seconds from then to the next.
+    tried: Instant | None = None
+    wait: Amount = 0.0
+    # When it first failed, and why it last did.
+    failing_since: Instant | None = None
+    reason: str = ""
+    # Whether only a person can send it.
+    is_held: bool = False
+
+    @property
+    def next_try(self) -> Instant:
+        return (self.tried or 0) + self.wait
+
+    @property
+    def status(self) -> str:
+        return "held" if self.is_held else "waiting"
+
+
+class Content(Stored):
+    text: str
+    # The file of items that its run was given, if the task has `items`.
+    items: dict[str, list[str]] | None = None
+
+
+class Fate(StrEnum):
+    SENT = "sent"
+    # Nothing has arrived, and a later attempt may work.
+    TRY_AGAIN = "try_again"
+    REFUSED = "refused"
+    # It may have arrived.
+    UNKNOWN = "unknown"
+
+
+class Outcome(NamedTuple):
+    fate: Fate
+    reason: str = ""
+    # The seconds that the destination has asked for before the next attempt.
+    wait: float | None = None
+
+
+class Destination(Protocol):
+    # The most seconds between two attempts.
+    longest_wait: int
+
+    def send(self, entry: OutboxEntry, content: Content) -> Outcome:
+        """Make one attempt, within SEND_TIME."""
