@@ -220,7 +220,7 @@ def test_what_a_run_has_reported_counts_wherever_its_supervisor_dies(tmp_path):
         first, second = source.add("a"), source.add("b")
         status = supervise_until(rig, step)
         wait_for_leftovers(rig)
-        for _ in range(2):
+        for _ in range(3):
             rig.tick(700, "--wait")
         batches = [json.loads(line)["files"] for line in text_of(home / "given").splitlines()]
         return status, (batches == [[first, second], [second]], len(rig.seen(condition="files")))

@@ -95,7 +95,7 @@ def test_a_run_that_fails_during_a_poll_loses_nothing(real):
     real.message("om_2")
     real.during_poll = lambda argv: (real.home / "hold").unlink(missing_ok=True) or real.settle()
     real.minutes(2)
-    assert real.state().run.items["feishu"] in [("om_1", "om_2"), ("om_2", "om_1")]
+    assert real.state().inbox("feishu").pending.keys() == {"om_1", "om_2"}
 
 
 def test_a_hung_lark_cli_holds_up_no_run_and_does_not_pile_up(real):

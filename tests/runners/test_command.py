@@ -53,7 +53,7 @@ def test_a_run_outlives_its_tick_and_is_never_doubled(real):
 def test_the_environment_adds_the_task_and_the_trigger_and_nothing_about_the_cause(real):
     code = "import os; print(sorted(k for k in os.environ if k.startswith('EMRG_TICK_T')))"
     real.task(f"run: {python(code + '; print(dict(os.environ))')}")
-    run, log = finished(real)
+    _, log = finished(real)
     assert "['EMRG_TICK_TASK', 'EMRG_TICK_TRIGGER_ID']" in log
     assert f"'EMRG_TICK_TRIGGER_ID': '{real.state().run.id}'" in log
     assert "cadence" not in log
@@ -156,7 +156,7 @@ def test_a_damaged_receipt_is_a_failed_run(real):
 
 def test_a_supervisor_that_arrives_after_its_trigger_was_served_starts_nothing(real):
     real.task("run: AGENT")
-    run, _ = finished(real)
+    finished(real)
     settings = resolve(options.split(real.options)[0])
     runner = command.CommandRunner(settings, StateDir(real.state_dir))
     assert isinstance(runner.start(real.records()[0].task, real.state().run), Busy)
