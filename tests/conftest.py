@@ -11,6 +11,7 @@ from hypothesis import settings
 from emrg_tick.__main__ import main
 from emrg_tick.conditions.base import Condition
 from tests.fakes import programs, system
+from tests.fakes.bot import Bot
 from tests.fakes.daemon import Daemon
 from tests.fakes.rig import Rig
 from tests.fakes.sources import SOURCES
@@ -69,7 +70,9 @@ def no_wait_for_a_fresh_task_file(monkeypatch):
 @pytest.fixture(autouse=True)
 def no_coverage_of_repeated_processes(request, user):
     """Measuring doubles the cost of a process. These start many, on paths that others cover."""
-    names = "groups install manual examples condition_examples contract init simulate idle"
+    names = (
+        "groups install manual examples condition_examples contract init simulate idle bot_promises"
+    )
     if request.path.stem.removeprefix("test_") in names.split():
         os.environ.pop("COVERAGE_PROCESS_CONFIG", None)
 
@@ -142,6 +145,13 @@ def open_source(rig):
     yield make
     for source in opened:
         source.close()
+
+
+@pytest.fixture
+def bot(real):
+    bot = Bot(real)
+    yield bot
+    bot.close()
 
 
 @dataclass

@@ -41,7 +41,7 @@ def set_up(real, cli, open_source, user):
     return set_up
 
 
-@pytest.mark.parametrize("name", ["files", "mail", "github", "telegram", "feed"])
+@pytest.mark.parametrize("name", ["files", "mail", "github", "feed"])
 def test_an_item_reaches_the_agent_and_its_cost_is_recorded(real, cli, set_up, name):
     source, task = set_up(name)
     handle = source.add()
@@ -50,14 +50,12 @@ def test_an_item_reaches_the_agent_and_its_cost_is_recorded(real, cli, set_up, n
     assert "ROUND DONE" in given and (handle if name in ("files", "feed") else TEXT) in given
     assert real.state(task).result.usage.cost_usd == 0.5
     assert SECRET not in cli("logs", task).out
-    if name == "telegram":
-        assert (source.sent, source.updates) == ([{"chat_id": "1", "text": "Hello."}], [])
     if name in ("mail", "github"):
         (kept,) = [*real.home.glob("digest.md"), *real.home.glob("reviews/*.md")]
         assert kept.read_text() == "Hello.\n"
 
 
-@pytest.mark.parametrize("name", ["files", "mail", "github", "telegram", "feed"])
+@pytest.mark.parametrize("name", ["files", "mail", "github", "feed"])
 def test_the_examples_own_words_come_first_even_with_an_empty_prompt_file(real, set_up, name):
     source, _ = set_up(name)
     (real.home / "prompt.md").write_text("")
@@ -78,7 +76,7 @@ def test_the_files_example_hands_the_agents_results_back(real, cli, set_up, user
     assert [item["handle"] for item in cli("items", task, "--json").json["items"]] == [bad]
 
 
-@pytest.mark.parametrize("name", ["mail", "github", "telegram"])
+@pytest.mark.parametrize("name", ["mail", "github"])
 def test_a_run_with_nothing_to_do_starts_no_agent(real, cli, set_up, name):
     _, task = set_up(name)
     assert cli("trigger", task, "--wait").status == 0
@@ -86,45 +84,16 @@ def test_a_run_with_nothing_to_do_starts_no_agent(real, cli, set_up, name):
     assert not (real.home / "given").exists()
 
 
-def test_the_bot_answers_each_message_and_never_confirms_past_one_that_waits(real, set_up):
-    source, task = set_up("telegram")
-    for chat, text in enumerate(["poison", "two", "three"], 1):
-        source.add(text="", caption=text, chat={"id": chat, "type": "private"})
-    real.tick(600, "--wait")
-    assert real.state(task).result.usage.cost_usd == 0.5
-    for _ in range(2):
-        real.tick(600, "--wait")
-    assert ([one["chat_id"] for one in source.sent], len(source.updates)) == (["2", "3"], 3)
-    source.updates[0]["message"]["caption"] = "one"
-    assert real.tick(600, "--wait").problems == []
-    assert (source.sent[-1]["chat_id"], len(source.updates)) == ("1", 2)
-    assert real.tick(600)[task]["action"] == "wait"
-
-
-def test_the_bot_fails_if_its_update_is_missing(real, cli, set_up):
-    source, _ = set_up("telegram")
-    handle = source.add(text="poison")
-    real.tick(300, "--wait")
-    source.remove(handle)
-    assert "Telegram no longer has update 1" in real.tick(600, "--wait").said
-
-
-def test_a_reply_that_is_refused_is_a_problem_and_is_not_paid_for_again(real, set_up):
-    source, task = set_up("telegram")
-    source.blocked_by = ["1"]
-    source.add()
-    assert "sendMessage failed: HTTP Error 403" in real.tick(300, "--wait").said
-    assert real.tick(600)[task]["action"] == "wait"
-
-
-def test_a_reply_that_meets_a_502_arrives_later_though_its_update_has_gone(real, set_up):
-    source, _ = set_up("telegram")
-    source.blocked_by, source.block_status = ["1"], 502
-    handle = source.add()
-    assert "HTTP Error 502" in real.tick(300, "--wait").said
-    source.blocked_by = []
-    source.remove(handle)
-    assert (real.tick(120, "--wait").problems, len(source.sent)) == ([], 1)
+def test_the_telegram_example_needs_only_a_token_and_the_id_that_doctor_tells(bot, real, cli, user):
+    real.file.unlink()
+    cli("init", "telegram")
+    (user / ".telegram-token").write_text(SECRET)
+    assert cli("set", "bot", f"when.telegram.api={bot.server.url}").status == 0
+    bot.says(555, "hello")
+    bot.tick()
+    assert "left out, as not in chats: 555" in cli("doctor").words
+    cli("set", "bot", "when.telegram.chats=[555]")
+    assert (bot.tick().problems, bot.replies()) == ([], [(555, "Re: hello")])
 
 
 def test_only_a_new_commit_is_reviewed_again(real, set_up):

@@ -31,6 +31,8 @@ class AgentReport(NamedTuple):
     # What it says of a usage limit, apart from the words of its error.
     is_limited: bool = False
     reset: Instant | None = None
+    # The answer that it gave in a schema, as JSON, if it gives that apart from its text.
+    structured: str | None = None
     # Whether a report was too long to be read.
     is_too_long: bool = False
 

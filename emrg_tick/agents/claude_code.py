@@ -1,5 +1,6 @@
 """Claude Code's `--output-format json` and `stream-json`. Qwen Code prints the same shapes."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -60,6 +61,7 @@ class ClaudeCode:
             status=_status(event, result),
             is_limited=event.get("api_error") == "usage_limit_reached",
             reset=self._reset,
+            structured=json.dumps(event.get("structured_output")),
         )
 
     def recognises(self, clipped: bytes) -> bool:

@@ -88,6 +88,10 @@ class Refusal(NamedTuple):
     cure: str = ""
 
 
+def login_cure(agent: str) -> str:
+    return _WORDINGS[agent].cure
+
+
 def refusal_of(
     report: AgentReport | None, last_lines: Sequence[str], now: Instant
 ) -> Refusal | None:

@@ -56,6 +56,10 @@ def _parts(settings: Settings, told: Told, now: Instant, is_whole: bool) -> Iter
     yield Text.assemble(name, screen.state(_result(told)), f" in {duration(answer.seconds)}{cost}")
     facts = {
         "items": some_of(answer.items, answer.item_count, MOST_IDS if is_whole else _ITEMS),
+        "from": answer.senders,
+        "chat": answer.conversation,
+        "left out": "; ".join(answer.left_out),
+        "reply": "none was needed" if answer.is_silent else "",
         "reason": answer.failure,
         "problem": told.undelivered and f"it has not been delivered: {told.undelivered}",
         "session": answer.session,
@@ -100,5 +104,9 @@ def _as_json(told: Told) -> dict[str, Any]:
         "session": answer.session or None,
         "items": answer.items,
         "item_count": answer.item_count,
+        "from": answer.senders or None,
+        "conversation": answer.conversation or None,
+        "left_out": answer.left_out,
+        "silent": answer.is_silent,
         "text": answer.text,
     }

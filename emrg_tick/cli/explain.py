@@ -14,7 +14,6 @@ from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.inbox import Item, Status, Verdict
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.problems import Problem, Severity
-from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import Progress
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
@@ -73,6 +72,10 @@ def details(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
     rows: list[tuple[str, str | Text]] = [("why", decision.reason)]
     if not (task := decision.task):
         return rows
+    if task.agent:
+        rows.append(("agent", " ".join(filter(None, (task.agent.use, task.agent.model)))))
+    if task.reply:
+        rows.append(("reply", task.reply))
     for label, command in (("command", task.run), ("then", task.on_success)):
         if command:
             # As JSON, which shows where each word of an argv begins and ends.
@@ -103,7 +106,10 @@ def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, s
         late = f"; a slot is dropped after {duration(task.late)}" if task.late else ""
         yield "cron", "; ".join(map(cron.in_words, task.cron)) + zone + late
     if task.hours:
-        yield "hours", _hours(task, now) + ("" if task.run else "; they bind only checks and wakes")
+        yield (
+            "hours",
+            _hours(task, now) + ("; they bind only checks and wakes" if task.is_a_daemons else ""),
+        )
     if items := _items(task, state):
         yield "items", items
     yield from (("failed", words) for words in _failed_items(task, state, now))
@@ -136,18 +142,18 @@ def _outbox(task: Task, state: State, now: Instant) -> str:
     words = ", ".join(f"{number:,} {status}" for status, number in numbers.items() if number)
     if outbox.in_flight(state):
         return f"{words}; one is being sent"
-    if not waiting or outbox.why_stranded(task):
+    if not (firsts := [e for e in outbox.next_in_line(state) if not outbox.why_stranded(task, e)]):
         return words
-    if due := len(list(outbox.due(state, now))):
-        return f"{words}; {due:,} due to be sent"
-    return f"{words}; the next try is at {clock(min(one.next_try for one in waiting), now)}"
+    if due := len(outbox.due(state, task.destinations, now)):
+        return f"{words}; {due:,} due to be sent, unless the task is paused"
+    return f"{words}; the next try is at {clock(min(one.next_try for one in firsts), now)}"
 
 
 def _failed_items(task: Task, state: State, now: Instant) -> Iterator[str]:
     """Those that a run has reported as failed. Any other has only the reason of its whole run."""
     failed = [one for one in batches.waiting(task, state) if one.item.attempts.was_last_reported]
     for _, id, item in failed[:_MOST_FAILED]:
-        yield f"{handle_of(id)}: {item.attempts.reason}; {next_try(item, now)}"
+        yield f"{item.named(id)}: {item.attempts.reason}; {next_try(item, now)}"
     if failed[_MOST_FAILED:]:
         yield f"{len(failed) - _MOST_FAILED:,} more; see `emrg-tick items {task.name}`"
 

@@ -121,7 +121,9 @@ def _rows(entry: Entry, now: Instant) -> Iterator[list[screen.Cell]]:
         str(item.attempts.failures),
         screen.unbroken(handle_of(entry.id)),
     ]
-    for words in filter(None, (shorten(item.note, 100), item.attempts.reason, next_try(item, now))):
+    sender = item.label and f"from {item.label}"
+    notes = sender, shorten(item.note, 100), item.attempts.reason, next_try(item, now)
+    for words in filter(None, notes):
         yield ["", "", "", "", screen.text(words, "dim")]
 
 
@@ -136,6 +138,8 @@ def _as_json(task: Task, entry: Entry) -> dict[str, Any]:
         "reason": entry.item.attempts.reason or None,
         "next_try": iso_seconds(entry.item.not_before),
         "note": entry.item.note or None,
+        "from": entry.item.label or None,
+        "conversation": entry.item.conversation or None,
     }
 
 

@@ -52,7 +52,7 @@ def _send(settings: Settings, found: Found) -> int:
         why = left.reason or "its sender stopped early"
         raise Failure(f'task "{name}": {id} is still {left.status} in the outbox: {why}')
     verb = "Would send" if settings.dry_run else "Sent"
-    output.result(settings, {"name": name, "sent": id}, f"{verb} {id} to {found.entry.to}.")
+    output.result(settings, {"name": name, "sent": id}, f"{verb} {id} to {found.entry.recipient}.")
     return 0
 
 
@@ -102,7 +102,7 @@ def _parts(
     title = screen.text(f"{entry.id}  {task.name}  {clock(entry.queued, now)}  ", "bold")
     yield Text.assemble(title, screen.state(entry.status))
     facts = {
-        "to": entry.to,
+        "to": entry.recipient,
         "about": entry.about,
         "attempts": f"{entry.attempts:,}; {_outlook(settings, found, now)}",
         "reason": entry.reason,
@@ -117,11 +117,15 @@ def _outlook(settings: Settings, found: Found, now: Instant) -> str:
     task, entry = found
     if entry.is_sending:
         return "it is being sent now"
-    if entry.is_held and task.on_success:
+    if entry.is_held and entry.to in task.destinations:
         return f"to send it, run `{output.command(settings, f'outbox --send {entry.id}')}`"
-    if why := why_stranded(task):
+    if why := why_stranded(task, entry):
         return f"it cannot be sent, because {why}"
-    return f"the next is at {clock(entry.next_try, now)}" if entry.next_try > now else "it is due"
+    return (
+        f"the next is at {clock(entry.next_try, now)}"
+        if entry.next_try > now
+        else "it is due, unless the task is paused"
+    )
 
 
 def _as_json(found: Found, content: Content | None) -> dict[str, Any]:
@@ -130,7 +134,7 @@ def _as_json(found: Found, content: Content | None) -> dict[str, Any]:
         "id": entry.id,
         "task": task.name,
         "status": entry.status,
-        "to": entry.to,
+        "to": entry.recipient,
         "text": content and content.text,
         "attempts": entry.attempts,
         "reason": entry.reason or None,

@@ -65,7 +65,7 @@ def result(settings: Settings, value: object, text: str) -> None:
 def command(settings: Settings, words: str) -> str:
     """A command to suggest, with the options that make it mean the same task file."""
     paths = [
-        f"--{name} {shlex.quote(settings.given[name][-1])}"
+        f"--{name} {shlex.quote(os.path.abspath(os.path.expanduser(settings.given[name][-1])))}"
         for name in ("home", "tasks", "state-dir")
         if name in settings.given
         and settings.given[name][-1] != os.environ.get(variable(name) or "")

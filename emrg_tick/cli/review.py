@@ -58,12 +58,16 @@ class Period(NamedTuple):
     problems: list[Problem]
 
 
-def period_since(world: World, names: Sequence[str], since: Instant) -> Period:
+def period_since(world: World, names: list[str], since: Instant, is_of_all: bool) -> Period:
+    """Of all tasks, it also has those that have run and have since been removed."""
     log, own = history.read(world.directory, since), defaultdict(list)
     for event in log.events:
         if event.at >= since:
             own[event.task.lower()].append(event)
     now = world.clock()
+    if is_of_all:
+        ran = {event.task.lower() for some in own.values() for event in some if event.ends_a_run}
+        names = [*names, *sorted(ran - {name.lower() for name in names})]
     by_task = {name: totals(own[name.lower()], now, now) for name in names}
     return Period(since, by_task, log.begins, log.is_partial(since), list(log.problems))
 
@@ -86,13 +90,13 @@ def work_done(period: Period, now: Instant) -> Iterator[screen.Part]:
     rows = [[name, *_cells([found])] for name, found in period.by_task.items()]
     if rows[1:]:
         rows.append(["in all", *_cells(list(period.by_task.values()))])
-    yield screen.table(rows, ("task", "items done", "answers sent", "runs", "failed", "cost"))
+    yield screen.table(rows, ("task", "items done", "answers sent", "runs", "failed runs", "cost"))
     if any(0 < found.priced < found.ended for found in period.by_task.values()):
         yield "Some runs reported no cost, and are not in these amounts."
     if period.is_partial:
         yield "These totals are partial, since some rows may be missing."
     if period.since < period.begins < NEVER:
-        yield f"The history reaches back only to {clock(period.begins, now)}."
+        yield f"The history begins at {clock(period.begins, now)}."
 
 
 def _cells(some: list[Totals]) -> list[str]:

@@ -129,7 +129,7 @@ def _polls(played: Played) -> dict[str, int]:
 
 
 def _notes(played: Played) -> list[str]:
-    if all(task.run for task in played.tasks):
+    if not any(task.is_a_daemons for task in played.tasks):
         return []
     return [
         "emrgd's tasks are played as if the tick ran them. The daemon's own timer counts from a "

@@ -40,7 +40,7 @@ def status(settings: Settings, task: AnyTask = None, since: Since = None) -> int
     now, last = report.now, idle.last_tick(str(settings.state_dir))
     stopped = last is None or idle.have_stopped(last, now)
     names = [decision.name for decision in report.decisions]
-    period = None if start is None else review.period_since(world, names, start)
+    period = None if start is None else review.period_since(world, names, start, task is None)
     report = report._replace(problems=report.problems + (period.problems if period else []))
     to_do = [_ticks_need(last, now)] if stopped else []
     to_do += needs(report.decisions, report.problems, now)

@@ -5,7 +5,7 @@ from typing import Any
 
 from emrg_tick.decide import batches, cadence, check_times, outbox
 from emrg_tick.engine.journal import Report
-from emrg_tick.model.decision import Action, Decision
+from emrg_tick.model.decision import Decision
 from emrg_tick.model.inbox import Status
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds
 from emrg_tick.model.words import clock
@@ -58,7 +58,7 @@ def conditions(decision: Decision, now: Instant) -> dict[str, tuple[str, str]]:
         at = check_times.next_check(decision.task, decision.state, name, now)
         if finding := decision.findings.get(name):
             told[name] = str(finding.verdict), finding.reason
-        elif decision.action in (Action.PAUSED, Action.DISABLED):
+        elif not decision.is_checked:
             told[name] = "skipped", f"not checked while the task is {decision.action}"
         else:
             told[name] = "skipped", f"next check at {clock(max(at, now), now)}"

@@ -119,8 +119,7 @@ def _condition_rows(
     if sifted.returned:
         noun = decision.task.when[name].traits.noun
         lines.insert(0, f"the source returned {count(sifted.returned, noun)}")
-    is_checked = decision.action not in (Action.PAUSED, Action.DISABLED)
-    if is_checked and name not in decision.findings:
+    if decision.is_checked and name not in decision.findings:
         next_check = check_times.next_check(decision.task, decision.state, name, now)
         lines.append(f"a tick next checks it at {clock(next_check, now)}")
     heading = Text.assemble(screen.state(verdict), ": ", screen.text(reason))

@@ -6,16 +6,20 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
+from emrg_tick.model.content import Fetched, Kept
 from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.instants import DAY, Instant, reached
+from emrg_tick.model.outbox import Destination
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import MAX_ITEMS, Items, Options, Reading, Traits, Unknown
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, clock, count, shorten
+from emrg_tick.state.directory import StateDir
 from emrg_tick.system import children, files, text
 from emrg_tick.system.faults import failing_as
 
@@ -45,6 +49,10 @@ class Request(NamedTuple):
     options: Options = {}
     # JSON that a slow condition may change, and gets back at its next poll with these options.
     memory: dict[str, Any] | None = None
+    # For tasks that are given content: whether the source may save that and confirm it, and by
+    # epoch what has become of its items. With None, it must keep all that it has.
+    may_save: bool = False
+    kept: Mapping[str, Kept] | None = None
 
 
 class Condition(ABC):
@@ -66,6 +74,25 @@ class Condition(ABC):
         """What works. Raises Failure or Doubt, with the cure."""
         self.read(request)
         return "it can be read"
+
+    # Only a source whose traits have a `default_reply` is asked the following.
+
+    def conflicts(self, tasks: Sequence[Task]) -> dict[str, str]:
+        """By name, why some of these tasks cannot work beside the others."""
+        return {}
+
+    def content(
+        self, options: Options, directory: StateDir, epoch: str, ids: Sequence[str], folder: Path
+    ) -> Fetched:
+        """It puts attachments into the folder. Raises Failure if the source cannot be reached."""
+        raise NotImplementedError
+
+    def destination(self, options: Options) -> Destination:
+        raise NotImplementedError
+
+    def forget(self, directory: StateDir, epoch: str, conversation: str) -> None:
+        """Erase what it has saved of one conversation. Raises Failure."""
+        return
 
 
 class ItemSource(Condition):

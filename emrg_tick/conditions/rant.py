@@ -63,7 +63,7 @@ class Rant(Condition):
     link = "rants"
 
     def read(self, request: Request) -> Mapping[str, Reading]:
-        home, agents = request.settings.home, {task.agent for task in request.tasks}
+        home, agents = request.settings.home, {task.emrg_agent for task in request.tasks}
         tally = scan(home / FILE, agents)
         if tally is None:
             none = Level(False, f"no rants yet in {home}", has_source=False)
@@ -71,9 +71,11 @@ class Rant(Condition):
         repositories = _repositories(tally, request)
         if unread := set(repositories.values()) - agents:
             tally = scan(home / FILE, agents | unread) or Tally(agents | unread)
-        near = _near_misses(tally, agents, {task.agent for task in request.all_tasks})
+        near = _near_misses(tally, agents, {task.emrg_agent for task in request.all_tasks})
         return {
-            task.name: _level(tally, task.agent, repositories.get(task.name), near.get(task.agent))
+            task.name: _level(
+                tally, task.emrg_agent, repositories.get(task.name), near.get(task.emrg_agent)
+            )
             for task in request.tasks
         }
 

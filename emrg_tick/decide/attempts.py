@@ -19,6 +19,8 @@ from emrg_tick.model.task import Task
 FAILURES_ALONE = 3
 # The seconds that an item waits after each failure that was reported. The next sets it aside.
 _WAITS = (600, 3600)
+# Someone is waiting for a reply, so a conversation is tried again sooner.
+_WAITS_OF_A_CONVERSATION = (120, 3600)
 
 
 class Ending(NamedTuple):
@@ -30,6 +32,7 @@ class Ending(NamedTuple):
     entries: list[Entry]
     # Whether the run before it worked.
     follows_a_success: bool
+    is_a_turn: bool
 
     @classmethod
     def of(cls, task: Task, state: State, run: Run, result: Result) -> "Ending":
@@ -40,12 +43,15 @@ class Ending(NamedTuple):
         entries = [
             Entry(name, id, record(name, id)) for name in run.items for id in run.items[name]
         ]
-        return cls(task, result, entries, state.has_just_worked)
+        return cls(task, result, entries, state.has_just_worked, bool(run.conversation))
 
     def report_on(self, entry: Entry) -> ItemResult | None:
         return self.result.per_item.get(entry.condition, {}).get(entry.id)
 
     def is_done(self, entry: Entry) -> bool:
+        """A message is done only together with its reply."""
+        if self.is_a_turn and not self.result.is_success:
+            return False
         if entry.condition not in self.result.per_item:
             return self.result.is_success
         return (report := self.report_on(entry)) is not None and report.is_done
@@ -76,12 +82,15 @@ def after_the_run(state: State, ending: Ending) -> tuple[State, list[Entry]]:
 
     def after(entry: Entry) -> Item:
         if ending.is_done(entry):
-            return DONE
+            return DONE._replace(conversation=entry.item.conversation) if ending.is_a_turn else DONE
         item = entry.item._replace(is_given_back=True, not_before=None)
         if is_refused:
             return _after_an_outage(item) if result.kind is Kind.OUTAGE else item
-        if report := ending.report_on(entry):
-            return _after_a_report(item, report.reason, result.ended, is_sure)
+        report = ending.report_on(entry)
+        if ending.is_a_turn:
+            return _after_a_turn(item, result, report, is_sure)
+        if report:
+            return _after_a_report(item, report.reason, result.ended, is_sure, _WAITS)
         is_cut_short = entry.condition in result.per_item or result.kind is Kind.STOPPED
         if is_cut_short or not result.launched:
             return item
@@ -108,12 +117,23 @@ def _without_evidence(name: str, item: Item) -> Item:
     return _with_attempts(item, has_seen_success=False) if item.attempts.outages else item
 
 
-def _after_a_report(item: Item, reason: str, ended: Instant, is_sure: bool) -> Item:
+def _after_a_turn(item: Item, result: Result, report: ItemResult | None, is_sure: bool) -> Item:
+    """A conversation is never halved, so each of its messages has failed."""
+    waits = _WAITS_OF_A_CONVERSATION
+    if not result.launched or result.kind is Kind.STOPPED:
+        return item._replace(not_before=result.ended + waits[0])
+    reason = report.reason if report and not report.is_done else result.reason
+    return _after_a_report(item, reason, result.ended, is_sure, waits)
+
+
+def _after_a_report(
+    item: Item, reason: str, ended: Instant, is_sure: bool, waits: tuple[int, ...]
+) -> Item:
     failures, reported = item.attempts.failures + 1, item.attempts.reported + 1
     item = _with_attempts(item, failures=failures, reported=reported, reason=reason, batch=0)
-    if reported > len(_WAITS):
+    if reported > len(waits):
         return _set_aside(item, is_sure)
-    return item._replace(not_before=ended + _WAITS[reported - 1])
+    return item._replace(not_before=ended + waits[reported - 1])
 
 
 def _after_a_shared_failure(item: Item, ending: Ending, is_sure: bool) -> Item:

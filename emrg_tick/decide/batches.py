@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from emrg_tick.decide import queue
+from emrg_tick.decide import conversations, queue
 from emrg_tick.model.inbox import Item, Status
 from emrg_tick.model.instants import SLACK, Instant, reached
-from emrg_tick.model.run import BOOKED, RETRY, Batch, Kind, Run
+from emrg_tick.model.run import BOOKED, CADENCE, CRON, MANUAL, RETRY, Batch, Kind, Run
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 
@@ -73,7 +73,20 @@ def new_run(task: Task, state: State, now: Instant, tick_began: Instant) -> Run:
     # A condition is no cause of this run if all of its items are left for a later one.
     served = tuple(cause for cause in causes if cause in items or cause in state.requests)
     lead = lead if 0 <= lead <= _MOST_LEAD else 0.0
+    if task.converses and not _has_work_of_its_own(task, state, items):
+        return Run(state.trigger.id, now, tuple(causes), {}, lead, task.group, has_turns=True)
     return Run(state.trigger.id, now, served or tuple(causes), items, lead, task.group)
+
+
+def _has_work_of_its_own(task: Task, state: State, bookings: Batch) -> bool:
+    """For a task that replies: whether this run is for something else than its conversations."""
+    owed = state.hold.causes if state.hold and RETRY in state.requests else ()
+    causes = {*state.requests, *owed}
+    if bookings or CRON in causes:
+        return True
+    is_a_retry = RETRY in causes and not owed
+    is_asked_for = is_a_retry or not causes.isdisjoint((CADENCE, MANUAL))
+    return is_asked_for and not conversations.waiting(task, state)
 
 
 def choose(task: Task, state: State, now: Instant) -> Batch:
@@ -81,6 +94,9 @@ def choose(task: Task, state: State, now: Instant) -> Batch:
     chosen = waiting(task, state)
     if not task.items:
         return as_batch(chosen)
+    if task.converses:
+        # Its messages go to its turns.
+        chosen = [one for one in chosen if one.condition == BOOKED]
     chosen.sort(key=lambda one: (one.item.attempts.failures, one.item.found))
     if not state.is_triggered_by_a_person:
         is_a_retry = RETRY in state.requests and not state.hold
@@ -89,7 +105,8 @@ def choose(task: Task, state: State, now: Instant) -> Batch:
     # Bookings that are due together become one run, however many they are.
     found = [one for one in chosen if one.condition != BOOKED]
     booked = [one for one in chosen if one.condition == BOOKED]
-    return as_batch(found[: int(min(task.items, len(found)))] + booked)
+    items = [one.item for one in found]
+    return as_batch(found[: conversations.how_many_fit(items, task.items)] + booked)
 
 
 def is_ready(item: Item, at: Instant) -> bool:

@@ -34,7 +34,7 @@ def wake_limit(task: Task, state: State) -> Limit | None:
 def _limit(task: Task, state: State, field: str, given: float | None) -> Limit | None:
     if given is not None:
         return Limit(given, field) if math.isfinite(given) else None
-    if task.hears_from_strangers and state.has_reported:
+    if task.hears_from_strangers and (task.agent or state.has_reported):
         return Limit(_DEFAULT_LIMITS[field], f"the default {field}", is_default=True)
     return None
 

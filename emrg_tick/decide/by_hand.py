@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from emrg_tick.decide import attempts, batches, queue
 from emrg_tick.decide.batches import Entry
-from emrg_tick.model.inbox import DONE, Item, Status
+from emrg_tick.model.inbox import DONE, Attempts, Item, Status
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.reading import handle_of
@@ -66,7 +66,8 @@ def again(task: Task, state: State, batch: Batch, now: Instant) -> State:
     def afresh(item: Item) -> Item:
         # A run may have marked it as read, so it waits even if its source does not list it.
         has_run = item.is_given_back or item.status is Status.DONE
-        return Item(Status.WAITING, now, is_given_back=has_run, note=item.note)
+        kept = item._replace(attempts=Attempts(), not_before=None, gone_since=None, written_in="")
+        return kept._replace(status=Status.WAITING, found=now, is_given_back=has_run)
 
     return _changed(task, state, batch, afresh)
 

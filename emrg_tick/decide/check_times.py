@@ -19,7 +19,8 @@ def check_after(task: Task, name: str, checked: Instant) -> Instant:
     """Outside its hours a task polls only enough to keep items in reach, and as they open."""
     when = task.when[name]
     due = checked + when.seconds
-    if not task.hours or not when.traits.slow or when.traits.scrolls:
+    # A task that is given content saves that before its source forgets it.
+    if not task.hours or not when.traits.slow or when.traits.scrolls or task.has_content:
         return due
     was_open = wall_time.is_within_hours(task, checked)
     if was_open and wall_time.is_within_hours(task, due):

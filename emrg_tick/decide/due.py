@@ -5,6 +5,7 @@ from emrg_tick.decide import (
     bookings,
     cadence,
     check_times,
+    conversations,
     gates,
     holds,
     inboxes,
@@ -49,7 +50,7 @@ def decide(situation: Situation, state: State) -> Decision:
         )
         return _conclude(draft, situation, Action.DISABLED, "enabled is false", None, NEVER)
     if paused := gates.pause(situation, draft.state, CADENCE, situation.now):
-        return _conclude(draft, situation, Action.PAUSED, paused.because, None, paused.at)
+        return _while_paused(draft, situation, paused)
 
     draft = observe(draft, situation)
     if situation.inputs.manual == situation.task.name:
@@ -99,6 +100,16 @@ def _with_manual_trigger(state: State, situation: Situation) -> State:
     if inputs.note:
         state = bookings.follow(bookings.add(situation.task, state, now, inputs.note)[0], now)
     return queue.add_manual(state, inputs.sent_by, now)
+
+
+def _while_paused(draft: Draft, situation: Situation, pause: NotUntil) -> Decision:
+    """A task that is given content is still checked, so that nothing expires meanwhile."""
+    task, quiet_until = situation.task, pause.at
+    if task.has_content:
+        draft = observe(draft, situation)
+        draft = draft.with_problems(*standing_problems(situation, draft.state))
+        quiet_until = min(quiet_until, check_times.next_of_any(task, draft.state, situation.now))
+    return _conclude(draft, situation, Action.PAUSED, pause.because, None, quiet_until)
 
 
 def _while_running(draft: Draft, situation: Situation) -> Decision:
@@ -175,6 +186,9 @@ def _with_a_trigger(
 def _size_of_the_batch(draft: Draft, situation: Situation) -> str:
     """Nothing is said if the run takes all that waits."""
     task, state = situation.task, draft.state
+    if task.converses:
+        number = len(conversations.waiting(task, state))
+        return f", in {count(number, 'conversation')}" if number else ""
     if not task.items:
         return ""
     size = batches.size_of(batches.choose(task, state, situation.now))
@@ -259,9 +273,10 @@ def _conclude(
 ) -> Decision:
     state, now, needs_sender = draft.state, situation.now, False
     if state.outbox:
-        may_send = not situation.pause and not outbox.why_stranded(situation.task)
-        needs_sender = may_send and not situation.has_sender and any(outbox.due(state, now))
-        quiet_until = min(quiet_until, outbox.next_change(state, may_send, now))
+        task = situation.task
+        open_to = task.destinations if task.enabled and not situation.pause else ()
+        needs_sender = not situation.has_sender and bool(outbox.due(state, open_to, now))
+        quiet_until = min(quiet_until, outbox.next_change(state, open_to, now))
     return Decision(
         situation.task.name,
         action,

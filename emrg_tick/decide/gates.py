@@ -13,6 +13,7 @@ from emrg_tick.decide import (
     batches,
     budgets,
     check_times,
+    conversations,
     holds,
     outbox,
     self_waking,
@@ -92,6 +93,10 @@ def failed_items(situation: Situation, state: State, cause: str, at: Instant) ->
     task, waiting = situation.task, state.waiting(cause).values()
     if not waiting or (cause == BOOKED and _has_untried_booking(state, at)):
         return None
+    if task.converses and cause != BOOKED:
+        own = (one for one in conversations.waiting(task, state) if one.condition == cause)
+        opens, why = min((conversations.opens(task, state, one) for one in own), default=(0, ""))
+        return None if reached(opens, at) else NotUntil(opens, why)
     if batches.is_ready(first := batches.first_to_wake(task, waiting), at):
         return None
     why = f"it backs off after {count(state.streak.failures or 1, 'failed run')}"

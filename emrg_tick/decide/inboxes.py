@@ -1,6 +1,6 @@
 """What a check does to an inbox, for every condition: warming up, finding, and forgetting."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import islice
 
 from emrg_tick.decide import renumbering
@@ -27,6 +27,7 @@ def receive(
     inbox = _follow_unlisted(inbox, taken, listed, new, items.unknown_ids, traits, now)
     room = max(0, MAX_ITEMS - len(inbox.pending))
     inbox = inbox.with_items(dict.fromkeys(new[:room], Item(Status.WAITING, now)))
+    inbox = inbox.with_items(dict(_described(inbox, items))) if items.about else inbox
     # One that had no room keeps its old stamp, so that it is still new at the next check.
     stamps = inbox.stamps | items.stamps | {id: inbox.stamps.get(id, 0) for id in new[room:]}
     inbox = _trimmed(
@@ -34,6 +35,12 @@ def receive(
     )
     waiting = len(inbox.pending.keys() - taken)
     return inbox, _finding(waiting, items, traits.noun, is_full=len(new) > room)
+
+
+def _described(inbox: Inbox, items: Items) -> Iterator[tuple[str, Item]]:
+    for id, item in inbox.open_items.items():
+        if not item.label and (about := items.about.get(id)):
+            yield id, item._replace(**about._asdict())
 
 
 def _finding(waiting: int, items: Items, noun: str, is_full: bool) -> Finding:

@@ -3,7 +3,7 @@
 An entry leaves the outbox only when it has been sent, or when a person drops it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import DAY, NEVER, SLACK, Instant, reached
@@ -34,9 +34,19 @@ def in_flight(state: State) -> list[OutboxEntry]:
     return [entry for entry in state.outbox if entry.is_sending]
 
 
-def due(state: State, now: Instant) -> Iterator[OutboxEntry]:
-    """Oldest first. Each waits by itself, so one that always fails holds up no other."""
-    return (one for one in waiting(state) if not one.is_sending and reached(one.next_try, now))
+def next_in_line(state: State) -> list[OutboxEntry]:
+    """Each waits by itself, so one that always fails holds up no other. Only the replies of one
+    conversation keep their order."""
+    firsts: dict[tuple[str, str], OutboxEntry] = {}
+    for entry in waiting(state):
+        firsts.setdefault((entry.to, entry.conversation or entry.id), entry)
+    return list(firsts.values())
+
+
+def due(state: State, destinations: Collection[str], now: Instant) -> list[OutboxEntry]:
+    """Oldest first."""
+    ready = (one for one in next_in_line(state) if reached(one.next_try, now))
+    return [one for one in ready if one.to in destinations and not one.is_sending]
 
 
 def why_full(state: State) -> str | None:
@@ -48,12 +58,12 @@ def why_full(state: State) -> str | None:
     return None
 
 
-def why_stranded(task: Task) -> str | None:
-    """What keeps a task's entries from being sent until a person changes the task file."""
+def why_stranded(task: Task, entry: OutboxEntry) -> str | None:
+    """What keeps an entry from being sent until a person changes the task file."""
     if not task.is_listed:
         return "the task file has no valid record for it"
-    if not task.on_success:
-        return "it has no on_success"
+    if entry.to not in task.destinations:
+        return f"it has no {entry.to}"
     return None if task.enabled else "it is disabled"
 
 
@@ -82,9 +92,15 @@ def after_attempt(
         return state, []
     if outcome.fate is Fate.SENT:
         return _without(state, entry), [event(task, entry, EventKind.DELIVERED, "", now)]
-    entry = entry._replace(is_sending=False, tried=now, failing_since=entry.failing_since or now)
+    entry = entry._replace(is_sending=False, tried=now)
+    if outcome.fate is Fate.PART_SENT:
+        fresh = entry._replace(attempts=0, wait=0.0, is_in_doubt=False, may_repeat=True)
+        return _with(state, fresh._replace(parts_sent=entry.parts_sent + 1)), []
+    entry = entry._replace(failing_since=entry.failing_since or now)
     if outcome.fate is Fate.UNKNOWN:
-        return hold(task, state, entry, f"it may or may not have arrived: {outcome.reason}", now)
+        may_repeat, entry = entry.may_repeat, entry._replace(is_in_doubt=True, may_repeat=False)
+        if not may_repeat:
+            return hold(task, state, entry, outcome.reason, now)
     if outcome.fate is Fate.REFUSED:
         return hold(task, state, entry, f"it was refused for good: {outcome.reason}", now)
     if entry.is_held:
@@ -98,6 +114,8 @@ def after_attempt(
 
 
 def hold(task: str, state: State, entry: OutboxEntry, reason: str, now: Instant) -> Change:
+    if entry.is_in_doubt:
+        reason = f"it may or may not have arrived: {reason}"
     held = entry._replace(is_held=True, reason=reason)
     return _with(state, held), [event(task, held, EventKind.HELD, reason, now)]
 
@@ -110,12 +128,12 @@ def is_stuck(entry: OutboxEntry, now: Instant) -> bool:
     return entry.is_sending and reached((entry.tried or now) + SEND_TIME + ALERTS_AFTER, now)
 
 
-def next_change(state: State, may_send: bool, now: Instant) -> Instant:
+def next_change(state: State, destinations: Collection[str], now: Instant) -> Instant:
     """When a tick next has something to do for the outbox. A sender can die at any time."""
     if in_flight(state):
         return now
     times = [entry.queued + _HELD_AFTER for entry in waiting(state)]
-    times += [entry.next_try for entry in waiting(state) if may_send]
+    times += [entry.next_try for entry in next_in_line(state) if entry.to in destinations]
     return max(now, min(times, default=NEVER))
 
 

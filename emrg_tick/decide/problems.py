@@ -73,10 +73,12 @@ def of_the_outbox(situation: Situation, state: State) -> Iterator[Problem]:
     if (more := len(held) - _MOST_NAMED) > 0:
         problem = _chore(task, "outbox held", f"it has {count(more, 'more answer')} held")
         yield problem._replace(takes_over="outbox:").advising(see)
-    if waiting and (why := outbox.why_stranded(task)):
-        text = f"{count(len(waiting), 'answer')} in its outbox cannot be sent, because {why}"
-        problem = task_problem(task.name, "outbox stranded", text)
-        yield problem._replace(takes_over=_UNDELIVERED).advising(see)
+    if stranded := [why for entry in waiting if (why := outbox.why_stranded(task, entry))]:
+        text = f"{count(len(stranded), 'answer')} in its outbox cannot be sent, because"
+        problem = task_problem(task.name, "outbox stranded", f"{text} {stranded[0]}")
+        enable = Step("to enable it, run", f"emrg-tick set {task.name} enabled=true")
+        steps = [enable, see] if task.is_listed and not task.enabled else [see]
+        yield problem._replace(takes_over=_UNDELIVERED).advising(*steps)
     elif failing := [entry for entry in waiting if entry.failing_since]:
         yield _undelivered(situation, failing).advising(see)
     if any(outbox.is_stuck(entry, situation.now) for entry in state.outbox):
@@ -102,21 +104,21 @@ def _undelivered(situation: Situation, failing: list[OutboxEntry]) -> Problem:
 def held_entry(situation: Situation, entry: OutboxEntry) -> Problem:
     task, text = situation.task, f"{_name_of(situation, entry)} is held: {entry.reason}"
     send = Step("to send it, run", f"emrg-tick outbox --send {entry.id}")
-    if not task.on_success:
-        send = Step("read it with", f"emrg-tick outbox {task.name}")
-    drop = Step("or give it up with", f"emrg-tick outbox --drop {entry.id}")
+    drop = Step("to give it up, run", f"emrg-tick outbox --drop {entry.id}")
+    read = Step("to read it first, run", f"emrg-tick outbox {task.name}")
+    steps = (send, drop, read) if entry.to in task.destinations else (read, drop)
     problem = _chore(task, f"outbox:{entry.id}", text)
-    return problem._replace(takes_over=_UNDELIVERED).advising(send, drop)
+    return problem._replace(takes_over=_UNDELIVERED).advising(*steps)
 
 
 def _name_of(situation: Situation, entry: OutboxEntry) -> str:
-    about = f" about {entry.about}" if entry.about else ""
+    about = f" {'to' if entry.conversation else 'about'} {entry.about}" if entry.about else ""
     return f"its answer of {situation.clock(entry.queued)}{about}"
 
 
 def set_aside_item(task: Task, name: str, id: str, item: Item) -> Problem:
     text = (
-        f"the {task.wakers[name].traits.noun} {handle_of(id)} is set aside after "
+        f"the {task.wakers[name].traits.noun} {item.named(id)} is set aside after "
         f"{count(item.attempts.failures, 'failed run')}: {item.attempts.reason}"
     )
     again = Step("once that is mended, run", by_hand.command(task, "again", name, id))
@@ -228,7 +230,8 @@ def failed_run(situation: Situation, run: Failed, failures: int) -> Problem:
     if failures > 1:
         text += f" ({count(failures, 'failure')} in a row)"
     problem = task_problem(task.name, "run", text)
-    return problem.advising(_see(f"logs {task.name}")) if task.run else problem
+    view = "answers" if task.agent else "logs"
+    return problem if task.is_a_daemons else problem.advising(_see(f"{view} {task.name}"))
 
 
 def _of_check(situation: Situation, name: str, check: LastCheck) -> Iterator[Problem]:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from emrg_tick.decide import attempts, budgets, holds, queue, self_waking
+from emrg_tick.decide import attempts, budgets, holds, outbox, queue, self_waking
 from emrg_tick.decide.attempts import Ending
 from emrg_tick.decide.batches import Entry
 from emrg_tick.model.event import MOST_IDS, Event, EventKind
-from emrg_tick.model.inbox import Status
+from emrg_tick.model.inbox import DONE, Status
 from emrg_tick.model.instants import DAY, SLACK, Instant
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import (
@@ -42,9 +42,10 @@ def apply_runs(
     for progress in runs:
         if not state.run or progress.run.id != state.run.id:
             before, state = state, _begin(task, state, progress, now, is_paused)
-            events.append(_start_event(task.name, before, state))
+            if state.run and not state.run.has_turns:
+                events.append(start_event(task.name, before, state.run))
         if state.open_run and progress.result:
-            state, more = settle(task, state, _as_it_counts(state, progress), now)
+            state, more = _end(task, state, _as_it_counts(state, progress), now)
             events += more
     return state, events
 
@@ -77,9 +78,11 @@ def _begin(task: Task, state: State, progress: Progress, now: Instant, is_paused
         cadence_anchor=None if MANUAL in run.causes else anchor,
         set_back={},
     )
+    state = queue.in_step(task, state, is_running=True)
+    if run.has_turns:
+        return state
     if is_wake and (not progress.result or progress.result.launched):
         state = _count_wakes(state, tuple(causes), 1)._replace(wakes=(*state.wakes, run.started))
-    state = queue.in_step(task, state, is_running=True)
     return state.with_count(f"run.{causes_key(run.causes)}")
 
 
@@ -101,9 +104,7 @@ def _count_wakes(state: State, causes: tuple[str, ...], change: int) -> State:
     return state
 
 
-def _start_event(task: str, before: State, after: State) -> Event:
-    run = after.run
-    assert run
+def start_event(task: str, before: State, run: Run) -> Event:
     ids = [(name, id) for name, taken in run.items.items() for id in taken]
     items = (before.inbox(name).items.get(id) for name, id in ids[:MOST_IDS])
     found = [item and item.found for item in items]
@@ -112,16 +113,23 @@ def _start_event(task: str, before: State, after: State) -> Event:
     waits = tuple(round(max(0, run.started - at), 3) for at in found[:MOST_IDS] if at)
     sender = before.trigger and MANUAL in run.causes and before.trigger.sent_by
     detail = f"triggered by {sender}" if sender else ""
+    if senders := _senders(before, run):
+        detail = "; ".join(filter(None, (detail, f"from {senders}")))
     event = Event(run.started, task, EventKind.STARTED, detail, run.causes, waits=waits)
+    event = event._replace(run_id=run.id) if run.conversation else event
     return event.about([id for _, id in ids])
+
+
+def _senders(state: State, run: Run) -> str:
+    items = (state.inbox(name).items.get(id) for name, ids in run.items.items() for id in ids)
+    labels = list(dict.fromkeys(item.label for item in items if item and item.label))
+    return some_of(labels, len(labels), most=3)
 
 
 def _as_it_counts(state: State, progress: Progress) -> Result:
     """The result, with what the state has learnt since the run started."""
     run, result = state.run, progress.result
     assert run and result
-    if state.is_stopping:
-        result = result._replace(kind=Kind.STOPPED, reason=_STOPPED)
     # If a source has numbered its items anew, a report could be taken for another item's.
     per_item = {
         name: reports if progress.run.items.get(name) == run.items.get(name) else {}
@@ -130,20 +138,62 @@ def _as_it_counts(state: State, progress: Progress) -> Result:
     return result._replace(per_item=per_item)
 
 
-def settle(task: Task, state: State, result: Result, now: Instant) -> tuple[State, list[Event]]:
-    """What the end of the run in progress means for its items, the outbox and the task."""
-    run = state.open_run
+def _end(task: Task, state: State, result: Result, now: Instant) -> tuple[State, list[Event]]:
+    """The end of the task's open run. Turns that are left then have lost their supervisor."""
+    run, events = state.open_run, list[Event]()
     assert run
-    seconds = round(max(0.0, result.ended - run.started), 3)
-    result = result._replace(ended=min(max(result.ended, run.started), now))
+    if run.has_turns:
+        lost = Result(Kind.LOST, result.ended, "it lost its supervisor")
+        for turn in state.turns:
+            state, more = end_turn(task, state, turn, lost, now)
+            events += more
+        result = (state.worst_turn or result)._replace(ended=result.ended)
+    else:
+        state, events = settle(task, state, run, result, now)
+    latest = Progress(run._replace(items={}), _bare(_within_time(state, run, result, now)))
+    return state._replace(latest=latest, is_stopping=False, worst_turn=None), events
+
+
+def end_turn(
+    task: Task, state: State, turn: Run, result: Result, now: Instant
+) -> tuple[State, list[Event]]:
+    if turn.id not in (one.id for one in state.turns):
+        return state, []
+    before = state
+    state, events = settle(task, state, turn, result, now)
+    worst = before.worst_turn
+    if worst and worst.is_refusal and before.hold and state.hold:
+        # Turns that are refused together count as one refusal.
+        state = state._replace(hold=before.hold)
+    if not worst or worst.is_success or not result.counts_as_attempt:
+        state = state._replace(worst_turn=_bare(result))
+    return state._replace(turns=tuple(one for one in state.turns if one.id != turn.id)), events
+
+
+def _within_time(state: State, run: Run, result: Result, now: Instant) -> Result:
+    """It ends no later than now, and has not succeeded if it was stopped first."""
+    if state.is_stopping:
+        result = result._replace(kind=Kind.STOPPED, reason=_STOPPED)
+    return result._replace(ended=min(max(result.ended, run.started), now))
+
+
+def _bare(result: Result) -> Result:
+    """Without what settling has put elsewhere."""
+    return result._replace(per_item={}, answer="", flaws={}, outgoing=(), gone={}, left_out=())
+
+
+def settle(
+    task: Task, state: State, run: Run, result: Result, now: Instant
+) -> tuple[State, list[Event]]:
+    """What the end of a run means for its items, the outbox and the task."""
+    seconds, senders = round(max(0.0, result.ended - run.started), 3), _senders(state, run)
+    result = _within_time(state, run, result, now)
+    state, run, about_the_gone = _without_the_gone(task, state, run, result)
     ending, cost = Ending.of(task, state, run, result), _cost_of(task, state, result)
     flaws = result.flaws | _if_an_answer_is_missing(ending)
-    kept = result._replace(per_item={}, answer="", flaws={}, outgoing=())
-    outgoing = result.outgoing if result.is_success else ()
+    outgoing = [one._replace(queued=result.ended) for one in result.outgoing if result.is_success]
     state = _with_cost(state, result, cost, now)._replace(
-        latest=Progress(run._replace(items={}), kept),
-        outbox=(*state.outbox, *(one._replace(queued=result.ended) for one in outgoing)),
-        is_stopping=False,
+        outbox=(*state.outbox, *outgoing),
         has_just_worked=ending.has_worked(),
         flaws=flaws,
         hold=holds.after_refusal(run, result, state.hold) if ending.is_refused() else None,
@@ -165,11 +215,27 @@ def settle(task: Task, state: State, result: Result, now: Instant) -> tuple[Stat
         run_id=run.id,
         result=result.kind,
         items_done=sum(map(ending.is_done, ending.entries)),
-        until=state.held_until,
-        answer=_answer_of(run, result, seconds),
+        until=round(result.ended + state.hold.seconds, 2) if state.hold else None,
+        answer=_answer_of(run, result, seconds)._replace(senders=senders),
     )
     told = [Event(end.at, task.name, EventKind.PROBLEM, text) for text in flaws.values()]
-    return state, [end, *about_items, *told]
+    drafts = (one for one in outgoing if one.is_held)
+    held = [outbox.event(task.name, one, EventKind.HELD, one.reason, end.at) for one in drafts]
+    return state, [*about_the_gone, end, *about_items, *held, *told]
+
+
+def _without_the_gone(
+    task: Task, state: State, run: Run, result: Result
+) -> tuple[State, Run, list[Event]]:
+    """Items whose content no longer exists are dropped at no cost."""
+    events = []
+    for name, gone in result.gone.items():
+        state = state.with_items(name, dict.fromkeys(gone, DONE))
+        left = tuple(id for id in run.items.get(name, ()) if id not in gone)
+        run = run._replace(items=run.items | {name: left})
+        why = "it had gone, or an edit had replaced it"
+        events.append(Event(result.ended, task.name, EventKind.DROPPED, why, (name,)).about(gone))
+    return state, run, events
 
 
 def _settle_items(state: State, ending: Ending) -> tuple[State, list[Event]]:
@@ -180,7 +246,7 @@ def _settle_items(state: State, ending: Ending) -> tuple[State, list[Event]]:
         why, at = "one more try, after a success", ending.result.ended
         for name, ids in again.items():
             events.append(Event(at, ending.task.name, EventKind.AGAIN, why, (name,)).about(ids))
-    elif not state.hold:
+    elif not state.hold and not ending.is_a_turn:
         if any(entry.item.status is Status.SET_ASIDE for entry in entries):
             # The fault was the item's, so the task has nothing to back off from.
             state = state._replace(streak=Streak())
@@ -207,6 +273,8 @@ def _streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:
         return Streak() if result.is_success else streak
     if ending.has_worked():
         failures, strikes = 1, 0
+    elif ending.is_a_turn:
+        failures, strikes = streak.failures + 1, 0
     elif not ending.entries or streak.backs_off:
         failures, strikes = streak.failures + 1, STRIKES_TO_BACK_OFF
     else:
@@ -233,14 +301,21 @@ def _if_an_answer_is_missing(ending: Ending) -> dict[str, str]:
 def _describe_success(ending: Ending, seconds: float) -> str:
     done, size = sum(map(ending.is_done, ending.entries)), len(ending.entries)
     share = f", and did {done:,} of its {size:,} items" if done < size else ""
-    return f"took {duration(seconds)}{share}"
+    silence = ", and had nothing to send" if ending.result.is_silent else ""
+    return f"took {duration(seconds)}{share}{silence}"
 
 
 def _answer_of(run: Run, result: Result, seconds: float) -> Answer:
     cost, session = result.usage.cost_usd, result.session
     handles = handles_of(run.items)
     answer = Answer(run.id, run.started, seconds, result.reason, cost, session, result.answer)
-    return answer._replace(items=tuple(handles[:MOST_IDS]), item_count=len(handles))
+    return answer._replace(
+        items=tuple(handles[:MOST_IDS]),
+        item_count=len(handles),
+        conversation=run.conversation,
+        left_out=result.left_out,
+        is_silent=result.is_silent,
+    )
 
 
 def _is_free(result: Result) -> bool:
@@ -250,9 +325,13 @@ def _is_free(result: Result) -> bool:
 
 
 def _without_a_free_wake(state: State, run: Run, result: Result) -> State:
-    if not state.hold or not _is_free(result) or state.wakes[-1:] != (run.started,):
+    is_counted = bool(state.hold or run.conversation) and run.started in state.wakes
+    if not is_counted or not _is_free(result):
         return state
-    return _count_wakes(state, state.hold.causes, -1)._replace(wakes=state.wakes[:-1])
+    wakes = list(state.wakes)
+    wakes.remove(run.started)
+    causes = state.hold.causes if state.hold else ()
+    return _count_wakes(state, causes, -1)._replace(wakes=tuple(wakes))
 
 
 def _cost_of(task: Task, state: State, result: Result) -> Cost | None:

@@ -81,6 +81,10 @@ def _moved(state: State, move: Move) -> State:
         hold=hold and hold._replace(since=move("hold", hold.since)),
         wakes=tuple(move(f"wake.{number}", at) for number, at in enumerate(state.wakes)),
         costs=_moved_costs(state.costs, _within("cost", move)),
+        turn_times={
+            key: tuple(move(f"turn.{key}.{number}", at) for number, at in enumerate(times))
+            for key, times in state.turn_times.items()
+        },
         outbox=tuple(_moved_entry(entry, _within(entry.id, move)) for entry in state.outbox),
     )
 

@@ -99,7 +99,8 @@ def _stands_from(situation: Situation, state: State, cause: str, at: Instant) ->
 
 def _retry_time(task: Task, state: State) -> Instant | None:
     streak, result = state.streak, state.result
-    if streak.retries >= task.retry or not streak.failures:
+    # A conversation has tries of its own.
+    if streak.retries >= task.retry or not streak.failures or (state.run and state.run.has_turns):
         return None
     if not result or result.kind in (Kind.SUCCEEDED, Kind.STOPPED):
         return None

@@ -22,7 +22,7 @@ from emrg_tick.model.problems import Failure, Problem, task_problem
 from emrg_tick.model.stored import Stored
 from emrg_tick.model.task import unlisted_task
 from emrg_tick.model.words import shorten
-from emrg_tick.state import task_files
+from emrg_tick.state import memories, task_files
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.records import DAMAGE, dumps, loads
 from emrg_tick.state.store import TaskStore, known_tasks
@@ -30,6 +30,7 @@ from emrg_tick.tasks.load import Record
 
 _FILE = "_noted.json"
 _OF_A_SOURCE = r"_([a-z]+[.][0-9a-f]{16})[.](memory|lock|poll)"
+_OF_CONTENT = r"_([a-z]+)[.][0-9]+[.]store(?:[.]copy|[.]lock)?"
 _UNUSED_FOR = 7 * DAY
 
 
@@ -139,6 +140,8 @@ class Noted(Stored):
     tick: Instant | None = None
     # The files of sources that no task has, each with when that was first found.
     unused: dict[str, Instant] = {}
+    # When the conversations' memories were last looked through for what has expired.
+    swept: Instant | None = None
 
 
 def read_noted(directory: StateDir) -> Noted:
@@ -158,6 +161,7 @@ def record_changes(journal: Journal, records: Sequence[Record], removed: Removed
                 _note_tasks(journal, before, records, removed.names),
                 _note_gap(journal, before),
                 _remove_unused(journal, before) if removed.is_certain else before.unused,
+                _expire_memories(journal, before),
             )
             if after != before:
                 directory.write(_FILE, dumps(after))
@@ -165,13 +169,27 @@ def record_changes(journal: Journal, records: Sequence[Record], removed: Removed
             journal.report_failure("history", failure)
 
 
+def _expire_memories(journal: Journal, before: Noted) -> Instant | None:
+    """Once an hour, as long as there can be any. Returns when it was last done."""
+    directory, now = journal.world.directory, journal.inputs.began
+    may_have_some = before.swept or any(task.converses for task in journal.tasks)
+    if not may_have_some or abs(now - (before.swept or 0)) < 3600:
+        return before.swept
+    files = [name for name in directory.names() if memories.ENDING in name]
+    memories.expire(directory, files, now)
+    return now if files or any(task.converses for task in journal.tasks) else None
+
+
 def _remove_unused(journal: Journal, before: Noted) -> dict[str, Instant]:
     """Returns those that stay for now, in case an edit is taken back."""
     directory, now, staying = journal.world.directory, journal.inputs.began, {}
     used = {source.name for source in by_source(journal.tasks)}
+    used |= {name for task in journal.tasks if task.has_content for name in task.when}
     for name in directory.names():
-        if (found := re.fullmatch(_OF_A_SOURCE, name)) and found[1] not in used:
-            if now - (since := before.unused.get(name, now)) < _UNUSED_FOR:
+        found = re.fullmatch(_OF_A_SOURCE, name) or re.fullmatch(_OF_CONTENT, name)
+        if found and found[1] not in used:
+            kept_for = _UNUSED_FOR if found.re.pattern == _OF_A_SOURCE else memories.KEPT_FOR
+            if now - (since := before.unused.get(name, now)) < kept_for:
                 staying[name] = min(since, now)
             else:
                 directory.remove(name)

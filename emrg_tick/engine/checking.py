@@ -11,11 +11,13 @@ from typing import NamedTuple
 from emrg_tick.conditions.base import TIMED_OUT, Request, begin_read, finished, readings_of
 from emrg_tick.decide import check_times, stamps
 from emrg_tick.engine.journal import Journal
+from emrg_tick.model.content import Kept
 from emrg_tick.model.pause import pause_of
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Reading, Unknown
 from emrg_tick.model.task import Task
 from emrg_tick.state import pauses
+from emrg_tick.state.store import known_tasks
 
 # A task's own runs wait for a quick source, so it gets less than the whole check time-out.
 _MOST_SECONDS = 20
@@ -70,10 +72,26 @@ def read_quick_sources(
         journal.keep_readings(name, readings)
 
 
+def kept_ids(journal: Journal, name: str) -> dict[str, Kept] | None:
+    """By epoch, what all tasks have made of a condition's items. None if that cannot be told."""
+    world, found = journal.world, dict[str, Kept]()
+    others = {task.name.lower() for task in journal.tasks if name not in task.when}
+    for task in known_tasks(world.directory) - others:
+        try:
+            inbox = world.store(task).state.inbox(name)
+        except Failure:
+            return None
+        answered = {id for id, item in inbox.items.items() if item.is_closed and item.conversation}
+        kept = found.get(inbox.epoch, Kept())
+        found[inbox.epoch] = Kept(kept.open.union(inbox.open_items), kept.answered | answered)
+    return found
+
+
 def active(journal: Journal, tasks: Iterable[Task]) -> Iterator[Task]:
-    """Those that are neither disabled nor paused."""
+    """Those that are checked. One that is given content is, even while it is paused."""
     paused = pauses.read(journal.world.directory, journal.world.clock())
-    return (task for task in tasks if task.enabled and not pause_of(paused, task.name))
+    enabled = (task for task in tasks if task.enabled)
+    return (task for task in enabled if task.has_content or not pause_of(paused, task.name))
 
 
 def asking(journal: Journal, name: str, tasks: Iterable[Task]) -> Iterator[Task]:

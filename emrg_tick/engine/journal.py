@@ -11,6 +11,7 @@ from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import NEVER, SLACK, Instant
+from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.problems import Failure, Problem, Severity, task_problem
 from emrg_tick.model.reading import Reading
 from emrg_tick.model.run import Run
@@ -18,9 +19,10 @@ from emrg_tick.model.runner import Started, StartResult
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import duration
-from emrg_tick.state import alert_log, answers, history
+from emrg_tick.runners.command.receipt import LOCK
+from emrg_tick.state import alert_log, answers, contents, history
 from emrg_tick.state.directory import Unwritable
-from emrg_tick.state.store import TaskStore
+from emrg_tick.state.store import TaskStore, own_file
 from emrg_tick.system.faults import unexpected
 from emrg_tick.system.locks import Contended
 from emrg_tick.tasks import load
@@ -149,7 +151,11 @@ class Journal:
     def load(self, name: str) -> TaskStore:
         """Only within `writing`, as is `save`."""
         store = self.world.store(name)
-        for problem in store.tidy(self.world.clock()):
+        directory, now, outbox = self.world.directory, self.world.clock(), tuple[OutboxEntry, ...]()
+        if store.is_blank and directory.stamp_of(own_file(name, LOCK)):
+            # It has run before, so it has lost its state, and may have left answers behind.
+            outbox = contents.recovered(directory, name, now)
+        for problem in store.tidy(now, outbox):
             self.problems.append(problem)
             self.note(Event(self.world.clock(), name, EventKind.PROBLEM, problem.text))
         return store

@@ -121,6 +121,12 @@ class Poller:
             options=tasks[0].when[source.condition].options,
             memory=source_memory.read(world.directory, source.name),
         )
+        if any(task.has_content for task in tasks):
+            request = request._replace(
+                all_tasks=[task for task in journal.tasks if source.condition in task.when],
+                may_save=not world.directory.dry,
+                kept=checking.kept_ids(journal, source.condition),
+            )
         read = begin_read(world.conditions[source.condition], request, mark)
         held.callback(read.close)
         self._polls[source] = _Poll(read, held)

@@ -102,7 +102,7 @@ def _failure_in_history(journal: Journal, run: Run) -> str | None:
     for event in history.read(journal.world.directory).events:
         if event.run_id == run.id and event.ends_a_run:
             return event.detail if event.kind is EventKind.FAILED else None
-    return "its result is not in the history"
+    return None if run.has_turns else "its result is not in the history"
 
 
 def _save_runs(

@@ -38,10 +38,18 @@ class World(NamedTuple):
     def parse(self, text: Document) -> list[Record]:
         year = time.gmtime(self.clock()).tm_year
         with suppress(MemoryError):
-            return load.parse(text, traits_of(self.conditions), self.zone, year)
+            records = load.parse(text, traits_of(self.conditions), self.zone, year)
+            return self._without_rivals(text, records)
         raise ConfigError(
             f"{text.path.name}: there is not enough memory to read it; make it smaller"
         )
+
+    def _without_rivals(self, text: Document, records: list[Record]) -> list[Record]:
+        tasks = [task for task in load.valid(records) if task.enabled]
+        for name in {name for task in tasks if task.has_content for name in task.when}:
+            having = [task for task in tasks if name in task.when]
+            records = load.refusing(text, records, self.conditions[name].conflicts(having))
+        return records
 
     def records(self) -> list[Record]:
         """Raises ConfigError if the task file as a whole cannot be read."""

@@ -86,7 +86,8 @@ def _players(
     for decision in decisions:
         if not (task := decision.task) or not task.enabled:
             continue
-        state, start = decision.state, now
+        # A wake that has turns is forecast as one run.
+        task, state, start = task._replace(reply=None), decision.state, now
         if pause := pause_of(paused, task.name):
             start = pause.until or now + seconds
         elif task.is_a_daemons and decision.action is Action.WAIT and decision.next_run:

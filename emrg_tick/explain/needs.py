@@ -58,6 +58,6 @@ def _usual_step(problem: Problem, valid: dict[str, Decision]) -> Step:
         return Step("mend that, and then run", "emrg-tick check")
     decision = valid.get(problem.task or "")
     if not decision or not decision.task or problem.topic in decision.task.when:
-        return Step("try each link with", "emrg-tick doctor")
+        return Step("for a diagnosis, run", "emrg-tick doctor")
     view = "logs" if problem.topic in decision.state.flaws else "why"
     return Step("see", f"emrg-tick {view} {decision.name}")

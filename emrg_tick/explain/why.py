@@ -218,13 +218,21 @@ def _runs(events: Sequence[Event]) -> list[PastRun]:
     for event in events:
         if event.kind is EventKind.STARTED:
             runs.append(PastRun(event))
-        elif event.ends_a_run and runs and not runs[-1].end:
-            runs[-1] = PastRun(runs[-1].start, event)
+        elif event.ends_a_run and (number := _run_ended_by(event, runs)) is not None:
+            runs[number] = PastRun(runs[number].start, event)
         elif event.ends_a_run:
             # The row of its start has been dropped.
             start = event._replace(at=event.at - (event.seconds or 0), kind=EventKind.STARTED)
             runs.append(PastRun(start, event))
     return runs
+
+
+def _run_ended_by(end: Event, runs: list[PastRun]) -> int | None:
+    """Turns overlap, so their rows have their ids. Any other run is the last to have started."""
+    for number in range(len(runs) - 1, max(-1, len(runs) - 1000), -1):
+        if runs[number].start.run_id in ("", end.run_id):
+            return None if runs[number].end else number
+    return None
 
 
 def _of_run(minute: _Minute, run: PastRun | None, next_run: PastRun | None) -> Iterator[Fact]:

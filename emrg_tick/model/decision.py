@@ -57,3 +57,10 @@ class Decision(NamedTuple):
     findings: dict[str, Finding] = {}
     events: tuple[Event, ...] = ()
     problems: tuple[Problem, ...] = ()
+
+    @property
+    def is_checked(self) -> bool:
+        """A task that is given content is checked even while it is paused."""
+        if self.action is Action.PAUSED:
+            return self.task is not None and self.task.has_content
+        return self.action is not Action.DISABLED

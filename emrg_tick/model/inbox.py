@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.reading import handle_of
 from emrg_tick.model.stored import Count, Stored
 
 _FAILURES_OF_A_SUSPECT = 2
@@ -70,6 +71,13 @@ class Item(Stored):
     written_in: str = ""
     # The text that a booking hands to its run.
     note: str = ""
+    # For one that has content, as in `About`. One that a turn has done keeps its conversation.
+    conversation: str = ""
+    label: str = ""
+    size: Count = 0
+
+    def named(self, id: str) -> str:
+        return f"{handle_of(id)} from {self.label}" if self.label else handle_of(id)
 
     @property
     def is_closed(self) -> bool:

@@ -1,7 +1,7 @@
 """What waits to be delivered, where it goes, and how an attempt to send it can end."""
 
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.stored import Amount, Count, Stored
@@ -22,6 +22,13 @@ class OutboxEntry(Stored):
     # The bytes of its content, and words for the items of its run.
     size: Count
     about: str = ""
+    # The replies of one conversation keep their order.
+    conversation: str = ""
+    # How many parts of a long reply have arrived.
+    parts_sent: Count = 0
+    # Whether it may be sent once more after an unknown outcome; and whether it has had one.
+    may_repeat: bool = False
+    is_in_doubt: bool = False
     attempts: Count = 0
     # This is saved before each attempt, so that a crash cannot look like no attempt.
     is_sending: bool = False
@@ -39,18 +46,27 @@ class OutboxEntry(Stored):
         return (self.tried or 0) + self.wait
 
     @property
+    def recipient(self) -> str:
+        return f"{self.to} {self.conversation}" if self.conversation else self.to
+
+    @property
     def status(self) -> str:
         return "held" if self.is_held else "waiting"
 
 
 class Content(Stored):
     text: str
-    # The file of items that its run was given, if the task has `items`.
+    # For on_success: the items that its run has done, if the task has `items`.
     items: dict[str, list[str]] | None = None
+    # For a reply: its source, and where that is to send it.
+    to: str = ON_SUCCESS
+    address: dict[str, Any] | None = None
 
 
 class Fate(StrEnum):
     SENT = "sent"
+    # One part of a long reply has arrived, and more follow.
+    PART_SENT = "part_sent"
     # Nothing has arrived, and a later attempt may work.
     TRY_AGAIN = "try_again"
     REFUSED = "refused"

@@ -5,6 +5,8 @@ from enum import StrEnum
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from emrg_tick.model.content import About, ReplyMode
+
 MAX_ITEMS = 100_000
 # Of one answer from a server or a program. So many can be parsed within 512 MB.
 MAX_ANSWER_BYTES = 24 * 2**20
@@ -70,6 +72,8 @@ class Traits(NamedTuple):
     # The seconds between checks, for a mapping that has no `every`.
     every: int = 300
     options: tuple[Option, ...] = ()
+    # What an agent's answer becomes, from a source that can give content and send a reply.
+    default_reply: ReplyMode | None = None
 
     @property
     def scrolls(self) -> bool:
@@ -102,6 +106,8 @@ class Items(NamedTuple):
     unread: tuple[str, ...] = ()
     # How many items have changed so recently that they are left for the next check.
     unsettled: int = 0
+    # By id, for a task that is given content.
+    about: dict[str, About] = {}
 
     @property
     def unknown_ids(self) -> tuple[str, ...]:

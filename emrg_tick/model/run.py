@@ -103,6 +103,10 @@ class Run(Stored):
     lead: Amount = 0.0
     # Its task's group as it started, which it keeps whatever becomes of the record.
     group: str = ""
+    # A wake of a task that replies has no items itself. It has a turn for each conversation, and
+    # only those count as runs.
+    has_turns: bool = False
+    conversation: str = ""
 
 
 class Kind(StrEnum):
@@ -142,6 +146,11 @@ class Result(Stored):
     cure: str = ""
     # False if its command could not start, so that it cost nothing.
     launched: bool = True
+    # For a run that is given content: the items that had gone, and what was not given of the rest.
+    gone: Batch = {}
+    left_out: tuple[str, ...] = ()
+    # Whether it chose to send nothing.
+    is_silent: bool = False
     # What it has for the outbox.
     outgoing: tuple[OutboxEntry, ...] = ()
 
@@ -190,3 +199,8 @@ class Answer(Stored):
     # The handles of its first few items, and how many it had.
     items: tuple[str, ...] = ()
     item_count: Count = 0
+    # For a run that was given content: whom it was from, and what is in its Run and its Result.
+    senders: str = ""
+    conversation: str = ""
+    left_out: tuple[str, ...] = ()
+    is_silent: bool = False

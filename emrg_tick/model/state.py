@@ -89,6 +89,11 @@ class State(Stored):
     inboxes: dict[str, Inbox] = {}
     # The last run to start. Once it has ended, its items and its answer are no longer kept here.
     latest: Progress | None = None
+    # If that run has turns: those in progress, and the worst result so far.
+    turns: tuple[Run, ...] = ()
+    worst_turn: Result | None = None
+    # By conversation, when its turns of the last hour started.
+    turn_times: dict[str, tuple[Instant, ...]] = {}
     # Whether the user has asked for that run to be ended.
     is_stopping: bool = False
     # Whether the last run to end succeeded or did some item, and what was amiss in it.
@@ -163,8 +168,9 @@ class State(Stored):
         return self.inboxes.get(name, _EMPTY_INBOX)
 
     def taken(self, name: str) -> frozenset[str]:
-        """The ids of an inbox that the run in progress holds."""
-        return frozenset(self.open_run.items.get(name, ()) if self.open_run else ())
+        """The ids of an inbox that the runs in progress hold."""
+        runs = (self.open_run, *self.turns) if self.open_run else ()
+        return frozenset(id for run in runs for id in run.items.get(name, ()))
 
     def waiting(self, name: str) -> dict[str, Item]:
         pending, taken = self.inbox(name).pending, self.taken(name)

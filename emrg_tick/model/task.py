@@ -4,6 +4,8 @@ from datetime import tzinfo
 from typing import NamedTuple
 
 from emrg_tick.model.calendar import Calendar, DayKind
+from emrg_tick.model.content import ReplyMode
+from emrg_tick.model.outbox import ON_SUCCESS
 from emrg_tick.model.reading import Options, Traits
 from emrg_tick.model.run import BOOKED
 
@@ -39,9 +41,18 @@ class When(NamedTuple):
 _BOOKINGS = {BOOKED: When(60, Traits("booking", slow=False))}
 
 
+class Agent(NamedTuple):
+    """One that has no tools, and whose command line the tick builds."""
+
+    use: str
+    program: str
+    model: str = ""
+
+
 class Task(NamedTuple):
     name: str
-    agent: str
+    # The agent of EMRG's whose rants it reads.
+    emrg_agent: str
     enabled: bool = True
     # NEVER for `interval: never`.
     interval: float = 1800
@@ -50,6 +61,13 @@ class Task(NamedTuple):
     # The zone of its windows. None is the machine's.
     timezone: tzinfo | None = None
     run: str | tuple[str, ...] | None = None
+    agent: Agent | None = None
+    prompt: str = ""
+    prompt_file: str | None = None
+    # None if it is not given its items' content.
+    reply: ReplyMode | None = None
+    memory: int = 20
+    max_turns_per_hour: float = 30
     cwd: str = ""
     timeout: int = 14400
     # Like max_cost_per_day, it is None if it is not given, and infinite for `none`.
@@ -87,7 +105,22 @@ class Task(NamedTuple):
 
     @property
     def is_a_daemons(self) -> bool:
-        return self.run is None and self.is_listed
+        return self.run is None and self.agent is None and self.is_listed
+
+    @property
+    def has_content(self) -> bool:
+        return self.reply is not None
+
+    @property
+    def converses(self) -> bool:
+        """Whether each of its runs answers one conversation."""
+        return self.reply in (ReplyMode.SEND, ReplyMode.DRAFT)
+
+    @property
+    def destinations(self) -> tuple[str, ...]:
+        """Where the entries of its outbox can be sent."""
+        sources = tuple(name for name, when in self.when.items() if when.traits.default_reply)
+        return (ON_SUCCESS, *sources) if self.on_success else sources
 
     @property
     def cadence_heeds_hours(self) -> bool:
@@ -101,4 +134,4 @@ class Task(NamedTuple):
 
 def unlisted_task(name: str) -> Task:
     """What stands in for a task with no valid record. Only a command can be asked about so."""
-    return Task(name, agent=name, enabled=False, is_listed=False)
+    return Task(name, emrg_agent=name, enabled=False, is_listed=False)

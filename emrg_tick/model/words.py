@@ -1,6 +1,7 @@
 """Times, amounts and other people's text, put into words that are safe to print."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 from difflib import get_close_matches
@@ -143,6 +144,12 @@ def plain(text: str, keep: str = "") -> str:
         char if char.isprintable() or char in keep + "\u3000" else ascii(char)[1:-1]
         for char in decoded(text)
     )
+
+
+def is_visible(text: str) -> bool:
+    """Whether a reader would see anything. Some letters and marks are blank too."""
+    blank = "\u115f\u1160\u2800\u3164\uffa0"
+    return any(unicodedata.category(char)[0] in "LNPS" and char not in blank for char in text)
 
 
 def lookalike(line: str) -> str | None:

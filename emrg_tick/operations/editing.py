@@ -14,7 +14,7 @@ from emrg_tick.model.reading import Level
 from emrg_tick.model.task import Task, unlisted_task
 from emrg_tick.runners.command.receipt import LOG, RECEIPT
 from emrg_tick.runners.emrgd import folder
-from emrg_tick.state import contents, history, pauses
+from emrg_tick.state import alert_log, contents, history, memories, pauses
 from emrg_tick.state.answers import ANSWERS
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore, files_of, own_file
@@ -43,6 +43,8 @@ def change_fields(world: World, name: str, changes: list[edit.Change]) -> Edited
         if not world.directory.dry:
             edit.save(old, new)
     wait_for_the_start_in_hand(world.directory)
+    if after.name != before.name and not world.directory.dry:
+        alert_log.rename(world.directory, before.name, after.name)
     _, _, *lines = difflib.unified_diff(old.text.split("\n"), new.text.split("\n"), n=0)
     diff = [line.rstrip("\r") for line in lines if not line.startswith("@@")]
     notes = []
@@ -50,9 +52,14 @@ def change_fields(world: World, name: str, changes: list[edit.Change]) -> Edited
     is_emrgds = any(one.task and one.task.is_a_daemons for one in (before, after))
     if is_emrgds and any(folder.needs_restart_for(world.settings.home, one) for one in fields):
         notes.append(f"emrgd sees this only after a restart: {folder.RESTART}.")
-    old_agent = before.task and before.name != after.name and before.task.agent
-    if old_agent and after.task and after.task.agent != old_agent and "rant" in after.task.when:
-        notes.append(f'Under its new name it reads the rants for "{after.task.agent}".')
+    old_agent = before.task and before.name != after.name and before.task.emrg_agent
+    if (
+        old_agent
+        and after.task
+        and after.task.emrg_agent != old_agent
+        and "rant" in after.task.when
+    ):
+        notes.append(f'Under its new name it reads the rants for "{after.task.emrg_agent}".')
     return Edited(diff, notes)
 
 
@@ -86,7 +93,7 @@ def renaming(world: World, old: Record, new: Record) -> Iterator[None]:
 
 def _refuse_to_orphan(world: World, old: Task, new: Task) -> None:
     """A task that names no agent reads the rants that bear its own name."""
-    if old.agent == new.agent:
+    if old.emrg_agent == new.emrg_agent:
         return
     request = Request([old], world.settings, world.clock(), world.settings.check_timeout)
     for name, condition in world.conditions.items():
@@ -95,7 +102,7 @@ def _refuse_to_orphan(world: World, old: Task, new: Task) -> None:
             if isinstance(reading, Level) and reading.holds:
                 raise ConfigError(
                     f'task "{old.name}" has {reading.reason}, which "{new.name}" would not read; '
-                    f"add config.agent={old.agent} to this command. Nothing was changed"
+                    f"add config.agent={old.emrg_agent} to this command. Nothing was changed"
                 )
 
 
@@ -145,4 +152,4 @@ def _other_files(directory: StateDir, name: str) -> list[str]:
     logs = (log + older for log in (LOG, ANSWERS) for older in ("", ".1"))
     files = (own_file(name, ending) for ending in (RECEIPT, *logs))
     present = [file for file in files if directory.read(file) is not None]
-    return present + contents.files_of(directory, name)
+    return present + contents.files_of(directory, name) + memories.files_of(directory, name)

@@ -13,6 +13,7 @@ from emrg_tick.conditions import traits_of
 from emrg_tick.engine.world import World
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.settings import Settings
+from emrg_tick.model.task import Task
 from emrg_tick.model.words import decoded
 from emrg_tick.options import emrg_folder, own_home
 from emrg_tick.runners.emrgd import compaction
@@ -42,9 +43,7 @@ _KEY = "Put ANTHROPIC_API_KEY=... in ~/.agent.env"
 _LARK = "log lark-cli in; `emrg-tick doctor` says how"
 _INBOX = ("feishu_prompt.md", "work/lark.py")
 _ROUNDS = tuple(
-    f"{source}/{file}"
-    for source in ("mail", "github", "telegram")
-    for file in ("round.py", "prompt.md")
+    f"{source}/{file}" for source in ("mail", "github") for file in ("round.py", "prompt.md")
 )
 EXAMPLES = {
     "demo": Example("a stand-in agent that needs no account", works_in_the_home=True),
@@ -59,7 +58,11 @@ EXAMPLES = {
     "files": Example("it indexes new scans", f"{_KEY}."),
     "mail": Example("it sums up new mail", f"{_KEY}, and your account in tasks.yml."),
     "github": Example("it drafts reviews", f"{_KEY}, and run `gh auth login`."),
-    "telegram": Example("it answers for a bot", f"{_KEY}, and your bot in tasks.yml."),
+    "telegram": Example(
+        "it answers for a bot",
+        "Log Claude Code in, and put your bot's token in ~/.telegram-token. Write to the bot, and "
+        "`emrg-tick doctor` tells you the id to put in chats.",
+    ),
     "feed": Example("it sums up new releases", f"{_KEY}."),
     "crontab": Example(
         "ten ordinary jobs",
@@ -181,7 +184,7 @@ def _into_emrgs_file(world: World, example: dict[Path, bytes]) -> Plan:
     added = Document(tasks, example[TASKS].decode())
     (task,) = load.valid(world.parse(added))
     edits = _with_tasks_added(world, document.read(tasks), added)
-    registration, folder = _registration(emrg.register(home), task.agent)
+    registration, folder = _registration(emrg.register(home), task.emrg_agent)
     contents = {
         emrg.prompt(home, task.type): example[Path("feishu_prompt.md")],
         folder / "lark.py": example[Path("lark.py")],
@@ -236,13 +239,17 @@ def _with_tasks_added(
     wanted = load.valid(world.parse(added))
     taken = [(task, found) for task in wanted if (found := load.named(records, task.name))]
     for task, found in taken:
-        is_ours = found.task and (found.task.run, found.task.type) == (task.run, task.type)
+        is_ours = found.task and _what_it_runs(found.task) == _what_it_runs(task)
         if not is_ours or len(taken) < len(wanted):
             raise ConfigError(
                 f'{old.where(found.line)}: there is a task named "{found.name}" already; rename it '
                 f"with `emrg-tick set {found.name} name=NEW`. {_UNTOUCHED}"
             )
     return () if taken else (_appending_to(old, added),)
+
+
+def _what_it_runs(task: Task) -> object:
+    return task.run, task.agent, task.type
 
 
 def _appending_to(old: Document, added: Document) -> tuple[Document, Document]:
@@ -278,10 +285,10 @@ def _with_files_in(
     """The same tasks, for when their files lie in a folder beside the task file."""
     for index, (record, _) in enumerate(list(tasks.records())):
         fields = record.data()
-        paths = {key: fields[key] for key in ("cwd", "stdin") if key in fields}
+        paths = {key: fields[key] for key in ("cwd", "stdin", "prompt_file") if key in fields}
         if watched := fields.get("when", {}).get("files"):
             paths["when.files.path"] = watched["path"]
-        if moves_cwd:
+        if moves_cwd and "run" in fields:
             paths.setdefault("cwd", "")
         for key in () if moves_cwd else ("run", "on_success"):
             words = fields[key] if isinstance(fields.get(key), list) else ()

@@ -7,12 +7,13 @@ from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.planning import up_to_date
 from emrg_tick.engine.sending import wait_for_sender
 from emrg_tick.engine.world import World
+from emrg_tick.model.event import EventKind
 from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.problems import ConfigError, Failure, Problem, Severity, task_problem
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task, unlisted_task
 from emrg_tick.model.words import shorten
-from emrg_tick.state import contents
+from emrg_tick.state import contents, history, memories
 from emrg_tick.state.store import known_tasks
 from emrg_tick.tasks import load
 
@@ -33,22 +34,13 @@ def entries(world: World, name: str | None) -> tuple[list[Found], list[Problem]]
             journal.problems.append(task_problem(task.name, "state", text, Severity.FAILURE))
             continue
         found += (Found(task, entry) for entry in state.outbox)
-        if state.lost_at and (left := _unnamed_files(world, task, state)):
-            text = f"its state was lost, so it cannot be told whether {', '.join(left)} was sent"
-            journal.problems.append(task_problem(task.name, "lost answers", text))
     return sorted(found, key=lambda one: one.entry.queued), journal.problems
-
-
-def _unnamed_files(world: World, task: Task, state: State) -> list[str]:
-    named = {contents.file_of(task.name, entry.id) for entry in state.outbox}
-    files = contents.files_of(world.directory, task.name)
-    return [world.directory.file(file) for file in files if file not in named]
 
 
 def _tasks(world: World, name: str | None) -> list[Task]:
     """A task with no valid record still has its outbox. Of emrgd's, only that is looked at."""
     valid = {task.name.lower(): task for task in load.valid(world.records_if_readable() or ())}
-    names = known_tasks(world.directory)
+    names = known_tasks(world.directory) | valid.keys()
     if name is not None:
         names &= {world.find_even_if_removed(name)[0].lower()}
     tasks = (valid.get(key) or unlisted_task(key) for key in sorted(names))
@@ -82,6 +74,8 @@ def drop(world: World, task: Task, id: str) -> list[Problem]:
         entry = _at_rest(task, store.state, id)
         journal.save_state(store, *outbox.drop(task.name, store.state, entry, world.clock()))
         world.directory.remove(contents.file_of(task.name, id))
+        if entry.conversation:
+            memories.take_back(world.directory, task.name, entry)
     return journal.problems
 
 
@@ -89,25 +83,24 @@ def send(world: World, task: Task, id: str) -> OutboxEntry | None:
     """Even while the task is paused or disabled. Returns the entry if it is still there."""
     journal = Journal(world)
     entry = _at_rest(task, _current_state(journal, task), id)
-    if not task.on_success:
-        raise ConfigError(
-            f'task "{task.name}": {id} cannot be sent, because {outbox.why_stranded(task)}; mend '
-            "that, or give it up with --drop"
-        )
+    if entry.to not in task.destinations:
+        why = f"{outbox.why_stranded(task, entry)}; mend that, or give it up with --drop"
+        raise ConfigError(f'task "{task.name}": {id} cannot be sent, because {why}')
     if world.directory.dry:
         return None
     if not world.runners[task.runner].send(task, world.clock(), by_hand=entry):
         raise Failure(f'task "{task.name}" is sending other answers, so {id} was not; try again')
     wait_for_sender(world, task.name)
-    return outbox.find(_current_state(journal, task), id)
+    if (left := outbox.find(_current_state(journal, task), id)) is None:
+        rows = history.log(world.directory).rows(holding=id.encode())
+        if any(row.kind is EventKind.DROPPED and id in row.ids for row in rows):
+            raise Failure(f'task "{task.name}": {id} was dropped meanwhile, and was not sent')
+    return left
 
 
 def _at_rest(task: Task, state: State, id: str) -> OutboxEntry:
     if not (entry := outbox.find(state, id)):
         raise Failure(f'task "{task.name}": {id} has just been sent or dropped')
     if entry.is_sending:
-        raise Failure(
-            f'task "{task.name}": {id} is being sent right now, so nothing was changed; wait for '
-            f"that, or end it with `emrg-tick stop {task.name}`"
-        )
+        raise Failure(f'task "{task.name}": {id} is being sent right now, so nothing was changed')
     return entry

@@ -54,8 +54,8 @@ def _mark(journal: Journal, task: Task) -> Stopped:
             store.save(state._replace(is_stopping=True))
             return Stopped(task.name, state.open_run)
         for entry in outbox.in_flight(state):
-            why = "it may or may not have arrived: it was stopped by hand"
-            journal.save_state(store, *outbox.hold(task.name, state, entry, why, now))
+            doubtful, why = entry._replace(is_in_doubt=True), "it was stopped by hand"
+            journal.save_state(store, *outbox.hold(task.name, state, doubtful, why, now))
             return Stopped(task.name, entry=entry)
         if status.busy and not status.runs:
             raise Failure(f'task "{task.name}": its state has lost its run; end that by hand')

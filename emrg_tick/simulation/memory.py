@@ -48,7 +48,7 @@ class MemoryStore(TaskStore):
     def __init__(self) -> None:
         self.state, self.damaged = State(), {}
 
-    def tidy(self, now: Instant) -> list[Problem]:
+    def tidy(self, now: Instant, recovered: object = ()) -> list[Problem]:
         return []
 
     def save(self, state: State, force_write: bool = False) -> State:

@@ -1,6 +1,7 @@
 """What a scenario came to: its runs, what they achieved, and how they differ from `expect`."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -93,9 +94,14 @@ def tally(played: Played, task: Task) -> Tally:
 
 def differences(expected: list[Expected], found: list[PlayedRun]) -> Iterator[Difference]:
     """Runs are matched by time and task, so those of one tick may be listed in any order."""
-    unmatched = {(one.at, one.task): one for one in found}
-    pairs = [Difference(one, unmatched.pop((one.at, one.task), None)) for one in expected]
-    pairs += [Difference(None, one) for one in unmatched.values()]
+    unmatched: dict[tuple[Instant, str], list[PlayedRun]] = defaultdict(list)
+    for run in found:
+        unmatched[run.at, run.task].append(run)
+    pairs = []
+    for one in expected:
+        alike = unmatched[one.at, one.task]
+        pairs.append(Difference(one, alike.pop(0) if alike else None))
+    pairs += [Difference(None, run) for runs in unmatched.values() for run in runs]
     for pair in sorted(pairs, key=lambda pair: pair.at):
         if not pair.expected or not pair.found or not _agree(pair.expected, pair.found):
             yield pair

@@ -31,7 +31,7 @@ MAX_EVENTS = 10_000
 _MOST_ERRORS = 20
 _KEYS = ("start", "length", "timezone", "run_time", "run_cost", "run_reports", "events", "expect")
 _EVENT_KEYS = {
-    "arrives": ("task", "count", "bad"),
+    "arrives": ("task", "count", "bad", "chat"),
     "down": ("for",),
     "fails": ("count",),
     "usage_limit": ("task",),
@@ -54,6 +54,8 @@ class Arrival(NamedTuple):
     number: int
     # Whether a run that has one of these fails.
     is_bad: bool = False
+    # Its conversation, for a task that replies.
+    chat: str = ""
 
 
 class Outage(NamedTuple):
@@ -208,7 +210,8 @@ class _Reader(RecordReader):
             return Outage(at, what or "", at + seconds)
         condition = self._required(node, kind, partial(_one_of, conditions))
         task, is_bad = self._optional(node, "task", self._task), self._is_bad(node, condition)
-        return Arrival(at, condition or "", task, number, is_bad)
+        chat = self._optional(node, "chat", values.text) or "someone"
+        return Arrival(at, condition or "", task, number, is_bad, chat)
 
     def _is_bad(self, node: Node, condition: str | None) -> bool:
         is_bad = self._optional(node, "bad", values.boolean) or False

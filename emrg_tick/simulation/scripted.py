@@ -3,10 +3,14 @@
 from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
 from emrg_tick.conditions.base import Condition, Request
+from emrg_tick.decide import settle, turns
+from emrg_tick.decide.situation import Situation, TickInputs
+from emrg_tick.model.content import About
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.outbox import ON_SUCCESS, Content, Fate, OutboxEntry, Outcome
 from emrg_tick.model.problems import Failure
@@ -28,6 +32,7 @@ _AT = attrgetter("at")
 class Item(NamedTuple):
     at: Instant
     id: str
+    chat: str
 
 
 class Downtime:
@@ -82,25 +87,49 @@ class ScriptedRunner(Runner):
         # By task, the ids that runs have done, once those have ended.
         self.done: dict[str, set[str]] = defaultdict(set)
         self.runs: dict[str, list[ScriptedRun]] = defaultdict(list)
+        # By task, the run or the wake that it last started.
+        self._latest: dict[str, ScriptedRun] = {}
 
     def look(self, task: Task, state: State, now: Instant) -> RunnerStatus:
         if not state.open_run:
             return RunnerStatus()
-        if (last := self.runs[task.name][-1]).result.ended > now:
+        if (last := self._latest[task.name]).result.ended > now:
             return RunnerStatus(busy=True)
         self.done[task.name].update(last.done)
         return RunnerStatus((Progress(*last),))
 
     def start(self, task: Task, run: Run) -> Started:
-        refusal = self._refusal(task, run.started) if task.run else None
+        play = self._play_turns if run.has_turns else self._play
+        self._latest[task.name] = play(task, run)
+        return Started(Progress(run))
+
+    def _play(self, task: Task, run: Run) -> ScriptedRun:
+        refusal = None if task.is_a_daemons else self._refusal(task, run.started)
         result = refusal or self._result(task, run)
         if task.on_success and result.is_success:
             id, data = contents.entry_id(run.id), records.dumps(Content(""))
             self._sender_of(task.name).directory.write(contents.file_of(task.name, id), data)
             entry = OutboxEntry(id, ON_SUCCESS, run.id, result.ended, len(data))
             result = result._replace(outgoing=(entry,))
-        self.runs[task.name].append(ScriptedRun(run, result))
-        return Started(Progress(run))
+        self.runs[task.name].append(played := ScriptedRun(run, result))
+        return played
+
+    def _play_turns(self, task: Task, wake: Run) -> ScriptedRun:
+        """Its turns are all played as it starts, and it lasts as long as one run."""
+        sender, now, served = self._sender_of(task.name), wake.started, set[str]()
+        sender.change(partial(settle.apply_runs, task, runs=[Progress(wake)], now=now))
+        situation = Situation(task, now, TickInputs(now))
+        while True:
+            id = f"{wake.id}-{len(served)}"
+            begin = partial(turns.begin_next, situation, id=id, served=served, is_by_a_person=False)
+            if not (begun := sender.change(begin).turns):
+                return ScriptedRun(wake, Result(Kind.SUCCEEDED, now + self._scenario.run_time))
+            played = self._play(task, begun[0])
+            served.update(played.ids)
+            self.done[task.name].update(played.done)
+            sender.change(
+                partial(settle.end_turn, task, turn=played.run, result=played.result, now=now)
+            )
 
     def send(self, task: Task, now: Instant, by_hand: OutboxEntry | None = None) -> bool:
         self._sender_of(task.name).send_due()
@@ -123,7 +152,7 @@ class ScriptedRunner(Runner):
         seconds, usage = self._scenario.run_time, Usage(self._scenario.run_cost)
         is_failing = self._to_fail[task.name] > 0
         self._to_fail[task.name] -= is_failing
-        if task.run and seconds > task.timeout:
+        if not task.is_a_daemons and seconds > task.timeout:
             reason = f"timed out after {duration(task.timeout)}"
             return Result(Kind.TIMED_OUT, run.started + task.timeout, reason, usage=usage)
         result = Result(Kind.SUCCEEDED, run.started + seconds, usage=usage)
@@ -145,7 +174,7 @@ class ScriptedRunner(Runner):
         }
 
     def next_end(self, now: Instant) -> Instant:
-        ends = (runs[-1].result.ended for runs in self.runs.values() if runs)
+        ends = (last.result.ended for last in self._latest.values())
         return min((end for end in ends if end > now), default=NEVER)
 
     def served_until(self, task: str, now: Instant) -> Instant:
@@ -173,12 +202,12 @@ class ScriptedSource(Condition):
         self._concerned = {task.name for task in having or tasks}
         self._by_agent: dict[str, list[str]] = defaultdict(list)
         for task in tasks:
-            self._by_agent[task.agent].append(task.name)
+            self._by_agent[task.emrg_agent].append(task.name)
         # By task; those under None are for all that are concerned.
         self._items: dict[str | None, list[Item]] = defaultdict(list)
         for id, arrival in scenario.items():
             if arrival.condition == name:
-                self._items[arrival.task].append(Item(arrival.at, id))
+                self._items[arrival.task].append(Item(arrival.at, id, arrival.chat))
         # By task: when the source was last read, and what it then listed.
         self._listed: dict[str, tuple[Instant, list[Item]]] = {}
 
@@ -205,7 +234,8 @@ class ScriptedSource(Condition):
         if self.traits.lists_waiting:
             listed = [item for item in listed if not self._is_dealt_with(task, item, now)]
         self._listed[task.name] = now, listed
-        return Items(tuple(item.id for item in listed))
+        about = {item.id: About(item.chat, item.chat, 0) for item in listed if task.has_content}
+        return Items(tuple(item.id for item in listed), about=about)
 
     def _is_dealt_with(self, task: Task, item: Item, now: Instant) -> bool:
         if task.items:
@@ -216,7 +246,7 @@ class ScriptedSource(Condition):
         """Tasks with one agent read each other's."""
         ids = [
             item.id
-            for name in self._by_agent[task.agent]
+            for name in self._by_agent[task.emrg_agent]
             for item in self.arrived(name, self._runner.served_until(name, now), now)
         ]
         if not ids:

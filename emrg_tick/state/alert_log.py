@@ -16,6 +16,7 @@ from emrg_tick.model.problems import Failure, SentAlert
 from emrg_tick.model.stored import Stored
 from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
+from emrg_tick.system.locks import Contended
 
 _FILE = "_alerts.json"
 # It is in memory, so it has room when the disk has none.
@@ -51,6 +52,20 @@ def write(directory: StateDir, log: AlertLog) -> None:
                     place.write(_FILE, records.dumps(log))
                 _remove_spares(directory, keeping=place.path)
                 return
+
+
+def rename(directory: StateDir, old: str, new: str) -> None:
+    """A task's problems have not cleared when it gets another name."""
+
+    def renamed(sent: dict[str, SentAlert]) -> dict[str, SentAlert]:
+        own = {key: one for key, one in sent.items() if one.task == old}
+        moved = {new + key.removeprefix(old): one._replace(task=new) for key, one in own.items()}
+        return {key: one for key, one in sent.items() if key not in own} | moved
+
+    with suppress(Failure, Contended, *records.DAMAGE), directory.lock("alerts"):
+        if (log := read(directory)) != AlertLog():
+            printed, notified = renamed(log.printed), renamed(log.notified)
+            write(directory, log._replace(printed=printed, notified=notified))
 
 
 def is_kept_elsewhere(directory: StateDir) -> bool:

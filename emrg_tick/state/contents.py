@@ -4,7 +4,10 @@ A content is written before the ledger names its entry, and removed after the le
 it. So a crash can leave a file that nothing names, but never an entry with no content.
 """
 
-from emrg_tick.model.outbox import Content, OutboxEntry
+from contextlib import suppress
+
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.outbox import ON_SUCCESS, Content, OutboxEntry
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import digest
 from emrg_tick.model.state import State
@@ -14,16 +17,16 @@ from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import own_file
 
 _ENDING = ".outbox-"
-_ID_LENGTH = 10
+_RUNS_PART = 9
 
 
 def sender_lock(task: str) -> str:
     return f"{task.lower()}.send"
 
 
-def entry_id(run_id: str) -> str:
-    """It is short enough to type."""
-    return digest(run_id)[:_ID_LENGTH]
+def entry_id(run_id: str, to: str = ON_SUCCESS) -> str:
+    """It is short enough to type. A run has at most one reply, and one answer for on_success."""
+    return digest(run_id)[:_RUNS_PART] + ("0" if to == ON_SUCCESS else "1")
 
 
 def ending_of(id: str) -> str:
@@ -55,11 +58,26 @@ def read(directory: StateDir, task: str, entry: OutboxEntry) -> Content:
 
 
 def remove_unnamed(directory: StateDir, task: str, state: State) -> None:
-    """Only within `directory.writing()`. A run that has not been settled may have written its own,
-    and after a loss of state, these files are all that is left of the entries."""
-    coming = (entry_id(one.id) for one in (state.open_run, state.trigger) if one)
-    kept = {file_of(task, id) for id in (*coming, *(entry.id for entry in state.outbox))}
-    for name in set(files_of(directory, task)) - kept:
-        written, _ = directory.stamp_of(name) or (0, 0)
-        if not state.lost_at or written / 1e9 > state.lost_at:
+    """Only within `directory.writing()`. A run that is not settled yet may have written its own."""
+    runs = filter(None, (state.open_run, state.trigger, *state.turns))
+    ids = *(entry_id(run.id)[:_RUNS_PART] for run in runs), *(entry.id for entry in state.outbox)
+    kept = tuple(own_file(task, _ENDING + id) for id in ids)
+    for name in files_of(directory, task):
+        if not name.startswith(kept):
             directory.remove(name)
+
+
+def recovered(directory: StateDir, task: str, now: Instant) -> tuple[OutboxEntry, ...]:
+    """For a task whose state is lost: a held entry for each content that is left."""
+    entries, why = [], "it may or may not have arrived: the record of its attempts was lost"
+    for name in sorted(files_of(directory, task)):
+        id, data, to = (
+            name.removesuffix(".json").rpartition("-")[2],
+            directory.read(name),
+            ON_SUCCESS,
+        )
+        with suppress(*records.DAMAGE):
+            to = records.loads(data or b"", Content).to
+        entry = OutboxEntry(id, to, id, now, len(data or b""), reason=why)
+        entries.append(entry._replace(is_held=True, is_in_doubt=True))
+    return tuple(entries)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from emrg_tick.model.inbox import Inbox, Item
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.problems import Failure, Problem, one_off_problem
 from emrg_tick.model.state import State
 from emrg_tick.model.stored import Stored
@@ -150,8 +151,14 @@ class TaskStore:
     def _remember(self, file: _ItemsFile, contents: dict[str, _Contents]) -> None:
         self._items, self._directory.decoded[self._task.lower()] = file, (file, contents)
 
-    def tidy(self, now: Instant) -> list[Problem]:
-        """Bring the files to this format. Set those aside that are damaged, and write them anew."""
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has no ledger that can be read."""
+        return self.state == State()
+
+    def tidy(self, now: Instant, recovered: tuple[OutboxEntry, ...] = ()) -> list[Problem]:
+        """Bring the files to this format. Set those aside that are damaged, and write them anew.
+        `recovered` is the outbox for a state that is blank."""
         outcome = "its last good copy is used"
         if self._is_lost:
             outcome = "it has no good copy, so it cannot be told what waited, and it starts afresh"
@@ -163,9 +170,9 @@ class TaskStore:
                 self._directory.write(aside, self._directory.read(file) or b"")
                 text = f"{file} is damaged ({why}), and is set aside as {aside}; {outcome}"
             problems.append(one_off_problem(self._task, f"damaged:{file}", text))
-        if self.damaged or self._outdated is not None:
+        if self.damaged or recovered or self._outdated is not None:
             state = self.state._replace(lost_at=now) if self._is_lost else self.state
-            self.save(state, force_write=True)
+            self.save(state._replace(outbox=state.outbox + recovered), force_write=True)
         return problems
 
     def save(self, state: State, force_write: bool = False) -> State:

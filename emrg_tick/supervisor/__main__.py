@@ -1,60 +1,53 @@
-"""The process that lives as long as one run of a command: it logs it, times it out, judges it,
-and sends its answer. With no run, it sends what is due in the task's outbox.
+"""The process that lives as long as one run, or one wake with all of its turns, and then sends the
+answer. With no run, it sends what is due in the task's outbox.
 
 It reads its job on stdin, and replies on stdout once the work has begun, or could not.
 """
 
-import errno
 import os
 import pickle
+import shutil
 import signal
-import subprocess
 import sys
-import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from emrg_tick.agents.reports import Reports
 from emrg_tick.decide import bookings
-from emrg_tick.model.instants import DAY, Instant, iso_seconds
-from emrg_tick.model.outbox import ON_SUCCESS, Content, OutboxEntry
+from emrg_tick.model.instants import Instant
+from emrg_tick.model.outbox import ON_SUCCESS, SEND_TIME, Destination
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.run import Progress, Result, Run, handles_of, not_launched
+from emrg_tick.model.run import Kind, Progress, Result, Run
 from emrg_tick.model.state import State
-from emrg_tick.model.words import cause, shorten, some_of
-from emrg_tick.runners import answers
+from emrg_tick.model.words import cause
 from emrg_tick.runners.command import environment, results
 from emrg_tick.runners.command.launcher import Job, Reply
-from emrg_tick.runners.command.receipt import LOCK, RECEIPT, Receipt, lock_inode, read_receipt
-from emrg_tick.state import contents, records, sessions
+from emrg_tick.runners.command.receipt import LOCK, RECEIPT, WORK, Receipt, lock_inode, read_receipt
+from emrg_tick.state import contents, records
 from emrg_tick.state.store import VERSION, TaskStore
-from emrg_tick.supervisor import judging
-from emrg_tick.supervisor.watching import Child, Commands
+from emrg_tick.supervisor.running import Running, Stopwatch
+from emrg_tick.supervisor.watching import Commands
 from emrg_tick.system import files, locks, trees
 
 if TYPE_CHECKING:
     from emrg_tick.supervisor.sender import Sender
 
-# How often, a second apart, a result that cannot be written is tried again.
-_MOST_TRIES = 7 * DAY
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 # A tick that is only looking holds a lock for an instant, and a person can wait for another sender.
 _PATIENCE, _PATIENCE_BY_HAND = 1, 20
+# Seconds after which a wake starts no further turn.
+_LONGEST_WAKE = 900
 
 
 class Supervisor:
     def __init__(self, job: Job) -> None:
         self.job, self.task, self.commands = job, job.task, Commands(job)
         self.directory = self.commands.directory
-        self.began, self.began_by_the_clock = time.monotonic(), time.time()
+        self.watch, self.task_file = Stopwatch(), files.stamp_of(job.options["tasks"])
         self.lock: int | None = None
-
-    def seconds(self) -> float:
-        """The monotonic clock leaves out a suspend, and the other may have been set back."""
-        return max(time.monotonic() - self.began, time.time() - self.began_by_the_clock)
+        self.has_replied = False
 
     def clock(self) -> Instant:
-        return round(self.job.now + (self.seconds() if self.job.has_a_moving_clock else 0), 3)
+        return round(self.job.now + (self.watch.seconds() if self.job.has_a_moving_clock else 0), 3)
 
     def supervise(self) -> None:
         environment.export(self.job.tick_env)
@@ -68,9 +61,10 @@ class Supervisor:
             else:
                 self.work_the_outbox()
         except locks.Contended:
-            _reply(Reply(busy=True))
+            self.reply(Reply(busy=True))
         except (OSError, Failure) as error:
-            _reply(Reply(error=f"cannot record the run in {self.directory.path}: {cause(error)}"))
+            why = f"cannot record the run in {self.directory.path}: {cause(error)}"
+            self.reply(Reply(error=why))
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         self.commands.drain()
@@ -83,15 +77,11 @@ class Supervisor:
             self.lock = lock_inode(self.directory, self.task.name)
             # The last run's results must not count for this one, even if it is lost at once.
             files.remove(self.commands.file(results.RESULTS))
-            self.write(RECEIPT, self.receipt(Progress(run)))
-            notes = bookings.notes_for(run, state)
-            given = results.items_file(self.task, run, notes) if self.task.items else None
-            result = self.attend(run, given)
-            with suppress(OSError):
-                files.remove(self.commands.file(results.ITEMS))
-            self.write_patiently(RECEIPT, self.receipt(Progress(run, result)))
+            self.commands.write(RECEIPT, self.receipt(Progress(run)))
+            result = self.converse(run, state) if run.has_turns else self.attend(run, state)
+            self.commands.write_patiently(RECEIPT, self.receipt(Progress(run, result)))
             if not result.launched:
-                _reply(Reply(failure=result.reason))
+                self.reply(Reply(failure=result.reason))
             # The task stays busy meanwhile, since on_success may use what the run has left.
             for entry in result.outgoing:
                 self.settle_and_send(Progress(run, result), entry.id)
@@ -102,69 +92,42 @@ class Supervisor:
         is_done = receipt is not None and receipt.progress.run.id == run.id
         return state.trigger is not None and state.trigger.id == run.id and not is_done
 
-    def attend(self, run: Run, given: dict[str, list[str]] | None) -> Result:
-        """`given` is the file of items, if the task asks for one."""
-        task, commands, reports = self.task, self.commands, Reports()
-        commands.log(f"--- {iso_seconds(run.started)} started\n".encode())
-        try:
-            child = self.start_command(run, given, reports)
-        except Failure as failure:
-            commands.log_end(str(failure), seconds=0)
-            return not_launched(run, str(failure))
-        _reply(Reply())
-        with suppress(OSError):
-            self.write(RECEIPT, self.receipt(Progress(run), child.process.pid))
-        bad_end = commands.wait(child, task.timeout, (environment.TRIGGER_VARIABLE, run.id))
-        seconds, printed, secrets = self.seconds(), child.read_to_the_end(), commands.secrets
+    def attend(self, run: Run, state: State) -> Result:
+        def on_start(pid: int) -> None:
+            self.reply(Reply())
+            with suppress(OSError):
+                self.commands.write(RECEIPT, self.receipt(Progress(run), pid))
 
-        report = reports.outcome(sessions.exchange(self.directory, reports.sessions))
-        reported = results.Reported()
-        if task.items:
-            reported = results.read(commands.file(results.RESULTS), run, secrets)
-        ended = round(run.started + seconds, 3)
-        evidence = judging.Evidence(ended, bad_end, printed, report, reported)
-        result = judging.judge(run, evidence, task.confirm, secrets)
-        commands.log_end(result.reason, seconds)
+        running = Running(self.commands, run, bookings.notes_for(run, state), on_start)
+        if not self.task.has_content:
+            return running.plainly()
+        from emrg_tick.supervisor import answering
 
-        answer = report.answer if report else child.stdout.tail.decode("utf-8", "replace")
-        result = result._replace(answer=answers.end_of(answer, answers.MAX_KEPT, secrets))
-        if not task.on_success or not result.is_success:
-            return result
-        text = answers.without_confirm(answer, task.confirm)
-        content = Content(answers.end_of(text, answers.MAX_DELIVERED, secrets), given)
-        return result._replace(outgoing=(self.keep(run, content, ended),))
+        self.begin_with_content()
+        return answering.answer(running, state, {}).result
 
-    def start_command(
-        self, run: Run, given: dict[str, list[str]] | None, reports: Reports
-    ) -> Child:
-        """Raises Failure."""
-        assert self.task.run
-        variables = {environment.TRIGGER_VARIABLE: run.id} | self.write_items(given)
-        with ExitStack() as opened:
-            stdin = subprocess.DEVNULL
-            if self.task.stdin:
-                stdin = environment.open_stdin(self.task.stdin)
-                opened.callback(os.close, stdin)
-            return self.commands.start(self.task.run, variables, stdin, reports.read_line)
+    def converse(self, run: Run, state: State) -> Result:
+        """Its turns are settled one by one, so the result of the wake itself says nothing."""
+        from emrg_tick.supervisor.conversing import Wake
 
-    def write_items(self, given: dict[str, list[str]] | None) -> dict[str, str]:
-        """Returns the variables that name the files. Raises Failure."""
-        if given is None:
-            return {}
-        items, reports = map(self.commands.file, (results.ITEMS, results.RESULTS))
-        try:
-            self.write(results.ITEMS, records.dumps(given))
-            os.close(files.open_regular(reports, os.O_WRONLY | os.O_CREAT))
-        except OSError as error:
-            raise Failure(f"cannot write {items}: {cause(error)}") from None
-        return {results.ITEMS_VARIABLE: items, results.RESULTS_VARIABLE: reports}
+        def may_go_on() -> bool:
+            # The rest is left to a new wake, which gives way to the task's group.
+            return self.is_undisturbed() and self.watch.seconds() < _LONGEST_WAKE
 
-    def keep(self, run: Run, content: Content, ended: Instant) -> OutboxEntry:
-        """Write the content of the entry that settling the run puts in the outbox."""
-        id, data, handles = contents.entry_id(run.id), records.dumps(content), handles_of(run.items)
-        self.write_patiently(contents.ending_of(id), data)
-        about = shorten(some_of(handles, len(handles), most=2))
-        return OutboxEntry(id, ON_SUCCESS, run.id, ended, len(data), about)
+        self.begin_with_content()
+        budget = float(self.job.options.get("max-cost-per-day", 0))
+        wake = Wake(self.commands, self.sender(), run, may_go_on, budget)
+        wake.serve(state.is_triggered_by_a_person)
+        return Result(Kind.SUCCEEDED, round(run.started + self.watch.seconds(), 3))
+
+    def begin_with_content(self) -> None:
+        """The tick does not wait while that is fetched. A killed run may have left its own."""
+        self.reply(Reply())
+        shutil.rmtree(self.commands.file(WORK), ignore_errors=True)
+
+    def is_undisturbed(self) -> bool:
+        is_edited = files.stamp_of(self.job.options["tasks"]) != self.task_file
+        return not is_edited and not self.commands.stop_signal
 
     def settle_and_send(self, progress: Progress, id: str) -> None:
         """Whatever cannot be done now, the next tick does from the receipt."""
@@ -173,7 +136,7 @@ class Supervisor:
         sender = self.sender()
         with suppress(Failure, locks.Contended):
             sender.change(lambda old: settle.apply_runs(self.task, old, [progress], self.clock()))
-            with self.directory.lock(contents.sender_lock(self.task.name), _PATIENCE):
+            with self.directory.lock(contents.sender_lock(self.task.name), SEND_TIME):
                 entry = outbox.find(TaskStore(self.directory, self.task.name).state, id)
                 may_send = not self.commands.stop_signal and not sender.is_paused()
                 # A tick's sender may have got there first.
@@ -182,46 +145,38 @@ class Supervisor:
 
     def work_the_outbox(self) -> None:
         job, sender = self.job, self.sender()
-        task_file = files.stamp_of(job.options["tasks"])
-
-        def may_go_on() -> bool:
-            is_edited = files.stamp_of(job.options["tasks"]) != task_file
-            return not is_edited and not self.commands.stop_signal
-
         patience = _PATIENCE_BY_HAND if job.by_hand else _PATIENCE
         with self.directory.lock(contents.sender_lock(self.task.name), patience):
-            _reply(Reply())
+            self.reply(Reply())
             if job.by_hand:
                 sender.send(job.by_hand, is_by_hand=True)
             else:
-                sender.send_due(may_go_on)
+                sender.send_due(self.is_undisturbed)
 
     def sender(self) -> "Sender":
         """A task with nothing to send loads none of this."""
         from emrg_tick.supervisor.on_success import OnSuccess
         from emrg_tick.supervisor.sender import Sender
 
-        destinations = {ON_SUCCESS: OnSuccess(self.commands)}
+        destinations: dict[str, Destination] = {}
+        for name in self.task.destinations:
+            if name == ON_SUCCESS:
+                destinations[name] = OnSuccess(self.commands)
+            else:
+                from emrg_tick.conditions import CONDITIONS
+
+                destinations[name] = CONDITIONS[name].destination(self.task.when[name].options)
         return Sender(self.task.name, self.directory, destinations, self.clock)
 
     def receipt(self, progress: Progress, pid: int | None = None) -> bytes:
         birth = trees.birth(pid) if pid else None
         return records.dumps(Receipt(VERSION, progress, pid, birth, self.lock))
 
-    def write_patiently(self, ending: str, data: bytes) -> None:
-        """Leaving with the result unwritten would have the run repeated, so it waits for room."""
-        for _ in range(_MOST_TRIES):
-            try:
-                return self.write(ending, data)
-            except OSError as error:
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                    raise
-                time.sleep(1)
-        return self.write(ending, data)
-
-    def write(self, ending: str, data: bytes) -> None:
-        files.replace(self.commands.file(ending), data, self.commands.file(".run.tmp"))
-        files.sync_folder(self.directory.path)
+    def reply(self, reply: Reply) -> None:
+        """The tick reads only the first."""
+        if not self.has_replied:
+            self.has_replied = True
+            _reply(reply)
 
 
 def _reply(reply: Reply) -> None:

@@ -36,10 +36,12 @@ class Evidence(NamedTuple):
     printed: LastLines
     report: AgentReport | None = None
     reported: Reported = Reported()
+    # Whether its stdout may hold a message's content, which no reason may quote.
+    is_private: bool = False
 
 
 def judge(run: Run, evidence: Evidence, confirm: str | None, secrets: Collection[str]) -> Result:
-    ended, bad_end, printed, report, (per_item, flaws) = evidence
+    ended, bad_end, printed, report, (per_item, flaws), _ = evidence
     said = report or AgentReport(printed.stdout)
     if not bad_end:
         # The command had the time to report on every item.
@@ -73,7 +75,8 @@ def _failure(
 ) -> tuple[str, str]:
     """Why it failed, and the run's own words for that. The first is empty if it succeeded."""
     answer, printed = last_line(said.answer), evidence.printed
-    words = said.error or last_line(printed.later_stderr) or answer
+    quotable = "" if evidence.is_private else answer
+    words = said.error or last_line(printed.later_stderr) or quotable
     reports = [one for own in per_item.values() for one in own.values()]
     if evidence.bad_end:
         return evidence.bad_end.reason, words
@@ -82,7 +85,7 @@ def _failure(
     if said.error:
         return "the agent reported an error", words
     if confirm and not (confirms(answer, confirm) or confirms(printed.stdout, confirm)):
-        return unconfirmed(confirm), answer or words or "it printed nothing"
+        return unconfirmed(confirm), quotable or words or ("" if answer else "it printed nothing")
     if reports and not any(one.is_done for one in reports):
         return "it did none of its items", reports[0].reason
     if said.denied and run.items and not confirm and not reports:

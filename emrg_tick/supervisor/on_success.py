@@ -16,8 +16,8 @@ from emrg_tick.system import files
 
 _ITEMS = ".sending.json"
 _REFUSES_FOR_GOOD = 65
-# What a shell exits with when its program is ended by SIGHUP, SIGINT, SIGKILL or SIGTERM.
-_WAS_KILLED = (129, 130, 137, 143)
+# What a shell exits with when a signal ends its program. A crash on Windows is above 255.
+_WAS_KILLED = range(129, 160)
 
 
 class OnSuccess:
@@ -62,7 +62,7 @@ class OnSuccess:
         reason = bad_end.reason
         if said := answers.last_line(printed.later_stderr or printed.stdout):
             reason += f": {answers.quoted(said, commands.secrets)}"
-        if bad_end.status is None or bad_end.status in _WAS_KILLED:
+        if bad_end.status is None or bad_end.status in _WAS_KILLED or bad_end.status > 255:
             return Outcome(Fate.UNKNOWN, reason)
         is_refused = bad_end.status == _REFUSES_FOR_GOOD
         return Outcome(Fate.REFUSED if is_refused else Fate.TRY_AGAIN, reason)

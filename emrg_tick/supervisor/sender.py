@@ -17,7 +17,7 @@ from emrg_tick.state.directory import StateDir, Unwritable
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system.locks import Contended
 
-# A wait of up to so many seconds that a destination asks for is sat out, this many times in a row.
+# A wait of up to so many seconds that a destination asks for is sat out, so many times.
 _SHORT_WAIT = 30
 _MOST_SHORT_WAITS = 3
 # How often, a second apart, an outcome that cannot be saved is tried again.
@@ -37,7 +37,7 @@ class Sender(NamedTuple):
         """Each entry that is due, or becomes so meanwhile, gets one turn."""
         tried = set[str]()
         while may_go_on() and not self.is_paused():
-            due = outbox.due(self._store().state, self.clock())
+            due = outbox.due(self._store().state, self.destinations, self.clock())
             if not (entry := next((one for one in due if one.id not in tried), None)):
                 return
             tried.add(entry.id)
@@ -48,15 +48,17 @@ class Sender(NamedTuple):
 
     def send(self, entry: OutboxEntry, is_by_hand: bool = False) -> None:
         """Nothing is sent if the entry has changed since the caller saw it."""
-        for short_waits in range(_MOST_SHORT_WAITS + 1):
-            if not self._begin(entry, is_by_hand and not short_waits):
+        short_waits = 0
+        while self._begin(entry, is_by_hand):
+            outcome, is_by_hand = self._attempt(entry), False
+            if not (after := outbox.find(self._finish(entry, outcome), entry.id)):
                 return
-            outcome = self._attempt(entry)
-            after = outbox.find(self._finish(entry, outcome), entry.id)
-            is_short = outcome.wait is not None and outcome.wait <= _SHORT_WAIT
-            if not after or not is_short or short_waits == _MOST_SHORT_WAITS:
-                return
-            time.sleep(outcome.wait or 0)
+            if outcome.fate is not Fate.PART_SENT:
+                is_short = outcome.wait is not None and outcome.wait <= _SHORT_WAIT
+                if not is_short or short_waits == _MOST_SHORT_WAITS:
+                    return
+                short_waits += 1
+                time.sleep(outcome.wait or 0)
             entry = after
 
     def _begin(self, entry: OutboxEntry, is_by_hand: bool) -> bool:
@@ -76,18 +78,21 @@ class Sender(NamedTuple):
         return self.destinations[entry.to].send(entry, content)
 
     def _finish(self, entry: OutboxEntry, outcome: Outcome) -> State:
-        """Leaving with the outcome unsaved would make it unknown, so this waits for room."""
         longest_wait = self.destinations[entry.to].longest_wait
 
         def finish(state: State) -> outbox.Change:
             now = self.clock()
             return outbox.after_attempt(self.task, state, entry.id, outcome, longest_wait, now)
 
+        return self.change_patiently(finish)
+
+    def change_patiently(self, step: Callable[[State], outbox.Change]) -> State:
+        """For what has happened already, and would be unknown if it were not saved."""
         for _ in range(_MOST_TRIES):
             with suppress(Unwritable, Contended):
-                return self.change(finish)
+                return self.change(step)
             time.sleep(1)
-        return self.change(finish)
+        return self.change(step)
 
     def change(self, step: Callable[[State], outbox.Change]) -> State:
         """One step, saved in one write."""
@@ -99,8 +104,8 @@ class Sender(NamedTuple):
 
     def _store(self) -> TaskStore:
         store = self.read_store(self.directory, self.task)
-        if store.damaged:
-            raise Failure("the state is damaged, which is for the next tick to mend and to report")
+        if store.damaged or store.is_blank:
+            raise Failure("the state is damaged or gone, which the next tick mends and reports")
         return store
 
     def _save(self, store: TaskStore, change: outbox.Change) -> None:

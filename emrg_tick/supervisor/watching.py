@@ -1,5 +1,6 @@
 """A supervisor's commands: starting one, logging its output, and waiting for its end."""
 
+import errno
 import os
 import signal
 import time
@@ -10,6 +11,7 @@ from queue import Empty, SimpleQueue
 from threading import Lock
 
 from emrg_tick.agents import claude_code, last_words
+from emrg_tick.model.instants import DAY
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.run import GRACE, Kind
 from emrg_tick.model.words import cause, decoded, duration
@@ -27,6 +29,8 @@ from emrg_tick.system.processes import Command, script_fault
 _SAME_MOMENT = 0.1
 # Seconds between two signs of life.
 _PULSE = 5
+# How often, a second apart, a result that cannot be written is tried again.
+_MOST_TRIES = 7 * DAY
 
 
 class Child:
@@ -65,7 +69,7 @@ class Child:
 
 
 class Commands:
-    """Runs a task's commands, one after the other, with its folder, its variables and its log."""
+    """Runs a task's commands, with its folder, its variables and its log."""
 
     def __init__(self, job: Job) -> None:
         self._job, self.task, self.directory = job, job.task, StateDir(Path(job.state_dir))
@@ -73,17 +77,34 @@ class Commands:
         self.secrets: list[str] = []
         # The signal that has told this process to stop, if one has.
         self.stop_signal: int | None = None
-        # What ends a wait: such a signal, or None once the process has exited.
-        self._endings: SimpleQueue[int | None] = SimpleQueue()
-        self._logging = Lock()
+        # For each wait, what ends it: such a signal, or None once its process has exited.
+        self._waits: list[SimpleQueue[int | None]] = []
+        self._logging, self._writing = Lock(), Lock()
         self._outputs: list[Output] = []
 
     def on_signal(self, number: int, frame: object) -> None:
         self.stop_signal = number
-        self._endings.put(number)
+        for endings in list(self._waits):
+            endings.put(number)
 
     def file(self, ending: str) -> str:
         return self.directory.file(own_file(self.task.name, ending))
+
+    def write(self, ending: str, data: bytes) -> None:
+        with self._writing:
+            files.replace(self.file(ending), data, self.file(".run.tmp"))
+        files.sync_folder(self.directory.path)
+
+    def write_patiently(self, ending: str, data: bytes) -> None:
+        """Leaving with a result unwritten would have the run repeated, so it waits for room."""
+        for _ in range(_MOST_TRIES):
+            try:
+                return self.write(ending, data)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                time.sleep(1)
+        return self.write(ending, data)
 
     def log(self, data: bytes) -> None:
         # A log that cannot be written must not stop the command.
@@ -100,22 +121,30 @@ class Commands:
         variables: dict[str, str],
         stdin: int,
         read_line: Callable[[bytes], None] = lambda line: None,
+        private_folder: str | None = None,
     ) -> Child:
-        """`read_line` is given each line of its stdout. Raises Failure."""
-        task = self.task
-        from_file = env_file.read(task.env_file) if task.env_file else {}
+        """`read_line` is given each line of its stdout. With a private folder, the command starts
+        there, and its stdout is not logged. Raises Failure."""
+        cwd = private_folder or self.task.cwd
+        if not os.path.isdir(cwd):
+            raise Failure(f"cannot start in {cwd}: there is no such folder")
+        env = self.environment(variables | {"PWD": os.path.abspath(cwd)})
+        stdout = Output((lambda data: None) if private_folder else self.log, read_line)
+        outputs = stdout, Output(self.log)
+        with self._logging:
+            self._outputs = [*(one for one in self._outputs if one.is_open()), *outputs]
+        return Child(command, env, cwd, stdin, outputs)
+
+    def environment(self, variables: dict[str, str]) -> dict[str, str]:
+        """Raises Failure."""
+        from_file = env_file.read(self.task.env_file) if self.task.env_file else {}
         self.secrets = env_file.secrets_among(from_file)
-        if not os.path.isdir(task.cwd):
-            raise Failure(f"cannot start in {task.cwd}: there is no such folder")
-        env = environment.for_command(task, self._job.options, from_file, variables)
-        outputs = Output(self.log, read_line), Output(self.log)
-        self._outputs = [*(one for one in self._outputs if one.is_open()), *outputs]
-        return Child(command, env, task.cwd, stdin, outputs)
+        return environment.for_command(self.task, self._job.options, from_file, variables)
 
     def wait(self, child: Child, timeout: int, marker: tuple[str, str]) -> BadEnd | None:
         """None if it exits with 0. `marker` is the variable by which its processes are known."""
         process, endings = child.process, SimpleQueue[int | None]()
-        self._endings = endings
+        self._waits.append(endings)
         if self.stop_signal:
             endings.put(self.stop_signal)
 
@@ -124,7 +153,9 @@ class Commands:
             endings.put(None)
 
         processes.background(await_exit)
-        if why := self._reason_to_stop(timeout):
+        why = self._reason_to_stop(endings, timeout)
+        self._waits.remove(endings)
+        if why:
             trees.end_tree(process.pid, marker, GRACE, claude_code.is_its_process)
             return why
         status = process.returncode
@@ -145,9 +176,9 @@ class Commands:
             return TaskStore(self.directory, self.task.name).state.is_stopping
         return False
 
-    def _reason_to_stop(self, timeout: int) -> BadEnd | None:
+    def _reason_to_stop(self, endings: SimpleQueue[int | None], timeout: int) -> BadEnd | None:
         """Returns None once the process has exited by itself."""
-        deadline, endings = time.monotonic() + timeout, self._endings
+        deadline = time.monotonic() + timeout
         while (left := deadline - time.monotonic()) > 0:
             try:
                 # At a shutdown the process is told too, and may be the quicker of the two.

@@ -26,6 +26,14 @@ _IN_WORDS: dict[type, str] = {
 }
 
 
+_BEFORE_SENDING = (
+    urllib3.exceptions.ConnectTimeoutError,
+    urllib3.exceptions.NewConnectionError,
+    urllib3.exceptions.ProxyError,
+    ssl.SSLCertVerificationError,
+)
+
+
 class Answer(NamedTuple):
     status: int
     # Where it came from, after any redirects.
@@ -43,9 +51,9 @@ class Answer(NamedTuple):
 
 
 class Unreachable(Failure):
-    def __init__(self, host: str | None, why: str) -> None:
+    def __init__(self, host: str | None, why: str, may_have_arrived: bool = True) -> None:
         super().__init__(f"cannot fetch from {host}: {why}")
-        self.why = why
+        self.why, self.may_have_arrived = why, may_have_arrived
 
 
 class _SystemTrust(HTTPAdapter):
@@ -61,34 +69,47 @@ class _Session(requests.Session):
 
 
 @contextmanager
-def get(url: str, seconds: float, headers: Mapping[str, str] | None = None) -> Iterator[Answer]:
-    """Raises Unreachable. A server that sends a byte at a time can outlast the seconds."""
+def get(
+    url: str, seconds: float, headers: Mapping[str, str] | None = None, posting: object = None
+) -> Iterator[Answer]:
+    """With `posting` it is a POST of that JSON, and the body of a refusal is read too.
+
+    Raises Unreachable. A server that sends a byte at a time can outlast the seconds.
+    """
     deadline = time.monotonic() + seconds
     with BytesIO() as body:
         try:
-            with _Session() as session, _send(session, url, seconds, headers or {}) as response:
-                _read(response, body, deadline)
+            with (
+                _Session() as session,
+                _send(session, url, seconds, headers or {}, posting) as response,
+            ):
+                if response.ok or posting is not None:
+                    _read(response, body, deadline)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
-            raise Unreachable(urlsplit(url).hostname, _without_the_url(error)) from None
+            host, why = urlsplit(url).hostname, _without_the_url(error)
+            raise Unreachable(host, why, _was_connected(error)) from None
         yield Answer(response.status_code, response.url, response.headers, body)
 
 
 def _send(
-    session: _Session, url: str, seconds: float, headers: Mapping[str, str]
+    session: _Session, url: str, seconds: float, headers: Mapping[str, str], posting: object
 ) -> requests.Response:
     session.mount("https://", _SystemTrust())
     parts, login = urlsplit(url), None
     if parts.username is not None:
         login = unquote_to_bytes(parts.username), unquote_to_bytes(parts.password or "")
     request = requests.Request(
-        "GET",
+        "GET" if posting is None else "POST",
         parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl(),
         {"User-Agent": f"emrg-tick/{__version__}", "Accept": "*/*"}
         | {"Accept-Encoding": "gzip, deflate", **headers},
+        json=posting,
         auth=login,
         hooks={"response": _drop_a_redirects_body},
     )
-    return session.send(request.prepare(), stream=True, timeout=max(seconds, 0.1))
+    return session.send(
+        request.prepare(), stream=True, timeout=max(seconds, 0.1), allow_redirects=posting is None
+    )
 
 
 def _drop_a_redirects_body(response: requests.Response, **_: Any) -> None:
@@ -102,13 +123,22 @@ def _read(response: requests.Response, body: IO[bytes], deadline: float) -> None
     too_large = OSError(errno.EFBIG, f"the answer is larger than {limit}")
     if (response.raw.length_remaining or 0) > MAX_ANSWER_BYTES:
         raise too_large
-    for block in response.iter_content(2**16) if response.ok else ():
+    for block in response.iter_content(2**16):
         body.write(block)
         if body.tell() > MAX_ANSWER_BYTES:
             raise too_large
         if time.monotonic() > deadline:
             raise TimeoutError
     body.seek(0)
+
+
+def _was_connected(error: BaseException | None) -> bool:
+    """If it was not, no byte of the request has left."""
+    while error:
+        if isinstance(error, _BEFORE_SENDING):
+            return False
+        error = error.__cause__ or error.__context__
+    return True
 
 
 def _without_the_url(error: BaseException) -> str:

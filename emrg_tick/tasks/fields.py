@@ -10,8 +10,10 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from emrg_tick.model import cron
+from emrg_tick.model.content import ReplyMode
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.reading import Traits
+from emrg_tick.model.task import Agent
 from emrg_tick.tasks import shapes, values, when_field, windows
 from emrg_tick.tasks.document import Node
 from emrg_tick.tasks.shapes import Shape
@@ -29,6 +31,7 @@ _CRON_RANGES = {
 ReadField = Callable[[RecordReader, str, Node], Any]
 EMRG_FIELDS = ("type", "sandbox", "description", "extra_prompt", "last_run")
 AGENT_KEYS = ("agent", "project")
+AGENTS = ("claude", "codex")
 
 
 class Field(NamedTuple):
@@ -41,6 +44,8 @@ class Field(NamedTuple):
     may_be_null: bool = True
     # The attribute of a Task that it sets, if that has another name.
     attribute: str | None = None
+    # Whether a task of emrgd's may have this key, which is then left to the daemon.
+    may_be_emrgs: bool = False
 
 
 def _interval(reader: RecordReader, key: str, node: Node) -> float | None:
@@ -119,7 +124,7 @@ def _value(read_value: Callable[[Node], Any]) -> ReadField:
     return lambda reader, key, node: reader.read(key, node, read_value)
 
 
-def _agent(reader: RecordReader, key: str, config: Node) -> str | None:
+def _emrg_agent(reader: RecordReader, key: str, config: Node) -> str | None:
     """The rest of `config` is EMRG's."""
     if not isinstance(config.value, dict):
         reader.refuse_value(key, config, "write a mapping such as {agent: inbox}")
@@ -130,6 +135,44 @@ def _agent(reader: RecordReader, key: str, config: Node) -> str | None:
             reader.require_known_encoding(f"config.{name}", node)
             return reader.read(f"config.{name}", node, values.text)
     return None
+
+
+def _agent(reader: RecordReader, key: str, node: Node) -> Agent | None:
+    use = node.fields.get("use") if isinstance(node.value, dict) else node
+    for name in node.fields.keys() - {"use", "model", "program"}:
+        reader.refuse(node.key(name), f'"agent.{name}" is not a key; write use, model or program')
+    if not use or (name := str(use.value).strip().lower()) not in AGENTS:
+        advice = f"write {' or '.join(AGENTS)}, or {{use: claude, model: NAME}}"
+        reader.refuse_value(key, use or node, f"{advice}; any other agent needs run")
+        return None
+    model, program = (node.fields.get(option) for option in ("model", "program"))
+    agent = Agent(name, name, (model and reader.read("agent.model", model, _model)) or "")
+    if program and (written := reader.read("agent.program", program, values.text)):
+        is_a_path = bool(os.path.dirname(written))
+        return agent._replace(program=reader.read_path(key, program) if is_a_path else written)
+    return agent
+
+
+def _model(node: Node) -> str:
+    if not re.fullmatch(r"\w[\w.:/@\[\]-]*", name := values.text(node).strip(), re.ASCII):
+        raise Invalid("write a model's name, such as sonnet")
+    return name
+
+
+def _prompt(reader: RecordReader, key: str, node: Node) -> str | None:
+    reader.require_known_encoding(key, node)
+    return reader.read(key, node, values.text)
+
+
+def _reply(node: Node) -> ReplyMode:
+    try:
+        return ReplyMode(str(node.value).strip().lower())
+    except ValueError:
+        raise Invalid("write send, draft or none") from None
+
+
+def _of_content(about: str, read: ReadField, shape: Shape, may_be_null: bool = True) -> Field:
+    return Field(about, read, shape, needs_run=True, may_be_null=may_be_null, may_be_emrgs=True)
 
 
 def _most_items(node: Node) -> float:
@@ -187,9 +230,9 @@ FIELDS = {
     ),
     "config": Field(
         "EMRG's settings. Its agent says whose rants are read.",
-        _agent,
+        _emrg_agent,
         {"type": "object"},
-        attribute="agent",
+        attribute="emrg_agent",
     ),
     "confirm": Field("The last line of a good run's answer.", _confirm, shapes.TEXT),
     "hours": Field(
@@ -205,6 +248,31 @@ FIELDS = {
         _command,
         shapes.COMMAND,
         may_be_null=False,
+    ),
+    "agent": _of_content(
+        "An agent with no tools, which reads the items and answers. It stands in place of run.",
+        _agent,
+        shapes.agent(AGENTS),
+        may_be_null=False,
+    ),
+    "prompt": _of_content("What the agent is to do.", _prompt, shapes.TEXT),
+    "prompt_file": _of_content(
+        "A file that holds the prompt.", RecordReader.read_path, shapes.TEXT
+    ),
+    "reply": _of_content(
+        "Whether an answer is sent as a reply, is held as a draft, or is no reply.",
+        _value(_reply),
+        {"enum": [mode.value for mode in ReplyMode]},
+    ),
+    "memory": _of_content(
+        "How many earlier messages a turn is given.",
+        _value(partial(values.whole, least=0)),
+        shapes.whole(0),
+    ),
+    "max_turns_per_hour": _of_content(
+        "The most turns of one conversation in any hour; or none.",
+        _or_none(values.whole),
+        shapes.whole(1) | {"pattern": "^([0-9]+|none)$"},
     ),
     "cwd": _path("Where the command starts."),
     "timeout": Field(
@@ -267,7 +335,9 @@ def schema(conditions: Mapping[str, Traits]) -> Shape:
         )
     task = shapes.mapping(fields, "name") | {
         "patternProperties": {"^x-": {"description": "A note of your own."}},
-        "if": {"required": ["run"]},
+        "if": {
+            "anyOf": [{"required": ["run"]}, {"required": ["agent"], "not": {"required": ["type"]}}]
+        },
         "else": {"properties": _for_a_daemon(conditions)},
         "dependencies": {
             "late": ["cron"],
@@ -285,7 +355,9 @@ def schema(conditions: Mapping[str, Traits]) -> Shape:
 def _for_a_daemon(conditions: Mapping[str, Traits]) -> dict[str, Shape]:
     seconds = shapes.whole(60)
     known = {name: seconds for name, traits in conditions.items() if traits.known_to_daemons}
-    needing_run = [name for name, field in FIELDS.items() if field.needs_run]
+    needing_run = [
+        name for name, field in FIELDS.items() if field.needs_run and not field.may_be_emrgs
+    ]
     unused: Shape = {"type": "null", "description": "It works only with run."}
     return {"interval": seconds, "when": shapes.or_null(shapes.mapping(known))} | dict.fromkeys(
         needing_run, unused

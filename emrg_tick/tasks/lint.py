@@ -60,7 +60,9 @@ def warnings(document: Document, records: list[Record], home: Path) -> Iterator[
             if daemon_reads:
                 found += _misread_by_the_daemon(node)
             found += _slots_outside_hours(task, node)
-            if task.run:
+            if task.prompt_file and not os.path.isfile(task.prompt_file):
+                found.append((node.key("prompt_file"), f"{task.prompt_file} is no file"))
+            if not task.is_a_daemons:
                 found += [*_unexpanded_variables(task, node), *_secrets_in_env(node)]
                 for key, command in _commands(task, node).items():
                     found += _misread_command(document, key, command)
@@ -85,7 +87,7 @@ def notes(records: list[Record], year: int) -> Iterator[str]:
 
 def open_to_all(path: Path, records: list[Record]) -> str | None:
     """A warning, if any user could change the commands that the file runs."""
-    if sys.platform == "win32" or not any(record.task and record.task.run for record in records):
+    if sys.platform == "win32" or not any(not task.is_a_daemons for task in load.valid(records)):
         return None
     for target in dict.fromkeys((path.resolve(), path.resolve().parent, path.parent)):
         mode = target.stat().st_mode
@@ -128,7 +130,7 @@ def _unexpanded_variables(task: Task, record: Node) -> Iterator[Note]:
     """Only a shell expands variables, and none reads these."""
     fields = record.fields
     targets: list[tuple[str, Node]] = [
-        (key, fields[key]) for key in ("cwd", "stdin", "env_file") if key in fields
+        (key, fields[key]) for key in ("cwd", "stdin", "env_file", "prompt_file") if key in fields
     ]
     for name, when in fields["when"].fields.items() if "when" in fields else ():
         paths = ((key, node) for key, node in when.fields.items() if re.search("path$|_file$", key))

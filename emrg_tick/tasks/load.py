@@ -10,7 +10,7 @@ from emrg_tick.model.problems import ConfigError, Problem, Severity
 from emrg_tick.model.reading import Traits
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import nearest_first, shorten
-from emrg_tick.tasks import stray_keys, values
+from emrg_tick.tasks import content_fields, stray_keys, values
 from emrg_tick.tasks.document import Document, Node
 from emrg_tick.tasks.fields import FIELDS
 from emrg_tick.tasks.values import Note, RecordReader
@@ -72,6 +72,16 @@ def parse(
     return records
 
 
+def refusing(text: Document, records: list[Record], reasons: Mapping[str, str]) -> list[Record]:
+    """With these tasks refused, for what shows only beside the other tasks."""
+
+    def refused(record: Record) -> Record:
+        error = _as_problem(text, record.name, Note(record.line, reasons[record.name]))
+        return record._replace(task=None, errors=(error,))
+
+    return [refused(one) if one.task and one.name in reasons else one for one in records]
+
+
 def _as_problem(document: Document, name: str, note: Note) -> Problem:
     text = f'{document.where(note.line)}: task "{name}": {note.text}{document.hint(note.line)}'
     return Problem(note.text, text, Severity.CONFIG, name)
@@ -99,10 +109,12 @@ def _read_task(reader: RecordReader, zone: tzinfo | None) -> Task | None:
             found["repository"] = f"{owner}/{repo}"
     if reader.has_command:
         found.setdefault("cwd", os.path.dirname(reader.document.path))
+    if not reader.errors:
+        found = content_fields.with_defaults(reader, found)
     if found.get("cron") or (found.get("items") and found.get("when")):
         found.setdefault("interval", NEVER)
-    if not found.get("agent"):
-        found["agent"] = found.get("name")
+    if not found.get("emrg_agent"):
+        found["emrg_agent"] = found.get("name")
         if "rant" in found.get("when", ()):
             stray_keys.check_agent_keys(reader)
     if not reader.errors:
@@ -116,8 +128,11 @@ def _read_fields(reader: RecordReader) -> dict[str, Any]:
     for key, node in reader.record.fields.items():
         if not (field := FIELDS.get(key)) or (node.null and field.may_be_null):
             continue
+        if field.may_be_emrgs and not reader.has_command and "type" in reader.record.fields:
+            continue
         if field.needs_run and not reader.has_command:
             why = f"{key} works only with run, {values.DAEMON_READS}"
+            why = f"{key} works only with agent or run" if field.may_be_emrgs else why
             reader.refuse(reader.record.key(key), f"{why}; remove it")
         else:
             found[field.attribute or key] = field.read(reader, key, node)

@@ -30,12 +30,12 @@ def repository(task: Task, settings: Settings) -> str | None:
         return None
     if task.repository:
         return task.repository
-    folder = _folder(settings.home, task.agent)
+    folder = _folder(settings.home, task.emrg_agent)
     try:
         return (folder and _origin(folder, settings)) or _EMRGS_OWN
     except OSError:
         # The daemon may have a git of its own, and find another repository with it.
-        return _EMRGS_OWN if task.agent == "emrg" else None
+        return _EMRGS_OWN if task.emrg_agent == "emrg" else None
 
 
 def _folder(home: Path, project: str) -> str | None:

@@ -1,6 +1,6 @@
 """What values look like, as parts of a JSON Schema. The readers are stricter."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from emrg_tick.model.reading import Form, Option, Traits
@@ -47,6 +47,12 @@ def one_or_many(shape: Shape) -> Shape:
 def mapping(properties: Mapping[str, Shape], *required: str) -> Shape:
     shape = {"type": "object", "properties": dict(properties), "additionalProperties": False}
     return shape | ({"required": list(required)} if required else {})
+
+
+def agent(names: Sequence[str]) -> Shape:
+    use: Shape = {"enum": list(names)}
+    in_full = mapping({"use": use, "model": TEXT, "program": TEXT}, "use")
+    return {"if": {"type": "object"}, "then": in_full, "else": use}
 
 
 def or_null(shape: Shape) -> Shape:

@@ -33,7 +33,6 @@ _FOREIGN_KEYS = {
     '"group"': "concurrency",
     '"env"': "environment",
     '"env_file"': "dotenv",
-    '"stdin"': "prompt_file",
     '"cwd"': "workdir working_directory",
 }
 INSTEAD_OF = {key: words for words, keys in _FOREIGN_KEYS.items() for key in keys.split()}
@@ -69,7 +68,8 @@ def _cure(reader: RecordReader, key: str, value: Node) -> str | None:
         return f"write {_WRITE_CRON}"
     if not is_emrgs and (words := INSTEAD_OF.get(key.lower().replace("-", "_"))):
         return f"write {words}"
-    if meant := _misspelt_field(key, FIELDS):
+    ours = [name for name, field in FIELDS.items() if not (is_emrgs and field.may_be_emrgs)]
+    if meant := _misspelt_field(key, ours):
         if FIELDS[meant].needs_run and not reader.has_command:
             return f'remove it, since "{meant}" works only with run'
         return f'write "{meant}"'

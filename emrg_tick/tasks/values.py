@@ -238,7 +238,9 @@ class RecordReader:
 
     @property
     def has_command(self) -> bool:
-        return "run" in self.record.fields
+        """A record of EMRG's has a type, and its `agent` is not ours."""
+        fields = self.record.fields
+        return "run" in fields or ("agent" in fields and "type" not in fields)
 
     def refuse(self, node: Node, text: str) -> None:
         self.errors.append(Note(node.line, text))

@@ -112,17 +112,10 @@
 
 # 9. A Telegram bot. Anyone can write to a bot, so list the ids of your own chats.
 - name: bot
-  interval: never
   when:
-    telegram: {every: 1m, token_file: &token ~/.telegram-token, chats: [123456789]}
-  items: 1
-  run: [python3, round.py, claude, -p, --output-format, json, --restricted, --strict-mcp-config,
-        --tools, ""]
-  cwd: telegram
-  stdin: telegram/prompt.md
-  env: {TELEGRAM_TOKEN_FILE: *token}
-  confirm: ROUND DONE
-  on_success: [python3, round.py]
+    telegram: {token_file: ~/.telegram-token, chats: [123456789]}
+  agent: claude
+  prompt: Answer questions briefly and kindly.
 
 # 10. A feed of releases, under a daily budget.
 - name: releases

@@ -47,6 +47,12 @@ class Model:
 
 
 class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self):
+        """So Codex does not try a WebSocket again."""
+        self.answer(426, "text/plain", "", {})
+
     def do_POST(self):
         model = self.server.model
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
@@ -86,7 +92,10 @@ def claude_events(model, request):
     blocks = [block for content in said if isinstance(content, list) for block in content]
     outputs = [text_of(block["content"]) for block in blocks if block["type"] == "tool_result"]
     action, *arguments = model.next_step(text_of(said[0]), outputs)
-    if action == "say":
+    if action == "say" and arguments[0].startswith("{") and "StructuredOutput" in str(request):
+        block = {"type": "tool_use", "id": "toolu_answer", "name": "StructuredOutput", "input": {}}
+        delta, action = {"type": "input_json_delta", "partial_json": arguments[0]}, "answer"
+    elif action == "say":
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": arguments[0]}
     else:
         tool, keys = {

@@ -244,7 +244,6 @@ def allow_more_in_the_users_own_settings(desk):
         ("mail", set()),
         ("github", set()),
         ("feed", {"Read", "Edit", "WebFetch"}),
-        ("telegram", set()),
     ],
 )
 def test_a_strangers_text_gets_no_secret_and_no_further_tool(desk, example, tools):
@@ -313,7 +312,7 @@ def test_the_files_example_hands_back_a_result_for_each_file(desk):
     assert (item["handle"], item["failures"]) == (bad, 1)
 
 
-@pytest.mark.parametrize("example", ["mail", "github", "telegram"])
+@pytest.mark.parametrize("example", ["mail", "github"])
 def test_the_answer_of_an_agent_with_no_tools_is_delivered(desk, example):
     def answer(prompt):
         return "A note.\n\nROUND DONE"
@@ -326,8 +325,7 @@ def test_the_answer_of_an_agent_with_no_tools_is_delivered(desk, example):
     source.add()
     assert desk.after(3600).stderr == ""
     files = [*desk.home.glob("digest.md"), *desk.home.glob("reviews/*.md")]
-    sent = [message["text"] + "\n" for message in getattr(source, "sent", [])]
-    assert [path.read_text() for path in files] + sent == ["A note.\n"]
+    assert [path.read_text() for path in files] == ["A note.\n"]
 
 
 def test_a_rant_wakes_its_task_once_and_is_completed(desk):
@@ -380,6 +378,8 @@ def test_a_task_of_the_users_own_attaches_no_file_unless_it_asks_to(desk, env, l
 
 def do_one_of_the_ten_jobs(prompt):
     """The tools that a model would use for each job. Its answer is what they gave."""
+    if "Here is the data" in prompt:
+        return json.dumps({"action": "reply", "text": TEXT})
     if "Feishu inbox" in prompt:
         return (yield from rounds.answer_the_inbox(prompt))
     said = [text for text in (TEXT, ISSUE) if text in prompt]

@@ -5,7 +5,7 @@
 set -euo pipefail
 agents=$PWD/build/agents
 others=${OTHER_AGENTS:-$PWD/build/other-agents}
-tests=(-n 2 tests/agents/real_agents.py)
+tests=(-n 2 tests/agents/real_agents.py tests/agents/real_bots.py)
 [ -z "${OUTAGES:-}" ] || tests=(tests/agents/outages.py)
 
 if [ $$ != 1 ]; then

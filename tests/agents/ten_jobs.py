@@ -26,7 +26,6 @@ def point_the_jobs_at(rig):
             "IMAP_PASSWORD_FILE": secret,
             "SSL_CERT_FILE": str(AUTHORITY),
         },
-        "bot": {"TELEGRAM_TOKEN_FILE": secret, "TELEGRAM_API": sources["telegram"].options["api"]},
         "reviews": {"GH_HOST": sources["github"].options["host"]},
     }
     tasks = yaml.safe_load(rig.file.read_text("utf-8"))

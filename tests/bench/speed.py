@@ -11,6 +11,8 @@ import sys
 import time
 from dataclasses import dataclass, field
 
+import psutil
+
 from emrg_tick.model.inbox import Inbox, LastCheck, Verdict
 from emrg_tick.model.instants import iso
 from emrg_tick.model.run import Kind, Progress, Result, Run
@@ -18,8 +20,9 @@ from emrg_tick.model.state import State
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
 from tests.fakes import system
+from tests.fakes.bot import Bot
 from tests.fakes.daemon import Daemon
-from tests.fakes.programs import ROOT, stand_in
+from tests.fakes.programs import ROOT, stand_in, until
 from tests.fakes.rig import Rig
 
 RECORD = "- name: t{0}\n  interval: 14400\n  when:\n    {1}\n  run: [agent, --task, t{0}]\n"
@@ -219,6 +222,29 @@ class Bench:
     def deliveries(self, number, at_once):
         return Case([sys.executable, "-m", "tests.bench.deliveries", number, at_once])
 
+    def reply(self):
+        """From a tick's start until Telegram has the reply, with an agent that answers at once."""
+        rig = self.home(0)
+        bot, case, arrived = Bot(rig), Case([]), []
+        bot.on_send = lambda message: arrived.append(time.perf_counter())
+        for _ in range(self.rounds):
+            bot.says(1, "hello")
+            rig.now += 600
+            start = time.perf_counter()
+            subprocess.run([self.command, *rig.argv("--quiet")], check=True)
+            until(lambda: len(arrived) > len(case.times))
+            case.times.append(arrived[-1] - start)
+            rig.settle()
+        bot.close()
+        return case
+
+    def memory_at_rest(self):
+        """Of the processes that the benchmark's ticks have left."""
+        time.sleep(1)
+        left = psutil.process_iter(["cmdline", "memory_info"])
+        ours = (one.info for one in left if str(self.python) in (one.info["cmdline"] or ()))
+        return sum(one["memory_info"].rss for one in ours) / 2**20
+
     def anacron(self):
         (self.scratch / "anacrontab").write_text("1 0 job true\n")
         (self.scratch / "job").write_text(time.strftime("%Y%m%d\n"))
@@ -275,7 +301,8 @@ class Bench:
         full = self.deliveries(1000, 1000)
         measure([sent, more_sent, full], 1)
         measure([resident, more_rants], 0)
-        calls = self.lark_calls()
+        calls, reply = self.lark_calls(), self.reply().ms
+        in_time = "yes" if reply < 2000 else "**no**"
         one_start = Case([], times=[seconds / 50 for seconds in fifty.times])
         one_start.megabytes = fifty.megabytes
 
@@ -308,6 +335,8 @@ class Bench:
             row("A check of 100,000 files", more_files, files, "10,000 files", 10, 200),
             plain("Taking 10 of 10,000 waiting files", backlog),
             row("Taking 10 of 100,000", more_backlog, backlog, "10,000 files", 10, 200),
+            ["From a tick's start to a bot's reply", f"{reply:,.1f} ms", "", "", "2 s", in_time],
+            ["A bot between two ticks", "", f"{self.memory_at_rest():.1f} MB", "", "0 MB", ""],
             plain("1,000 deliveries", sent),
             row("10,000 deliveries", more_sent, sent, "1,000", 10, 100),
             plain("Emptying a full outbox", full),

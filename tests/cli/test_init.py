@@ -34,7 +34,9 @@ def test_each_example_comes_with_all_that_it_names(rig, cli, example):
     assert not task.confirm or task.confirm in Path(task.stdin or rig.home / "prompt.md").read_text(
         "utf-8"
     )
-    assert all((rig.home / word).exists() for word in task.run if word.endswith((".json", ".py")))
+    assert all(
+        (rig.home / word).exists() for word in task.run or () if word.endswith((".json", ".py"))
+    )
     said = cli("simulate", "--json")
     assert (said.status, len(said.json["runs"]) > 1) == (0, True)
     assert example != "codex" or (rig.home / "work/.codex/rules/feishu.rules").exists()

@@ -42,6 +42,8 @@ def test_it_lists_what_waits_or_is_set_aside_and_counts_the_rest(rig, cli, scans
         "reason": "exit status 9",
         "next_try": None,
         "note": None,
+        "from": None,
+        "conversation": None,
     }
     assert listed(cli) == dict.fromkeys(scans.waiting, "waiting") | {scans.bad: "set_aside"}
     assert "inbox has 3 waiting, 1 done, 1 set aside." in cli("items", "inbox").words

@@ -90,7 +90,7 @@ def test_a_later_tick_sends_the_answer_with_its_own_runs_items_and_id(real, cli,
     assert cli("answers", "--json").json["answers"][0]["items"] == ["om_1"]
 
 
-@pytest.mark.parametrize(("status", "why"), [(65, "refused for good"), (137, "may or may not")])
+@pytest.mark.parametrize(("status", "why"), [(65, "refused for good"), (139, "may or may not")])
 def test_a_held_answer_is_sent_only_by_hand(real, cli, failing, status, why):
     id = failing(status)["id"]
     listing = cli("outbox", "inbox").words
@@ -99,6 +99,7 @@ def test_a_held_answer_is_sent_only_by_hand(real, cli, failing, status, why):
     said = cli("outbox", "--send", id)
     assert (said.status, "is still held in the outbox" in said.err) == (1, True)
     mend(real)
+    assert f"is held: it {'was' if status == 65 else why}" in real.tick(0).said
     assert "is held" in real.tick(1800, "--wait").said and not sent(real)
     cli("pause")
     assert (cli("outbox", "--send", id.upper()).status, sent(real)) == (0, TEXT + "\n")
@@ -151,14 +152,25 @@ def test_a_damaged_text_is_never_sent_or_shown_as_empty(real, cli, failing, dama
     assert (said.status, said.json["outbox"][0]["text"]) == (1, None)
 
 
-def test_after_a_loss_of_state_the_outbox_says_where_the_texts_are(real, cli, failing):
-    failing(1)
+@pytest.mark.parametrize("damage", [None, b"\0"])
+def test_after_a_loss_of_state_an_answer_is_held_and_neither_repeated_nor_deleted(
+    real, cli, failing, damage
+):
+    id = failing(1)["id"]
+    mend(real)
     for path in real.state_dir.glob("_inbox.ledger.json*"):
-        path.write_bytes(b"\0")
-    (real.state_dir / "_inbox.run.json").unlink()
-    real.tick(60)
-    said = cli("outbox")
-    assert "is empty" not in said.out and "_inbox.outbox-" in said.err
+        path.unlink() if damage is None else path.write_bytes(damage)
+    for _ in range(2):
+        assert "is held: it may or may not have arrived" in real.tick(120, "--wait").said
+    assert (sent(real), cli("outbox", "--send", id).status, sent(real)) == ("", 0, TEXT + "\n")
+
+
+def test_a_rename_does_not_say_that_a_held_answer_has_cleared(real, cli, failing):
+    failing(65)
+    real.install_lark()
+    assert "is held" in cli("--quiet").err
+    cli("set", "inbox", "name=desk")
+    assert cli("--quiet").err == ""
 
 
 def test_by_the_real_clock_an_answer_is_sent_with_no_further_tick(real):

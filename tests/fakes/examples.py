@@ -19,7 +19,6 @@ def point_at(rig, source):
             "IMAP_PASSWORD_FILE": secret,
             "SSL_CERT_FILE": str(AUTHORITY),
         },
-        "telegram": {"TELEGRAM_TOKEN_FILE": secret, "TELEGRAM_API": options.get("api")},
         "github": {"GH_HOST": options.get("host")},
     }
     if source.name == "files":

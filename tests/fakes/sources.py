@@ -189,12 +189,20 @@ class GitHub(Source):
 
 
 class Telegram(Source):
+    """As the source of the Bot API's server has it."""
+
     name, warms_up = "telegram", False
 
     def __init__(self, rig):
         super().__init__(rig)
         self.updates, self.sent, self.failure = [], [], 409
-        self.blocked_by, self.block_status = [], 403
+        # Is given a message to send. It may return a refusal, or "lost" for a message that arrives
+        # and whose answer does not.
+        self.on_send = lambda message: None
+        # Is called when a getUpdates is about to confirm something, and may return a refusal.
+        self.on_confirm = lambda: None
+        # By id. None stands for one that is too large.
+        self.files = {}
         # The offset of the last getUpdates, and its time by the rig's clock and by the real one.
         self.last_call = None, 0, 0
         self.bot = {"id": 4242, "is_bot": True, "username": "Tick_bot"}
@@ -211,24 +219,61 @@ class Telegram(Source):
         self.updates.append({"update_id": next(self.numbers), kind: message | fields})
         return str(self.updates[-1]["update_id"])
 
+    def says(self, chat, text, /, **fields):
+        """A private message, which has the id of its update unless it is given another."""
+        sender = {"id": chat, "first_name": f"User{chat}"}
+        own = {"chat": {"id": chat, "type": "private"}, "from": sender, "text": text}
+        handle = self.add(**own | fields)
+        list(self.updates[-1].values())[1]["message_id"] = fields.get("message_id", int(handle))
+        return handle
+
+    def replies(self):
+        return [(message["chat_id"], message["text"]) for message in self.sent]
+
     def remove(self, handle):
         self.updates = [update for update in self.updates if update["update_id"] != int(handle)]
 
     def answer(self, request):
         url = urlsplit(request.path)
-        token, _, method = url.path.removeprefix("/bot").partition("/")
-        form = request.rfile.read(int(request.headers.get("Content-Length", 0))).decode()
-        query = {name: values[0] for name, values in parse_qs(url.query or form).items()}
+        token, _, method = url.path.removeprefix("/file").removeprefix("/bot").partition("/")
+        body = request.rfile.read(int(request.headers.get("Content-Length", 0)))
+        query = {name: values[0] for name, values in parse_qs(url.query).items()}
         if token != SECRET or self.is_failing:
             return self.failure if self.is_failing else 401, b'{"ok": false}', {}
-        if "offset" in query:
-            self.updates = [one for one in self.updates if one["update_id"] >= int(query["offset"])]
+        if url.path.startswith("/file/"):
+            return 200, self.files[method.removeprefix("documents/")], {}
         if method == "sendMessage":
-            if query["chat_id"] in self.blocked_by:
-                return self.block_status, b'{"ok": false}', {}
-            self.sent.append(query)
-        result = self.page(query.get("offset")) if method == "getUpdates" else self.bot
+            return self.send(json.loads(body))
+        if method == "getFile":
+            if self.files.get(query["file_id"]) is None:
+                return self.refusal(400, "Bad Request: file is too big")
+            return self.success({"file_path": f"documents/{query['file_id']}"})
+        if "offset" in query:
+            if refusal := self.on_confirm():
+                return refusal
+            self.updates = [one for one in self.updates if one["update_id"] >= int(query["offset"])]
+        return self.success(self.page(query.get("offset")) if method == "getUpdates" else self.bot)
+
+    def send(self, message):
+        if not message["text"].strip():
+            return self.refusal(400, "Bad Request: message text is empty")
+        if len(message["text"].encode("utf-16-le")) > 2 * 4096:
+            return self.refusal(400, "Bad Request: message is too long")
+        if (refusal := self.on_send(message)) and refusal != "lost":
+            return refusal
+        self.sent.append(message)
+        if refusal:
+            raise ConnectionError
+        return self.success({"message_id": 10_000 + len(self.sent)})
+
+    @staticmethod
+    def success(result):
         return 200, json.dumps({"ok": True, "result": result}).encode(), {}
+
+    @staticmethod
+    def refusal(status, description="Bad Gateway", **parameters):
+        answer = {"ok": False, "error_code": status, "description": description}
+        return status, json.dumps(answer | {"parameters": parameters}).encode(), {}
 
     def page(self, offset):
         """A call with the same offset within half a second of the last gets one update only."""

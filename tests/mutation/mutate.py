@@ -128,7 +128,7 @@ BREAKS = {
     ),
     "a batch has no limit": (
         "decide/batches.py",
-        "int(min(task.items, len(found)))",
+        "conversations.how_many_fit(items, task.items)",
         "None",
         "engine/test_items.py::"
         "test_a_backlog_is_worked_off_in_batches_oldest_first_and_a_floor_apart",
@@ -147,8 +147,8 @@ BREAKS = {
     ),
     "the ping's URL is quoted": (
         "system/web.py",
-        "hostname, _without_the_url(error))",
-        "hostname, url)",
+        "hostname, _without_the_url(error)",
+        "hostname, url",
         "engine/test_alerts.py::test_a_url_is_sent_as_a_browser_would_and_never_quoted",
     ),
     "a group is ignored": (

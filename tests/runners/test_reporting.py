@@ -95,6 +95,14 @@ def test_an_item_that_was_reported_stays_done_when_the_supervisor_is_killed(real
     assert (failures(cli), real.state().result.kind) == ({"b": 0, "c": 0}, "lost")
 
 
+def test_on_success_is_given_only_the_items_that_were_done(real, scans):
+    keep = "import os, shutil; shutil.copy(os.environ['EMRG_TICK_ITEMS'], 'kept')"
+    fields = f"on_success: {json.dumps([sys.executable, '-S', '-c', keep])}"
+    reporting(real, scans, [("a", "failed"), ("b", "done")], fields=fields)
+    real.tick(0, "--wait")
+    assert json.loads((real.home / "kept").read_bytes()) == {"files": [scans.files["b"]]}
+
+
 def test_mark_takes_a_relative_path_and_every_view_shows_the_reason(real, cli, scans):
     path = Path(scans.files["b"]).relative_to(real.home)
     task(real, scans, command(), "mark", "failed", str(path), "--reason", "it is encrypted")

@@ -14,6 +14,9 @@ from emrg_tick.system import files
 
 TASK_VARIABLE = "EMRG_TICK_TASK"
 TRIGGER_VARIABLE = "EMRG_TICK_TRIGGER_ID"
+# It is the same in every turn of one wake.
+WAKE_VARIABLE = "EMRG_TICK_WAKE_ID"
+CONTENT_VARIABLE = "EMRG_TICK_CONTENT"
 OUTBOX_VARIABLE = "EMRG_TICK_OUTBOX_ID"
 _ORIGIN_VARIABLE = "EMRG_TICK_ORIGIN"
 # Claude Code otherwise sends the model the file of each @path in its prompt, even with no tools.
@@ -50,8 +53,7 @@ def of_task(task: Task) -> dict[str, str]:
 def for_command(
     task: Task, options: dict[str, str], from_file: dict[str, str], of_the_run: dict[str, str]
 ) -> dict[str, str]:
-    own = from_file | of_task(task) | {"PWD": os.path.abspath(task.cwd)}
-    own |= {TASK_VARIABLE: task.name} | of_the_run
+    own = from_file | of_task(task) | {TASK_VARIABLE: task.name} | of_the_run
     if os.name == "nt":
         # Windows ignores the case of names, and `os.environ` holds them in capitals.
         own = {name.upper(): value for name, value in own.items()}

@@ -15,6 +15,8 @@ from emrg_tick.state.store import own_file
 LOCK = ".run.lock"
 RECEIPT = ".run.json"
 LOG = ".log"
+# A folder for the content of the runs in progress.
+WORK = ".work"
 
 
 class Receipt(Stored):

@@ -1,6 +1,7 @@
 """The runner for tasks with `run`: a detached supervisor for each run."""
 
 import os
+import shutil
 import sys
 import time
 import zlib
@@ -25,6 +26,7 @@ from emrg_tick.runners.command.launcher import Job, Reply
 from emrg_tick.runners.command.receipt import (
     LOCK,
     LOG,
+    WORK,
     Receipt,
     last_sign_of_life,
     lock_inode,
@@ -51,6 +53,9 @@ class CommandRunner(Runner):
         is_supervised = self._holds_lock(task)
         receipt = read_receipt(self._directory, task.name)
         news = receipt.progress if receipt and _is_news(receipt.progress.run, state) else None
+        if news and news.result and not state.run and not state.trigger:
+            # The state has been lost. The run's answer has been sent, or has been recovered.
+            news = news._replace(result=news.result._replace(outgoing=()))
         if is_supervised:
             # A receipt with an end is the last run's, or this one's as it closes.
             pid = receipt.pid if receipt and not receipt.progress.result else None
@@ -70,6 +75,8 @@ class CommandRunner(Runner):
 
     def _as_lost(self, task: Task, progress: Progress, now: Instant) -> Progress:
         """What the run had reported on its items still counts."""
+        if progress.run.has_turns:
+            return Progress(progress.run, Result(Kind.LOST, now, _LOST))
         path, secrets = self._directory.file(own_file(task.name, results.RESULTS)), []
         with suppress(Failure):
             secrets = env_file.secrets_among(env_file.read(task.env_file)) if task.env_file else []
@@ -138,8 +145,11 @@ class CommandRunner(Runner):
         receipt, pid = read_receipt(self._directory, task.name), None
         if receipt and receipt.pid and receipt.birth and receipt.progress.run.id == run.id:
             pid = receipt.pid if receipt.birth == trees.birth(receipt.pid) else None
-        marker = environment.TRIGGER_VARIABLE, run.id
-        return trees.end_tree(pid, marker, grace, claude_code.is_its_process)
+        variable = environment.WAKE_VARIABLE if run.has_turns else environment.TRIGGER_VARIABLE
+        has_ended = trees.end_tree(pid, (variable, run.id), grace, claude_code.is_its_process)
+        if not self._holds_lock(task):
+            shutil.rmtree(self._directory.file(own_file(task.name, WORK)), ignore_errors=True)
+        return has_ended
 
     def wait_for(self, task: Task, run: Run, seconds: float = NEVER) -> bool:
         deadline = time.monotonic() + seconds
@@ -163,6 +173,10 @@ class CommandRunner(Runner):
                 if command:
                     attempt = partial(self._try_command, task, command)
                     yield diagnose(f"{field} {task.name}", attempt)
+            if task.agent:
+                from emrg_tick.runners.command.agent_check import try_agent
+
+                yield diagnose(f"agent {task.name}", partial(try_agent, task, self._settings))
             if task.env_file and (lines := list(env_file.doubtful_lines(task.env_file))):
                 yield Diagnosis(f"env_file {task.name}", Health.WARNING, "; ".join(lines))
 

@@ -65,8 +65,8 @@ def try_record(home: Path, task: Task, row: dict[str, Any], is_newer: bool) -> s
     if agent_folder is not None and not os.path.isabs(agent_folder):
         key = "agent" if is_newer else "project"
         raise Failure(
-            f'emrgd knows no folder for the agent "{task.agent}"; name it in config.{key}, list '
-            f"its name and path in {folder.register(home)}, and run {folder.RESTART}"
+            f'emrgd knows no folder for the agent "{task.emrg_agent}"; name it in config.{key}, '
+            f"list its name and path in {folder.register(home)}, and run {folder.RESTART}"
         )
     interval = row.get("interval")
     if type(interval) is int and 0 < interval < 2**40 and interval != task.interval:

@@ -1,0 +1,143 @@
+"""Fitting items' content into what one run is given. Whatever does not fit is named."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from emrg_tick.model.content import MOST_CHARACTERS, Attachment, Line, Message
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import cause, count
+from emrg_tick.system import files, text
+
+# Of all of a run's attachments together, for an agent.
+_MOST_BYTES = 20 * 2**20
+_MOST_PROMPT_BYTES = 2**20
+# A sender can call a file anything, and an agent's service refuses a request with a wrong type.
+_BEGINNINGS = {
+    b"\xff\xd8\xff": "image/jpeg",
+    b"\x89PNG": "image/png",
+    b"GIF8": "image/gif",
+    b"%PDF-": "application/pdf",
+}
+
+
+class Given(NamedTuple):
+    # By condition and id, in order.
+    messages: dict[tuple[str, str], Message]
+    history: Sequence[Line] = ()
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [one for message in self.messages.values() for one in message.attachments]
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        return tuple(what for message in self.messages.values() for what in message.left_out)
+
+
+def fit(given: Given, readable: Mapping[str, int] | None) -> Given:
+    """The messages come first, then their text files, and the memory last. `readable` is as in an
+    agent's `Program`, or None for a command, which gets every file."""
+    messages, room, bytes_left = {}, MOST_CHARACTERS, _MOST_BYTES
+    for key, message in given.messages.items():
+        messages[key], room = _with_text(message._replace(text=""), message.text, "its text", room)
+    for key, message in messages.items():
+        kept = []
+        for one in message.attachments:
+            data = Path(one.path).read_bytes()
+            one, words = _as_it_is(one, data)
+            if words is not None:
+                words = f"\n[The file {one.name} says:]\n{words}"
+                message, room = _with_text(message, words, one.name, room)
+            if readable is None:
+                kept.append(one)
+            elif words is None and (why := _unfit(one, data, readable, bytes_left)):
+                message = message.without(f"{one.name} ({one.type}), which {why}")
+            elif words is None:
+                kept.append(one)
+                bytes_left -= len(data)
+        messages[key] = message._replace(attachments=tuple(kept))
+    history = list(given.history)
+    while sum(len(line.text) for line in history) > room:
+        history.pop(0)
+    if messages and (cut := len(given.history) - len(history)):
+        first = next(iter(messages))
+        messages[first] = messages[first].without(f"{count(cut, 'earlier message')} of the history")
+    return Given(messages, history)
+
+
+def _with_text(message: Message, words: str, name: str, room: int) -> tuple[Message, int]:
+    if len(words) > room:
+        message = message.without(f"the last {count(len(words) - room, 'character')} of {name}")
+    return message._replace(text=message.text + words[:room]), max(0, room - len(words))
+
+
+def _as_it_is(attachment: Attachment, data: bytes) -> tuple[Attachment, str | None]:
+    """With its real type; and its text, if it is a text file."""
+    kinds = [kind for start, kind in _BEGINNINGS.items() if data.startswith(start)]
+    kinds += ["image/webp"] if data[:4] + data[8:12] == b"RIFFWEBP" else []
+    if kinds:
+        return attachment._replace(type=kinds[0]), None
+    if attachment.type.startswith("image/") or attachment.type in _BEGINNINGS.values():
+        attachment = attachment._replace(type="application/octet-stream")
+    saved = text.decode(data)
+    return attachment, saved.text if saved and "\0" not in saved.text else None
+
+
+def _unfit(one: Attachment, data: bytes, readable: Mapping[str, int], bytes_left: int) -> str:
+    if one.type not in readable:
+        return "the agent cannot read"
+    return "is too large for the agent" if len(data) > min(readable[one.type], bytes_left) else ""
+
+
+def for_a_command(given: Given) -> dict[str, Any]:
+    """The file that EMRG_TICK_CONTENT names."""
+    items = [
+        {"condition": condition, "handle": id} | _plain(message, "name", "type", "path")
+        for (condition, id), message in given.messages.items()
+    ]
+    return {"items": items, "history": list(map(_plain_line, given.history))}
+
+
+def for_an_agent(given: Given, notes: Sequence[str]) -> dict[str, Any]:
+    """Empty parts are left out, since each would be paid for."""
+    numbered = enumerate(given.messages.values(), 1)
+    items = [_filled({"number": number} | _plain(one, "name", "type")) for number, one in numbered]
+    earlier = {"history": list(map(_plain_line, given.history)), "notes": list(notes)}
+    return _filled(earlier) | {"items": items}
+
+
+def _filled(plain: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in plain.items() if value}
+
+
+def _plain(message: Message, *of_attachments: str) -> dict[str, Any]:
+    return {
+        "from": message.sender,
+        "subject": message.subject,
+        "text": message.text,
+        "attachments": [
+            {key: getattr(one, key) for key in of_attachments} for one in message.attachments
+        ],
+        "left_out": list(message.left_out),
+    }
+
+
+def _plain_line(line: Line) -> dict[str, Any]:
+    """No sender can have the role of the task's own replies."""
+    role = "user" if line.sender else "assistant"
+    return {"role": role, "from": line.sender or "you", "text": line.text}
+
+
+def prompt_of(task: Task) -> str:
+    """Raises Failure."""
+    if not task.prompt_file:
+        return task.prompt
+    try:
+        saved = text.decode(files.read(task.prompt_file, _MOST_PROMPT_BYTES))
+    except OSError as error:
+        raise Failure(f"cannot read prompt_file {task.prompt_file}: {cause(error)}") from None
+    if not saved or not saved.text.strip():
+        raise Failure(f"prompt_file {task.prompt_file} holds no text; say in it what to do")
+    return saved.text

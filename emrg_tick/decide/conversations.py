@@ -1,0 +1,60 @@
+"""The conversations that wait for a turn. Each fails and waits by itself."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from emrg_tick.model.content import MOST_CHARACTERS
+from emrg_tick.model.inbox import Item
+from emrg_tick.model.instants import Instant, reached
+from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
+
+HOUR = 3600
+
+
+class Conversation(NamedTuple):
+    condition: str
+    key: str
+    # Its waiting messages by id, oldest first.
+    items: dict[str, Item]
+
+
+def waiting(task: Task, state: State) -> list[Conversation]:
+    """Those that have not met trouble go first. One whose turn is in progress is left out."""
+    grouped: dict[tuple[str, str], dict[str, Item]] = defaultdict(dict)
+    for name in task.when:
+        for id, item in state.waiting(name).items():
+            grouped[name, item.conversation or id][id] = item
+    busy = {turn.conversation for turn in state.turns}
+    found = (Conversation(*key, items) for key, items in grouped.items() if key[1] not in busy)
+    return sorted(found, key=_order_in_line)
+
+
+def _order_in_line(conversation: Conversation) -> tuple[int, int, Instant]:
+    attempts = ((item.attempts, item.found or 0) for item in conversation.items.values())
+    return min((one.outages, one.failures, found) for one, found in attempts)
+
+
+def opens(task: Task, state: State, conversation: Conversation) -> tuple[Instant, str]:
+    """When it may have its next turn, and why no sooner. A new message ends a wait for failing."""
+    next_try = min(item.not_before or 0 for item in conversation.items.values())
+    times = state.turn_times.get(conversation.key, ())
+    if len(times) >= task.max_turns_per_hour:
+        most = int(task.max_turns_per_hour)
+        if times[-most] + HOUR > next_try:
+            return times[-most] + HOUR, f"max_turns_per_hour is {most}"
+    return next_try, "a conversation that failed has its next try then"
+
+
+def is_ready(task: Task, state: State, conversation: Conversation, now: Instant) -> bool:
+    return reached(opens(task, state, conversation)[0], now)
+
+
+def how_many_fit(items: list[Item], most: float) -> int:
+    """For one run. There is always room for the first."""
+    size = 0
+    for number, item in enumerate(items):
+        size += item.size
+        if number >= most or (number and size > MOST_CHARACTERS):
+            return number
+    return len(items)

@@ -1,0 +1,187 @@
+"""A run that is given its items' content, and what becomes of its answer."""
+
+import shutil
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from emrg_tick.agents import asking, giving, toolless
+from emrg_tick.agents.asking import BatchAnswer, TurnAnswer
+from emrg_tick.agents.base import NO_REASON
+from emrg_tick.agents.giving import Given
+from emrg_tick.conditions import CONDITIONS
+from emrg_tick.model.content import LEFT_TO_A_PERSON, Line, Message, ReplyMode
+from emrg_tick.model.outbox import Content, OutboxEntry
+from emrg_tick.model.problems import Failure
+from emrg_tick.model.run import BOOKED, Batch, ItemResult, Kind, Result, not_launched
+from emrg_tick.model.state import State
+from emrg_tick.model.words import cause, decoded, is_visible, some_of
+from emrg_tick.runners import answers
+from emrg_tick.runners.command import environment
+from emrg_tick.runners.command.receipt import WORK
+from emrg_tick.state import memories, records
+from emrg_tick.supervisor.running import Ended, Running
+from emrg_tick.system import files
+
+_NOT_LISTED = ItemResult(False, "the agent's answer did not list it")
+
+
+class Answered(NamedTuple):
+    result: Result
+    # What the conversation is to remember of this turn.
+    lines: tuple[Line, ...] = ()
+
+
+class _Fetched(NamedTuple):
+    given: Given
+    gone: Batch
+    address: dict[str, Any] | None
+
+
+def answer(running: Running, state: State, variables: dict[str, str]) -> Answered:
+    """`state` is as the run started. The content is on disk only while the run lasts."""
+    run, folder = running.run, Path(running.commands.file(WORK), running.run.id)
+    try:
+        files.make_folder(folder)
+        fetched = _fetch(running, state, folder)
+        running.run = run._replace(items=_without(run.items, fetched.gone))
+        if fetched.gone and not any(running.run.items.values()):
+            silence = Result(Kind.SUCCEEDED, run.started, launched=False, is_silent=True)
+            return Answered(running.finish(silence._replace(gone=fetched.gone)))
+        ask = _ask_the_agent if running.task.agent else _ask_the_command
+        ended, is_a_draft = ask(running, fetched.given, folder, variables)
+    except (Failure, OSError) as error:
+        return Answered(running.finish(not_launched(run, cause(error))))
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+    result = ended.result._replace(gone=fetched.gone, left_out=fetched.given.left_out)
+    if not running.finish(result).is_success:
+        return Answered(result)
+    return _with_outgoing(running, result, ended.text, fetched, is_a_draft)
+
+
+def _without(items: Batch, gone: Batch) -> Batch:
+    return {name: tuple(id for id in items[name] if id not in gone.get(name, ())) for name in items}
+
+
+def _fetch(running: Running, state: State, folder: Path) -> _Fetched:
+    task, run, directory = running.task, running.run, running.commands.directory
+    messages, gone, address = dict[tuple[str, str], Message](), {}, None
+    for name, ids in ((name, ids) for name, ids in run.items.items() if name != BOOKED):
+        options, epoch = task.when[name].options, state.inbox(name).epoch
+        found, address = CONDITIONS[name].content(options, directory, epoch, ids, folder)
+        messages |= {(name, id): message for id, message in found.items()}
+        if missing := tuple(id for id in ids if id not in found):
+            gone[name] = missing
+    history: tuple[Line, ...] | None = ()
+    if run.conversation and task.memory:
+        history = memories.read(directory, memories.file_of(task.name, run.conversation))
+    if history is None and messages:
+        first = next(iter(messages))
+        messages[first] = messages[first].without("the history, whose file is damaged")
+    held = [entry.id for entry in state.outbox if entry.is_held]
+    recent = memories.without_replies((history or ())[-task.memory :], held)
+    readable = toolless.PROGRAMS[task.agent.use].reads if task.agent else None
+    return _Fetched(giving.fit(Given(messages, recent), readable), gone, address)
+
+
+def _ask_the_command(
+    running: Running, given: Given, folder: Path, variables: dict[str, str]
+) -> tuple[Ended, bool]:
+    (path := folder / "content.json").write_bytes(records.dumps(giving.for_a_command(given)))
+    child = running.start_command(variables | {environment.CONTENT_VARIABLE: str(path)})
+    ended = running.judge(child)
+    result = ended.result
+    if not running.run.conversation or not result.is_success or is_visible(ended.text):
+        return ended, False
+    if result.per_item:
+        return ended._replace(result=result._replace(is_silent=True)), False
+    return _failed(ended, "its answer is empty, and it did not mark its items as done"), False
+
+
+def _ask_the_agent(
+    running: Running, given: Given, folder: Path, variables: dict[str, str]
+) -> tuple[Ended, bool]:
+    """Also returns whether it asks for a person's eye."""
+    task, commands, is_a_turn = running.task, running.commands, bool(running.run.conversation)
+    assert task.agent
+    data = giving.for_an_agent(given, running.notes)
+    question = asking.question(giving.prompt_of(task), data, given.attachments, is_a_turn)
+    variables = variables | {environment.TRIGGER_VARIABLE: running.run.id}
+    call = toolless.prepare(task.agent, question, folder, commands.environment(variables))
+    with ExitStack() as opened:
+        # The agent tells its model this path, so it is not one of the user's.
+        empty = opened.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        stdin = opened.enter_context(tempfile.TemporaryFile(dir=folder))
+        stdin.write(call.stdin)
+        stdin.seek(0)
+        variables |= call.variables
+        read_line = running.reports.read_line
+        ended = running.judge(
+            commands.start(call.argv, variables, stdin.fileno(), read_line, empty)
+        )
+    if not ended.result.is_success:
+        return ended, False
+    report = ended.report
+    said = asking.read_answer(report.structured or report.answer, is_a_turn) if report else None
+    if not said:
+        return _failed(ended, "its answer was not in the form that it was asked for"), False
+    result = ended.result._replace(
+        answer=answers.end_of(said.text, answers.MAX_KEPT, commands.secrets), session=""
+    )
+    ended = Ended(result, decoded(answers.mask(said.text, commands.secrets)).strip())
+    if isinstance(said, TurnAnswer):
+        return _as_a_turn(ended, said), said.action == "draft"
+    return _as_a_batch(ended, said, given, commands.secrets), False
+
+
+def _as_a_turn(ended: Ended, said: TurnAnswer) -> Ended:
+    if said.action == "failed":
+        return _failed(ended, "the agent could not do it, and its answer says why")
+    if said.action == "ignore":
+        return ended._replace(result=ended.result._replace(is_silent=True))
+    return ended if is_visible(ended.text) else _failed(ended, "its reply has no visible character")
+
+
+def _as_a_batch(ended: Ended, said: BatchAnswer, given: Given, secrets: list[str]) -> Ended:
+    by_number = {
+        one.number: ItemResult(
+            one.result == "done", answers.quoted(one.reason, secrets) or NO_REASON
+        )
+        for one in said.items
+    }
+    per_item: dict[str, dict[str, ItemResult]] = {}
+    for number, (name, id) in enumerate(given.messages, 1):
+        per_item.setdefault(name, {})[id] = by_number.get(number, _NOT_LISTED)
+    result = ended.result._replace(per_item=per_item, is_silent=not is_visible(ended.text))
+    reports = [one for own in per_item.values() for one in own.values()]
+    if reports and not any(one.is_done for one in reports):
+        return _failed(Ended(result), f"it did none of its items: {reports[0].reason}")
+    return ended._replace(result=result)
+
+
+def _failed(ended: Ended, reason: str) -> Ended:
+    return Ended(ended.result._replace(kind=Kind.FAILED, reason=reason, is_silent=False))
+
+
+def _with_outgoing(
+    running: Running, result: Result, text: str, fetched: _Fetched, is_a_draft: bool
+) -> Answered:
+    task, run, outgoing = running.task, running.run, list[OutboxEntry]()
+    messages = fetched.given.messages
+    lines = [Line(result.ended, one.sender, one.text) for one in messages.values()]
+    if run.conversation and not result.is_silent:
+        senders = list(dict.fromkeys(one.sender for one in messages.values()))
+        content = Content(text, to=next(iter(run.items)), address=fetched.address)
+        entry = running.keep(content, result, some_of(senders, len(senders), most=2))
+        entry = entry._replace(conversation=run.conversation, may_repeat=True)
+        if is_a_draft or task.reply is ReplyMode.DRAFT or not fetched.address:
+            entry, words = entry._replace(is_held=True, reason="it is a draft"), LEFT_TO_A_PERSON
+        else:
+            words = text
+        outgoing.append(entry)
+        lines.append(Line(result.ended, "", words, entry.id))
+    if task.on_success and not result.is_silent:
+        outgoing.append(running.for_on_success(result, text))
+    return Answered(result._replace(outgoing=tuple(outgoing)), tuple(lines))
