@@ -6,13 +6,16 @@ WORKERS ?= 4
 INSTALLED := .venv/.installed
 READY := .venv/.ready
 # These sweeps are slow, and have targets of their own.
-CRASHES := tests/e2e/test_crashes.py tests/e2e/test_races.py
+CRASHES := tests/e2e/test_crashes.py tests/e2e/test_races.py tests/e2e/test_groups.py
 AGREEMENT := tests/simulation/test_agreement.py
 PYTEST := -m pytest -q -n $(WORKERS) --dist worksteal
 SUITE := $(PYTEST) $(addprefix --ignore=,$(CRASHES) $(AGREEMENT))
 # The fixtures of earlier releases, and the tests of files, locks, processes and schedulers.
 PLATFORM_TESTS := tests/state tests/schedulers tests/conditions/test_files.py \
 	tests/e2e/test_installed.py tests/runners/test_command.py tests/runners/test_environment.py
+
+# The suite starts Python thousands of times, and should not compile the package for each.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint mutate bench test-crashes test-windows test-cron test-systemd test-agents
 .PHONY: test-release test-simulate test-sources test-machines test-lowest test-package test-all

@@ -70,9 +70,7 @@ def no_wait_for_a_fresh_task_file(monkeypatch):
 @pytest.fixture(autouse=True)
 def no_coverage_of_repeated_processes(request, user):
     """Measuring doubles the cost of a process. These start many, on paths that others cover."""
-    names = (
-        "groups install manual examples condition_examples contract init simulate idle bot_promises"
-    )
+    names = "install manual examples condition_examples contract init simulate idle bot_promises"
     if request.path.stem.removeprefix("test_") in names.split():
         os.environ.pop("COVERAGE_PROCESS_CONFIG", None)
 

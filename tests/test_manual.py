@@ -169,7 +169,8 @@ def notifications(user):
 
 @programs.posix_only
 def test_the_apprise_recipe_delivers_an_alert(shell, notifications):
-    for line in blocks("docs/be-told-of-problems.md", "sh")[0].splitlines():
+    (recipe,) = (one for one in blocks("docs/be-told-of-problems.md", "sh") if "apprise" in one)
+    for line in recipe.splitlines():
         shell(line)
     ((title, message),) = notifications
     assert (title, message.startswith("emrg-tick test: ")) == ("emrg-tick", True)

@@ -143,6 +143,9 @@ def _agent(reader: RecordReader, key: str, node: Node) -> Agent | None:
         reader.refuse(node.key(name), f'"agent.{name}" is not a key; write use, model or program')
     if not use or (name := str(use.value).strip().lower()) not in AGENTS:
         advice = f"write {' or '.join(AGENTS)}, or {{use: claude, model: NAME}}"
+        when = reader.record.fields.get("when")
+        if when and "rant" in when.fields:
+            advice += '; or, if it says whose rants are read, put it under "config"'
         reader.refuse_value(key, use or node, f"{advice}; any other agent needs run")
         return None
     model, program = (node.fields.get(option) for option in ("model", "program"))

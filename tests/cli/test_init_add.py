@@ -28,7 +28,7 @@ def test_an_example_is_added_with_its_files_in_a_folder_of_their_own(rig, cli, e
     assert cli("check", "--json").json["warnings"] == []
     for task in (record.task for record in rig.records()[1:]):
         watched = task.when["files"].options["path"] if "files" in task.when else ()
-        scripts = [Path(task.cwd, word) for word in task.run if word.endswith(".py")]
+        scripts = [Path(task.cwd, word) for word in task.run or () if word.endswith(".py")]
         named = [task.cwd, task.stdin or ".", *map(os.path.dirname, watched), *scripts]
         assert all(map(os.path.exists, named))
     before = snapshot(rig.home)

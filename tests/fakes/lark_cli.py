@@ -8,7 +8,6 @@ import json
 import math
 import os
 import re
-import subprocess
 import sys
 import time
 from datetime import datetime
@@ -260,6 +259,8 @@ def main(path, argv):
         log.write(json.dumps(argv) + "\n")
     if account.get("hang"):
         # Like the npm launcher, it waits for a child that would outlive it.
+        import subprocess  # It is slow to load, and this stand-in starts often.
+
         child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(120)"])
         with open(path + ".child", "w") as file:
             file.write(str(child.pid))

@@ -1,6 +1,5 @@
 """Stand-ins for crontab, systemctl, loginctl, launchctl and schtasks, kept in the home folder."""
 
-import json
 import os
 import sys
 
@@ -10,7 +9,7 @@ PROGRAMS = ("crontab", "systemctl", "loginctl", "launchctl", "schtasks", "lark-c
 def main(program, argv):
     folder = os.path.expanduser("~")
     with open(os.path.join(folder, "system.calls"), "a", encoding="utf-8") as log:
-        log.write(json.dumps([program, *argv]) + "\n")
+        log.write(f"{[program, *argv]!r}\n")
     refusals = os.path.join(folder, "system.refuses")
     if os.path.exists(refusals):
         with open(refusals) as file:

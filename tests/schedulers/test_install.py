@@ -1,3 +1,4 @@
+import ast
 import json
 import os
 import plistlib
@@ -43,7 +44,7 @@ def left_behind(user):
 
 
 def calls(user):
-    return [json.loads(line) for line in (user / "system.calls").read_text().splitlines()]
+    return list(map(ast.literal_eval, (user / "system.calls").read_text("utf-8").splitlines()))
 
 
 @pytest.mark.parametrize("name", SCHEDULERS)

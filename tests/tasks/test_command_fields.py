@@ -63,7 +63,7 @@ def checked(rig, cli, line, run="\n  run: x"):
         ("command: go", 'write "run"'),
         ("owner: me", 'remove it, or name it "x-owner"'),
         ("icon: star", 'name it "x-icon"'),
-        ("agent: me", 'put it under "config"'),
+        ("project: me", 'put it under "config"'),
         ("files: [a]", 'indent it under "when"'),
         ("config: {rant: 600}", 'put it under "when"'),
         ("when: {feishu: 2d}", "would miss messages; write at most 86400"),

@@ -129,7 +129,11 @@ def test_all_errors_are_reported_in_one_go():
         ("name: a, enabled: No", "enabled", False),
         ("name: a, when: null", "when", {}),
         ("name: a, run: [sleep, 010, no, 1.10]", "run", ("sleep", "010", "no", "1.10")),
-        ("name: a, type: t, last_run: , owner: !!python/object:os.system x, [1]: 2", "agent", "a"),
+        (
+            "name: a, type: t, last_run: , owner: !!python/object:os.system x, [1]: 2",
+            "emrg_agent",
+            "a",
+        ),
     ],
 )
 def test_values_mean_what_they_say(fields, attribute, value):
