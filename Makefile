@@ -8,6 +8,9 @@ READY := .venv/.ready
 # These sweeps are slow, and have targets of their own.
 CRASHES := tests/e2e/test_crashes.py tests/e2e/test_races.py tests/e2e/test_groups.py
 AGREEMENT := tests/simulation/test_agreement.py
+# These start the installed command, or the system's programs, again and again.
+INSTALLED_TESTS := tests/e2e/test_installed.py tests/e2e/test_signals.py tests/doctor \
+	tests/schedulers/test_install.py tests/conditions/test_isolation.py tests/test_examples.py
 PYTEST := -m pytest -q -n $(WORKERS) --dist worksteal
 SUITE := $(PYTEST) $(addprefix --ignore=,$(CRASHES) $(AGREEMENT))
 # The fixtures of earlier releases, and the tests of files, locks, processes and schedulers.
@@ -19,12 +22,12 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint mutate bench test-crashes test-windows test-cron test-systemd test-agents
 .PHONY: test-release test-simulate test-sources test-machines test-lowest test-package test-all
-.PHONY: test-limits test-outages
+.PHONY: test-limits test-outages test-installed
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/demo/demo.py
 
-# With COVERAGE=1 it is slower, and fails under 95% branch coverage.
+# With COVERAGE=1 it has the tests of test-installed too, and fails under 95% branch coverage.
 test: $(READY)
 ifdef COVERAGE
 	$(BIN)/coverage erase
@@ -32,8 +35,11 @@ ifdef COVERAGE
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 else
-	$(BIN)/python $(SUITE)
+	$(BIN)/python $(SUITE) $(addprefix --ignore=,$(INSTALLED_TESTS))
 endif
+
+test-installed: $(READY)
+	$(BIN)/python $(PYTEST) $(INSTALLED_TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -92,7 +98,7 @@ test-machines: $(READY)
 test-lowest: $(READY)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct --editable .
-	$(BIN)/uv pip install --quiet --python build/lowest hypothesis pytest pytest-xdist
+	$(BIN)/uv pip install --quiet --python build/lowest aiosmtpd hypothesis pytest pytest-xdist
 	build/lowest/bin/python $(SUITE)
 
 test-package: $(READY)
@@ -107,7 +113,7 @@ test-all: $(READY)
 	apt-get install -y -qq --no-install-recommends anacron dovecot-imapd gh munge \
 		openssh-client openssh-server slurm-client slurmctld slurmd systemd time
 	$(MAKE) test-limits test-simulate test-sources test-machines test-systemd test-lowest test-windows
-	$(MAKE) test-outages
+	$(MAKE) test-crashes test-release test-outages
 	$(MAKE) bench ROUNDS=1
 
 $(INSTALLED): pyproject.toml

@@ -11,7 +11,7 @@ from hypothesis import settings
 from emrg_tick.__main__ import main
 from emrg_tick.conditions.base import Condition
 from tests.fakes import programs, system
-from tests.fakes.bot import Bot
+from tests.fakes.bot import with_an_agent
 from tests.fakes.daemon import Daemon
 from tests.fakes.rig import Rig
 from tests.fakes.sources import SOURCES
@@ -146,10 +146,22 @@ def open_source(rig):
 
 
 @pytest.fixture
-def bot(real):
-    bot = Bot(real)
-    yield bot
-    bot.close()
+def answering(real):
+    """Makes a source with a task that has `agent`, by the condition's name."""
+    opened = []
+
+    def make(name, **options):
+        opened.append(with_an_agent(name, real, **options))
+        return opened[-1]
+
+    yield make
+    for source in opened:
+        source.close()
+
+
+@pytest.fixture
+def bot(answering):
+    return answering("telegram")
 
 
 @dataclass

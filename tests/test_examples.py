@@ -15,7 +15,7 @@ from emrg_tick.conditions import feishu
 from tests.fakes import lark_cli, programs, rounds
 from tests.fakes.programs import ROOT
 
-PROMPT = (ROOT / "examples" / "feishu_prompt.md").read_text("utf-8")
+PROMPT = (ROOT / "examples" / "emrg" / "feishu_prompt.md").read_text("utf-8")
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
@@ -23,7 +23,7 @@ def guard(rig, *words):
     """The example's lark.py, in front of the stand-in lark-cli."""
     script, account = rig.home / "lark.py", rig.home / "account.json"
     if not script.exists():
-        shutil.copy(ROOT / "examples" / "lark.py", script)
+        shutil.copy(ROOT / "examples" / "emrg" / "lark.py", script)
         os.utime(script, (0, rig.installed_at))
         programs.stand_in(rig.home, "lark-cli", "lark_cli.py", account)
     account.write_text(json.dumps(rig.account))
@@ -174,13 +174,11 @@ def test_every_example_loads_with_no_warning(rig, example):
     assert (report["errors"], report["warnings"], len(report["tasks"]) > 0) == ([], [], True)
 
 
-@pytest.mark.parametrize("example", ["claude", "codex", "crontab"])
-def test_a_feishu_example_has_a_budget_and_stays_within_the_lower_free_quota(rig, cli, example):
+@pytest.mark.parametrize("example", ["feishu", "crontab"])
+def test_a_feishu_example_stays_within_the_lower_free_quota(rig, cli, example):
     """A workday brings 5 mentions and 20 direct messages. With the replies, those are 50 hits."""
     cli("init", example)
-    assert rig.records()[0].task.max_cost_per_day
     checks = cli("forecast", "--json").json["feishu_polls_a_month"]
     searches = feishu.api_calls(hits=5) + feishu.api_calls(hits=50)
-    # At worst each check starts a run, which searches again. A message costs two lists and a reply.
-    calls = checks * 2 * searches + 22 * 25 * 3
+    calls = checks * searches + 22 * 25 * feishu.CALLS_A_TURN
     assert checks > 0 and calls < min(feishu.FREE_QUOTAS)

@@ -10,7 +10,6 @@ import sysconfig
 import textwrap
 
 import pytest
-import yaml
 
 from emrg_tick.__main__ import main
 from emrg_tick.cli.app import COMMANDS
@@ -85,11 +84,9 @@ def shell(user, capsys, monkeypatch):
         rig.install_lark()
         return main([*words, *rig.argv()[2:]]), capsys.readouterr().out
 
-    run("emrg-tick init claude")
-    # The pages show a task with no hours and no budget, which is checked every five minutes.
-    (task,) = yaml.safe_load(rig.file.read_text("utf-8"))
-    del task["hours"], task["max_cost_per_day"]
-    rig.write(yaml.safe_dump([task | {"interval": 14400, "when": {"feishu": 300}}]))
+    run("emrg-tick init feishu")
+    # The pages show a command with no hours, which is checked every five minutes.
+    rig.task("interval: 14400, when: {feishu: 300}, run: claude -p --output-format json")
     rig.message("om_1")
     for minutes in (620, 621, *range(625, 661, 5), 664):
         rig.now = START + minutes * 60

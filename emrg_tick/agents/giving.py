@@ -1,11 +1,21 @@
 """Fitting items' content into what one run is given. Whatever does not fit is named."""
 
+import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from emrg_tick.model.content import MOST_CHARACTERS, Attachment, Line, Message
+from emrg_tick.model.content import (
+    MOST_ATTACHMENTS,
+    MOST_CHARACTERS,
+    Attachment,
+    Line,
+    Message,
+    Skip,
+    SkipKind,
+    unfetched,
+)
 from emrg_tick.model.problems import Failure
+from emrg_tick.model.reading import handle_of
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, count
 from emrg_tick.system import files, text
@@ -13,6 +23,8 @@ from emrg_tick.system import files, text
 # Of all of a run's attachments together, for an agent.
 _MOST_BYTES = 20 * 2**20
 _MOST_PROMPT_BYTES = 2**20
+# No more is read of a file to tell what it is. That is more text than a run is given.
+_MOST_READ = 2**20
 # A sender can call a file anything, and an agent's service refuses a request with a wrong type.
 _BEGINNINGS = {
     b"\xff\xd8\xff": "image/jpeg",
@@ -26,6 +38,8 @@ class Given(NamedTuple):
     # By condition and id, in order.
     messages: dict[tuple[str, str], Message]
     history: Sequence[Line] = ()
+    # The run's other items.
+    skipped: dict[tuple[str, str], Skip] = {}
 
     @property
     def attachments(self) -> list[Attachment]:
@@ -35,42 +49,71 @@ class Given(NamedTuple):
     def left_out(self) -> tuple[str, ...]:
         return tuple(what for message in self.messages.values() for what in message.left_out)
 
+    def without(self, what: str) -> "Given":
+        """For what is left out of the whole, and not of one message."""
+        first = {key: one.without(what) for key, one in list(self.messages.items())[:1]}
+        return self._replace(messages=self.messages | first)
+
 
 def fit(given: Given, readable: Mapping[str, int] | None) -> Given:
-    """The messages come first, then their text files, and the memory last. `readable` is as in an
-    agent's `Program`, or None for a command, which gets every file."""
-    messages, room, bytes_left = {}, MOST_CHARACTERS, _MOST_BYTES
+    """Only the first message can be cut. Once one does not fit, it and those after it are left for
+    the next run. The memory gets the room that remains.
+
+    `readable` is as in an agent's `Program`, or None for a command, which gets every file.
+    """
+    messages, skipped = dict[tuple[str, str], Message](), dict(given.skipped)
+    room, bytes_left, files_left, is_full = MOST_CHARACTERS, _MOST_BYTES, MOST_ATTACHMENTS, False
     for key, message in given.messages.items():
-        messages[key], room = _with_text(message._replace(text=""), message.text, "its text", room)
-    for key, message in messages.items():
-        kept = []
-        for one in message.attachments:
-            data = Path(one.path).read_bytes()
-            one, words = _as_it_is(one, data)
-            if words is not None:
-                words = f"\n[The file {one.name} says:]\n{words}"
-                message, room = _with_text(message, words, one.name, room)
-            if readable is None:
-                kept.append(one)
-            elif words is None and (why := _unfit(one, data, readable, bytes_left)):
-                message = message.without(f"{one.name} ({one.type}), which {why}")
-            elif words is None:
-                kept.append(one)
-                bytes_left -= len(data)
-        messages[key] = message._replace(attachments=tuple(kept))
-    history = list(given.history)
+        try:
+            message, size = (message, 0) if is_full else _fitted(message, readable)
+        except OSError as error:
+            skipped[key] = unfetched(f"it cannot be read: {cause(error)}")
+            continue
+        room, bytes_left = room - len(message.text), bytes_left - size
+        files_left -= len(message.attachments)
+        is_full = is_full or (bool(messages) and min(room, bytes_left, files_left) < 0)
+        if is_full:
+            skipped[key] = Skip(SkipKind.LATER)
+        else:
+            messages[key] = message
+    history, room = (
+        list(given.history),
+        MOST_CHARACTERS - sum(len(m.text) for m in messages.values()),
+    )
     while sum(len(line.text) for line in history) > room:
         history.pop(0)
-    if messages and (cut := len(given.history) - len(history)):
-        first = next(iter(messages))
-        messages[first] = messages[first].without(f"{count(cut, 'earlier message')} of the history")
-    return Given(messages, history)
+    fitted, cut = Given(messages, history, skipped), len(given.history) - len(history)
+    return fitted.without(f"{count(cut, 'earlier message')} of the history") if cut else fitted
 
 
-def _with_text(message: Message, words: str, name: str, room: int) -> tuple[Message, int]:
+def _fitted(message: Message, readable: Mapping[str, int] | None) -> tuple[Message, int]:
+    """As a run with no other would be given it, and the bytes of the files that an agent gets."""
+    message, kept, size = _with_text(message._replace(text=""), message.text, "its text"), [], 0
+    for one in message.attachments:
+        with open(files.open_regular(one.path), "rb") as file:
+            start, length = file.read(_MOST_READ), os.fstat(file.fileno()).st_size
+        # A whole line cannot end in the middle of a letter.
+        start = start if length <= _MOST_READ else start[: start.rfind(b"\n") + 1 or None]
+        one, words = _as_it_is(one, start)
+        if words is not None:
+            message = _with_text(message, f"\n[The file {one.name} says:]\n{words}", one.name)
+            if length > _MOST_READ:
+                message = message.without(f"{one.name} after its first {_MOST_READ >> 20} MB")
+        if readable is None:
+            kept.append(one)
+        elif words is None and (why := _unfit(one, length, readable, _MOST_BYTES - size)):
+            message = message.without(f"{one.name} ({one.type}), which {why}")
+        elif words is None:
+            kept.append(one)
+            size += length
+    return message._replace(attachments=tuple(kept)), size
+
+
+def _with_text(message: Message, words: str, name: str) -> Message:
+    room = MOST_CHARACTERS - len(message.text)
     if len(words) > room:
         message = message.without(f"the last {count(len(words) - room, 'character')} of {name}")
-    return message._replace(text=message.text + words[:room]), max(0, room - len(words))
+    return message._replace(text=message.text + words[:room])
 
 
 def _as_it_is(attachment: Attachment, data: bytes) -> tuple[Attachment, str | None]:
@@ -85,16 +128,16 @@ def _as_it_is(attachment: Attachment, data: bytes) -> tuple[Attachment, str | No
     return attachment, saved.text if saved and "\0" not in saved.text else None
 
 
-def _unfit(one: Attachment, data: bytes, readable: Mapping[str, int], bytes_left: int) -> str:
+def _unfit(one: Attachment, length: int, readable: Mapping[str, int], bytes_left: int) -> str:
     if one.type not in readable:
         return "the agent cannot read"
-    return "is too large for the agent" if len(data) > min(readable[one.type], bytes_left) else ""
+    return "is too large for the agent" if length > min(readable[one.type], bytes_left) else ""
 
 
 def for_a_command(given: Given) -> dict[str, Any]:
     """The file that EMRG_TICK_CONTENT names."""
     items = [
-        {"condition": condition, "handle": id} | _plain(message, "name", "type", "path")
+        {"condition": condition, "handle": handle_of(id)} | _plain(message, "name", "type", "path")
         for (condition, id), message in given.messages.items()
     ]
     return {"items": items, "history": list(map(_plain_line, given.history))}

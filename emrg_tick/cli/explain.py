@@ -74,8 +74,8 @@ def details(decision: Decision, now: Instant) -> list[tuple[str, str | Text]]:
         return rows
     if task.agent:
         rows.append(("agent", " ".join(filter(None, (task.agent.use, task.agent.model)))))
-    if task.reply:
-        rows.append(("reply", task.reply))
+    if replies := [f"{one.reply} for {name}" for name, one in task.when.items() if one.reply]:
+        rows.append(("reply", ", ".join(replies)))
     for label, command in (("command", task.run), ("then", task.on_success)):
         if command:
             # As JSON, which shows where each word of an argv begins and ends.
@@ -162,6 +162,8 @@ def next_try(item: Item, now: Instant) -> str:
     """Empty for an item that has not failed, or that waits for a person."""
     if item.attempts.is_owed_a_try:
         return "it gets one more try after the task's next success"
+    if item.is_collected and item.status is Status.WAITING:
+        return "it waits for the task's next run by the clock"
     if item.status is not Status.WAITING or not item.attempts.failures:
         return ""
     if batches.is_ready(item, now):

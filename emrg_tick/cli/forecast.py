@@ -18,8 +18,9 @@ from emrg_tick.explain.forecast import (
     outlooks,
     polls_a_month,
 )
-from emrg_tick.model.instants import Instant, iso_seconds
+from emrg_tick.model.instants import DAY, Instant, iso_seconds
 from emrg_tick.model.settings import Settings
+from emrg_tick.model.task import Task
 from emrg_tick.model.words import clock, count, duration
 from emrg_tick.operations.status import survey
 from emrg_tick.state import pauses
@@ -42,6 +43,10 @@ def forecast(
     found = list(outlooks(report.decisions, paused, inputs, seconds, limits_of(settings)))
     polls = polls_a_month(report.decisions, "feishu", now)
     calls_a_poll = max(feishu.SEARCHES, calls_of_last_poll(report.decisions, "feishu"))
+    # A turn is a wake, so the last 24 hours tell how many there are.
+    replying = (one for one in report.decisions if one.task and _replies_in_feishu(one.task))
+    turns = 30 * sum(at > now - DAY for one in replying for at in one.state.wakes)
+    has_turns = any(one.task and _replies_in_feishu(one.task) for one in report.decisions)
     if settings.json:
         tasks = [
             {
@@ -58,7 +63,9 @@ def forecast(
                 "now": iso_seconds(now),
                 "hours": hours,
                 "tasks": tasks,
-                "feishu_calls_a_month": polls * calls_a_poll,
+                "feishu_calls_a_month": polls * calls_a_poll + turns * feishu.CALLS_A_TURN,
+                "feishu_calls_a_turn": feishu.CALLS_A_TURN if has_turns else 0,
+                "feishu_turns_a_month": turns,
                 "feishu_polls_a_month": polls,
                 "problems": [problem.text for problem in report.problems],
             }
@@ -77,7 +84,7 @@ def forecast(
     if any(outlook.task.is_a_daemons for outlook in found):
         notes.append("~ An estimate: emrgd counts from a run's end, and slows idle tasks down.")
     if polls:
-        notes += ["", _feishu_note(polls, calls_a_poll)]
+        notes += ["", _feishu_note(polls, calls_a_poll, turns if has_turns else None)]
     title = screen.text(
         f"Scheduled runs in the {count(hours, 'hour')} from {clock(now, now)}", "dim"
     )
@@ -87,7 +94,12 @@ def forecast(
     return report.status
 
 
-def _feishu_note(polls: int, calls_a_poll: int) -> str:
+def _replies_in_feishu(task: Task) -> bool:
+    return task.enabled and "feishu" in task.when and task.when["feishu"].converses
+
+
+def _feishu_note(polls: int, calls_a_poll: int, turns: int | None) -> str:
+    """`turns` are those of a month, or None if no task has any."""
     calls = polls * calls_a_poll
     note = f"Feishu: {count(calls, 'API call')} a month"
     if calls_a_poll == feishu.SEARCHES:
@@ -95,11 +107,19 @@ def _feishu_note(polls: int, calls_a_poll: int) -> str:
         note += f" with an empty inbox, and {busy:,} with one message in each search."
     else:
         note += f", if each poll costs {calls_a_poll} as the last one did."
+    if turns is not None:
+        calls += turns * feishu.CALLS_A_TURN
+        note += (
+            f" Each turn adds {feishu.CALLS_A_TURN} calls, and one for each attachment or thread."
+        )
+        note += (
+            f" With as many turns as in the last 24 hours, that makes {calls:,}." if turns else ""
+        )
     if passed := [quota for quota in feishu.FREE_QUOTAS if calls > quota]:
         note += (
             f" {calls:,} is over a free quota of {passed[-1]:,}; poll less often if you have one."
         )
-    return note + " The runs' own calls come on top."
+    return note if turns is not None else f"{note} The runs' own calls come on top."
 
 
 def _label(at: Instant, hours: int) -> str:

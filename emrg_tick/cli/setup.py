@@ -6,7 +6,7 @@ import shlex
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -51,15 +51,19 @@ def init(
     add: Annotated[
         bool, typer.Option("--add", help="Add its tasks to the task file that you have.")
     ] = False,
+    agent: Annotated[
+        Literal["claude", "codex"] | None,
+        typer.Option("--agent", help="The example's agent. The default is claude."),
+    ] = None,
 ) -> int:
-    """Write a working task file, with its prompt and a scenario.
+    """Write a working task file, with a scenario to rehearse it.
 
     It goes in ~/.emrg-tick, or in the home that you give. The example emrg goes into EMRG's own
     task file, and turns on the daemon's compaction of sessions. No file is overwritten.
 
     Example: emrg-tick init files --add
     """
-    written = write_example(real_world(settings, read_only=True), example, add)
+    written = write_example(real_world(settings, read_only=True), example, add, agent)
     own = _leading_to(settings, written.tasks)
     commands = _next_commands(own, written, example, add)
     if settings.json:

@@ -1,6 +1,10 @@
-"""What a condition is: one read of its source a tick, which returns data and changes nothing."""
+"""What a condition is: one read of its source a tick, which returns data and changes nothing.
+
+A source that has items also gives their content, and some send replies.
+"""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,10 +14,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
-from emrg_tick.model.content import Fetched, Kept
+from emrg_tick.model.content import Fetched, Kept, Message
 from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.instants import DAY, Instant, reached
-from emrg_tick.model.outbox import Destination
+from emrg_tick.model.outbox import Content, OutboxEntry, Outcome
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import MAX_ITEMS, Items, Options, Reading, Traits, Unknown
 from emrg_tick.model.settings import Settings
@@ -36,12 +40,12 @@ MOST_LETTERS = 12_000_000
 
 
 class Request(NamedTuple):
-    """The tasks that a source is read for. A condition never sees their state."""
+    """The tasks that a source is used for. A condition never sees their state."""
 
     tasks: Sequence[Task]
     settings: Settings
     now: Instant
-    # What is left of the check time-out.
+    # What is left of the time-out.
     seconds: float
     # Every valid task of the file, whether or not it has this condition.
     all_tasks: Sequence[Task] = ()
@@ -53,6 +57,25 @@ class Request(NamedTuple):
     # epoch what has become of its items. With None, it must keep all that it has.
     may_save: bool = False
     kept: Mapping[str, Kept] | None = None
+
+
+class Order(NamedTuple):
+    """The items that a run needs the content of."""
+
+    # By id, oldest first, each with the content that its check has saved, if any.
+    items: dict[str, Message | None]
+    epoch: str
+    # Where attachments go. It lasts as long as the run.
+    folder: Path
+    # How many other messages of their conversation are wanted.
+    history: int = 0
+    # The ids of their earlier versions, which runs have done.
+    done: tuple[str, ...] = ()
+
+    def path_for(self, name: str) -> Path:
+        """A new one. A sender chooses the name, so only its ending is used."""
+        ending = re.fullmatch(r"\.[A-Za-z0-9]{1,8}", os.path.splitext(name)[1])
+        return self.folder / f"{os.urandom(6).hex()}{ending[0] if ending else ''}"
 
 
 class Condition(ABC):
@@ -75,24 +98,24 @@ class Condition(ABC):
         self.read(request)
         return "it can be read"
 
-    # Only a source whose traits have a `default_reply` is asked the following.
+    # The following is only for tasks that are given content.
 
     def conflicts(self, tasks: Sequence[Task]) -> dict[str, str]:
         """By name, why some of these tasks cannot work beside the others."""
         return {}
 
-    def content(
-        self, options: Options, directory: StateDir, epoch: str, ids: Sequence[str], folder: Path
-    ) -> Fetched:
-        """It puts attachments into the folder. Raises Failure if the source cannot be reached."""
+    def content(self, request: Request, order: Order) -> Fetched:
+        """Raises Failure if the source as a whole cannot be reached."""
         raise NotImplementedError
 
-    def destination(self, options: Options) -> Destination:
+    def send(self, request: Request, entry: OutboxEntry, content: Content) -> Outcome:
+        """One attempt, for a source whose `default_reply` is a reply. It may raise Failure if no
+        text has left."""
         raise NotImplementedError
 
-    def forget(self, directory: StateDir, epoch: str, conversation: str) -> None:
-        """Erase what it has saved of one conversation. Raises Failure."""
-        return
+    def forget(self, directory: StateDir, epoch: str, conversation: str) -> bool:
+        """Erase what it has saved of one conversation, and say if there was any. Raises Failure."""
+        return False
 
 
 class ItemSource(Condition):
@@ -103,7 +126,13 @@ class ItemSource(Condition):
         """Raises Failure, with the cure. Neither that nor an id may hold a secret or any text."""
 
     def read(self, request: Request) -> Mapping[str, Reading]:
-        return dict.fromkeys((task.name for task in request.tasks), self._items(request))
+        items = self._items(request)
+        # A task that sends no replies reads even what needs none.
+        everything = items._replace(unwanted={})
+        return {task.name: items if self._replies(task) else everything for task in request.tasks}
+
+    def _replies(self, task: Task) -> bool:
+        return any(when.converses and when.traits == self.traits for when in task.when.values())
 
     def diagnose(self, request: Request) -> str:
         items = self._items(request)
@@ -145,6 +174,10 @@ def refuse_past_the_limit(number: int, noun: str) -> None:
         raise Failure(
             f"there are over {count(MAX_ITEMS, noun)}, which is the limit; narrow it down"
         )
+
+
+def wants_content(request: Request) -> bool:
+    return any(task.has_content for task in request.tasks)
 
 
 def read_secret(option: str, path: str) -> str:
@@ -229,6 +262,14 @@ def result_of(child: children.Child[T]) -> T:
         raise Failure(TIMED_OUT) from None
     except ChildProcessError as error:
         raise Failure(f"the process of its check died: {error}") from None
+
+
+def apart(work: Callable[[], T], seconds: float, most_memory: int | None = None) -> T:
+    """Do it in a child process, for input that may never end or not fit. Raises Failure."""
+    child = children.Child(partial(returned_or_raised, work), seconds, most_memory=most_memory)
+    if isinstance(result := result_of(child), Failure):
+        raise result
+    return result
 
 
 def finished(checks: Collection[Check[T]], seconds: float) -> list[Check[T]]:

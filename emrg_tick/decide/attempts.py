@@ -82,7 +82,7 @@ def after_the_run(state: State, ending: Ending) -> tuple[State, list[Entry]]:
 
     def after(entry: Entry) -> Item:
         if ending.is_done(entry):
-            return DONE._replace(conversation=entry.item.conversation) if ending.is_a_turn else DONE
+            return done(ending.task, entry.condition, entry.item)
         item = entry.item._replace(is_given_back=True, not_before=None)
         if is_refused:
             return _after_an_outage(item) if result.kind is Kind.OUTAGE else item
@@ -103,6 +103,17 @@ def after_the_run(state: State, ending: Ending) -> tuple[State, list[Entry]]:
         # It is a real outage, so the successes before it say nothing about what drew the last one.
         state = _each_given_back(state, _without_evidence)
     return state, entries
+
+
+def done(task: Task, name: str, item: Item) -> Item:
+    is_answered = (when := task.when.get(name)) and when.is_confirmed and when.converses
+    return DONE._replace(conversation=item.conversation) if is_answered else DONE
+
+
+def after_no_fetch(item: Item, reason: str, now: Instant, is_a_turn: bool) -> Item:
+    """Its source could be reached, so the fault is surely its own."""
+    waits = _WAITS_OF_A_CONVERSATION if is_a_turn else _WAITS
+    return _after_a_report(item._replace(is_given_back=True), reason, now, True, waits)
 
 
 def _with_attempts(item: Item, **changes: object) -> Item:

@@ -45,7 +45,7 @@ def tally(task: Task, state: State) -> Counter[Status]:
     numbers = Counter[Status]()
     for name in task.wakers:
         numbers.update(item.status for item in state.inbox(name).items.values())
-        taken = len(state.inbox(name).pending) - len(state.waiting(name))
+        taken = len(state.inbox(name).calling) - len(state.waiting(name))
         numbers.update({Status.TAKEN: taken, Status.WAITING: -taken})
     return numbers
 
@@ -73,17 +73,22 @@ def new_run(task: Task, state: State, now: Instant, tick_began: Instant) -> Run:
     # A condition is no cause of this run if all of its items are left for a later one.
     served = tuple(cause for cause in causes if cause in items or cause in state.requests)
     lead = lead if 0 <= lead <= _MOST_LEAD else 0.0
-    if task.converses and not _has_work_of_its_own(task, state, items):
+    if task.converses and not _has_work_of_its_own(task, state, items, now):
         return Run(state.trigger.id, now, tuple(causes), {}, lead, task.group, has_turns=True)
     return Run(state.trigger.id, now, served or tuple(causes), items, lead, task.group)
 
 
-def _has_work_of_its_own(task: Task, state: State, bookings: Batch) -> bool:
+def _has_work_of_its_own(task: Task, state: State, items: Batch, now: Instant) -> bool:
     """For a task that replies: whether this run is for something else than its conversations."""
     owed = state.hold.causes if state.hold and RETRY in state.requests else ()
     causes = {*state.requests, *owed}
-    if bookings or CRON in causes:
+    if BOOKED in items or (CRON in causes and not task.collects):
         return True
+    if items:
+        # Batches and conversations take turns, so that neither holds up the other.
+        others = conversations.waiting(task, state)
+        is_one_ready = any(conversations.is_ready(task, state, one, now) for one in others)
+        return not is_one_ready or not state.run or state.run.has_turns
     is_a_retry = RETRY in causes and not owed
     is_asked_for = is_a_retry or not causes.isdisjoint((CADENCE, MANUAL))
     return is_asked_for and not conversations.waiting(task, state)
@@ -94,9 +99,9 @@ def choose(task: Task, state: State, now: Instant) -> Batch:
     chosen = waiting(task, state)
     if not task.items:
         return as_batch(chosen)
-    if task.converses:
-        # Its messages go to its turns.
-        chosen = [one for one in chosen if one.condition == BOOKED]
+    # The messages of a conversation go to its turn.
+    for_turns = [name for name, when in task.when.items() if when.converses]
+    chosen = [one for one in chosen if one.condition not in for_turns]
     chosen.sort(key=lambda one: (one.item.attempts.failures, one.item.found))
     if not state.is_triggered_by_a_person:
         is_a_retry = RETRY in state.requests and not state.hold
@@ -150,7 +155,8 @@ def _may_try_suspects(task: Task, state: State, now: Instant) -> bool:
 
 def _has_other_work(task: Task, causes: Collection[str]) -> bool:
     for_items = (name for name, when in task.wakers.items() if not when.traits.is_level)
-    return bool(set(causes) - {RETRY, *for_items})
+    of_a_digest = (CADENCE, CRON) if task.collects else ()
+    return bool(set(causes) - {RETRY, *for_items, *of_a_digest})
 
 
 def first_to_wake(task: Task, items: Collection[Item]) -> Item:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from emrg_tick.decide import attempts, batches, queue
 from emrg_tick.decide.batches import Entry
-from emrg_tick.model.inbox import DONE, Attempts, Item, Status
+from emrg_tick.model.inbox import Attempts, Item, Status
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.reading import handle_of
@@ -63,24 +63,25 @@ def _has_a_handle(entry: Entry, handles: Collection[str]) -> bool:
 
 
 def again(task: Task, state: State, batch: Batch, now: Instant) -> State:
-    def afresh(item: Item) -> Item:
+    def afresh(name: str, item: Item) -> Item:
         # A run may have marked it as read, so it waits even if its source does not list it.
         has_run = item.is_given_back or item.status is Status.DONE
         kept = item._replace(attempts=Attempts(), not_before=None, gone_since=None, written_in="")
+        kept = kept._replace(is_collected=False, is_asked_for=True)
         return kept._replace(status=Status.WAITING, found=now, is_given_back=has_run)
 
     return _changed(task, state, batch, afresh)
 
 
 def drop(task: Task, state: State, batch: Batch) -> State:
-    return _changed(task, state, batch, lambda item: DONE)
+    return _changed(task, state, batch, lambda name, item: attempts.done(task, name, item))
 
 
-def _changed(task: Task, state: State, batch: Batch, change: Callable[[Item], Item]) -> State:
+def _changed(task: Task, state: State, batch: Batch, change: Callable[[str, Item], Item]) -> State:
     was_failing = False
     for name, ids in batch.items():
         items = {id: state.inbox(name).items[id] for id in ids}
         was_failing |= any(items[id].attempts.failures for id in state.waiting(name).keys() & ids)
-        state = state.with_items(name, {id: change(item) for id, item in items.items()})
+        state = state.with_items(name, {id: change(name, item) for id, item in items.items()})
     state = attempts.without_back_off(task, state) if was_failing else state
     return queue.in_step(task, state, is_running=state.open_run is not None)

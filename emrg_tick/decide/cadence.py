@@ -30,10 +30,12 @@ def next_due(task: Task, last_run: Instant | None, now: Instant) -> Instant:
 
 
 def turn(task: Task, state: State, now: Instant) -> Turn:
-    if is_due(task, state.cadence_start, now):
+    # A wake takes no collected item, so it must not put a digest off.
+    start = state.last_digest if task.collects else state.cadence_start
+    if is_due(task, start, now):
         since = state.last_run and f"{duration(now - state.last_run)} since its last run"
         return Turn(True, since or "it has never run", now)
-    if (due := next_due(task, state.cadence_start, now)) == NEVER:
+    if (due := next_due(task, start, now)) == NEVER:
         return Turn(False, "it has no cadence, and nothing calls for a run", NEVER)
     return owed_turn(task, state, due, now) or Turn(
         False, f"not due for {duration(due - now)}", due
@@ -45,6 +47,7 @@ def owed_turn(task: Task, state: State, due: Instant, now: Instant) -> Turn | No
     its wakes, and is now not `due` until that has closed, it is due as the window opens."""
     if (
         not task.schedule
+        or task.collects
         or not state.last_run
         or not (at := move_anchor(task, state).cadence_anchor)
     ):

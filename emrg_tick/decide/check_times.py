@@ -1,6 +1,6 @@
 """When a condition is checked."""
 
-from emrg_tick.decide import wall_time
+from emrg_tick.decide import cadence, wall_time
 from emrg_tick.model.instants import NEVER, SLACK, Instant, reached
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
@@ -9,18 +9,27 @@ _OUTSIDE_HOURS = 4 * 3600
 
 
 def next_check(task: Task, state: State, name: str, now: Instant) -> Instant:
-    """Each condition has its own clock, which nothing else moves."""
-    inbox = state.inbox(name)
-    checked = inbox.checked if inbox.places == task.when[name].places else None
-    return now if checked is None else check_after(task, name, checked)
+    """Each condition has its own clock. Only a digest, or the source itself, changes the time."""
+    inbox, when = state.inbox(name), task.when[name]
+    if (checked := inbox.checked if inbox.places == when.places else None) is None:
+        return now
+    due = check_after(task, name, checked)
+    if when.is_collected and not reached(time := digest_time(task, state, now), checked):
+        due = min(due, time)
+    return max(due, checked + (inbox.last_check.rest if inbox.last_check else 0))
+
+
+def digest_time(task: Task, state: State, now: Instant) -> Instant:
+    """When the next digest is due, or became so."""
+    by_cadence = (state.last_digest or 0) + cadence.in_force(task, now)[0]
+    return min(by_cadence, (state.slots and state.slots.next) or NEVER)
 
 
 def check_after(task: Task, name: str, checked: Instant) -> Instant:
     """Outside its hours a task polls only enough to keep items in reach, and as they open."""
     when = task.when[name]
     due = checked + when.seconds
-    # A task that is given content saves that before its source forgets it.
-    if not task.hours or not when.traits.slow or when.traits.scrolls or task.has_content:
+    if not task.hours or not when.traits.slow or when.traits.scrolls or when.is_confirmed:
         return due
     was_open = wall_time.is_within_hours(task, checked)
     if was_open and wall_time.is_within_hours(task, due):
@@ -55,5 +64,5 @@ def needs_recheck(task: Task, state: State, name: str, now: Instant) -> bool:
     return (
         task.when[name].traits.lists_waiting
         and _is_a_cause(state, name)
-        and (not last or last.at < now)
+        and (not last or (last.at < now and reached(last.at + last.rest, now)))
     )

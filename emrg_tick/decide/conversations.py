@@ -6,7 +6,7 @@ from typing import NamedTuple
 from emrg_tick.model.content import MOST_CHARACTERS
 from emrg_tick.model.inbox import Item
 from emrg_tick.model.instants import Instant, reached
-from emrg_tick.model.state import State
+from emrg_tick.model.state import State, Times
 from emrg_tick.model.task import Task
 
 HOUR = 3600
@@ -18,11 +18,15 @@ class Conversation(NamedTuple):
     # Its waiting messages by id, oldest first.
     items: dict[str, Item]
 
+    @property
+    def party(self) -> str:
+        return next(iter(self.items.values())).party or self.key
+
 
 def waiting(task: Task, state: State) -> list[Conversation]:
     """Those that have not met trouble go first. One whose turn is in progress is left out."""
     grouped: dict[tuple[str, str], dict[str, Item]] = defaultdict(dict)
-    for name in task.when:
+    for name in (name for name, when in task.when.items() if when.converses):
         for id, item in state.waiting(name).items():
             grouped[name, item.conversation or id][id] = item
     busy = {turn.conversation for turn in state.turns}
@@ -38,7 +42,7 @@ def _order_in_line(conversation: Conversation) -> tuple[int, int, Instant]:
 def opens(task: Task, state: State, conversation: Conversation) -> tuple[Instant, str]:
     """When it may have its next turn, and why no sooner. A new message ends a wait for failing."""
     next_try = min(item.not_before or 0 for item in conversation.items.values())
-    times = state.turn_times.get(conversation.key, ())
+    times = state.turn_times.get(conversation.party, ())
     if len(times) >= task.max_turns_per_hour:
         most = int(task.max_turns_per_hour)
         if times[-most] + HOUR > next_try:
@@ -48,6 +52,13 @@ def opens(task: Task, state: State, conversation: Conversation) -> tuple[Instant
 
 def is_ready(task: Task, state: State, conversation: Conversation, now: Instant) -> bool:
     return reached(opens(task, state, conversation)[0], now)
+
+
+def with_time(times: Times, party: str, now: Instant, seconds: float) -> Times:
+    """With one more for this party, and without those that are older than so many seconds."""
+    recent = ((key, tuple(at for at in own if at > now - seconds)) for key, own in times.items())
+    kept = {key: own for key, own in recent if own}
+    return kept | {party: (*kept.get(party, ()), now)}
 
 
 def how_many_fit(items: list[Item], most: float) -> int:

@@ -6,6 +6,7 @@ from emrg_tick.decide import (
     cadence,
     check_times,
     conversations,
+    digests,
     gates,
     holds,
     inboxes,
@@ -53,6 +54,7 @@ def decide(situation: Situation, state: State) -> Decision:
         return _while_paused(draft, situation, paused)
 
     draft = observe(draft, situation)
+    draft = draft.with_state(digests.follow_edits(situation.task, draft.state))
     if situation.inputs.manual == situation.task.name:
         draft = draft.with_state(_with_manual_trigger(draft.state, situation))
     draft = draft.with_state(queue.in_step(situation.task, draft.state, situation.runner.busy))
@@ -103,9 +105,9 @@ def _with_manual_trigger(state: State, situation: Situation) -> State:
 
 
 def _while_paused(draft: Draft, situation: Situation, pause: NotUntil) -> Decision:
-    """A task that is given content is still checked, so that nothing expires meanwhile."""
+    """A source that would forget its items meanwhile is still checked."""
     task, quiet_until = situation.task, pause.at
-    if task.has_content:
+    if task.is_checked_while_paused:
         draft = observe(draft, situation)
         draft = draft.with_problems(*standing_problems(situation, draft.state))
         quiet_until = min(quiet_until, check_times.next_of_any(task, draft.state, situation.now))
@@ -135,6 +137,9 @@ def _when_idle(draft: Draft, situation: Situation) -> Decision:
     task, now = situation.task, situation.now
     draft = holds.drop_late_slot(slots.drop_unserved(draft, situation), situation)
     turns = timetable.turns(situation, draft.state)
+    if task.collects:
+        draft, put_off = digests.follow(draft, situation, turns)
+        turns = timetable.turns(situation, draft.state) | put_off
     draft = _queue_what_is_due(draft, situation, turns)
     draft = draft.with_state(state := queue.in_step(task, draft.state, is_running=False))
     coming = [turn.next_run for turn in turns.values() if not turn.due]
@@ -186,9 +191,8 @@ def _with_a_trigger(
 def _size_of_the_batch(draft: Draft, situation: Situation) -> str:
     """Nothing is said if the run takes all that waits."""
     task, state = situation.task, draft.state
-    if task.converses:
-        number = len(conversations.waiting(task, state))
-        return f", in {count(number, 'conversation')}" if number else ""
+    if number := len(conversations.waiting(task, state)):
+        return f", in {count(number, 'conversation')}"
     if not task.items:
         return ""
     size = batches.size_of(batches.choose(task, state, situation.now))
@@ -240,6 +244,8 @@ def _reason_for(cause: str, draft: Draft, situation: Situation) -> str:
         return f"a failed run gave {count(len(waiting), noun)} back"
     if waiting and cause == BOOKED:
         return f"it was booked for {situation.clock(min(item.found or 0 for item in waiting))}"
+    if waiting and situation.task.wakers[cause].is_collected:
+        return f"it has collected {count(len(waiting), noun)}"
     if waiting:
         return inboxes.describe_waiting(len(waiting), noun)
     if last and holds:

@@ -65,7 +65,7 @@ def hold(situation: Situation, state: State, cause: str, at: Instant) -> NotUnti
 
 
 def floor(situation: Situation, state: State, cause: str, at: Instant) -> NotUntil | None:
-    if not (when := situation.task.when.get(cause)):
+    if not (when := situation.task.when.get(cause)) or when.is_collected:
         return None
     seconds = self_waking.floor(state, cause, when.seconds)
     opens = (state.last_run or 0) + seconds
@@ -93,7 +93,7 @@ def failed_items(situation: Situation, state: State, cause: str, at: Instant) ->
     task, waiting = situation.task, state.waiting(cause).values()
     if not waiting or (cause == BOOKED and _has_untried_booking(state, at)):
         return None
-    if task.converses and cause != BOOKED:
+    if cause in task.when and task.when[cause].converses:
         own = (one for one in conversations.waiting(task, state) if one.condition == cause)
         opens, why = min((conversations.opens(task, state, one) for one in own), default=(0, ""))
         return None if reached(opens, at) else NotUntil(opens, why)

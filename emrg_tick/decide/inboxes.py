@@ -7,6 +7,7 @@ from emrg_tick.decide import renumbering
 from emrg_tick.model.inbox import PASSED_OVER, Finding, Inbox, Item, Status, Verdict
 from emrg_tick.model.instants import DAY, Instant
 from emrg_tick.model.reading import MAX_ITEMS, Items, Traits, handle_of
+from emrg_tick.model.task import When
 from emrg_tick.model.words import count
 
 _KEPT_FOR = 7 * DAY
@@ -15,9 +16,10 @@ _A_FULL_PAGE = 10
 
 
 def receive(
-    inbox: Inbox, taken: Collection[str], items: Items, traits: Traits, now: Instant
+    inbox: Inbox, taken: Collection[str], items: Items, when: When, now: Instant
 ) -> tuple[Inbox, Finding]:
     """Take in what a source holds. A new id waits. `taken` are those that a run holds."""
+    traits = when.traits
     inbox = for_epoch(inbox, items, traits)
     if not inbox.is_warm and traits.warms_up:
         return _warm_up(inbox, items, traits.noun)
@@ -25,8 +27,11 @@ def receive(
     listed = set(items.ids)
     new = _new_ids(inbox, items)
     inbox = _follow_unlisted(inbox, taken, listed, new, items.unknown_ids, traits, now)
+    if when.reply:
+        inbox, new = _without_the_unwanted(inbox, taken, items, new)
     room = max(0, MAX_ITEMS - len(inbox.pending))
-    inbox = inbox.with_items(dict.fromkeys(new[:room], Item(Status.WAITING, now)))
+    found = Item(Status.WAITING, now, is_collected=when.is_collected)
+    inbox = inbox.with_items(dict.fromkeys(new[:room], found))
     inbox = inbox.with_items(dict(_described(inbox, items))) if items.about else inbox
     # One that had no room keeps its old stamp, so that it is still new at the next check.
     stamps = inbox.stamps | items.stamps | {id: inbox.stamps.get(id, 0) for id in new[room:]}
@@ -34,21 +39,39 @@ def receive(
         inbox._replace(stamps=stamps if items.stamps else inbox.stamps), listed, traits
     )
     waiting = len(inbox.pending.keys() - taken)
-    return inbox, _finding(waiting, items, traits.noun, is_full=len(new) > room)
+    return inbox, _finding(waiting, items, when, is_full=len(new) > room)
+
+
+def _without_the_unwanted(
+    inbox: Inbox, taken: Collection[str], items: Items, new: list[str]
+) -> tuple[Inbox, list[str]]:
+    """Those that need no run are closed. Those that the task's options now leave out are
+    forgotten, so that they come back if the options do."""
+    left_out = {id for ids in items.left_out.values() for id in ids}
+    free = [
+        id for id, item in inbox.open_items.items() if id not in taken and not item.is_asked_for
+    ]
+    if gone := left_out.intersection(free):
+        inbox = inbox._replace(items={id: one for id, one in inbox.items.items() if id not in gone})
+    closed = dict.fromkeys(items.unwanted.keys() & {*new, *free}, PASSED_OVER)
+    return inbox.with_items(closed), [id for id in new if id not in closed]
 
 
 def _described(inbox: Inbox, items: Items) -> Iterator[tuple[str, Item]]:
     for id, item in inbox.open_items.items():
-        if not item.label and (about := items.about.get(id)):
+        if not item.size and (about := items.about.get(id)):
             yield id, item._replace(**about._asdict())
 
 
-def _finding(waiting: int, items: Items, noun: str, is_full: bool) -> Finding:
+def _finding(waiting: int, items: Items, when: When, is_full: bool) -> Finding:
+    noun = when.traits.noun
     if is_full:
         reason = (
             f"{count(MAX_ITEMS, noun)} wait, which is the limit, so newer ones are not taken in"
         )
         return Finding(Verdict.UNKNOWN, reason)
+    if waiting and when.is_collected:
+        return Finding(Verdict.HOLDS, f"it has collected {count(waiting, noun)} for its next run")
     if waiting:
         return Finding(Verdict.HOLDS, describe_waiting(waiting, noun))
     if items.cut_off:
@@ -162,13 +185,11 @@ def _outlasts_its_listing(item: Item, traits: Traits, now: Instant) -> bool:
     return bool(traits.reach and item.found and item.found < now - traits.reach / 2)
 
 
-def dropped_after_failing(before: Inbox, after: Inbox) -> list[str]:
-    """The ids that were given back, and have gone with no newer version in their place."""
-    gone = [
-        id for id, item in before.open_items.items() if item.is_given_back and id not in after.items
-    ]
+def dropped(before: Inbox, after: Inbox) -> dict[str, Item]:
+    """Those that were open, and have gone with no newer version in their place."""
+    gone = [(id, item) for id, item in before.open_items.items() if id not in after.open_items]
     newer = set(map(handle_of, after.pending)) if gone else set()
-    return [id for id in gone if handle_of(id) not in newer]
+    return {id: item for id, item in gone if handle_of(id) not in newer}
 
 
 def _trimmed(inbox: Inbox, listed: set[str], traits: Traits) -> Inbox:

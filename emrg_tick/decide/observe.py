@@ -2,17 +2,18 @@
 
 from functools import partial
 
-from emrg_tick.decide import attempts, inboxes, queue, renumbering, self_waking
+from emrg_tick.decide import dropping, inboxes, queue, renumbering, self_waking
 from emrg_tick.decide.check_times import is_due, needs_reading_again
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
-from emrg_tick.model.inbox import DONE, Finding, Inbox, LastCheck, Status, Verdict
+from emrg_tick.model.inbox import DONE, Finding, Inbox, LastCheck, Verdict
 from emrg_tick.model.instants import SLACK, Instant
 from emrg_tick.model.problems import one_off_problem
-from emrg_tick.model.reading import Items, Level, Reading, Traits, Unknown
-from emrg_tick.model.run import OWN_CAUSES, Progress
+from emrg_tick.model.reading import Items, Level, Reading, Unknown
+from emrg_tick.model.run import OWN_CAUSES, Progress, Run
 from emrg_tick.model.runner import RunnersCheck
 from emrg_tick.model.state import State
+from emrg_tick.model.task import When
 from emrg_tick.model.words import count, duration
 
 
@@ -75,7 +76,7 @@ def _start_afresh(draft: Draft, situation: Situation, name: str) -> Draft:
     if name in queue.causes(situation.task, draft.state):
         draft = queue.withdraw(draft, situation, [name], why)
     inbox = draft.state.inbox(name)
-    if left := len(draft.state.waiting(name)) + len(inbox.having(Status.SET_ASIDE)):
+    if left := len(inbox.open_items.keys() - draft.state.taken(name)):
         text = f"{why}, so no run will start for {count(left, when.traits.noun)} that waited"
         draft = _report(draft, situation, name, "afresh", text)
     return draft.with_state(draft.state.with_inbox(name, Inbox(places=when.places)))
@@ -112,11 +113,11 @@ def _apply_reading(draft: Draft, situation: Situation, name: str, reading: Readi
 
 
 def judge(
-    state: State, name: str, reading: Reading, traits: Traits, now: Instant
+    state: State, name: str, reading: Reading, when: When, now: Instant
 ) -> tuple[Inbox, Finding]:
     inbox = state.inbox(name)
     if isinstance(reading, Items):
-        return inboxes.receive(inbox, state.taken(name), reading, traits, now)
+        return inboxes.receive(inbox, state.taken(name), reading, when, now)
     if not isinstance(reading, Level):
         return inbox, Finding(Verdict.UNKNOWN, reading.reason)
     if not reading.has_source and inbox.last_check and inbox.last_check.has_source:
@@ -132,8 +133,8 @@ def _check(
     """The clock moves to `asked`, so that a slow answer does not delay the next check."""
     if isinstance(reading, Items):
         draft = _follow_renumbering(draft, situation, name, reading)
-    before, now, traits = draft.state.inbox(name), situation.now, situation.task.when[name].traits
-    inbox, finding = judge(draft.state, name, reading, traits, now)
+    before, now, when = draft.state.inbox(name), situation.now, situation.task.when[name]
+    traits, (inbox, finding) = when.traits, judge(draft.state, name, reading, when, now)
     check = _as_check(before, reading, finding, asked)
     inbox = inbox._replace(checked=max(asked, inbox.checked or 0))
     if isinstance(reading, Items) and inboxes.has_warm_up_due(before, reading):
@@ -147,8 +148,8 @@ def _check(
         )
         draft = _report(draft, situation, name, "gap", text)
     draft = _keep_check(draft, situation, name, inbox, check)
-    if traits.lists_all:
-        draft = _report_dropped(draft, situation, name, before)
+    if isinstance(reading, Items) and (traits.lists_all or when.reply):
+        draft = dropping.report(draft, situation, name, before, reading)
     state = draft.state.with_count(f"check.{name}.{finding.verdict}")
     if isinstance(reading, Items):
         state = self_waking.follow_check(state, name, reading)
@@ -164,9 +165,14 @@ def _follow_renumbering(draft: Draft, situation: Situation, name: str, items: It
     if not traits.renumbers or not (before := state.inbox(name)).is_warm:
         return draft
     inbox, new_ids, lost, passed_over = renumbering.follow(before, items)
-    if (run := state.open_run) and name in run.items and before.epoch != items.epoch:
-        held = tuple(new_ids[id] for id in run.items[name] if id in new_ids)
-        state = state._replace(latest=Progress(run._replace(items=run.items | {name: held})))
+
+    def renumbered(run: Run) -> Run:
+        held = tuple(new_ids[id] for id in run.items.get(name, ()) if id in new_ids)
+        return run._replace(items=run.items | {name: held}) if name in run.items else run
+
+    if state.open_run and before.epoch != items.epoch:
+        turns = tuple(map(renumbered, state.turns))
+        state = state._replace(latest=Progress(renumbered(state.open_run)), turns=turns)
     draft = draft.with_state(state.with_inbox(name, inbox))
     if passed_over:
         harm = f"the check {_describe_passing_over(situation, name, passed_over)}"
@@ -179,15 +185,6 @@ def _follow_renumbering(draft: Draft, situation: Situation, name: str, items: It
         return draft
     text = f"{name} has numbered its items anew, and {harm}"
     return _report(draft, situation, name, "renumbered", text)
-
-
-def _report_dropped(draft: Draft, situation: Situation, name: str, before: Inbox) -> Draft:
-    if not (ids := inboxes.dropped_after_failing(before, draft.state.inbox(name))):
-        return draft
-    event = situation.event(EventKind.DROPPED, "gone since a run gave it back", [name]).about(ids)
-    if situation.task.items and any(before.items[id].status is Status.WAITING for id in ids):
-        draft = draft.with_state(attempts.without_back_off(situation.task, draft.state))
-    return draft.with_events(event)
 
 
 def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) -> LastCheck:
@@ -209,7 +206,9 @@ def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) 
         )
     good = partial(LastCheck, verdict, reason, asked, last_good=asked, holds_since=holds_since)
     if isinstance(reading, Items):
-        return good(since=reading.since, calls=reading.calls, warning=reading.warning)
+        return good(
+            since=reading.since, calls=reading.calls, rest=reading.rest, warning=reading.warning
+        )
     return good(
         digest=reading.digest,
         wakes=before.wakes if reading.digest and reading.digest == before.digest else 0,
@@ -276,7 +275,7 @@ def _read_again(
 ) -> tuple[Draft, Finding]:
     """Just before a late hand-over. It is no check, so it moves no clock and is not kept."""
     task = situation.task
-    _, finding = judge(draft.state, name, reading, task.when[name].traits, situation.now)
+    _, finding = judge(draft.state, name, reading, task.when[name], situation.now)
     if finding.verdict is Verdict.UNKNOWN:
         text = f"{name} is unknown, so its trigger stands: {finding.reason}"
         draft = draft.with_problems(one_off_problem(task.name, f"again:{name}", text))

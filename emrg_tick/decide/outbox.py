@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import DAY, NEVER, SLACK, Instant, reached
-from emrg_tick.model.outbox import SEND_TIME, Fate, OutboxEntry, Outcome
+from emrg_tick.model.outbox import SEND_TIME, Fate, OutboxEntry, Outcome, as_a_draft
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 
@@ -91,12 +91,15 @@ def after_attempt(
     if not (entry := find(state, id)):
         return state, []
     if outcome.fate is Fate.SENT:
-        return _without(state, entry), [event(task, entry, EventKind.DELIVERED, "", now)]
+        words = outcome.reason or (as_a_draft(entry.why_a_draft) if entry.is_draft else "")
+        return _without(state, entry), [event(task, entry, EventKind.DELIVERED, words, now)]
     entry = entry._replace(is_sending=False, tried=now)
     if outcome.fate is Fate.PART_SENT:
         fresh = entry._replace(attempts=0, wait=0.0, is_in_doubt=False, may_repeat=True)
         return _with(state, fresh._replace(parts_sent=entry.parts_sent + 1)), []
     entry = entry._replace(failing_since=entry.failing_since or now)
+    if outcome.fate is Fate.TRY_AGAIN_IN_DOUBT:
+        entry = entry._replace(is_in_doubt=True)
     if outcome.fate is Fate.UNKNOWN:
         may_repeat, entry = entry.may_repeat, entry._replace(is_in_doubt=True, may_repeat=False)
         if not may_repeat:

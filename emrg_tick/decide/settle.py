@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from emrg_tick.decide import attempts, budgets, holds, outbox, queue, self_waking
+from emrg_tick.decide import attempts, budgets, digests, holds, outbox, queue, replies, self_waking
 from emrg_tick.decide.attempts import Ending
 from emrg_tick.decide.batches import Entry
+from emrg_tick.model.content import SkipKind
 from emrg_tick.model.event import MOST_IDS, Event, EventKind
-from emrg_tick.model.inbox import DONE, Status
+from emrg_tick.model.inbox import Item, Status, with_label
 from emrg_tick.model.instants import DAY, SLACK, Instant
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import (
@@ -45,7 +46,7 @@ def apply_runs(
             if state.run and not state.run.has_turns:
                 events.append(start_event(task.name, before, state.run))
         if state.open_run and progress.result:
-            state, more = _end(task, state, _as_it_counts(state, progress), now)
+            state, more = _end(task, state, _as_it_counts(state.open_run, progress), now)
             events += more
     return state, events
 
@@ -76,6 +77,7 @@ def _begin(task: Task, state: State, progress: Progress, now: Instant, is_paused
         hold=hold,
         wakes=tuple(at for at in state.wakes if at > now - DAY),
         cadence_anchor=None if MANUAL in run.causes else anchor,
+        last_digest=run.started if is_afresh and task.collects else state.last_digest,
         set_back={},
     )
     state = queue.in_step(task, state, is_running=True)
@@ -126,16 +128,17 @@ def _senders(state: State, run: Run) -> str:
     return some_of(labels, len(labels), most=3)
 
 
-def _as_it_counts(state: State, progress: Progress) -> Result:
-    """The result, with what the state has learnt since the run started."""
-    run, result = state.run, progress.result
-    assert run and result
-    # If a source has numbered its items anew, a report could be taken for another item's.
-    per_item = {
-        name: reports if progress.run.items.get(name) == run.items.get(name) else {}
-        for name, reports in result.per_item.items()
-    }
-    return result._replace(per_item=per_item)
+def _as_it_counts(run: Run, progress: Progress) -> Result:
+    """`run` is as the state has it now. If a source has numbered its items anew since it started,
+    what the result says of one item could be taken for another's."""
+    result = progress.result
+    assert result
+    named = result.per_item.keys() | result.skipped.keys()
+    stale = [name for name in named if progress.run.items.get(name) != run.items.get(name)]
+    return result._replace(
+        per_item=result.per_item | {name: {} for name in stale},
+        skipped={name: skips for name, skips in result.skipped.items() if name not in stale},
+    )
 
 
 def _end(task: Task, state: State, result: Result, now: Instant) -> tuple[State, list[Event]]:
@@ -157,10 +160,10 @@ def _end(task: Task, state: State, result: Result, now: Instant) -> tuple[State,
 def end_turn(
     task: Task, state: State, turn: Run, result: Result, now: Instant
 ) -> tuple[State, list[Event]]:
-    if turn.id not in (one.id for one in state.turns):
+    if not (known := next((one for one in state.turns if one.id == turn.id), None)):
         return state, []
     before = state
-    state, events = settle(task, state, turn, result, now)
+    state, events = settle(task, state, known, _as_it_counts(known, Progress(turn, result)), now)
     worst = before.worst_turn
     if worst and worst.is_refusal and before.hold and state.hold:
         # Turns that are refused together count as one refusal.
@@ -179,7 +182,7 @@ def _within_time(state: State, run: Run, result: Result, now: Instant) -> Result
 
 def _bare(result: Result) -> Result:
     """Without what settling has put elsewhere."""
-    return result._replace(per_item={}, answer="", flaws={}, outgoing=(), gone={}, left_out=())
+    return result._replace(per_item={}, answer="", flaws={}, outgoing=(), skipped={}, left_out=())
 
 
 def settle(
@@ -188,20 +191,27 @@ def settle(
     """What the end of a run means for its items, the outbox and the task."""
     seconds, senders = round(max(0.0, result.ended - run.started), 3), _senders(state, run)
     result = _within_time(state, run, result, now)
-    state, run, about_the_gone = _without_the_gone(task, state, run, result)
+    before = state
+    state, run, about_the_skipped = _without_the_skipped(task, state, run, result)
+    if result.is_success and not result.launched:
+        state, end = _after_no_work(task, digests.after_a_run(task, before, state), run, result)
+        return state, [*about_the_skipped, end]
     ending, cost = Ending.of(task, state, run, result), _cost_of(task, state, result)
     flaws = result.flaws | _if_an_answer_is_missing(ending)
     outgoing = [one._replace(queued=result.ended) for one in result.outgoing if result.is_success]
+    for entry in outgoing:
+        party = next((one.item.party for one in ending.entries), "")
+        state = replies.enter(task, state, entry, party or run.conversation)
     state = _with_cost(state, result, cost, now)._replace(
-        outbox=(*state.outbox, *outgoing),
         has_just_worked=ending.has_worked(),
         flaws=flaws,
         hold=holds.after_refusal(run, result, state.hold) if ending.is_refused() else None,
         streak=_streak_after(state.streak, run, ending),
     )
     if not result.is_success:
-        state = _without_a_free_wake(state, run, result).with_count("failed")
+        state = _without_a_free_wake(task, state, run, result).with_count("failed")
     state, about_items = _settle_items(state, ending)
+    state = digests.after_a_run(task, before, state)
 
     end = Event(
         result.ended,
@@ -221,26 +231,47 @@ def settle(
     told = [Event(end.at, task.name, EventKind.PROBLEM, text) for text in flaws.values()]
     drafts = (one for one in outgoing if one.is_held)
     held = [outbox.event(task.name, one, EventKind.HELD, one.reason, end.at) for one in drafts]
-    return state, [*about_the_gone, end, *about_items, *held, *told]
+    return state, [*about_the_skipped, end, *about_items, *held, *told]
 
 
-def _without_the_gone(
+def _without_the_skipped(
     task: Task, state: State, run: Run, result: Result
 ) -> tuple[State, Run, list[Event]]:
-    """Items whose content no longer exists are dropped at no cost."""
-    events = []
-    for name, gone in result.gone.items():
-        state = state.with_items(name, dict.fromkeys(gone, DONE))
-        left = tuple(id for id in run.items.get(name, ()) if id not in gone)
+    """The items that it was not given are dropped, fail alone or go on waiting."""
+    dropped, failed = defaultdict(list), []
+    for name, skips in result.skipped.items():
+        items, pending = dict[str, Item](), state.inbox(name).pending
+        for id, skip in (one for one in skips.items() if one[0] in pending):
+            if skip.kind is SkipKind.GONE:
+                items[id] = attempts.done(task, name, pending[id])
+                dropped[name, with_label(skip.reason, pending[id].label)].append(id)
+            elif skip.kind is SkipKind.FAILED:
+                is_a_turn = bool(run.conversation)
+                items[id] = attempts.after_no_fetch(
+                    pending[id], skip.reason, result.ended, is_a_turn
+                )
+                failed.append(Entry(name, id, items[id]))
+        state = state.with_items(name, items)
+        left = tuple(id for id in run.items.get(name, ()) if id not in skips)
         run = run._replace(items=run.items | {name: left})
-        why = "it had gone, or an edit had replaced it"
-        events.append(Event(result.ended, task.name, EventKind.DROPPED, why, (name,)).about(gone))
-    return state, run, events
+    events = [
+        Event(result.ended, task.name, EventKind.DROPPED, why, (name,)).about(ids)
+        for (name, why), ids in dropped.items()
+    ]
+    return state, run, [*events, *_item_events(task, result, failed)]
+
+
+def _after_no_work(task: Task, state: State, run: Run, result: Result) -> tuple[State, Event]:
+    """For a run that was left with no item. It shows nothing about the task, and is no wake."""
+    state = attempts.without_back_off(task, _without_a_free_wake(task, state, run, result))
+    detail = "no item was left for it, so nothing was started"
+    end = Event(result.ended, task.name, EventKind.SUCCEEDED, detail, run.causes, 0.0, Usage(0.0))
+    return state._replace(hold=None), end._replace(run_id=run.id, result=result.kind, items_done=0)
 
 
 def _settle_items(state: State, ending: Ending) -> tuple[State, list[Event]]:
     state, entries = attempts.after_the_run(state, ending)
-    events = list(islice(_item_events(ending, entries), MOST_IDS))
+    events = list(islice(_item_events(ending.task, ending.result, entries), MOST_IDS))
     if state.has_just_worked:
         state, again = attempts.after_a_success(state)
         why, at = "one more try, after a success", ending.result.ended
@@ -254,16 +285,18 @@ def _settle_items(state: State, ending: Ending) -> tuple[State, list[Event]]:
     return state, events
 
 
-def _item_events(ending: Ending, entries: list[Entry]) -> Iterator[Event]:
+def _item_events(task: Task, result: Result, entries: list[Entry]) -> Iterator[Event]:
     """For those that are set aside or were reported as failed. Items that are alike share a row."""
     alike = defaultdict(list)
     for name, id, item in entries:
+        reason = with_label(item.attempts.reason, item.label)
+        until = None if name in task.when and task.when[name].is_collected else item.not_before
         if item.status is Status.SET_ASIDE:
-            alike[EventKind.SET_ASIDE, name, item.attempts.reason, item.not_before].append(id)
+            alike[EventKind.SET_ASIDE, name, reason, until].append(id)
         elif item.not_before:
-            alike[EventKind.ITEM_FAILED, name, item.attempts.reason, item.not_before].append(id)
+            alike[EventKind.ITEM_FAILED, name, reason, until].append(id)
     for (kind, name, reason, until), ids in alike.items():
-        event = Event(ending.result.ended, ending.task.name, kind, reason, (name,), until=until)
+        event = Event(result.ended, task.name, kind, reason, (name,), until=until)
         yield event.about(ids)
 
 
@@ -324,8 +357,8 @@ def _is_free(result: Result) -> bool:
     return not result.counts_as_attempt and not (result.kind is Kind.OUTAGE and has_used_tokens)
 
 
-def _without_a_free_wake(state: State, run: Run, result: Result) -> State:
-    is_counted = bool(state.hold or run.conversation) and run.started in state.wakes
+def _without_a_free_wake(task: Task, state: State, run: Run, result: Result) -> State:
+    is_counted = bool(state.hold or task.has_content) and run.started in state.wakes
     if not is_counted or not _is_free(result):
         return state
     wakes = list(state.wakes)

@@ -1,4 +1,7 @@
-"""The times of a task's `cron`. A slot is served by any run that starts at or after it."""
+"""The times of a task's `cron`.
+
+A slot is served by any run that starts at or after it. With `collect`, only a digest serves it.
+"""
 
 from datetime import datetime
 from itertools import takewhile
@@ -23,7 +26,7 @@ def follow(task: Task, state: State, now: Instant) -> State:
     """A new expression waits for its next slot, and so does a task that is enabled again."""
     if not task.cron or not task.enabled:
         return state._replace(slots=None) if state.slots else state
-    slots, last_run = state.slots, state.last_run or 0
+    slots, last_run = state.slots, (state.last_digest if task.collects else state.last_run) or 0
     if not slots or slots.expressions != task.cron:
         return _counting_from(now, task, state)
     if not slots.next or slots.next <= last_run:

@@ -10,7 +10,7 @@ from emrg_tick.model.inbox import Inbox, Item, Status
 from emrg_tick.model.instants import DAY, SLACK, Instant, reached
 from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.run import Progress, Trigger
-from emrg_tick.model.state import Cost, Slots, State
+from emrg_tick.model.state import Cost, Slots, State, Times
 
 # Is given a name that is the stamp's alone, and the stamp. Returns the new stamp.
 Move = Callable[[str, Instant], Instant]
@@ -59,7 +59,7 @@ def _stays_served(slots: Slots, now: Instant) -> bool:
 
 def _latest(state: State, now: Instant) -> Instant:
     """Each of the other stamps is no later than one of these."""
-    stamps = [state.last_run or 0, state.last_end, *state.requests.values()]
+    stamps = [state.last_run or 0, state.last_end, state.last_digest or 0, *state.requests.values()]
     stamps += (entry.tried or 0 for entry in state.outbox)
     if state.slots and not _stays_served(state.slots, now):
         stamps.append(state.slots.since)
@@ -81,16 +81,22 @@ def _moved(state: State, move: Move) -> State:
         hold=hold and hold._replace(since=move("hold", hold.since)),
         wakes=tuple(move(f"wake.{number}", at) for number, at in enumerate(state.wakes)),
         costs=_moved_costs(state.costs, _within("cost", move)),
-        turn_times={
-            key: tuple(move(f"turn.{key}.{number}", at) for number, at in enumerate(times))
-            for key, times in state.turn_times.items()
-        },
+        last_digest=state.last_digest and move("digest", state.last_digest),
+        turn_times=_moved_times(state.turn_times, _within("turn", move)),
+        reply_times=_moved_times(state.reply_times, _within("reply", move)),
         outbox=tuple(_moved_entry(entry, _within(entry.id, move)) for entry in state.outbox),
     )
 
 
 def _within(part: str, move: Move) -> Move:
     return lambda name, at: move(f"{part}.{name}", at)
+
+
+def _moved_times(times: Times, move: Move) -> Times:
+    return {
+        key: tuple(move(f"{key}.{number}", at) for number, at in enumerate(own))
+        for key, own in times.items()
+    }
 
 
 def _moved_trigger(trigger: Trigger, move: Move) -> Trigger:

@@ -32,7 +32,7 @@ def begin_next(
             causes = (one.condition, MANUAL) if is_by_hand else (one.condition,)
             ids = tuple(one.items)[: conversations.how_many_fit([*one.items.values()], task.items)]
             run = Run(id, now, causes, {one.condition: ids}, conversation=one.key)
-            return _begin(state, run), [settle.start_event(task.name, state, run)]
+            return _begin(state, run, one.party), [settle.start_event(task.name, state, run)]
     return state, []
 
 
@@ -52,13 +52,11 @@ def _may_start(situation: Situation, state: State, one: Conversation, is_by_hand
     return is_by_hand or conversations.is_ready(situation.task, state, one, now)
 
 
-def _begin(state: State, run: Run) -> State:
-    now, key = run.started, run.conversation
-    recent = ((own, [at for at in ats if at > now - HOUR]) for own, ats in state.turn_times.items())
-    times = {own: tuple(left) for own, left in recent if left}
+def _begin(state: State, run: Run, party: str) -> State:
+    now = run.started
     wakes = tuple(at for at in state.wakes if at > now - DAY)
     return state._replace(
         turns=(*state.turns, run),
-        turn_times=times | {key: (*times.get(key, ()), now)},
+        turn_times=conversations.with_time(state.turn_times, party, now, HOUR),
         wakes=wakes if MANUAL in run.causes else (*wakes, now),
     ).with_count(f"run.{causes_key(run.causes)}")

@@ -30,7 +30,7 @@ from emrg_tick.tasks.load import Record
 
 _FILE = "_noted.json"
 _OF_A_SOURCE = r"_([a-z]+[.][0-9a-f]{16})[.](memory|lock|poll)"
-_OF_CONTENT = r"_([a-z]+)[.][0-9]+[.]store(?:[.]copy|[.]lock)?"
+_OF_CONTENT = r"_([a-z]+[.][0-9]+)[.]store(?:[.]copy|[.]lock)?"
 _UNUSED_FOR = 7 * DAY
 
 
@@ -184,7 +184,7 @@ def _remove_unused(journal: Journal, before: Noted) -> dict[str, Instant]:
     """Returns those that stay for now, in case an edit is taken back."""
     directory, now, staying = journal.world.directory, journal.inputs.began, {}
     used = {source.name for source in by_source(journal.tasks)}
-    used |= {name for task in journal.tasks if task.has_content for name in task.when}
+    used |= set(_stores_in_use(journal))
     for name in directory.names():
         found = re.fullmatch(_OF_A_SOURCE, name) or re.fullmatch(_OF_CONTENT, name)
         if found and found[1] not in used:
@@ -194,6 +194,16 @@ def _remove_unused(journal: Journal, before: Noted) -> dict[str, Instant]:
             else:
                 directory.remove(name)
     return staying
+
+
+def _stores_in_use(journal: Journal) -> Iterator[str]:
+    """Each is named by its condition and its epoch. A disabled task keeps only what waits."""
+    for task in journal.tasks:
+        for name in (name for name, when in task.when.items() if when.is_confirmed):
+            with suppress(Failure):
+                inbox = journal.world.store(task.name).state.inbox(name)
+                if task.enabled or inbox.open_items:
+                    yield f"{name}.{inbox.epoch}"
 
 
 def _note_gap(journal: Journal, before: Noted) -> Instant | None:

@@ -16,7 +16,7 @@ from emrg_tick.model.pause import pause_of
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Reading, Unknown
 from emrg_tick.model.task import Task
-from emrg_tick.state import pauses
+from emrg_tick.state import pauses, source_memory
 from emrg_tick.state.store import known_tasks
 
 # A task's own runs wait for a quick source, so it gets less than the whole check time-out.
@@ -35,8 +35,7 @@ class SourceKey(NamedTuple):
 
     @property
     def name(self) -> str:
-        """What its lock, its note and its memory are called in the state directory."""
-        return f"{self.condition}.{self.options_key}" if self.options_key else self.condition
+        return source_memory.name_of(self.condition, self.options_key)
 
 
 def by_source(tasks: Iterable[Task]) -> dict[SourceKey, list[Task]]:
@@ -88,10 +87,10 @@ def kept_ids(journal: Journal, name: str) -> dict[str, Kept] | None:
 
 
 def active(journal: Journal, tasks: Iterable[Task]) -> Iterator[Task]:
-    """Those that are checked. One that is given content is, even while it is paused."""
+    """Those that are checked."""
     paused = pauses.read(journal.world.directory, journal.world.clock())
     enabled = (task for task in tasks if task.enabled)
-    return (task for task in enabled if task.has_content or not pause_of(paused, task.name))
+    return (one for one in enabled if one.is_checked_while_paused or not pause_of(paused, one.name))
 
 
 def asking(journal: Journal, name: str, tasks: Iterable[Task]) -> Iterator[Task]:

@@ -121,7 +121,7 @@ class Poller:
             options=tasks[0].when[source.condition].options,
             memory=source_memory.read(world.directory, source.name),
         )
-        if any(task.has_content for task in tasks):
+        if any(task.when[source.condition].is_confirmed for task in tasks):
             request = request._replace(
                 all_tasks=[task for task in journal.tasks if source.condition in task.when],
                 may_save=not world.directory.dry,

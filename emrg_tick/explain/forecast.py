@@ -84,10 +84,11 @@ def _players(
     decisions: Sequence[Decision], paused: Pauses, now: Instant, seconds: float
 ) -> Iterator[_Player]:
     for decision in decisions:
-        if not (task := decision.task) or not task.enabled:
+        if not decision.task or not decision.task.enabled:
             continue
-        # A wake that has turns is forecast as one run.
-        task, state, start = task._replace(reply=None), decision.state, now
+        task, state, start = _as_forecast(decision.task), decision.state, now
+        if decision.task.collects and not task.cron and state.last_digest and not state.open_run:
+            start = max(now, min(state.last_digest + task.interval, now + seconds))
         if pause := pause_of(paused, task.name):
             start = pause.until or now + seconds
         elif task.is_a_daemons and decision.action is Action.WAIT and decision.next_run:
@@ -98,6 +99,14 @@ def _players(
             state, _ = apply_runs(task, state, [Progress(run, Result(Kind.SUCCEEDED, now))], now)
         state, backlog = _with_one_batch(task, state)
         yield _Player(task, state, next_minute(start), backlog)
+
+
+def _as_forecast(task: Task) -> Task:
+    """A wake that has turns counts as one run, and a digest is taken to have something to do."""
+    waking = {
+        name: one._replace(reply=None) for name, one in task.when.items() if not one.is_collected
+    }
+    return task._replace(when=waking)
 
 
 def _with_one_batch(task: Task, state: State) -> tuple[State, int]:

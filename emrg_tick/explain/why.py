@@ -25,10 +25,10 @@ from emrg_tick.model.inbox import Finding, Inbox, Status, Verdict
 from emrg_tick.model.instants import NEVER, SLACK, Instant
 from emrg_tick.model.pause import EVERY_TASK, Pause, Pauses, pause_of
 from emrg_tick.model.problems import Problem
-from emrg_tick.model.reading import Items, Level, Reading, Traits
+from emrg_tick.model.reading import Items, Level, Reading
 from emrg_tick.model.run import RETRY, Kind
 from emrg_tick.model.state import State
-from emrg_tick.model.task import Task
+from emrg_tick.model.task import Task, When
 
 
 class Pile(NamedTuple):
@@ -46,19 +46,23 @@ class Sifted(NamedTuple):
     left_out: list[Pile]
 
 
-def sift(state: State, name: str, reading: Reading, traits: Traits, now: Instant) -> Sifted:
-    inbox, (after, finding) = state.inbox(name), judge(state, name, reading, traits, now)
+def sift(state: State, name: str, reading: Reading, when: When, now: Instant) -> Sifted:
+    inbox, (after, finding) = state.inbox(name), judge(state, name, reading, when, now)
     if isinstance(reading, Level):
         counted = [Pile("open", reading.number, reading.lines)]
         left_out = [Pile(why, number) for why, number in reading.left_out.items()]
         returned = reading.number + sum(reading.left_out.values())
     else:
         items = reading if isinstance(reading, Items) else Items(())
-        before = inboxes.for_epoch(inbox, items, traits) if items is reading else inbox
+        before = inboxes.for_epoch(inbox, items, when.traits) if items is reading else inbox
         fates = _by_fate(before, after, items, state.taken(name))
         counted = [Pile(fate, len(ids), ids) for fate, ids in fates.items()]
         left_out = [Pile(why, len(ids), ids) for why, ids in items.left_out.items()]
         returned = len(items.ids) + sum(pile.number for pile in left_out)
+        for why in dict.fromkeys(items.unwanted.values()):
+            ids = tuple(id for id, own in items.unwanted.items() if own == why)
+            ids = tuple(id for id in ids if id not in after.open_items)
+            left_out.append(Pile(why, len(ids), ids))
     return Sifted(finding, returned, _not_empty(counted), _not_empty(left_out))
 
 
@@ -66,7 +70,8 @@ def _by_fate(
     before: Inbox, after: Inbox, items: Items, taken: frozenset[str]
 ) -> dict[str, tuple[str, ...]]:
     waited, waits = before.pending, after.pending
-    closed = [id for id in items.ids if id in after.items and after.items[id].is_closed]
+    known = (id for id in items.ids if id in after.items and id not in items.unwanted)
+    closed = [id for id in known if after.items[id].is_closed]
     return {
         "new": tuple(id for id in items.ids if id in waits and id not in waited),
         "passed over by the warm-up": tuple(id for id in closed if id not in before.items),
@@ -96,7 +101,7 @@ def coming_run(situation: Situation, decision: Decision, found: dict[str, Sifted
     known = timetable.called_for(situation, state)
     calls = {cause: call for cause, call in known.items() if cause not in lapsed}
     for name, verdict in verdicts.items():
-        if verdict is Verdict.HOLDS and name not in calls:
+        if verdict is Verdict.HOLDS and name not in calls and not task.when[name].is_collected:
             check = max(now, check_times.next_check(task, state, name, now))
             calls[name] = Coming(check, name, f"that is when a tick next checks {name}")
     first = timetable.next_run(situation, state, calls)

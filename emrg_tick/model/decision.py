@@ -62,5 +62,5 @@ class Decision(NamedTuple):
     def is_checked(self) -> bool:
         """A task that is given content is checked even while it is paused."""
         if self.action is Action.PAUSED:
-            return self.task is not None and self.task.has_content
+            return self.task is not None and self.task.is_checked_while_paused
         return self.action is not Action.DISABLED

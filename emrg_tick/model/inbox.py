@@ -4,6 +4,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from emrg_tick.model.content import Message
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.reading import handle_of
@@ -71,10 +72,17 @@ class Item(Stored):
     written_in: str = ""
     # The text that a booking hands to its run.
     note: str = ""
-    # For one that has content, as in `About`. One that a turn has done keeps its conversation.
+    # Whether it waits for the task's `cron` or `interval`, and wakes nothing until then.
+    is_collected: bool = False
+    # Whether a person has asked for it to be run again.
+    is_asked_for: bool = False
+    # For one that has content, as in `About`. A closed one keeps its conversation if its source
+    # `confirms`, so that no other task answers it again.
     conversation: str = ""
     label: str = ""
     size: Count = 0
+    party: str = ""
+    saved: Message | None = None
 
     def named(self, id: str) -> str:
         return f"{handle_of(id)} from {self.label}" if self.label else handle_of(id)
@@ -83,6 +91,11 @@ class Item(Stored):
     def is_closed(self) -> bool:
         """Whether it is kept only so that it is not taken for a new one."""
         return self.status in _CLOSED
+
+
+def with_label(words: str, label: str) -> str:
+    """For a row of the history about one item."""
+    return f"{words} (from {label})" if label else words
 
 
 _CLOSED = (Status.DONE, Status.PASSED_OVER)
@@ -119,6 +132,8 @@ class LastCheck(Stored):
     wakes: Count = 0
     # The API calls that the last good check cost.
     calls: Count = 0
+    # The seconds that the source has asked for before the next check.
+    rest: Count = 0
     # The first of the present series of checks that held.
     holds_since: Instant | None = None
     # What a level's source was like: whether it was there, and what was amiss in it.
@@ -161,6 +176,11 @@ class Inbox(Stored, dict=True):
     def pending(self) -> dict[str, Item]:
         """Those that a run still has to do, or is doing."""
         return self.having(Status.WAITING)
+
+    @cached_property
+    def calling(self) -> dict[str, Item]:
+        """Those of the pending ones that call for a run."""
+        return {id: item for id, item in self.pending.items() if not item.is_collected}
 
     def having(self, status: Status) -> dict[str, Item]:
         """For a status that is not closed."""

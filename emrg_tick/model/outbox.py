@@ -24,6 +24,10 @@ class OutboxEntry(Stored):
     about: str = ""
     # The replies of one conversation keep their order.
     conversation: str = ""
+    # Whether its source is to keep it as a draft for the user, and not send it.
+    is_draft: bool = False
+    # Why it is one, if neither the task nor its agent asked for that.
+    why_a_draft: str = ""
     # How many parts of a long reply have arrived.
     parts_sent: Count = 0
     # Whether it may be sent once more after an unknown outcome; and whether it has had one.
@@ -47,7 +51,8 @@ class OutboxEntry(Stored):
 
     @property
     def recipient(self) -> str:
-        return f"{self.to} {self.conversation}" if self.conversation else self.to
+        place = f"{self.to} {self.conversation}" if self.conversation else self.to
+        return f"{place}, as a draft" if self.is_draft else place
 
     @property
     def status(self) -> str:
@@ -69,6 +74,8 @@ class Fate(StrEnum):
     PART_SENT = "part_sent"
     # Nothing has arrived, and a later attempt may work.
     TRY_AGAIN = "try_again"
+    # It may have arrived, and the destination would know a repeat for what it is.
+    TRY_AGAIN_IN_DOUBT = "try_again_in_doubt"
     REFUSED = "refused"
     # It may have arrived.
     UNKNOWN = "unknown"
@@ -76,14 +83,20 @@ class Fate(StrEnum):
 
 class Outcome(NamedTuple):
     fate: Fate
+    # Why it failed; or what the history is to say of one that was sent.
     reason: str = ""
     # The seconds that the destination has asked for before the next attempt.
     wait: float | None = None
 
 
+def as_a_draft(why: str) -> str:
+    return f"as a draft, because {why}" if why else "as a draft"
+
+
 class Destination(Protocol):
-    # The most seconds between two attempts.
-    longest_wait: int
+    @property
+    def longest_wait(self) -> int:
+        """The most seconds between two attempts."""
 
     def send(self, entry: OutboxEntry, content: Content) -> Outcome:
         """Make one attempt, within SEND_TIME."""

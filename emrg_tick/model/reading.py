@@ -20,6 +20,8 @@ class Form(StrEnum):
     PATH = "path"
     URL = "url"
     PORT = "port"
+    FLAG = "flag"
+    COMMAND = "command"
 
 
 class Option(NamedTuple):
@@ -41,6 +43,10 @@ class Option(NamedTuple):
     advice: str = ""
     # A value that stands for all others, and so cannot be in a list with them.
     wildcard: str = ""
+    # Another option, which can stand in the place of this required one.
+    or_else: str = ""
+    # Whether `reply: send` needs it.
+    is_needed_to_send: bool = False
 
 
 # By name, those that were given or have a default.
@@ -72,8 +78,16 @@ class Traits(NamedTuple):
     # The seconds between checks, for a mapping that has no `every`.
     every: int = 300
     options: tuple[Option, ...] = ()
-    # What an agent's answer becomes, from a source that can give content and send a reply.
-    default_reply: ReplyMode | None = None
+    # What an agent's answer becomes. It is NONE for a source that takes no replies.
+    default_reply: ReplyMode = ReplyMode.NONE
+    # Whether it forgets an item once the tick has saved its content. It is then read at all times.
+    confirms: bool = False
+    # Whether it gives a turn the conversation's earlier messages, in place of the tick's memory.
+    has_history: bool = False
+    # Whether a reply may be sent again when it is unknown if it has arrived.
+    may_repeat: bool = True
+    # How many replies one party is sent in a day. Further ones are drafts.
+    most_sent_a_day: int | None = None
 
     @property
     def scrolls(self) -> bool:
@@ -108,6 +122,10 @@ class Items(NamedTuple):
     unsettled: int = 0
     # By id, for a task that is given content.
     about: dict[str, About] = {}
+    # Those of `ids` that need no run, each with the reason, which the history is told.
+    unwanted: dict[str, str] = {}
+    # The seconds that the source asks for before the next check.
+    rest: int = 0
 
     @property
     def unknown_ids(self) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import field
 
+from emrg_tick.model.content import Skip
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.reading import handle_of
@@ -146,8 +147,9 @@ class Result(Stored):
     cure: str = ""
     # False if its command could not start, so that it cost nothing.
     launched: bool = True
-    # For a run that is given content: the items that had gone, and what was not given of the rest.
-    gone: Batch = {}
+    # For a run that is given content: by inbox and id, the items that it was not given after all;
+    # and what was not given of the others.
+    skipped: dict[str, dict[str, Skip]] = {}
     left_out: tuple[str, ...] = ()
     # Whether it chose to send nothing.
     is_silent: bool = False

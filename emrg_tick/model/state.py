@@ -9,6 +9,7 @@ from emrg_tick.model.run import MANUAL, Kind, Progress, Result, Run, Trigger
 from emrg_tick.model.stored import Amount, Count, Stored
 
 _EMPTY_INBOX = Inbox()
+Times = dict[str, tuple[Instant, ...]]
 
 
 class Slots(Stored):
@@ -92,8 +93,10 @@ class State(Stored):
     # If that run has turns: those in progress, and the worst result so far.
     turns: tuple[Run, ...] = ()
     worst_turn: Result | None = None
-    # By conversation, when its turns of the last hour started.
-    turn_times: dict[str, tuple[Instant, ...]] = {}
+    # By party, when its turns of the last hour started; and when its replies of the last day were
+    # made, if its source limits those.
+    turn_times: Times = {}
+    reply_times: Times = {}
     # Whether the user has asked for that run to be ended.
     is_stopping: bool = False
     # Whether the last run to end succeeded or did some item, and what was amiss in it.
@@ -108,6 +111,8 @@ class State(Stored):
     wakes: tuple[Instant, ...] = ()
     self_wakes: SelfWakes = SelfWakes()
     slots: Slots | None = None
+    # For a task with `collect`: when its digest last started, or was skipped.
+    last_digest: Instant | None = None
     # Those of the last 24 hours, and a few older ones to estimate by.
     costs: tuple[Cost, ...] = ()
     # Whether the last run to end reported none, and whether any has printed an agent's report.
@@ -173,8 +178,9 @@ class State(Stored):
         return frozenset(id for run in runs for id in run.items.get(name, ()))
 
     def waiting(self, name: str) -> dict[str, Item]:
-        pending, taken = self.inbox(name).pending, self.taken(name)
-        return {id: item for id, item in pending.items() if id not in taken} if taken else pending
+        """Those that call for a run, and have none yet."""
+        calling, taken = self.inbox(name).calling, self.taken(name)
+        return {id: item for id, item in calling.items() if id not in taken} if taken else calling
 
     def with_inbox(self, name: str, inbox: Inbox) -> "State":
         return self._replace(inboxes=self.inboxes | {name: inbox})

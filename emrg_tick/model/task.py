@@ -24,7 +24,7 @@ class Window(NamedTuple):
 
 
 class When(NamedTuple):
-    """One entry of `when`."""
+    """One entry of `when` or of `collect`."""
 
     # How often the condition is checked, and the floor between a run's start and a wake.
     seconds: int
@@ -35,6 +35,24 @@ class When(NamedTuple):
     places: tuple[str, ...] = ()
     # The seconds with nothing new that a wake waits for.
     settle: int = 0
+    # Whether it stands under `collect`, so that its items wait for a run by the clock.
+    is_collected: bool = False
+    # What the answer to its items becomes. None if the task is given no content.
+    reply: ReplyMode | None = None
+
+    @property
+    def field(self) -> str:
+        return "collect" if self.is_collected else "when"
+
+    @property
+    def converses(self) -> bool:
+        """Whether each of its conversations gets a run and a reply of its own."""
+        return self.reply is not None and self.reply.converses
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether the tick confirms its items, and then holds the only copy of them."""
+        return self.reply is not None and self.traits.confirms
 
 
 # Bookings wake a task as a condition's items do, but nothing is checked for them.
@@ -57,6 +75,7 @@ class Task(NamedTuple):
     # NEVER for `interval: never`.
     interval: float = 1800
     schedule: tuple[Window, ...] = ()
+    # The conditions of `when` and of `collect`.
     when: dict[str, When] = {}
     # The zone of its windows. None is the machine's.
     timezone: tzinfo | None = None
@@ -64,8 +83,8 @@ class Task(NamedTuple):
     agent: Agent | None = None
     prompt: str = ""
     prompt_file: str | None = None
-    # None if it is not given its items' content.
-    reply: ReplyMode | None = None
+    # Whether it is given its items' content.
+    has_content: bool = False
     memory: int = 20
     max_turns_per_hour: float = 30
     cwd: str = ""
@@ -108,18 +127,23 @@ class Task(NamedTuple):
         return self.run is None and self.agent is None and self.is_listed
 
     @property
-    def has_content(self) -> bool:
-        return self.reply is not None
+    def converses(self) -> bool:
+        return any(when.converses for when in self.when.values())
 
     @property
-    def converses(self) -> bool:
-        """Whether each of its runs answers one conversation."""
-        return self.reply in (ReplyMode.SEND, ReplyMode.DRAFT)
+    def collects(self) -> bool:
+        return any(when.is_collected for when in self.when.values())
+
+    @property
+    def is_checked_while_paused(self) -> bool:
+        return any(when.is_confirmed for when in self.when.values())
 
     @property
     def destinations(self) -> tuple[str, ...]:
         """Where the entries of its outbox can be sent."""
-        sources = tuple(name for name, when in self.when.items() if when.traits.default_reply)
+        sources = tuple(
+            name for name, one in self.when.items() if one.traits.default_reply.converses
+        )
         return (ON_SUCCESS, *sources) if self.on_success else sources
 
     @property

@@ -14,6 +14,7 @@ from emrg_tick.engine.planning import up_to_date
 from emrg_tick.engine.world import World
 from emrg_tick.model.content import Message
 from emrg_tick.model.event import Event, EventKind
+from emrg_tick.model.inbox import DONE
 from emrg_tick.model.problems import ConfigError, Failure
 from emrg_tick.model.run import Usage
 from emrg_tick.model.task import Task, unlisted_task
@@ -68,27 +69,41 @@ def try_message(world: World, name: str, text: str) -> Tried:
 def forget(world: World, name: str, conversation: str) -> Task:
     """Its waiting messages and replies go too. Raises Failure."""
     name, record = world.find_even_if_removed(name)
-    task, directory = (record and record.task) or unlisted_task(name), world.directory
+    task = (record and record.task) or unlisted_task(name)
     if task.is_a_daemons:
         raise ConfigError(f'task "{name}" is emrgd\'s, and the tick keeps no content for it')
-    journal, memory = Journal(world), memories.file_of(name, conversation)
+    found = [_erase_from_the_task(world, task, conversation)]
+    for source, inbox in world.store(name).state.inboxes.items():
+        if condition := world.conditions.get(source):
+            found.append(condition.forget(world.directory, inbox.epoch, conversation))
+    if not any(found):
+        raise ConfigError(
+            f'task "{name}" has nothing of a conversation "{shorten(conversation, 60)}"; '
+            f"`emrg-tick answers {name}` shows each one's id as chat"
+        )
+    return task
+
+
+def _erase_from_the_task(world: World, task: Task, conversation: str) -> bool:
+    """Whether there was anything."""
+    name, directory, journal = task.name, world.directory, Journal(world)
+    memory = memories.file_of(name, conversation)
     with up_to_date(journal, task) as (store, status):
         state, now = store.state, world.clock()
         if status.busy or outbox.in_flight(state):
             raise Failure(f'task "{name}" is at work, so nothing was erased; try again')
-        inboxes = state.inboxes.items()
         own = {
-            condition: [id for id, item in inbox.items.items() if item.conversation == conversation]
-            for condition, inbox in inboxes
+            source: tuple(id for id, one in inbox.items.items() if one.conversation == conversation)
+            for source, inbox in state.inboxes.items()
         }
         entries = [entry for entry in state.outbox if entry.conversation == conversation]
         had_answers = erase(directory, name, conversation)
         if not (had_answers or entries or any(own.values()) or directory.read(memory)):
-            raise ConfigError(
-                f'task "{name}" has nothing of a conversation "{shorten(conversation, 60)}"; '
-                f"`emrg-tick answers {name}` shows each one's id as chat"
-            )
-        state = by_hand.drop(task, state, {one: tuple(ids) for one, ids in own.items() if ids})
+            return False
+        state = by_hand.drop(task, state, {source: ids for source, ids in own.items() if ids})
+        for source, ids in own.items():
+            # Not even the conversation's id stays.
+            state = state.with_items(source, dict.fromkeys(ids, DONE))
         for entry in entries:
             state, _ = outbox.drop(name, state, entry, now)
         why = "a conversation was erased by hand"
@@ -97,7 +112,4 @@ def forget(world: World, name: str, conversation: str) -> Task:
         logs = (own_file(name, ending) for ending in (LOG, f"{LOG}.1"))
         for file in (memory, *logs, *(contents.file_of(name, entry.id) for entry in entries)):
             directory.remove(file)
-    for condition, inbox in inboxes:
-        if condition in world.conditions:
-            world.conditions[condition].forget(directory, inbox.epoch, conversation)
-    return task
+    return True

@@ -32,68 +32,63 @@ class Example(NamedTuple):
     about: str
     # What it needs before it can run.
     needs: str = ""
-    # Where it puts the files that examples share, which lie outside its folder. Each comes from
-    # that same path among the examples, or else from their top folder.
-    shared: tuple[str, ...] = ()
     # Whether its command must start in the home, beside rants.jsonl.
     works_in_the_home: bool = False
 
 
-_KEY = "Put ANTHROPIC_API_KEY=... in ~/.agent.env"
 _LARK = "log lark-cli in; `emrg-tick doctor` says how"
-_INBOX = ("feishu_prompt.md", "work/lark.py")
-_ROUNDS = tuple(
-    f"{source}/{file}" for source in ("mail", "github") for file in ("round.py", "prompt.md")
-)
+_LOG_IN = "Log the agent in"
 EXAMPLES = {
     "demo": Example("a stand-in agent that needs no account", works_in_the_home=True),
-    "emrg": Example(
-        "EMRG's agent answers Feishu", f"You also need to {_LARK}.", ("feishu_prompt.md", "lark.py")
-    ),
-    "claude": Example("Claude Code answers Feishu", f"{_KEY}, and {_LARK}.", _INBOX),
-    "codex": Example("Codex answers Feishu", f"Run `codex login`, and {_LARK}.", _INBOX),
-    "rants": Example(
-        "Claude Code keeps notes as rants tell it to", f"{_KEY}.", works_in_the_home=True
-    ),
-    "files": Example("it indexes new scans", f"{_KEY}."),
-    "mail": Example("it sums up new mail", f"{_KEY}, and your account in tasks.yml."),
-    "github": Example("it drafts reviews", f"{_KEY}, and run `gh auth login`."),
+    "feishu": Example("drafts of answers in Feishu", f"{_LOG_IN}, and {_LARK}."),
+    "mail": Example("drafts of replies to mail", f"{_LOG_IN}, and put your account in tasks.yml."),
+    "github": Example("drafts of reviews", f"{_LOG_IN}, and run `gh auth login`."),
+    "files": Example("an index of new scans", f"{_LOG_IN}."),
+    "digest": Example("a daily digest of feeds", f"{_LOG_IN}, and put your feeds in tasks.yml."),
     "telegram": Example(
-        "it answers for a bot",
-        "Log Claude Code in, and put your bot's token in ~/.telegram-token. Write to the bot, and "
+        "a bot that answers",
+        f"{_LOG_IN}, and put your bot's token in ~/.telegram-token. Write to the bot, and "
         "`emrg-tick doctor` tells you the id to put in chats.",
     ),
-    "feed": Example("it sums up new releases", f"{_KEY}."),
+    "emrg": Example("EMRG's agent answers Feishu", f"You also need to {_LARK}."),
+    "rants": Example(
+        "Claude Code keeps notes as rants tell it to",
+        "Put ANTHROPIC_API_KEY=... in ~/.agent.env.",
+        works_in_the_home=True,
+    ),
     "crontab": Example(
-        "ten ordinary jobs",
-        "Keep the tasks that you want, and give them your own commands.",
-        _INBOX + _ROUNDS,
+        "ten ordinary jobs", "Keep the tasks that you want, and give them your own commands."
     ),
 }
+_RENAMED = {"claude": "feishu", "codex": "feishu --agent codex", "feed": "digest"}
 EMRG = "emrg"
 TASKS = Path("tasks.yml")
 _PACKAGE = Path(__file__).parent.parent
 # In an installed package, and in a checkout.
 _ROOTS = (_PACKAGE / "examples", _PACKAGE.parent / "examples")
+_AGENT = b"agent: claude"
 # `make demo` runs this, and no task does.
 _NOT_COPIED = ("demo.py", "__pycache__")
 
 
-def files_of(name: str) -> dict[Path, bytes]:
+def files_of(name: str, agent: str | None = None) -> dict[Path, bytes]:
     """Each by its path within the example's folder. Raises ConfigError."""
+    if name in _RENAMED:
+        cure = f"run `emrg-tick init {_RENAMED[name]}`"
+        raise ConfigError(f'the example "{name}" has a new name; {cure}')
     if name not in EXAMPLES:
         raise ConfigError(f'there is no example "{name}"; write one of {", ".join(EXAMPLES)}')
-    root = next(root for root in _ROOTS if (root / name).is_dir())
-    own = {path.relative_to(root / name): path for path in sorted((root / name).rglob("*"))}
-    sources = own | {
-        file: root / (file if (root / file).exists() else file.name)
-        for file in map(Path, EXAMPLES[name].shared)
-    }
+    folder = next(root / name for root in _ROOTS if (root / name).is_dir())
+    own = {path.relative_to(folder): path for path in sorted(folder.rglob("*"))}
     contents = {
         relative: path.read_bytes()
-        for relative, path in sources.items()
+        for relative, path in own.items()
         if path.is_file() and not any(part in _NOT_COPIED for part in relative.parts)
     }
+    if agent and _AGENT not in contents[TASKS]:
+        raise ConfigError(f'the example "{name}" has no agent to choose; leave --agent out')
+    if agent:
+        contents[TASKS] = contents[TASKS].replace(_AGENT, f"agent: {agent}".encode())
     # This Python is sure to exist, and to be found by a scheduler.
     python = json.dumps(decoded(sys.executable), ensure_ascii=False).encode()
     return contents | {TASKS: contents[TASKS].replace(b"[python3,", b"[%s," % python)}
@@ -115,9 +110,9 @@ class Written(NamedTuple):
     changed: list[Path]
 
 
-def write_example(world: World, name: str, add: bool) -> Written:
+def write_example(world: World, name: str, add: bool, agent: str | None) -> Written:
     """Replaces none of the user's files. Raises Failure."""
-    example = files_of(name)
+    example = files_of(name, agent)
     if name == EMRG:
         plan = _into_emrgs_file(world, example)
     else:
@@ -286,8 +281,11 @@ def _with_files_in(
     for index, (record, _) in enumerate(list(tasks.records())):
         fields = record.data()
         paths = {key: fields[key] for key in ("cwd", "stdin", "prompt_file") if key in fields}
-        if watched := fields.get("when", {}).get("files"):
-            paths["when.files.path"] = watched["path"]
+        match fields.get("when", {}).get("files"):
+            case {"path": str(path)}:
+                paths["when.files.path"] = path
+            case {"path": list(several)}:
+                paths |= {f"when.files.path.{number}": one for number, one in enumerate(several)}
         if moves_cwd and "run" in fields:
             paths.setdefault("cwd", "")
         for key in () if moves_cwd else ("run", "on_success"):

@@ -76,7 +76,7 @@ def _check_every_condition(journal: Journal, task: Task) -> dict[str, Sifted]:
     state, now, found = journal.world.store(task.name).state, journal.inputs.began, {}
     for name, readings in _read_side_by_side(journal, task).items():
         when = task.when[name]
-        found[name] = sift(state, name, readings[task.name], when.traits, now)
+        found[name] = sift(state, name, readings[task.name], when, now)
         is_due = check_times.is_due(task, state, name, now)
         is_starting = journal.decisions[task.name].ready
         is_stale = is_starting and check_times.needs_recheck(task, state, name, now)

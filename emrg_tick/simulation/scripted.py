@@ -234,7 +234,7 @@ class ScriptedSource(Condition):
         if self.traits.lists_waiting:
             listed = [item for item in listed if not self._is_dealt_with(task, item, now)]
         self._listed[task.name] = now, listed
-        about = {item.id: About(item.chat, item.chat, 0) for item in listed if task.has_content}
+        about = {item.id: About(item.chat, item.chat) for item in listed if task.has_content}
         return Items(tuple(item.id for item in listed), about=about)
 
     def _is_dealt_with(self, task: Task, item: Item, now: Instant) -> bool:

@@ -7,6 +7,11 @@ from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
 
 
+def name_of(condition: str, options_key: str) -> str:
+    """What a source's memory, its lock and its note are called in the state directory."""
+    return f"{condition}.{options_key}" if options_key else condition
+
+
 def read(directory: StateDir, source: str) -> dict[str, Any]:
     try:
         return records.loads(directory.read(_file(source)) or b"{}", dict[str, Any])

@@ -163,9 +163,9 @@ class Supervisor:
             if name == ON_SUCCESS:
                 destinations[name] = OnSuccess(self.commands)
             else:
-                from emrg_tick.conditions import CONDITIONS
+                from emrg_tick.supervisor.sources import Replying
 
-                destinations[name] = CONDITIONS[name].destination(self.task.when[name].options)
+                destinations[name] = Replying(self.commands, name, self.clock)
         return Sender(self.task.name, self.directory, destinations, self.clock)
 
     def receipt(self, progress: Progress, pid: int | None = None) -> bytes:

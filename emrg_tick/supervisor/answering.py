@@ -4,23 +4,24 @@ import shutil
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from emrg_tick.agents import asking, giving, toolless
 from emrg_tick.agents.asking import BatchAnswer, TurnAnswer
 from emrg_tick.agents.base import NO_REASON
 from emrg_tick.agents.giving import Given
-from emrg_tick.conditions import CONDITIONS
-from emrg_tick.model.content import LEFT_TO_A_PERSON, Line, Message, ReplyMode
+from emrg_tick.decide import replies
+from emrg_tick.model.content import MOST_CHARACTERS, Line, Message, ReplyTo, Skip
 from emrg_tick.model.outbox import Content, OutboxEntry
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.run import BOOKED, Batch, ItemResult, Kind, Result, not_launched
+from emrg_tick.model.run import ItemResult, Kind, Result, not_launched
 from emrg_tick.model.state import State
 from emrg_tick.model.words import cause, decoded, is_visible, some_of
 from emrg_tick.runners import answers
 from emrg_tick.runners.command import environment
 from emrg_tick.runners.command.receipt import WORK
-from emrg_tick.state import memories, records
+from emrg_tick.state import records
+from emrg_tick.supervisor import sources
 from emrg_tick.supervisor.running import Ended, Running
 from emrg_tick.system import files
 
@@ -33,57 +34,66 @@ class Answered(NamedTuple):
     lines: tuple[Line, ...] = ()
 
 
-class _Fetched(NamedTuple):
-    given: Given
-    gone: Batch
-    address: dict[str, Any] | None
-
-
 def answer(running: Running, state: State, variables: dict[str, str]) -> Answered:
     """`state` is as the run started. The content is on disk only while the run lasts."""
-    run, folder = running.run, Path(running.commands.file(WORK), running.run.id)
+    task, run = running.task, running.run
+    folder = Path(running.commands.file(WORK), run.id)
     try:
         files.make_folder(folder)
-        fetched = _fetch(running, state, folder)
-        running.run = run._replace(items=_without(run.items, fetched.gone))
-        if fetched.gone and not any(running.run.items.values()):
-            silence = Result(Kind.SUCCEEDED, run.started, launched=False, is_silent=True)
-            return Answered(running.finish(silence._replace(gone=fetched.gone)))
-        ask = _ask_the_agent if running.task.agent else _ask_the_command
-        ended, is_a_draft = ask(running, fetched.given, folder, variables)
+        fetched, reply_to = sources.fetch(running.commands, run, state, folder)
+        given = giving.fit(fetched, toolless.PROGRAMS[task.agent.use].reads if task.agent else None)
+        left = {
+            name: tuple(id for id in ids if (name, id) not in given.skipped)
+            for name, ids in run.items.items()
+        }
+        running.run, skipped = run._replace(items=left), _by_condition(given.skipped)
+        if skipped and not any(left.values()):
+            nothing = Result(Kind.SUCCEEDED, run.started, launched=False, skipped=skipped)
+            return Answered(running.finish(nothing))
+        ask = _ask_the_agent if task.agent else _ask_the_command
+        ended, wants_a_draft = ask(running, given, folder, variables)
     except (Failure, OSError) as error:
         return Answered(running.finish(not_launched(run, cause(error))))
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-    result = ended.result._replace(gone=fetched.gone, left_out=fetched.given.left_out)
+    result = ended.result._replace(skipped=skipped, left_out=given.left_out)
     if not running.finish(result).is_success:
         return Answered(result)
-    return _with_outgoing(running, result, ended.text, fetched, is_a_draft)
+    # As they came, since memory holds no attachments.
+    messages = [fetched.messages[key] for key in given.messages]
+    lines = [Line(result.ended, one.sender, _remembered(one)) for one in messages]
+    outgoing = []
+    if run.conversation and not result.is_silent:
+        outgoing.append(_reply(running, Ended(result, ended.text), state, reply_to, wants_a_draft))
+        lines.append(Line(result.ended, "", ended.text, outgoing[0].id))
+    if task.on_success and not result.is_silent:
+        outgoing.append(running.for_on_success(result, ended.text))
+    result = result._replace(outgoing=tuple(outgoing))
+    return Answered(result, tuple(lines) if sources.remembers(running.commands, run) else ())
 
 
-def _without(items: Batch, gone: Batch) -> Batch:
-    return {name: tuple(id for id in items[name] if id not in gone.get(name, ())) for name in items}
+def _by_condition(skips: dict[tuple[str, str], Skip]) -> dict[str, dict[str, Skip]]:
+    found: dict[str, dict[str, Skip]] = {}
+    for (name, id), skip in skips.items():
+        found.setdefault(name, {})[id] = skip
+    return found
 
 
-def _fetch(running: Running, state: State, folder: Path) -> _Fetched:
-    task, run, directory = running.task, running.run, running.commands.directory
-    messages, gone, address = dict[tuple[str, str], Message](), {}, None
-    for name, ids in ((name, ids) for name, ids in run.items.items() if name != BOOKED):
-        options, epoch = task.when[name].options, state.inbox(name).epoch
-        found, address = CONDITIONS[name].content(options, directory, epoch, ids, folder)
-        messages |= {(name, id): message for id, message in found.items()}
-        if missing := tuple(id for id in ids if id not in found):
-            gone[name] = missing
-    history: tuple[Line, ...] | None = ()
-    if run.conversation and task.memory:
-        history = memories.read(directory, memories.file_of(task.name, run.conversation))
-    if history is None and messages:
-        first = next(iter(messages))
-        messages[first] = messages[first].without("the history, whose file is damaged")
-    held = [entry.id for entry in state.outbox if entry.is_held]
-    recent = memories.without_replies((history or ())[-task.memory :], held)
-    readable = toolless.PROGRAMS[task.agent.use].reads if task.agent else None
-    return _Fetched(giving.fit(Given(messages, recent), readable), gone, address)
+def _remembered(message: Message) -> str:
+    subject = f"[{message.subject}]\n" if message.subject else ""
+    return (subject + message.text)[:MOST_CHARACTERS]
+
+
+def _reply(
+    running: Running, ended: Ended, state: State, to: ReplyTo, wants_a_draft: bool
+) -> OutboxEntry:
+    run = running.run
+    ((name, ids),) = run.items.items()
+    labels = list(dict.fromkeys(state.inbox(name).items[id].label for id in ids))
+    content = Content(ended.text, to=name, address=to.address)
+    entry = running.keep(content, ended.result, some_of(labels, len(labels), most=2))
+    entry = entry._replace(conversation=run.conversation)
+    return replies.routed(entry, running.task.when[name], to, wants_a_draft)
 
 
 def _ask_the_command(
@@ -163,25 +173,3 @@ def _as_a_batch(ended: Ended, said: BatchAnswer, given: Given, secrets: list[str
 
 def _failed(ended: Ended, reason: str) -> Ended:
     return Ended(ended.result._replace(kind=Kind.FAILED, reason=reason, is_silent=False))
-
-
-def _with_outgoing(
-    running: Running, result: Result, text: str, fetched: _Fetched, is_a_draft: bool
-) -> Answered:
-    task, run, outgoing = running.task, running.run, list[OutboxEntry]()
-    messages = fetched.given.messages
-    lines = [Line(result.ended, one.sender, one.text) for one in messages.values()]
-    if run.conversation and not result.is_silent:
-        senders = list(dict.fromkeys(one.sender for one in messages.values()))
-        content = Content(text, to=next(iter(run.items)), address=fetched.address)
-        entry = running.keep(content, result, some_of(senders, len(senders), most=2))
-        entry = entry._replace(conversation=run.conversation, may_repeat=True)
-        if is_a_draft or task.reply is ReplyMode.DRAFT or not fetched.address:
-            entry, words = entry._replace(is_held=True, reason="it is a draft"), LEFT_TO_A_PERSON
-        else:
-            words = text
-        outgoing.append(entry)
-        lines.append(Line(result.ended, "", words, entry.id))
-    if task.on_success and not result.is_silent:
-        outgoing.append(running.for_on_success(result, text))
-    return Answered(result._replace(outgoing=tuple(outgoing)), tuple(lines))

@@ -95,11 +95,16 @@ class Wake:
         def end(state: State) -> Change:
             return settle.end_turn(task, state, turn, answered.result, sender.clock())
 
-        if sender.change_patiently(end).is_stopping or not answered.lines:
+        state = sender.change_patiently(end)
+        if state.is_stopping or not answered.lines:
             return
+        drafts = [entry.id for entry in state.outbox if entry.is_draft or entry.is_held]
         with suppress(Failure, Contended), directory.writing():
             file = memories.file_of(task.name, turn.conversation)
-            lines = (*(memories.read(directory, file) or ()), *answered.lines)
+            lines = (
+                *(memories.read(directory, file) or ()),
+                *memories.without_replies(answered.lines, drafts),
+            )
             memories.write(directory, file, lines[-task.memory :] if task.memory else ())
 
     def _send(self) -> None:

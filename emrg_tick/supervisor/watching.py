@@ -73,6 +73,7 @@ class Commands:
 
     def __init__(self, job: Job) -> None:
         self._job, self.task, self.directory = job, job.task, StateDir(Path(job.state_dir))
+        self.settings = job.settings
         # Those of the env_file, as the last command was given it.
         self.secrets: list[str] = []
         # The signal that has told this process to stop, if one has.

@@ -11,8 +11,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from subprocess import DEVNULL, PIPE
 from typing import IO, Any, Generic, NoReturn, TypeVar
 
@@ -22,6 +22,8 @@ T = TypeVar("T")
 # The variable by which the programs that a child has started are found, if they lose their parent.
 MARK_VARIABLE = "EMRG_TICK_POLL"
 _OUT_OF_MEMORY = 12
+# The limit on memory that this process had before it lowered that, if it has.
+_former_limits: list[tuple[int, int]] = []
 
 
 class Child(Generic[T]):
@@ -217,7 +219,24 @@ def _limit_memory(more: int) -> None:
             most = int(sizes.read().split()[0]) * resource.getpagesize() + more
         soft, hard = resource.getrlimit(resource.RLIMIT_AS)
         if soft == resource.RLIM_INFINITY or most < soft:
+            _former_limits.append((soft, hard))
             resource.setrlimit(resource.RLIMIT_AS, (most, hard))
+
+
+@contextmanager
+def without_a_memory_limit() -> Iterator[None]:
+    """For starting a program of the user's. Many reserve far more than they use."""
+    if sys.platform == "linux" and _former_limits:
+        import resource
+
+        limits = resource.getrlimit(resource.RLIMIT_AS)
+        resource.setrlimit(resource.RLIMIT_AS, _former_limits[0])
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_AS, limits)
+    else:
+        yield
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ AGENTS = ("claude", "codex")
 class Field(NamedTuple):
     about: str
     read: ReadField
-    # That of `when` depends on the conditions, and is added with them.
+    # Those of `when` and `collect` depend on the conditions, and are added with them.
     shape: Shape
     needs_run: bool = False
     # False where a null could as well mean on as off, or a command that was left out.
@@ -88,14 +88,6 @@ def _cron_advice(expression: str) -> str | None:
             return f"its {field} is wrong; write {_CRON_RANGES[field]}"
         return f"write {_CRON_EXAMPLE}"
     return "no day ever matches it; change its day or its month" if is_empty else None
-
-
-def _command(reader: RecordReader, key: str, node: Node) -> str | tuple[str, ...]:
-    reader.require_known_encoding(key, node)
-    run = reader.read(key, node, values.command) or ""
-    if isinstance(run, str):
-        return values.for_system(run)
-    return tuple(map(values.for_system, (os.path.expanduser(run[0]), *run[1:])))
 
 
 def _confirm(reader: RecordReader, key: str, node: Node) -> str | None:
@@ -226,6 +218,12 @@ FIELDS = {
     ),
     "timezone": Field("An IANA name.", _value(values.zone), shapes.TEXT),
     "when": Field("What wakes the task early.", when_field.read_when, {}),
+    "collect": Field(
+        "Written as when is. Its items wait for the task's cron or interval.",
+        when_field.read_when,
+        {},
+        needs_run=True,
+    ),
     "max_wakes_per_day": Field(
         "A cap on wakes in any 24 hours; or none.",
         _or_none(values.whole),
@@ -248,7 +246,7 @@ FIELDS = {
     ),
     "run": Field(
         "An argv, or a line for the shell. Without it the task is emrgd's.",
-        _command,
+        RecordReader.read_command,
         shapes.COMMAND,
         may_be_null=False,
     ),
@@ -289,7 +287,7 @@ FIELDS = {
     "env_file": _path("A dotenv file of secrets for the command."),
     "on_success": Field(
         "A command that gets a good run's answer on stdin.",
-        _command,
+        RecordReader.read_command,
         shapes.COMMAND,
         needs_run=True,
     ),
@@ -332,7 +330,7 @@ FIELDS = {
 def schema(conditions: Mapping[str, Traits]) -> Shape:
     fields = {name: {"description": "EMRG's."} for name in EMRG_FIELDS}
     for name, field in FIELDS.items():
-        shape = shapes.when(conditions) if name == "when" else field.shape
+        shape = shapes.when(conditions) if name in ("when", "collect") else field.shape
         fields[name] = {"description": field.about} | (
             shapes.or_null(shape) if field.may_be_null else shape
         )

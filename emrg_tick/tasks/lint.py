@@ -83,6 +83,11 @@ def notes(records: list[Record], year: int) -> Iterator[str]:
                 f'task "{task.name}": hours and calendar bind only the tick\'s checks and wakes; '
                 "the cadence and emrgd's own wakes go on outside them"
             )
+        if task.cron and task.hears_from_strangers and not task.collects:
+            yield (
+                f'task "{task.name}" runs for each new item, and also by its cron, even with no '
+                'item. For one run with all the new items, write "collect" in place of "when"'
+            )
 
 
 def open_to_all(path: Path, records: list[Record]) -> str | None:
@@ -100,14 +105,15 @@ def open_to_all(path: Path, records: list[Record]) -> str | None:
 
 
 def _conditions_that_never_wake(task: Task, record: Node) -> Iterator[Note]:
-    if task.run and task.when and task.interval < NEVER and "interval" not in record.fields:
+    has_a_default = task.interval < NEVER and "interval" not in record.fields
+    if task.run and has_a_default and any(not one.is_collected for one in task.when.values()):
         text = "it has no interval, so it also runs every 30 minutes; `interval: never` stops that"
         yield record.key("when"), text
     weekly = (window for window in task.schedule if not window.day_kind)
     covered = sum(window.length * len(window.starts) for window in weekly) == WEEK
     longest = max([w.interval for w in task.schedule] + ([] if covered else [task.interval]))
     for name, when in task.when.items():
-        if when.seconds >= longest:
+        if when.seconds >= longest and not when.is_collected:
             text = f"when.{name} is {when.seconds}, so it never comes before the cadence of"
             yield record.fields["when"].fields[name], f"{text} {longest:.0f}"
 
@@ -132,11 +138,10 @@ def _unexpanded_variables(task: Task, record: Node) -> Iterator[Note]:
     targets: list[tuple[str, Node]] = [
         (key, fields[key]) for key in ("cwd", "stdin", "env_file", "prompt_file") if key in fields
     ]
-    for name, when in fields["when"].fields.items() if "when" in fields else ():
-        paths = ((key, node) for key, node in when.fields.items() if re.search("path$|_file$", key))
-        targets += [
-            (f"when.{name}.{key}", one) for key, node in paths for one in node.items or [node]
-        ]
+    for name, when in task.when.items():
+        for key, node in fields[when.field].fields[name].fields.items():
+            if re.search("path$|_file$", key):
+                targets += [(f"{when.field}.{name}.{key}", one) for one in node.items or [node]]
     commands = _commands(task, record)
     targets += [(key, word) for key, command in commands.items() for word in command.items]
     if "env" in fields:

@@ -151,5 +151,5 @@ def _refuse_what_cannot_work(reader: RecordReader, found: dict[str, Any]) -> Non
     for name, when in found.get("when", {}).items():
         if (reach := when.traits.reach) and when.seconds > reach:
             why = f"a check reaches back only {reach} seconds, and would miss {when.traits.noun}s"
-            where = record.fields["when"].fields[name]
-            reader.refuse(where, f"when.{name} is {when.seconds}, but {why}; write at most {reach}")
+            text = f"{when.field}.{name} is {when.seconds}, but {why}; write at most {reach}"
+            reader.refuse(record.fields[when.field].fields[name], text)

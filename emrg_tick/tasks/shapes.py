@@ -80,17 +80,21 @@ def when(conditions: Mapping[str, Traits]) -> Shape:
 
 
 def _condition(traits: Traits) -> Shape:
-    required = [option.name for option in traits.options if option.is_required]
+    required = [
+        option.name for option in traits.options if option.is_required and not option.or_else
+    ]
     options = {option.name: _option(option) for option in traits.options}
     settle = {} if traits.is_level else {"settle": length(least=1)}
     with_options = mapping({"every": length(), **settle, **options}, *required)
+    for option in (one for one in traits.options if one.or_else):
+        with_options["oneOf"] = [{"required": [name]} for name in (option.name, option.or_else)]
     if required:
         return with_options
     return {"if": {"type": "object"}, "then": with_options, "else": length()}
 
 
 def _option(option: Option) -> Shape:
-    shape = whole(1) if option.form is Form.PORT else TEXT
+    shape = {Form.PORT: whole(1), Form.FLAG: FLAG, Form.COMMAND: COMMAND}.get(option.form, TEXT)
     if option.pattern:
         shape = shape | {"pattern": f"^({option.pattern})$"}
     shape = one_or_many(shape) if option.is_many else shape

@@ -246,7 +246,9 @@ class RecordReader:
         self.errors.append(Note(node.line, text))
 
     def refuse_value(self, path: str, node: Node, advice: object) -> None:
-        if path.partition(".")[0] in ("interval", "schedule", "when") and holds_cron(node):
+        if path.partition(".")[0] in ("interval", "schedule", "when", "collect") and holds_cron(
+            node
+        ):
             advice = f"that goes in the field cron{'' if self.has_command else ', which needs run'}"
         self.refuse(node, f"{path} is {show(node)}; {advice}")
 
@@ -267,6 +269,13 @@ class RecordReader:
         self.require_known_encoding(key, node)
         written = for_system(self.read(key, node, text) or "")
         return os.path.join(os.path.dirname(self.document.path), os.path.expanduser(written))
+
+    def read_command(self, key: str, node: Node) -> str | tuple[str, ...]:
+        self.require_known_encoding(key, node)
+        run = self.read(key, node, command) or ""
+        if isinstance(run, str):
+            return for_system(run)
+        return tuple(map(for_system, (os.path.expanduser(run[0]), *run[1:])))
 
     def require_known_encoding(self, path: str, node: Node) -> None:
         """A guessed encoding is good enough for comments, but not for text that is acted on."""

@@ -1,4 +1,4 @@
-"""Reading `when`: for each condition its seconds, or a mapping of `every` and its options."""
+"""Reading `when` and `collect`: each condition has its seconds, or `every` and its options."""
 
 import os
 import re
@@ -23,12 +23,12 @@ def read_when(reader: RecordReader, key: str, node: Node) -> dict[str, When]:
     for name, value in node.fields.items():
         if not (traits := reader.conditions.get(name)):
             known = _known(reader)
-            reader.refuse(node.key(name), f"when.{name} is not a condition; known: {known}")
+            reader.refuse(node.key(name), f"{key}.{name} is not a condition; known: {known}")
         elif not reader.has_command and not traits.known_to_daemons:
             why = f"it works only with run, {values.DAEMON_READS}"
-            reader.refuse(node.key(name), f"when.{name} is refused: {why}")
-        elif when := _condition(reader, f"when.{name}", value, traits):
-            found[name] = when
+            reader.refuse(node.key(name), f"{key}.{name} is refused: {why}")
+        elif when := _condition(reader, f"{key}.{name}", value, traits):
+            found[name] = when._replace(is_collected=key == "collect")
     return found
 
 
@@ -87,7 +87,13 @@ def _options(reader: RecordReader, path: str, node: Node, traits: Traits) -> dic
     options: dict[str, Any] = {}
     for option in traits.options:
         value, where = node.fields.get(option.name), f"{path}.{option.name}"
-        if not value or value.null:
+        other = node.fields.get(option.or_else) if option.or_else else None
+        if other and not other.null:
+            if value and not value.null:
+                reader.refuse(
+                    value, f"{path} has both {option.name} and {option.or_else}; keep one"
+                )
+        elif not value or value.null:
             if option.is_required:
                 advice = option.advice or f"write {option.name}: {option.example}"
                 reader.refuse(node, f"{where} is missing; {advice}")
@@ -107,11 +113,15 @@ def _options(reader: RecordReader, path: str, node: Node, traits: Traits) -> dic
     return options
 
 
-def _value(reader: RecordReader, path: str, node: Node, option: Option) -> str | int | None:
+def _value(reader: RecordReader, path: str, node: Node, option: Option) -> Any:
     if option.form is Form.PATH:
         return reader.read_path(path, node)
     if option.form is Form.PORT:
         return reader.read(path, node, _port)
+    if option.form is Form.FLAG:
+        return reader.read(path, node, values.boolean)
+    if option.form is Form.COMMAND:
+        return reader.read_command(path, node)
     reader.require_known_encoding(path, node)
     written = node.value.strip() if isinstance(node.value, str) else ""
     if option.form is Form.URL and not (is_url(written, "http") and written.isprintable()):

@@ -1,21 +1,16 @@
 # Ten ordinary jobs. `emrg-tick init crontab` writes this. They use Claude Code's own login.
 # Keep those that you want, and give them your own commands, prompts and accounts.
 # `claude -p` is denied a tool that it was not allowed, so each job names those that it needs.
-# An agent that reads strangers' text has --restricted, which leaves out your own settings.
+# A job that reads strangers' text has `agent`, which has no tools, or else --restricted.
 
 # 1. A Feishu inbox, in office hours. 25 messages a day stay within the free 10,000 calls a month.
 - name: inbox
-  interval: never
   when: {feishu: 30m}
   calendar: CN
   hours: &office [{days: workdays, from: "09:00", to: "18:00"}]
-  run: >-
-    claude -p --output-format json --restricted --strict-mcp-config
-    --tools Bash --allowedTools "Bash(python3 lark.py:*)"
-  cwd: work
-  stdin: feishu_prompt.md
-  confirm: ROUND DONE
-  max_cost_per_day: 10
+  agent: claude
+  prompt: Answer your owner's colleagues, briefly and politely.
+  reply: send
 
 # 2. A stand-up at 09:00 on workdays.
 - name: standup
@@ -69,46 +64,25 @@
 
 # 6. A folder of scans.
 - name: scans
-  interval: never
   when:
     files: {path: scans/*.pdf}
-  items: 10
-  run: >-
-    claude -p "Read the scans that follow, and add a line about each to index.md."
-    --output-format json --restricted --strict-mcp-config --permission-mode dontAsk
-    --tools Read,Edit,Write --allowedTools "Edit(./index.md)" < "$EMRG_TICK_ITEMS"
-  cwd: scans
+  agent: claude
+  prompt: Write one line about each scan, with its name.
+  on_success: cat >> index.md
 
-# 7. A mailbox, summed up in mail/digest.md. In this job and the next two, the agent has no tools,
-# and a round.py fetches the text for it.
+# 7. A mailbox. Each reply goes into its Drafts folder.
 - name: mail
-  interval: never
   when:
-    mail:
-      host: &host imap.example.com
-      user: &user me@example.com
-      password_file: &password ~/.mail-password
-  items: 10
-  run: [python3, round.py, claude, -p, --output-format, json, --restricted, --strict-mcp-config,
-        --tools, ""]
-  cwd: mail
-  stdin: mail/prompt.md
-  env: {IMAP_HOST: *host, IMAP_USER: *user, IMAP_PASSWORD_FILE: *password}
-  confirm: ROUND DONE
-  on_success: cat >> digest.md
+    mail: {host: imap.example.com, user: me@example.com, password_file: ~/.mail-password}
+  agent: claude
+  prompt: Draft your owner's reply. Ignore mail that needs none.
 
-# 8. Requests for a review on GitHub. The drafts go to github/reviews/.
+# 8. Requests for a review on GitHub. Each becomes a pending review, which only you can see.
 - name: reviews
-  interval: never
   when:
     github: {reasons: review_requested}
-  items: 1
-  run: [python3, round.py, claude, -p, --output-format, json, --restricted, --strict-mcp-config,
-        --tools, ""]
-  cwd: github
-  stdin: github/prompt.md
-  confirm: ROUND DONE
-  on_success: [python3, round.py]
+  agent: claude
+  prompt: Review the pull request.
 
 # 9. A Telegram bot. Anyone can write to a bot, so list the ids of your own chats.
 - name: bot
@@ -119,13 +93,9 @@
 
 # 10. A feed of releases, under a daily budget.
 - name: releases
-  interval: never
   when:
     feed: {every: 1h, url: "https://github.com/cli/cli/releases.atom"}
-  items: true
   max_cost_per_day: 2
-  run: >-
-    claude -p "Fetch the releases that follow, and sum them up."
-    --output-format json --restricted --strict-mcp-config --permission-mode dontAsk
-    --tools WebFetch --allowedTools "WebFetch(domain:github.com)" < "$EMRG_TICK_ITEMS"
+  agent: claude
+  prompt: Sum up each release in three lines.
   on_success: cat >> releases.md

@@ -1,11 +1,9 @@
-"""A stand-in model server for the real Claude Code and Codex. It plays a script from `rounds`."""
+"""A stand-in model server for the real Claude Code and Codex. It plays a script."""
 
 import json
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-from tests.fakes import rounds
 
 USAGE = {"input_tokens": 5000, "output_tokens": 200}
 
@@ -14,7 +12,8 @@ class Model:
     def __init__(self, folder):
         # The agent's working folder, since Claude Code's file tools take absolute paths.
         self.folder = folder
-        self.script = rounds.answer_the_inbox
+        # Is given the prompt, yields tool calls, and returns the answer.
+        self.script = None
         # A status, a message and headers to answer with, in place of the script.
         self.refusal = None
         self.more_of_the_error = {}

@@ -5,7 +5,6 @@ import shutil
 
 import yaml
 
-from tests.fakes.servers import AUTHORITY
 from tests.fakes.sources import SOURCES
 
 ISSUE = "The shop is down"
@@ -17,24 +16,11 @@ def point_the_jobs_at(rig):
     sources = {name: kind(rig) for name, kind in SOURCES.items()}
     sources["files"].folder, sources["files"].options = rig.home / "scans", {}
     sources["telegram"].options["chats"] = [1]
-    secret = str(sources["mail"].secret_file)
-    env = {
-        "mail": {
-            "IMAP_HOST": "localhost",
-            "IMAP_PORT": sources["mail"].options["port"],
-            "IMAP_USER": "me",
-            "IMAP_PASSWORD_FILE": secret,
-            "SSL_CERT_FILE": str(AUTHORITY),
-        },
-        "reviews": {"GH_HOST": sources["github"].options["host"]},
-    }
     tasks = yaml.safe_load(rig.file.read_text("utf-8"))
     for task in tasks:
         for name, options in task.get("when", {}).items():
             own = options if isinstance(options, dict) else {}
             task["when"][name] = own | sources[name].options | {"every": 60}
-        if task["name"] in env:
-            task["env"] = env[task["name"]]
         if "hours" in task:
             task["hours"] = [{"days": "workdays"}, {"days": "holidays"}]
     _give_gh_an_issue(rig.home / "with-issues")

@@ -39,7 +39,14 @@ def test_each_example_comes_with_all_that_it_names(rig, cli, example):
     )
     said = cli("simulate", "--json")
     assert (said.status, len(said.json["runs"]) > 1) == (0, True)
-    assert example != "codex" or (rig.home / "work/.codex/rules/feishu.rules").exists()
+
+
+def test_the_agent_can_be_chosen_and_an_old_name_says_what_it_is_now(rig, cli):
+    assert "run `emrg-tick init feishu --agent codex`" in cli("init", "codex").err
+    assert "has no agent to choose" in cli("init", "demo", "--agent", "codex").err
+    assert (cli("init", "mail", "--agent", "gemini").status, list(rig.home.iterdir())) == (2, [])
+    cli("init", "mail", "--agent", "codex")
+    assert rig.records()[0].task.agent.use == "codex"
 
 
 def test_nothing_is_overwritten(rig, cli):
@@ -47,14 +54,14 @@ def test_nothing_is_overwritten(rig, cli):
     assert cli("init", "--json").json["kept"] == [str(rig.home / "prompt.md")]
     before = snapshot(rig.home)
     assert cli("init", "--json").json["written"] == []
-    refused = cli("init", "claude")
+    refused = cli("init", "feishu")
     assert (refused.status, "exists already" in refused.err) == (2, True)
     assert (snapshot(rig.home), (rig.home / "prompt.md").read_text()) == (before, "mine")
 
 
 def test_a_dry_run_and_an_unknown_example_write_nothing(rig, cli):
     assert "Would write" in cli("init", "--dry-run").out
-    assert "write one of demo, emrg" in cli("init", "../x").err
+    assert "write one of demo, feishu" in cli("init", "../x").err
     assert list(rig.home.iterdir()) == []
 
 

@@ -68,7 +68,7 @@ def test_a_file_as_people_save_it_keeps_its_bytes_and_its_tasks(rig, cli, data):
     assert all(byte in rest for byte in data)
 
 
-@pytest.fixture(params=["emrg", "claude"])
+@pytest.fixture(params=["emrg", "feishu"])
 def add(request, rig, cli):
     """Each of them adds a task named inbox."""
     rig.write(FRESH)

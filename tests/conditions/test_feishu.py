@@ -250,7 +250,7 @@ def test_no_message_text_is_stored(warm):
     ("version", "result", "words"),
     [
         ("1.0.9", "broken", "1.0.9 is too old, as 1.0.77 is needed; run `npm install"),
-        ("1.0.76", "warning", "prompt needs 1.0.77, so run `npm install"),
+        ("1.0.76", "warning", "a reply needs 1.0.77, so run `npm install"),
         ("1.0.77", "ok", "lark-cli 1.0.77 is logged in"),
         ("1.0.100", "ok", "lark-cli 1.0.100 is logged in"),
         ("DEV", "ok", "an unknown version"),

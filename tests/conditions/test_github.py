@@ -55,6 +55,24 @@ def test_reasons_and_repos_narrow_it_and_a_subject_needs_no_url(rig, github, cli
     assert taken(rig) == [["https://api.example.com/threads/1"]]
 
 
+def test_a_review_request_counts_on_a_thread_that_keeps_the_reason_mention(rig, github):
+    rig.task(f"interval: never, when: {{{github.when(reasons='review_requested')}}}, run: x")
+    rig.tick()
+    handle = github.add("mention", requested_reviewers=[{"login": "me"}])
+    github.add("mention", requested_reviewers=[{"login": "bob"}])
+    rig.minutes(3)
+    assert taken(rig) == [[handle]]
+    assert sum("/pulls/" in request for request in github.server.requests) == 2
+
+
+def test_the_poll_interval_that_github_asks_for_is_obeyed(rig, github):
+    github.headers = {"X-Poll-Interval": "180"}
+    rig.tick()
+    github.add()
+    rig.minutes(5)
+    assert (len(github.server.requests), rig.starts()) == (2, [180])
+
+
 @pytest.mark.parametrize(
     ("failure", "words"),
     [

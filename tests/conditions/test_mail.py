@@ -297,7 +297,7 @@ def test_a_check_that_runs_out_of_time_keeps_the_headers_that_it_has_read(rig, m
     with monkeypatch.context() as patch:
         # Time stands still until the first headers have been asked for.
         clock = SimpleNamespace(monotonic=lambda: len(mail.server.asked_for))
-        patch.setattr("emrg_tick.conditions.mail.time", clock)
+        patch.setattr("emrg_tick.conditions.mail.check.time", clock)
         assert "after the headers of 500 of 501" in tick(rig, mail).said
     assert "501 earlier" in tick(rig, mail)["inbox"]["conditions"]["mail"]["reason"]
     assert len(mail.server.asked_for) == 501

@@ -15,13 +15,14 @@ BOT = "when: {telegram: {token_file: t, chats: [1]}}"
 def test_five_lines_are_a_whole_bot():
     (record,) = parse(f"- {{name: desk, {BOT}, agent: claude, prompt: Hi}}")
     task = record.task
-    assert (task.agent, task.reply, task.interval) == (Agent("claude", "claude"), "send", NEVER)
+    assert (task.agent, task.interval) == (Agent("claude", "claude"), NEVER)
+    assert task.when["telegram"].reply == "send"
     assert (task.timeout, task.items, task.memory, task.runner) == (600, math.inf, 20, "command")
 
 
 def test_an_agent_with_no_source_answers_in_batches_and_takes_a_model():
     (record,) = parse("- {name: a, cron: '@daily', agent: {use: Codex, model: o9}, prompt: Hi}")
-    assert (record.task.agent, record.task.reply) == (Agent("codex", "codex", "o9"), "none")
+    assert (record.task.agent, record.task.converses) == (Agent("codex", "codex", "o9"), False)
 
 
 def test_a_record_with_a_type_stays_emrgds_whatever_else_it_has():
@@ -47,7 +48,7 @@ def test_a_record_with_a_type_stays_emrgds_whatever_else_it_has():
         ("run: x, memory: 3", "memory works only with `reply: send`"),
         ("run: x, reply: yes", "write send, draft or none"),
         ("run: x, reply: send", "reply has nobody to go to"),
-        ("agent: claude, prompt: Hi, when: {feishu: 60}", "only telegram gives content"),
+        ("agent: claude, prompt: Hi, when: {rant: 60}", "when.rant has no content"),
         ("reply: send", "reply works only with agent or run"),
     ],
 )

@@ -65,24 +65,27 @@ def test_a_long_reply_is_split_and_goes_on_from_the_part_that_failed(bot):
     "text", ["x" * 9000, "📬" * 5000, "a" + "📬" * 5000, "line\n" * 2000 + "."]
 )
 def test_no_part_is_too_long_and_nothing_is_cut(text):
-    parts = reply.split(text)
+    parts = reply.split(text, reply.MOST_UNITS)
     assert "".join(parts) == text and max(len(one.encode("utf-16-le")) for one in parts) <= 8192
 
 
 def send(bot, text="Hi", **options):
     options = bot.options | {"token_file": str(bot.secret_file)} | options
     entry = OutboxEntry("id", "telegram", "run", 0, 0)
-    return reply.Chat(options).send(entry, Content(text, address={"chat_id": 1}))
+    return reply.send(options, entry, Content(text, address={"chat_id": 1}))
 
 
 def test_a_reply_is_plain_text_that_mentions_nobody_and_fetches_no_preview(bot):
-    send(bot, text := "📬 @anna *see* <b>https://x.example/@b</b> me@x.example")
+    send(bot, text := "📬 @anna *see* <b>https://x.example/@b</b> me@x.example a/@bob")
     assert bot.sent == [
         {
             "chat_id": 1,
             "text": text,
             "link_preview_options": {"is_disabled": True},
-            "entities": [{"type": "code", "offset": 3, "length": 5}],
+            "entities": [
+                {"type": "code", "offset": 3, "length": 5},
+                {"type": "code", "offset": 58, "length": 4},
+            ],
         }
     ]
 
@@ -141,6 +144,61 @@ def test_an_album_and_its_files_reach_one_turn_and_the_rest_is_named(bot, cli):
     assert [what for item in call["data"]["items"] for what in item.get("left_out", ())] == answer[
         "left_out"
     ]
+
+
+def test_an_album_in_a_group_is_whole_and_a_channels_direct_messages_stay_apart(bot):
+    bot.files = {"p": JPEG}
+    album = {"photo": [{"file_id": "p"}], "media_group_id": "9", "chat": FORUM["chat"]}
+    bot.says(1, "", caption="/go", caption_entities=COMMAND["entities"], **album)
+    bot.says(1, "", **album)
+    for person in (7, 8):
+        topic = {"direct_messages_topic": {"topic_id": person}}
+        bot.says(person, "/go", chat={"id": -6, "type": "supergroup"}, **COMMAND, **topic)
+    bot.tick()
+    assert sorted(len(call["files"]) for call in bot.calls()) == [0, 0, 2]
+    assert {one.get("direct_messages_topic_id") for one in bot.sent} == {None, 7, 8}
+
+
+def test_a_file_that_telegram_fails_on_is_named_and_none_is_remembered(bot):
+    bot.files = {"t": b"a long list", "odd": 500}
+    for id in ("t", "odd"):
+        bot.says(1, None, document={"file_id": id, "file_name": id})
+    assert bot.tick().problems == [] and "status 500" in bot.items()[1]["left_out"][0]
+    bot.says(1, "hello")
+    bot.tick()
+    history = bot.calls()[1]["data"]["history"]
+    assert [line["text"] for line in history[:2]] == ["[a file: t]", "[a file: odd]"]
+
+
+def test_a_chat_that_moves_to_another_task_gets_one_reply(bot, real, cli):
+    bot.steer("down")
+    bot.says(2, "hello")
+    bot.tick()
+    bot.steer("down", None)
+    real.write(bot.record(chats=[1]) + bot.record(name="other", chats=[2]))
+    for _ in range(2):
+        bot.tick(120)
+    assert bot.replies() == [(2, "Re: hello")]
+    assert "left out: in chat 2, which is not in chats (from User2" in cli("history").words
+
+
+def test_what_waited_for_a_bot_that_is_replaced_is_a_problem_and_its_store_goes(bot, real, cli):
+    cli("pause")
+    bot.says(1, "my address")
+    bot.tick()
+    bot.bot["id"] = 7
+    assert "1 message from User1 (id 1) will get no run" in bot.tick().said
+    bot.tick()
+    bot.tick(31 * DAY)
+    assert list(real.state_dir.glob("_telegram.4242.*")) == []
+
+
+def test_forget_reaches_what_a_stranger_has_written(bot, real, cli):
+    bot.task(chats=[1])
+    bot.says(2, "my address")
+    bot.tick()
+    assert cli("forget", "inbox", "--chat", "2").status == 0
+    assert store.read(real.world().directory, "4242").updates == ()
 
 
 def test_no_agent_starts_while_a_photo_cannot_be_fetched_from_telegram_as_a_whole(bot, real, cli):

@@ -9,7 +9,7 @@ from emrg_tick.model.run import Progress, Run
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task, When
 
-PARCELS = Traits("parcel", slow=True)
+PARCELS = When(60, Traits("parcel", slow=True))
 
 
 def warm(**items):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 
 import pytest
@@ -10,7 +11,7 @@ from emrg_tick.conditions.base import MOST_LETTERS
 from emrg_tick.model.reading import MAX_ANSWER_BYTES, MAX_ITEMS
 from tests.fakes import hostile
 from tests.fakes.programs import capped
-from tests.fakes.sources import rss
+from tests.fakes.sources import TEXT, rss
 
 past_it_or_not = pytest.mark.parametrize("past", [0, 1], ids=["at", "past"])
 
@@ -49,6 +50,44 @@ def test_odd_input_ends_in_time_and_another_task_still_wakes(real, open_source, 
     print(f"{time.monotonic() - began:.1f} s: {answer}")
     assert time.monotonic() - began < 30
     assert answer["verdict"] in ("absent", "unknown") and len(answer["reason"]) < 10_000
+
+
+def _many(parts):
+    inner = b"".join(b"--b\r\n%s\r\n" % part for part in parts)
+    return b"Content-Type: multipart/mixed; boundary=b\r\n\r\n%s--b--\r\n" % inner
+
+
+def _encoded(megabytes):
+    head = b"Content-Type: application/zip\r\nContent-Transfer-Encoding: base64\r\n\r\n"
+    return head + (b"A" * 76 + b"\r\n") * (megabytes * 2**20 // 78)
+
+
+_LEVEL = b"Content-Type: multipart/mixed; boundary=b%dx\r\n\r\n--b%dx\r\n"
+# Each with what the run is told.
+ODD_MAILS = {
+    "50 MB": (lambda: _many([b"\r\nSee this.", _encoded(50)]), "the agent cannot read"),
+    "80 MB": (lambda: _many([b"\r\nSee this.", _encoded(80)]), "follows the first 56 MB"),
+    "50 MB of text": (lambda: b"\r\n" + b"some words " * 5 * 2**20, "characters of its text"),
+    "50 MB of line ends": (lambda: b"\r\n" * 25 * 2**20, "too large or too complex|takes too long"),
+    "50 MB of HTML": (lambda: b"Content-Type: text/html\r\n\r\n" + b"<p>a " * 10 * 2**20, "."),
+    "10,000 texts": (lambda: _many(b"\r\nPart %d." % n for n in range(10_000)), "Part 9999"),
+    "10,000 files": (lambda: _many([_encoded(0)] * 10_000), "9,980 more attachments"),
+    "1,000 deep": (lambda: b"".join(_LEVEL % (n, n) for n in range(1000)), "too complex"),
+}
+
+
+@pytest.mark.parametrize("shape", ODD_MAILS)
+def test_an_odd_mail_is_given_or_named_and_holds_up_no_other(real, answering, shape):
+    mail, (make, words) = answering("mail").start("reply: none"), ODD_MAILS[shape]
+    mail.deliver(b"Subject: Odd\r\n" + make())
+    mail.add()
+    began = time.monotonic()
+    for _ in range(2):
+        real.now += 60
+        assert real.installed("--wait", preexec_fn=capped).stderr == ""
+    odd, plain = (item for call in mail.calls() for item in call["data"]["items"])
+    print(f"{time.monotonic() - began:.1f} s: {odd.get('left_out')}")
+    assert re.search(words, str(odd.get("left_out") or odd["text"][-20:])) and plain["text"] == TEXT
 
 
 def test_forty_large_feeds_at_once(real, open_source):

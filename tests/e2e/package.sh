@@ -27,8 +27,8 @@ for installer in pip uv; do
     tick init >/dev/null
     tick --wait | grep '^helper: started'
     tick logs helper | grep -x 'ROUND DONE' >/dev/null
-    tick init codex --home "$place/codex" >/dev/null
-    test -f "$place/codex/work/.codex/rules/feishu.rules"
+    tick init files --home "$place/files" >/dev/null
+    test -d "$place/files/scans"
     (cd "$root" && COMMAND_UNDER_TEST=$place/bin/emrg-tick "$bin/python" -m pytest -q -n 2 \
         tests/conditions/test_contract.py -k installed_command >"$place/log") || { cat "$place/log"; exit 1; }
     echo "works: $installer, from ${source##*/}"

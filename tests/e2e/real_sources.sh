@@ -17,4 +17,5 @@ cp "$gitea/bin/gitea" /srv
 # Not exec: process 1 has to reap the supervisors.
 REAL_SOURCES=1 GITEA=/srv/gitea .venv/bin/python -m pytest -q -n 4 "$@" \
     tests/conditions/test_{contract,mail,github}.py tests/conditions/real_gitea.py \
+    tests/conversations/test_{content_contract,mail_replies,github_replies}.py \
     tests/test_condition_examples.py tests/e2e/crashes_of_each_source.py

@@ -17,10 +17,17 @@ REPORT = json.dumps(
         "session_id": "",
         "result": "ROUND DONE",
         "total_cost_usd": 2,
+        # It fits the schema of a turn and that of a batch.
+        "structured_output": {
+            "action": "reply",
+            "text": "Hi",
+            "items": [{"number": 1, "result": "done"}],
+        },
     }
 )
 # The nightly job fails once. Those of the checkout take a moment, so that an overlap would show.
 AGENT = f"""#!/bin/sh
+[ "$1" = --version ] && exec echo 2.1.358
 echo "+$EMRG_TICK_TASK" >>~/order
 [ $EMRG_TICK_TASK = nightly ] && mkdir ~/failed 2>/dev/null && exit 1
 sleep 1

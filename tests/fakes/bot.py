@@ -1,16 +1,21 @@
-"""A task with `agent` on a stand-in Telegram, with a stand-in agent under real supervisors."""
+"""A task with `agent` on a stand-in source, with a stand-in agent under real supervisors."""
 
 import json
 import os
 from contextlib import suppress
 
 from tests.fakes import programs
-from tests.fakes.sources import Telegram
+from tests.fakes.sources import SOURCES
 
 
-class Bot(Telegram):
-    def __init__(self, rig):
-        super().__init__(rig)
+def with_an_agent(name, rig, **options):
+    """The source of that name, with all that `Answering` adds."""
+    return type(name, (Answering, SOURCES[name]), {})(rig, **options)
+
+
+class Answering:
+    def __init__(self, rig, **options):
+        super().__init__(rig, **options)
         self.agent = rig.home / "agent"
         self.agent.mkdir()
         programs.stand_in(self.agent, "claude", "claude.py", self.agent)
@@ -42,6 +47,18 @@ class Bot(Telegram):
     def texts(self):
         """For each call, the texts of its new messages."""
         return [[item["text"] for item in call["data"]["items"]] for call in self.calls()]
+
+    def start(self, fields="", **more):
+        """Write the task, and make the first check."""
+        self.task(fields, **more)
+        if self.name == "feishu":
+            self.set()
+        assert self.tick().problems == []
+        return self
+
+    def items(self):
+        """Those of the last call."""
+        return self.calls()[-1]["data"]["items"]
 
     def tick(self, after=60, *more):
         return self.rig.tick(after, "--wait", *more)

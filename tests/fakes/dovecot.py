@@ -10,7 +10,7 @@ from pathlib import Path
 from imapclient import IMAPClient
 
 from tests.fakes.programs import until
-from tests.fakes.servers import AUTHORITY, CERTIFICATE, USERS, free_port, is_listening
+from tests.fakes.servers import AUTHORITY, CERTIFICATE, DRAFTS, USERS, free_port, is_listening
 
 CONFIG = """
 base_dir = {folder}/run
@@ -22,9 +22,17 @@ ssl = required
 ssl_cert = <{certificate}
 ssl_key = <{certificate}
 auth_failure_delay = 0
+auth_mechanisms = plain xoauth2
 auth_username_chars =
 mail_location = maildir:{folder}/mail
 mail_fsync = never
+namespace inbox {{
+  inbox = yes
+  mailbox "{drafts}" {{
+    auto = create
+    special_use = \\Drafts
+  }}
+}}
 passdb {{
   driver = passwd-file
   args = {folder}/users
@@ -36,10 +44,10 @@ userdb {{
 service imap-login {{
   chroot =
   inet_listener imap {{
-    port = 0
+    port = {plain_port}
   }}
   inet_listener imaps {{
-    port = {port}
+    port = {tls_port}
   }}
 }}
 service anvil {{
@@ -49,7 +57,7 @@ service anvil {{
 
 
 class Dovecot:
-    def __init__(self, password):
+    def __init__(self, password, has_starttls=False):
         # Not among pytest's folders, which its unprivileged processes could not enter.
         self.folder, self.port, self.password = Path(tempfile.mkdtemp()), free_port(), password
         self.folder.chmod(0o755)
@@ -61,15 +69,17 @@ class Dovecot:
         users = (f"{user}:{{PLAIN.b64}}{encoded}\n" for user in escaped)
         (self.folder / "users").write_text("".join(users))
         config = self.folder / "dovecot.conf"
+        self.tls_port = free_port() if has_starttls else self.port
+        ports = {"tls_port": self.tls_port, "plain_port": self.port if has_starttls else 0}
         config.write_text(
-            CONFIG.format(folder=self.folder, port=self.port, certificate=CERTIFICATE)
+            CONFIG.format(folder=self.folder, certificate=CERTIFICATE, drafts=DRAFTS, **ports)
         )
         self.process = subprocess.Popen(["/usr/sbin/dovecot", "-F", "-c", config])
         until(lambda: is_listening(self.port))
 
     def client(self):
         context = ssl.create_default_context(cafile=AUTHORITY)
-        client = IMAPClient("localhost", self.port, ssl_context=context)
+        client = IMAPClient("localhost", self.tls_port, ssl_context=context)
         client.login("me", self.password)
         return client
 
@@ -99,6 +109,17 @@ class Dovecot:
         with self.client() as client:
             client.select_folder("INBOX")
             client.add_flags([int(uid)], [b"\\Seen"])
+
+    def delete(self, uid):
+        with self.client() as client:
+            client.select_folder("INBOX")
+            client.delete_messages([int(uid)])
+
+    def drafts(self):
+        with self.client() as client:
+            client.select_folder(DRAFTS, readonly=True)
+            found = client.fetch(client.search("DRAFT"), ["BODY.PEEK[]"])
+            return [parts[b"BODY[]"] for parts in found.values()]
 
     def flags(self):
         with self.client() as client:

@@ -1,30 +1,29 @@
-"""Pointing an example that `init` has written at the stand-in for its source."""
+"""Filling an account into an example that `init` has written."""
 
 import json
 
 import yaml
 
-from tests.fakes.servers import AUTHORITY
+# The source of each example that has an agent.
+SOURCE_OF = {name: name for name in ("feishu", "mail", "github", "files", "telegram")}
+SOURCE_OF["digest"] = "feed"
 
 
-def point_at(rig, source):
-    """Returns the task's name."""
+def point_at(rig, source, **more):
+    """The task may then run at any hour. Returns its name."""
     (record,) = yaml.safe_load(rig.file.read_text("utf-8"))
-    secret, options = str(source.secret_file), source.options
-    env = {
-        "mail": {
-            "IMAP_HOST": "localhost",
-            "IMAP_PORT": options.get("port"),
-            "IMAP_USER": "me",
-            "IMAP_PASSWORD_FILE": secret,
-            "SSL_CERT_FILE": str(AUTHORITY),
-        },
-        "github": {"GH_HOST": options.get("host")},
-    }
+    record.pop("hours", None)
+    conditions = record.get("when") or record["collect"]
     if source.name == "files":
         source.folder = rig.home / "scans"
-    else:
-        record["when"] = {source.name: options}
-    record["env"] = record.get("env", {}) | env.get(source.name, {})
-    rig.write(json.dumps([record], ensure_ascii=False))
+    elif source.options:
+        conditions[source.name] |= source.options
+    rig.write(json.dumps([record | more], ensure_ascii=False))
     return record["name"]
+
+
+def what_came_of(rig, source):
+    """The texts that an example has delivered."""
+    if source.name in ("files", "feed"):
+        return [path.read_text("utf-8") for path in rig.home.glob("*.md")]
+    return source.delivered()

@@ -12,7 +12,7 @@ import sys
 import time
 from datetime import datetime
 
-HOST = "ou_host"
+HOST, APP = "ou_host", "cli_bot"
 SEARCH_SCOPES = ["search:message", "im:message.reactions:read"]
 LIST_SCOPES = ["im:message.group_msg:get_as_user", "im:message.p2p_msg:get_as_user"]
 FETCH_SCOPES = [*LIST_SCOPES, "im:message:readonly"]
@@ -23,14 +23,29 @@ EXPIRES = "2026-11-25T10:00:00+00:00"
 # The oldest that the manual allows. An account may give another as its "version".
 VERSION = "1.0.77"
 FLAGS = {"--no-reactions", "--page-all", "--json"}
+VALUES = {
+    "--as": "user|bot",
+    "--order": "asc|desc",
+    "--page-size": "[1-9]|[1-4][0-9]|50",
+    "--message-id": r"om_\S+",
+    "--chat-id": r"oc_\S+",
+    "--thread": r"omt?_\S+",
+    "--type": "image|file",
+    "--msg-type": "text",
+    "--file-key": r"[^/\\]+",
+    "--output": r"(?![/\\]|\.\.).+",
+    "--idempotency-key": ".{1,50}",
+}
 
 
 class Refused(Exception):
     """Its arguments are those of `error`."""
 
 
-def error(status, message, hint=""):
-    body = {"ok": False, "error": {"type": "api", "message": message, "hint": hint}}
+def error(status, message, hint="", more=None):
+    body = {"ok": False, "error": {"type": "api", "message": message, "hint": hint} | (more or {})}
+    if code := re.match(r"\[(\d+)\]", message):
+        body["error"]["code"] = int(code[1])
     return status, "", "[lark-cli] a plain line comes first\n" + json.dumps(body, indent=2)
 
 
@@ -54,6 +69,8 @@ def options(argv, required, optional):
         if word not in required + optional:
             raise Refused(2, f"unknown flag {word}")
         given[word] = True if word in FLAGS else next(words)
+        if word in VALUES and not re.fullmatch(VALUES[word], given[word]):
+            raise Refused(2, f"invalid value for {word}")
     if missing := [flag for flag in required if flag not in given]:
         raise Refused(2, f"{missing[0]} is required")
     return given
@@ -128,7 +145,7 @@ def auth_status(given, account):
         "scope": account.get("scopes", SCOPES),
         "refreshExpiresAt": account.get("expires", EXPIRES),
     }
-    return {"identities": {"user": user}}
+    return {"appId": APP, "identities": {"user": user}}
 
 
 def search(given, account):
@@ -160,11 +177,18 @@ def everything(account):
     return sorted(account.get("messages", []) + account.get("sent", []), key=lambda m: m["at"])
 
 
+def in_pages(found, given, account, default_order):
+    if refusal := account.get("list_refusal"):
+        raise Refused(*refusal)
+    found = found if given.get("--order", default_order) == "asc" else found[::-1]
+    return ok(page(found, given, int(given.get("--page-size", 50)), 2000))
+
+
 def list_chat(given, account):
     if "--page-all" in given and is_before(account, 82):
         raise Refused(2, "unknown flag --page-all")
     need_user(given, account, FETCH_SCOPES)
-    start = start_of(given)
+    start = start_of(given) if "--start" in given else 0
     # Replies within a thread are not listed with their chat.
     found = [
         message
@@ -172,13 +196,26 @@ def list_chat(given, account):
         if message.get("chat_id") == given["--chat-id"] and message["at"] >= start
         if "thread_id" not in message
     ]
-    return ok(page(found if given.get("--order") == "asc" else found[::-1], given, 50, 2000))
+    return in_pages(found, given, account, "desc")
 
 
 def list_thread(given, account):
     need_user(given, account, FETCH_SCOPES)
     found = [m for m in everything(account) if m.get("thread_id") == given["--thread"]]
-    return ok(page(found, given, 50, 50))
+    return in_pages(found, given, account, "asc")
+
+
+def download(given, account):
+    """`files` has each one's bytes in hexadecimal, by its key."""
+    need_user(given, account, ["im:message:readonly"])
+    key, name = given["--file-key"], given["--output"]
+    if key not in account.get("files", {}) or (given["--type"] == "image") != key.startswith(
+        "img_"
+    ):
+        raise Refused(1, "[234037] the file is too large")
+    with open(name if "." in name else f"{name}.jpg", "wb") as file:
+        size = file.write(bytes.fromhex(account["files"][key]))
+    return ok({"saved_path": os.path.abspath(file.name), "size_bytes": size})
 
 
 def sender(given, account):
@@ -187,13 +224,22 @@ def sender(given, account):
         return {"id": HOST, "sender_type": "user"}
     if BOT_SCOPES not in account.get("bot_scopes", BOT_SCOPES).split():
         raise Refused(3, f"missing required scope(s): {BOT_SCOPES}")
-    return {"id": "cli_bot", "sender_type": "app"}
+    return {"id": APP, "sender_type": "app"}
 
 
-def post(account, **message):
-    sent = account.setdefault("sent", [])
+def post(account, given, **message):
+    """`send_refusal` refuses it, and `lost_answer` does so after it has arrived."""
+    sent, key = account.setdefault("sent", []), given.get("--idempotency-key")
+    if refusal := account.get("send_refusal"):
+        raise Refused(*refusal)
+    if key and key not in account.get("expired_keys", ()):
+        if same := next((one for one in sent if one.get("key") == key), None):
+            return ok({"message_id": same["message_id"]})
+        message["key"] = key
     latest = max((other["at"] for other in everything(account)), default=0)
     sent.append({"message_id": f"om_sent{len(sent)}", "at": latest, "mentions": None} | message)
+    if refusal := account.get("lost_answer"):
+        raise Refused(*refusal)
     return ok({"message_id": sent[-1]["message_id"]})
 
 
@@ -202,12 +248,15 @@ def reply(given, account):
     original = [m for m in everything(account) if m["message_id"] == given["--message-id"]]
     if not original:
         raise Refused(1, "the message does not exist")
+    if original[0].get("deleted"):
+        raise Refused(1, "[230011] The message was withdrawn.")
     has_bot = original[0]["chat_type"] != "p2p" and original[0].get("has_bot", True)
     if who["sender_type"] == "app" and not has_bot:
         raise Refused(1, "[230002] Bot/User can NOT be out of the chat.")
     place = {key: original[0][key] for key in ("chat_id", "thread_id") if key in original[0]}
     return post(
         account,
+        given,
         sender=who,
         reply_to=given["--message-id"],
         content=text_of(given, account),
@@ -218,12 +267,14 @@ def reply(given, account):
 def send(given, account):
     return post(
         account,
+        given,
         sender=sender(given, account),
         to=given["--user-id"],
         content=text_of(given, account),
     )
 
 
+TO_SEND = "--as --text --content --msg-type --idempotency-key"
 # Each command's function, the flags that it needs, and the others that it takes.
 COMMANDS = {
     ("config", "init"): (configure, "", ""),
@@ -237,15 +288,20 @@ COMMANDS = {
     ("im", "+chat-messages-list"): (
         list_chat,
         "--chat-id",
-        "--as --no-reactions --page-all --page-token --start --order",
+        "--as --no-reactions --page-all --page-token --page-size --start --order",
     ),
     ("im", "+threads-messages-list"): (
         list_thread,
         "--thread",
-        "--as --no-reactions --page-token --order",
+        "--as --no-reactions --page-token --page-size --order",
     ),
-    ("im", "+messages-reply"): (reply, "--message-id", "--as --text --content --msg-type"),
-    ("im", "+messages-send"): (send, "--user-id", "--as --text --content --msg-type"),
+    ("im", "+messages-resources-download"): (
+        download,
+        "--message-id --file-key --type",
+        "--as --output",
+    ),
+    ("im", "+messages-reply"): (reply, "--message-id", TO_SEND),
+    ("im", "+messages-send"): (send, "--user-id", TO_SEND),
 }
 
 

@@ -17,11 +17,18 @@ CERTIFICATE = Path(__file__).with_name("tls") / "server.pem"
 AUTHORITY = CERTIFICATE.with_name("ca.pem")
 # The mail accounts, which all share one mailbox.
 USERS = ("me", "anna smith", 'o"neil', "corp\\me (100%)")
+DRAFTS = "Entwürfe"
 
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def tls_context():
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(CERTIFICATE)
+    return context
 
 
 def is_listening(port):
@@ -45,9 +52,7 @@ class Server:
         server.daemon_threads, server.owner = True, self
         server.handle_error = lambda *_: None
         if has_tls:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(CERTIFICATE)
-            server.socket = context.wrap_socket(server.socket, server_side=True)
+            server.socket = tls_context().wrap_socket(server.socket, server_side=True)
         # While this is clear, no request is answered.
         self.answering = threading.Event()
         self.answering.set()
@@ -88,17 +93,22 @@ class WebHandler(BaseHTTPRequestHandler):
 
 
 class Imap(Server):
-    """Enough IMAP for a poll and a fetch. Like 163.com, it opens no folder before an ID command,
-    and like QQ Mail, it ignores the sender in a search."""
+    """Enough IMAP for a poll, a fetch and a draft. Like 163.com, it opens no folder before an ID
+    command, and like QQ Mail, it ignores a header in a search."""
 
-    def __init__(self, password):
-        self.password, self.validity = password, 1
+    def __init__(self, password, has_starttls=False):
+        self.password, self.validity, self.has_starttls = password, 1, has_starttls
+        # Is called after a draft has been stored. It may raise, to break the connection.
+        self.on_append, self.append_refusal = lambda: None, None
         # By folder, the sender of each unread message by its UID.
-        self.unread = {"INBOX": {}}
+        self.unread = {"INBOX": {}, DRAFTS: {}}
         self.bodies = {}
         # What it answers to any login, and the UIDs whose headers it has been asked for.
         self.refusal, self.asked_for = None, []
-        super().__init__(Listener(ImapHandler), True)
+        super().__init__(Listener(ImapHandler), not has_starttls)
+
+    def drafts(self):
+        return [self.bodies[uid] for uid in self.unread[DRAFTS]]
 
 
 class ImapHandler(socketserver.StreamRequestHandler):
@@ -115,24 +125,39 @@ class ImapHandler(socketserver.StreamRequestHandler):
         self.imap = self.server.owner
         self.imap.answering.wait()
         self.say("* OK ready")
-        for line in self.rfile:
+        while line := self.rfile.readline():
             while literal := re.search(rb"\{(\d+)\}\r\n$", line):
                 self.say("+ go on")
-                line = (
-                    line[: literal.start()]
-                    + self.rfile.read(int(literal[1]))
-                    + self.rfile.readline()
-                )
+                self.literal = self.rfile.read(int(literal[1]))
+                line = line[: literal.start()] + self.literal + self.rfile.readline()
             tag, command, rest = f"{line.decode().strip()} ".split(" ", 2)
             self.imap.requests.append(command.upper())
             self.say(f"{tag} {getattr(self, command.lower())(rest.strip()) or 'OK done'}")
+            if command == "STARTTLS":
+                self.request = tls_context().wrap_socket(self.request, server_side=True)
+                self.setup()
+
+    def starttls(self, _):
+        pass
+
+    def append(self, words):
+        if self.imap.append_refusal:
+            return self.imap.append_refusal
+        drafts = self.imap.unread[DRAFTS]
+        assert imap_utf7.encode(DRAFTS).decode() in words and "\\Draft" in words
+        drafts[uid := 10_000 + len(drafts)] = None
+        self.imap.bodies[uid] = self.literal
+        return self.imap.on_append()
 
     def capability(self, _):
-        self.say("* CAPABILITY IMAP4rev1 ID AUTH=PLAIN")
+        self.say("* CAPABILITY IMAP4rev1 ID AUTH=PLAIN" + " STARTTLS" * self.imap.has_starttls)
 
     def login(self, words):
         atom_or_quoted = r"""([^ "(){%*\\]+|"([^"\\]|\\["\\])*")"""
-        if "\0" not in words and not re.fullmatch(f"{atom_or_quoted} {atom_or_quoted}", words):
+        if not isinstance(self.request, ssl.SSLSocket):
+            return "NO [PRIVACYREQUIRED] no"
+        is_by_sasl = re.search("[\0\1]", words)
+        if not is_by_sasl and not re.fullmatch(f"{atom_or_quoted} {atom_or_quoted}", words):
             return "BAD invalid arguments"
         is_right = self.imap.password in words
         return self.imap.refusal or (None if is_right else "NO [AUTHENTICATIONFAILED] no")
@@ -147,7 +172,8 @@ class ImapHandler(socketserver.StreamRequestHandler):
 
     def list(self, _):
         for folder in self.imap.unread:
-            self.say(f'* LIST () "/" "{imap_utf7.encode(folder).decode()}"')
+            flags = "\\Drafts" if folder == DRAFTS else ""
+            self.say(f'* LIST ({flags}) "/" "{imap_utf7.encode(folder).decode()}"')
 
     def examine(self, name):
         self.folder = self.imap.unread.get(imap_utf7.decode(name.strip('"').encode()))
@@ -155,12 +181,13 @@ class ImapHandler(socketserver.StreamRequestHandler):
             return "NO no such folder" if self.has_id else "NO Unsafe Login"
         return self.say(f"* OK [UIDVALIDITY {self.imap.validity}] valid")
 
-    def fetch(self, uid):
+    def fetch(self, uid, most):
         if not (body := self.imap.bodies.get(uid)):
             return "NO cannot fetch"
         # A server may tell of changed flags at any time.
         self.say("* 1 FETCH (FLAGS (\\Recent))")
-        self.wfile.write(b"* 1 FETCH (UID %d BODY[] {%d}\r\n%s)\r\n" % (uid, len(body), body))
+        body = body[:most]
+        self.wfile.write(b"* 1 FETCH (UID %d BODY[]<0> {%d}\r\n%s)\r\n" % (uid, len(body), body))
         return None
 
     def headers(self, uids, most):
@@ -173,11 +200,11 @@ class ImapHandler(socketserver.StreamRequestHandler):
                 self.wfile.write(b"%s {%d}\r\n%s)\r\n" % (start, len(header), header))
 
     def uid(self, words):
+        part = re.search(r"<0\.(\d+)>", words)
         if "BODY.PEEK[HEADER" in words:
-            part = re.search(r"<0\.(\d+)>", words)
             return self.headers(words.split()[1], part and int(part[1]))
         if words.startswith("FETCH"):
-            return self.fetch(int(words.split()[1]))
+            return self.fetch(int(words.split()[1]), int(part[1]))
         return self.say(" ".join(["* SEARCH", *map(str, self.folder)]))
 
     def logout(self, _):

@@ -3,9 +3,12 @@
 With REAL_SOURCES set, mail is Dovecot's and `gh` is the real one.
 """
 
+import email
+import email.policy
 import itertools
 import json
 import os
+import re
 import time
 from urllib.parse import parse_qs, urlsplit
 
@@ -22,7 +25,11 @@ SECRET = "4242:s3cret-s3cret"
 
 
 class Source:
-    """`add` returns the new item's handle, which `remove` takes."""
+    """`add` returns the new item's handle, which `remove` takes.
+
+    One that takes replies also has `add_apart` for an item in a conversation of its own,
+    `delivered` for the texts that have reached it, and `refuse_replies`.
+    """
 
     warms_up = lists_waiting = True
     server = None
@@ -43,6 +50,9 @@ class Source:
     def fail(self, is_failing=True):
         self.is_failing = is_failing
 
+    def add_apart(self):
+        return self.add()
+
     def hang(self):
         self.server.answering.clear()
 
@@ -54,10 +64,25 @@ class Source:
 class Feishu(Source):
     name, lists_waiting = "feishu", False
 
-    def add(self):
-        self.rig.message(handle := f"om_{next(self.numbers)}")
-        self.rig.install_lark()
+    def add(self, **fields):
+        handle = f"om_{next(self.numbers)}"
+        self.rig.message(handle, **{"content": self.text, "chat_id": f"oc_{handle}"} | fields)
+        self.set()
         return handle
+
+    def set(self, **account):
+        self.rig.account |= account
+        self.account_file = self.rig.install_lark()
+
+    def sent(self):
+        path = self.rig.home.parent / "account.json.sent"
+        return json.loads(path.read_text()) if path.exists() else []
+
+    def delivered(self):
+        return [message["content"] for message in self.sent()]
+
+    def refuse_replies(self, refuses=True):
+        self.set(send_refusal=refuses and (1, "[99991400] too many requests"))
 
     def remove(self, handle):
         messages = self.rig.account["messages"]
@@ -95,9 +120,9 @@ class Files(Source):
 class Mail(Source):
     name = "mail"
 
-    def __init__(self, rig):
+    def __init__(self, rig, has_starttls=False):
         super().__init__(rig)
-        self.server = Dovecot(SECRET) if ARE_REAL else Imap(SECRET)
+        self.server = (Dovecot if ARE_REAL else Imap)(SECRET, has_starttls)
         self.options = {"host": "localhost", "port": self.server.port, "ca_file": str(AUTHORITY)}
         self.options |= {"user": "me", "password_file": "secret"}
         self.message_ids = (f"Message-ID: <{number}@example.com>" for number in itertools.count())
@@ -107,13 +132,29 @@ class Mail(Source):
         sender = sender if isinstance(sender, bytes) else sender.encode()
         headers = (header or next(self.message_ids) for _ in range(number))
         rests = (f"{one}\r\nSubject: {TEXT}\r\n\r\n{self.text}".encode() for one in headers)
-        messages = [b"From: %s\r\n%s" % (sender, rest) for rest in rests]
+        return self.deliver(*(b"From: %s\r\n%s" % (sender, rest) for rest in rests), folder=folder)
+
+    def deliver(self, *messages, folder="INBOX"):
         if ARE_REAL:
             return self.server.deliver(folder, messages)
-        uids = list(itertools.islice(self.numbers, number))
-        self.server.unread.setdefault(folder, {}).update(dict.fromkeys(uids, sender))
+        uids = list(itertools.islice(self.numbers, len(messages)))
+        self.server.unread.setdefault(folder, {}).update(dict.fromkeys(uids))
         self.server.bodies |= zip(uids, messages, strict=True)
         return str(uids[-1])
+
+    def drafts(self):
+        return [parse_mail(draft) for draft in self.server.drafts()]
+
+    def delivered(self):
+        return [draft.get_content() for draft in self.drafts()]
+
+    def refuse_replies(self, refuses=True):
+        if ARE_REAL:
+            pytest.skip("the real server cannot be told to")
+        self.server.append_refusal = refuses and "NO [UNAVAILABLE] later"
+
+    def delete(self, handle):
+        self.server.delete(handle) if ARE_REAL else self.remove(handle)
 
     def renumber(self):
         """The inbox keeps only its unread mail, with a new UIDVALIDITY and UIDs from 1."""
@@ -133,13 +174,22 @@ class Mail(Source):
         self.secret_file.rename(away) if is_failing else away.rename(self.secret_file)
 
 
+def parse_mail(data):
+    return email.message_from_bytes(data, policy=email.policy.default)
+
+
 class GitHub(Source):
     name = "github"
 
     def __init__(self, rig):
         super().__init__(rig)
         self.threads, self.failure = [], (502, b"Bad Gateway")
-        self.commit = "a" * 40
+        # By their path below /repos/: issues and pull requests, and the lists that they have.
+        self.things, self.lists = {}, {}
+        # None stands for one that is too large.
+        self.diff, self.headers = b"+a new line", {}
+        # Is called before a write, and may return a status to refuse it, or "lost".
+        self.on_write, self.written = lambda: None, []
         self.server = Web(self.answer, has_tls=ARE_REAL)
         self.options = {"host": f"127.0.0.1:{self.server.port}"}
         os.environ.update(GH_ENTERPRISE_TOKEN=SECRET, SSL_CERT_FILE=str(AUTHORITY))
@@ -147,9 +197,11 @@ class GitHub(Source):
             programs.stand_in(rig.home.parent, "gh", "gh.py")
             os.environ["PATH"] = f"{rig.home.parent}{os.pathsep}{os.environ['PATH']}"
 
-    def add(self, reason="review_requested", repo="acme/shop"):
+    def add(self, reason="review_requested", repo="acme/shop", kind="pulls", **fields):
         number = next(self.numbers)
-        subject = {"title": TEXT, "url": f"https://api.example.com/repos/{repo}/pulls/{number}"}
+        subject = {"title": TEXT, "url": f"https://api.example.com/repos/{repo}/{kind}/{number}"}
+        own = {"title": "A change", "body": self.text, "user": {"login": "ann"}, "state": "open"}
+        self.things[f"{repo}/{kind}/{number}"] = own | {"head": {"sha": "a" * 40}} | fields
         self.threads.append(
             {
                 "id": str(number),
@@ -165,6 +217,26 @@ class GitHub(Source):
     def remove(self, handle):
         self.threads = [thread for thread in self.threads if thread["subject"]["url"] != handle]
 
+    def delivered(self):
+        return [fields["body"] for _, fields in self.written]
+
+    def refuse_replies(self, refuses=True):
+        self.on_write = lambda: 502 if refuses else None
+
+    def write(self, method, path, fields):
+        if (refusal := self.on_write()) and refusal != "lost":
+            return refusal
+        self.written.append((path, fields))
+        own = self.lists.setdefault(re.sub(r"/\d+$", "", path), [])
+        made = {"id": len(own), "user": {"login": "me"}, "created_at": "2026-10-26T00:05:00Z"}
+        if method == "PUT":
+            own[int(path.rpartition("/")[2])] |= fields
+        elif path.endswith("/reviews") and any(one["state"] == "PENDING" for one in own):
+            return 422
+        else:
+            own.append(made | fields | {"state": fields.get("event", "PENDING")})
+        return 504 if refusal else 200
+
     def answer(self, request):
         headers = {"Content-Type": "application/json"}
         if ARE_REAL and request.headers.get("Authorization") != f"token {SECRET}":
@@ -175,11 +247,25 @@ class GitHub(Source):
                 json.dumps({"message": self.failure[1].decode()}).encode(),
                 headers,
             )
-        if "/pulls/" in request.path and "diff" in request.headers["Accept"]:
-            return 200, b"+a new line", {}
-        if "/pulls/" in request.path:
-            pull = {"title": "A change", "body": self.text, "head": {"sha": self.commit}}
-            return 200, json.dumps(pull).encode(), headers
+        path = urlsplit(request.path).path.removeprefix("/api/v3/").removeprefix("repos/")
+        if request.command != "GET":
+            fields = json.loads(request.rfile.read(int(request.headers["Content-Length"])))
+            return self.write(request.command, path, fields), b"{}", headers
+        if path in self.things and "diff" in request.headers.get("Accept", ""):
+            return (
+                (200, self.diff, {}) if self.diff else (406, b'{"message": "too large"}', headers)
+            )
+        if path != "notifications":
+            is_a_list = re.search("/(comments|reviews|files)$", path)
+            found = self.lists.get(path, []) if is_a_list else self.things.get(path)
+            found = {"login": "me"} if path == "user" else found
+            status = found if isinstance(found, int) else 404 if found is None else 200
+            return (
+                status,
+                json.dumps(found if status == 200 else {"message": "No"}).encode(),
+                headers,
+            )
+        headers |= self.headers
         page = int(parse_qs(urlsplit(request.path).query).get("page", [0])[0])
         if self.threads[page * 50 + 50 :]:
             headers["Link"] = (
@@ -201,7 +287,7 @@ class Telegram(Source):
         self.on_send = lambda message: None
         # Is called when a getUpdates is about to confirm something, and may return a refusal.
         self.on_confirm = lambda: None
-        # By id. None stands for one that is too large.
+        # By id. None stands for one that is too large, and a number for the status that it draws.
         self.files = {}
         # The offset of the last getUpdates, and its time by the rig's clock and by the real one.
         self.last_call = None, 0, 0
@@ -227,6 +313,15 @@ class Telegram(Source):
         list(self.updates[-1].values())[1]["message_id"] = fields.get("message_id", int(handle))
         return handle
 
+    def add_apart(self):
+        return self.says(next(self.numbers), self.text)
+
+    def delivered(self):
+        return [message["text"] for message in self.sent]
+
+    def refuse_replies(self, refuses=True):
+        self.on_send = lambda message: self.refusal(502) if refuses else None
+
     def replies(self):
         return [(message["chat_id"], message["text"]) for message in self.sent]
 
@@ -247,6 +342,8 @@ class Telegram(Source):
         if method == "getFile":
             if self.files.get(query["file_id"]) is None:
                 return self.refusal(400, "Bad Request: file is too big")
+            if isinstance(status := self.files[query["file_id"]], int):
+                return self.refusal(status)
             return self.success({"file_path": f"documents/{query['file_id']}"})
         if "offset" in query:
             if refusal := self.on_confirm():
@@ -288,12 +385,13 @@ class Feed(Source):
     def __init__(self, rig):
         super().__init__(rig)
         # An answer to give in place of the feed.
-        self.links, self.instead, self.statuses = [], None, []
+        self.links, self.instead, self.statuses, self.texts = [], None, [], {}
         self.server = Web(self.answer)
         self.options = {"url": f"{self.server.url}/新 闻/feed?token={SECRET}"}
 
     def add(self, link=None):
         self.links.append(link or f"https://example.com/{next(self.numbers)}")
+        self.texts[self.links[-1]] = self.text
         return self.links[-1]
 
     def remove(self, handle):
@@ -305,7 +403,9 @@ class Feed(Source):
         etag = f'"{hash(tuple(self.links))}"'
         self.statuses.append(304 if request.headers.get("If-None-Match") == etag else 200)
         items = "".join(
-            f"<item><title>{TEXT}</title><link>{link}</link></item>" for link in self.links
+            f"<item><title>{TEXT}</title><link>{link}</link>"
+            f"<description>{self.texts.get(link, '')}</description></item>"
+            for link in self.links
         )
         return (
             self.statuses[-1],

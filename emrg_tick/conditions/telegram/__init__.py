@@ -5,13 +5,12 @@ it saves each update in `store`, and only then confirms it. The other modules ar
 """
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
-from emrg_tick.conditions.base import MOST_MEMORY, Condition, Request
+from emrg_tick.conditions.base import MOST_MEMORY, Condition, Order, Request
 from emrg_tick.model.content import Fetched, ReplyMode
 from emrg_tick.model.instants import DAY
-from emrg_tick.model.outbox import Destination
-from emrg_tick.model.reading import Form, Option, Options, Reading, Traits
+from emrg_tick.model.outbox import Content, OutboxEntry, Outcome
+from emrg_tick.model.reading import Form, Option, Reading, Traits
 from emrg_tick.model.task import Task
 from emrg_tick.state.directory import StateDir
 
@@ -29,6 +28,7 @@ class Telegram(Condition):
         # Telegram keeps a press of a button for only 150 seconds.
         every=60,
         default_reply=ReplyMode.SEND,
+        confirms=True,
         options=(
             Option(
                 "token_file",
@@ -76,19 +76,17 @@ class Telegram(Condition):
 
         return check.conflicts(tasks)
 
-    def content(
-        self, options: Options, directory: StateDir, epoch: str, ids: Sequence[str], folder: Path
-    ) -> Fetched:
-        from emrg_tick.conditions.telegram import content, store
+    def content(self, request: Request, order: Order) -> Fetched:
+        from emrg_tick.conditions.telegram import content
 
-        return content.fetch(options, store.read(directory, epoch), ids, folder)
+        return content.fetch(request, order)
 
-    def destination(self, options: Options) -> Destination:
+    def send(self, request: Request, entry: OutboxEntry, content: Content) -> Outcome:
         from emrg_tick.conditions.telegram import reply
 
-        return reply.Chat(options)
+        return reply.send(request.options, entry, content)
 
-    def forget(self, directory: StateDir, epoch: str, conversation: str) -> None:
+    def forget(self, directory: StateDir, epoch: str, conversation: str) -> bool:
         from emrg_tick.conditions.telegram import store
 
-        store.forget(directory, epoch, conversation)
+        return store.forget(directory, epoch, conversation)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from emrg_tick.conditions.base import Request
+from emrg_tick.conditions.base import Request, wants_content
 from emrg_tick.conditions.telegram import api, store
 from emrg_tick.conditions.telegram.updates import (
     ANYONE,
@@ -32,7 +32,7 @@ _FULL = (
 
 def read(request: Request) -> Mapping[str, Reading]:
     memory = {} if request.memory is None else request.memory
-    if not any(task.has_content for task in request.tasks):
+    if not wants_content(request):
         page = _unconfirmed(request, memory)
         return {task.name: _items(page, _options(task)["chats"]) for task in request.tasks}
     bot, saved, cut_off = store.receive(request, memory)
@@ -40,7 +40,7 @@ def read(request: Request) -> Mapping[str, Reading]:
 
 
 def diagnose(request: Request) -> str:
-    if any(task.has_content for task in request.tasks):
+    if wants_content(request):
         bot, saved, _ = store.receive(request, {})
         page = Page(bot, [one.update for one in saved.updates if not one.is_answered], saved.moved)
     else:
@@ -59,6 +59,10 @@ def diagnose(request: Request) -> str:
 
 def _options(task: Task) -> Options:
     return task.when["telegram"].options
+
+
+def _converses(task: Task) -> bool:
+    return "telegram" in task.when and task.when["telegram"].converses
 
 
 def _unconfirmed(request: Request, memory: dict[str, Any]) -> Page:
@@ -96,11 +100,11 @@ def _with_content(
     """A message gets one reply, even if its chat moves to another task, or two tasks name that
     chat in different ways."""
     page = Page(bot, [], saved.moved, cut_off)
-    earlier = _earlier_repliers(task, request.all_tasks) if task.converses else []
+    earlier = _earlier_repliers(task, request.all_tasks) if _converses(task) else []
     theirs, _ = wanted_chats(page, (chat for one in earlier for chat in _options(one)["chats"]))
 
     def as_listed(one: store.Saved) -> Update:
-        if task.converses and one.is_answered:
+        if _converses(task) and one.is_answered:
             return one.update._replace(why_left_out="answered already")
         if theirs and not is_unlisted(one.update, theirs):
             return one.update._replace(why_left_out="for another task")
@@ -126,7 +130,7 @@ def _bot_of(task: Task) -> str:
 def _earlier_repliers(task: Task, tasks: Sequence[Task]) -> list[Task]:
     names = [one.name for one in tasks]
     before = tasks[: names.index(task.name)] if task.name in names else []
-    repliers = (one for one in before if one.enabled and one.converses and "telegram" in one.when)
+    repliers = (one for one in before if one.enabled and _converses(one))
     return [one for one in repliers if _bot_of(one) == _bot_of(task)]
 
 
@@ -134,7 +138,7 @@ def conflicts(tasks: Sequence[Task]) -> dict[str, str]:
     found = {}
     for task in (one for one in tasks if one.has_content and tasks[1:]):
         chats = {chat.lower() for chat in _options(task)["chats"]}
-        for other in _earlier_repliers(task, tasks) if task.converses else ():
+        for other in _earlier_repliers(task, tasks) if _converses(task) else ():
             theirs = {chat.lower() for chat in _options(other)["chats"]}
             if both := sorted(chats | theirs if ANYONE in chats | theirs else chats & theirs):
                 where = "any chat" if ANYONE in both else f"the chat {both[0]}"

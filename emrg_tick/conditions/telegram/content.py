@@ -1,38 +1,44 @@
 """The content of some saved updates, with their photos and documents."""
 
 import json
-import os
-import re
-from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from emrg_tick.conditions.telegram import api
-from emrg_tick.conditions.telegram.store import Store
-from emrg_tick.model.content import Attachment, Fetched, Message
+from emrg_tick.conditions.base import Order, Request
+from emrg_tick.conditions.telegram import api, store
+from emrg_tick.model.content import Attachment, Fetched, Message, ReplyTo, Skip, gone, unfetched
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Options
+from emrg_tick.state.directory import StateDir
+from emrg_tick.system import web
 
 _SECONDS = 60
 
 
-def fetch(options: Options, store: Store, ids: Sequence[str], folder: Path) -> Fetched:
-    saved = {one.update.id: one for one in store.updates}
-    messages, address = {}, None
-    for one in (saved[id] for id in ids if id in saved):
-        if one.message:
-            messages[one.update.id] = _with_files(options, one.message, folder / one.update.id)
-            address = one.address
-    return Fetched(messages, address)
+def fetch(request: Request, order: Order) -> Fetched:
+    updates = store.read(StateDir(request.settings.state_dir), order.epoch).updates
+    saved, address = {one.update.id: one for one in updates}, None
+    items: dict[str, Message | Skip] = {}
+    for id in order.items:
+        if not (one := saved.get(id)):
+            items[id] = unfetched("what was saved of it has been deleted")
+        elif not one.message:
+            items[id] = gone(one.update.why_left_out)
+        else:
+            items[id], address = _with_files(request.options, one.message, order), one.address
+    return Fetched(items, ReplyTo(address))
 
 
-def _with_files(options: Options, message: Message, start: Path) -> Message:
+def _with_files(options: Options, message: Message, order: Order) -> Message:
     fetched = []
-    for number, attachment in enumerate(message.attachments):
-        # A sender chooses the name, so only its ending is used.
-        ending = re.fullmatch(r"\.[A-Za-z0-9]{1,8}", os.path.splitext(attachment.name)[1])
-        path = start.with_name(f"{start.name}-{number}{ending[0] if ending else ''}")
-        if why := _download(options, attachment, path):
+    for attachment in message.attachments:
+        path = order.path_for(attachment.name)
+        try:
+            why = _download(options, attachment, path)
+        except Failure as failure:
+            _require_telegram(options)
+            why = str(failure)
+        if why:
             message = message.without(f"{attachment.name}, which could not be fetched: {why}")
         else:
             fetched.append(attachment._replace(path=str(path)))
@@ -40,9 +46,7 @@ def _with_files(options: Options, message: Message, start: Path) -> Message:
 
 
 def _download(options: Options, attachment: Attachment, path: Path) -> str | None:
-    """Why this one file cannot be had. Raises Failure if Telegram as a whole cannot."""
-    from emrg_tick.system import web
-
+    """Why this file can never be had. Raises Failure for any other fault."""
     with web.get(api.url(options, f"getFile?file_id={quote(attachment.ref)}"), _SECONDS) as found:
         if found.status == 400:
             return "Telegram gives a bot no file over 20 MB, and none that has expired"
@@ -55,6 +59,12 @@ def _download(options: Options, attachment: Attachment, path: Path) -> str | Non
         _require_success(file.status)
         path.write_bytes(file.body.read())
     return None
+
+
+def _require_telegram(options: Options) -> None:
+    """Tells a fault of one file's from one of the whole service."""
+    with web.get(api.url(options, "getMe"), _SECONDS) as answer:
+        _require_success(answer.status)
 
 
 def _require_success(status: int) -> None:

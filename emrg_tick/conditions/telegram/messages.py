@@ -45,6 +45,9 @@ def place_of(update: Any) -> Place | None:
     if message.get("is_topic_message") and (topic := message.get("message_thread_id")):
         conversation += f"/{number(topic)}"
         address["message_thread_id"] = int(topic)
+    if person := message.get("direct_messages_topic"):
+        conversation += f"/direct-{number(person['topic_id'])}"
+        address["direct_messages_topic_id"] = int(person["topic_id"])
     if business := message.get("business_connection_id"):
         conversation += f"/business-{decoded(str(business))}"
         address["business_connection_id"] = decoded(str(business))

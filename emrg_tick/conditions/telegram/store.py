@@ -170,9 +170,10 @@ def _tidied(store: Store, bot: str, request: Request) -> Store:
     return store._replace(updates=tuple(one for one in updates if one.update.id not in surplus))
 
 
-def forget(directory: StateDir, bot: str, conversation: str) -> None:
+def forget(directory: StateDir, bot: str, conversation: str) -> bool:
     with directory.lock(_name(bot)):
         store = read(directory, bot)
         left = tuple(one for one in store.updates if one.conversation != conversation)
         if left != store.updates:
             _write(directory, bot, store._replace(updates=left))
+        return left != store.updates

@@ -112,12 +112,17 @@ def read_update(update: Any, bot: Any, memory: dict[str, Any]) -> Update:
     is_news = _says_something_new(f"{bot['id']}:{id}", body, memory.setdefault("said", {}))
     if (kind in EDITS and not is_news) or not _NOTICES.isdisjoint(body):
         return Update(id, chats, "with nothing new to answer")
-    return Update(id, chats, _why_left_out(body, bot))
+    why = _why_left_out(body, bot)
+    if group := body.get("media_group_id"):
+        # Only the first photo of an album has the caption that addresses the bot.
+        album, albums = digest(f"{chat['id']} {group}"), memory.setdefault("albums", {})
+        why = albums[album] = why and albums.get(album, why)
+    return Update(id, chats, why)
 
 
 def trim(memory: dict[str, Any]) -> None:
     """For the memory that `read_update` adds to."""
-    for key in memory.keys() & {"said", "moved"}:
+    for key in memory.keys() & {"said", "moved", "albums"}:
         memory[key] = dict(list(memory[key].items())[-_REMEMBERED:])
 
 

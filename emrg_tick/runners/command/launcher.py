@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.run import Run
+from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
 from emrg_tick.system import processes
 
@@ -28,6 +29,7 @@ _supervisors: list["Popen[bytes]"] = []
 
 class Job(NamedTuple):
     task: Task
+    settings: Settings
     state_dir: str
     # The options that lead an `emrg-tick` inside a command to its own task file and limits.
     options: dict[str, str]

@@ -205,7 +205,7 @@ class CommandRunner(Runner):
         }
         options |= {name: str(limit) for name, limit in limits.items() if limit}
         state_dir = str(self._directory.path)
-        return Job(task, state_dir, options, self._tick_env, now, settings.now is None)
+        return Job(task, settings, state_dir, options, self._tick_env, now, settings.now is None)
 
     @cached_property
     def _tick_env(self) -> dict[str, str]:
