@@ -40,6 +40,8 @@ class Given(NamedTuple):
     history: Sequence[Line] = ()
     # The run's other items.
     skipped: dict[tuple[str, str], Skip] = {}
+    # As in a Result.
+    seen: dict[str, dict[str, str]] = {}
 
     @property
     def attachments(self) -> list[Attachment]:

@@ -69,8 +69,10 @@ class Order(NamedTuple):
     folder: Path
     # How many other messages of their conversation are wanted.
     history: int = 0
-    # The ids of their earlier versions, which runs have done.
-    done: tuple[str, ...] = ()
+    # By handle, the `seen` of the last version that was done.
+    seen: dict[str, str] = {}
+    # The ids that a person has asked for, which get their run even if they seem to need none.
+    asked_for: frozenset[str] = frozenset()
 
     def path_for(self, name: str) -> Path:
         """A new one. A sender chooses the name, so only its ending is used."""

@@ -107,7 +107,7 @@ def after_the_run(state: State, ending: Ending) -> tuple[State, list[Entry]]:
 
 def done(task: Task, name: str, item: Item) -> Item:
     is_answered = (when := task.when.get(name)) and when.is_confirmed and when.converses
-    return DONE._replace(conversation=item.conversation) if is_answered else DONE
+    return DONE._replace(conversation=item.conversation if is_answered else "", seen=item.seen)
 
 
 def after_no_fetch(item: Item, reason: str, now: Instant, is_a_turn: bool) -> Item:

@@ -167,11 +167,16 @@ def _follow_unlisted(
             if now - (item.gone_since or now) <= _KEPT_FOR:
                 kept[id] = item
         elif id in taken or (
-            handle_of(id) not in newer
+            not _is_replaced(id, item, newer, traits)
             and (id.startswith(unknown_ids) or _outlasts_its_listing(item, traits, now))
         ):
             kept[id] = item
     return inbox._replace(items=kept)
+
+
+def _is_replaced(id: str, item: Item, newer: set[str], traits: Traits) -> bool:
+    """Entries of a feed can share their link, and still each say something of their own."""
+    return handle_of(id) in newer and (traits.lists_waiting or not item.saved)
 
 
 def _outlasts_its_listing(item: Item, traits: Traits, now: Instant) -> bool:

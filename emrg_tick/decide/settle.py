@@ -182,7 +182,9 @@ def _within_time(state: State, run: Run, result: Result, now: Instant) -> Result
 
 def _bare(result: Result) -> Result:
     """Without what settling has put elsewhere."""
-    return result._replace(per_item={}, answer="", flaws={}, outgoing=(), skipped={}, left_out=())
+    return result._replace(
+        per_item={}, answer="", flaws={}, outgoing=(), skipped={}, seen={}, left_out=()
+    )
 
 
 def settle(
@@ -191,7 +193,7 @@ def settle(
     """What the end of a run means for its items, the outbox and the task."""
     seconds, senders = round(max(0.0, result.ended - run.started), 3), _senders(state, run)
     result = _within_time(state, run, result, now)
-    before = state
+    before, state = state, _with_what_was_seen(state, result)
     state, run, about_the_skipped = _without_the_skipped(task, state, run, result)
     if result.is_success and not result.launched:
         state, end = _after_no_work(task, digests.after_a_run(task, before, state), run, result)
@@ -232,6 +234,14 @@ def settle(
     drafts = (one for one in outgoing if one.is_held)
     held = [outbox.event(task.name, one, EventKind.HELD, one.reason, end.at) for one in drafts]
     return state, [*about_the_skipped, end, *about_items, *held, *told]
+
+
+def _with_what_was_seen(state: State, result: Result) -> State:
+    for name, seen in result.seen.items():
+        pending = state.inbox(name).pending
+        items = {id: pending[id]._replace(seen=seen[id]) for id in seen.keys() & pending.keys()}
+        state = state.with_items(name, items)
+    return state
 
 
 def _without_the_skipped(

@@ -112,6 +112,8 @@ class Fetched(NamedTuple):
     reply_to: ReplyTo = ReplyTo()
     # The conversation's other messages, from a source that `has_history`.
     history: tuple["Line", ...] = ()
+    # By id, from a source whose items grow: how to tell later what is new in one.
+    seen: dict[str, str] = {}
 
 
 class Kept(NamedTuple):

@@ -83,6 +83,8 @@ class Item(Stored):
     size: Count = 0
     party: str = ""
     saved: Message | None = None
+    # What its last run was given of it, in its source's own terms. A done item keeps this.
+    seen: str = ""
 
     def named(self, id: str) -> str:
         return f"{handle_of(id)} from {self.label}" if self.label else handle_of(id)

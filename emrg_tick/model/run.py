@@ -151,6 +151,8 @@ class Result(Stored):
     # and what was not given of the others.
     skipped: dict[str, dict[str, Skip]] = {}
     left_out: tuple[str, ...] = ()
+    # By inbox and id, as in `Fetched`.
+    seen: dict[str, dict[str, str]] = {}
     # Whether it chose to send nothing.
     is_silent: bool = False
     # What it has for the outbox.

@@ -48,7 +48,9 @@ def answer(running: Running, state: State, variables: dict[str, str]) -> Answere
         }
         running.run, skipped = run._replace(items=left), _by_condition(given.skipped)
         if skipped and not any(left.values()):
-            nothing = Result(Kind.SUCCEEDED, run.started, launched=False, skipped=skipped)
+            nothing = Result(
+                Kind.SUCCEEDED, run.started, launched=False, skipped=skipped, seen=fetched.seen
+            )
             return Answered(running.finish(nothing))
         ask = _ask_the_agent if task.agent else _ask_the_command
         ended, wants_a_draft = ask(running, given, folder, variables)
@@ -56,7 +58,7 @@ def answer(running: Running, state: State, variables: dict[str, str]) -> Answere
         return Answered(running.finish(not_launched(run, cause(error))))
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-    result = ended.result._replace(skipped=skipped, left_out=given.left_out)
+    result = ended.result._replace(skipped=skipped, seen=fetched.seen, left_out=given.left_out)
     if not running.finish(result).is_success:
         return Answered(result)
     # As they came, since memory holds no attachments.

@@ -9,13 +9,14 @@ from emrg_tick.agents.giving import Given
 from emrg_tick.conditions import CONDITIONS
 from emrg_tick.conditions.base import Order, Request
 from emrg_tick.model.content import Fetched, Line, Message, ReplyTo, Skip, SkipKind
-from emrg_tick.model.inbox import Status
+from emrg_tick.model.inbox import DONE, Verdict
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.outbox import SEND_TIME, Content, Fate, OutboxEntry, Outcome
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import BOOKED, Run
 from emrg_tick.model.state import State
+from emrg_tick.model.task import Task
 from emrg_tick.state import memories, source_memory
 from emrg_tick.supervisor.watching import Commands
 
@@ -49,33 +50,48 @@ class Replying(NamedTuple):
 def fetch(commands: Commands, run: Run, state: State, folder: Path) -> tuple[Given, ReplyTo]:
     """Raises Failure if no source can be reached. If only one cannot, its items go on waiting."""
     messages, skipped = dict[tuple[str, str], Message](), dict[tuple[str, str], Skip]()
-    fetched, failures = Fetched({}), []
+    fetched, failures = Fetched({}), dict[str, Failure]()
+    seen: dict[str, dict[str, str]] = {}
     for name, ids in ((name, ids) for name, ids in run.items.items() if name != BOOKED):
         request = _request(commands, name, run.started, _FETCH_TIME)
         try:
             fetched = CONDITIONS[name].content(request, _order(commands, run, state, name, folder))
         except Failure as failure:
-            failures.append(failure)
+            failures[name] = failure
             fetched = Fetched(dict.fromkeys(ids, Skip(SkipKind.LATER)))
+        seen |= {name: fetched.seen} if fetched.seen else {}
         for id, item in fetched.items.items():
             if isinstance(item, Skip):
                 skipped[name, id] = item
             else:
                 messages[name, id] = item
     if failures and not messages:
-        raise failures[0]
-    given = Given(messages, fetched.history, skipped)
+        raise next(iter(failures.values()))
+    given = Given(messages, fetched.history, skipped, seen)
+    # A digest must not read as if a source that could not tell had nothing.
+    for name in dict.fromkeys((*failures, *_unchecked(commands.task, state))):
+        if commands.task.when[name].is_collected and not run.conversation:
+            given = given.without(f"whatever is new in {name}, which could not be read in full")
     return _with_memory(commands, run, state, given), fetched.reply_to
 
 
+def _unchecked(task: Task, state: State) -> list[str]:
+    checks = ((name, state.inbox(name).last_check) for name in task.when)
+    return [name for name, check in checks if check and check.verdict is Verdict.UNKNOWN]
+
+
 def _order(commands: Commands, run: Run, state: State, name: str, folder: Path) -> Order:
-    known, handles = state.inbox(name).items, set(map(handle_of, run.items[name]))
-    saved = {id: known[id].saved if id in known else None for id in run.items[name]}
-    done = (
-        id for id, one in known.items() if one.status is Status.DONE and handle_of(id) in handles
+    inbox = state.inbox(name)
+    items = {id: inbox.items.get(id, DONE) for id in run.items[name]}
+    done = (one for one in inbox.items.items() if one[1].seen and one[1].is_closed)
+    return Order(
+        {id: item.saved for id, item in items.items()},
+        inbox.epoch,
+        folder,
+        history=commands.task.memory if run.conversation else 0,
+        seen={handle_of(id): item.seen for id, item in done},
+        asked_for=frozenset(id for id, item in items.items() if item.is_asked_for),
     )
-    history = commands.task.memory if run.conversation else 0
-    return Order(saved, state.inbox(name).epoch, folder, history, tuple(done))
 
 
 def remembers(commands: Commands, run: Run) -> bool:

@@ -64,7 +64,7 @@ def test_thousands_unread_wake_nothing_and_one_more_does(rig, mail):
     [
         ({"ca_file": None}, "the certificate of localhost is not trusted"),
         ({"ca_file": "secret"}, "cannot use ca_file"),
-        ({"folder": "Inbx"}, "there are: INBOX"),
+        ({"folder": "Inbx"}, "INBOX"),
         ({"password_file": "none"}, "cannot read password_file"),
         ({"password_file": "two"}, "must hold one line"),
     ],

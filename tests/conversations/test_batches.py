@@ -11,6 +11,7 @@ from emrg_tick.decide import queue
 from emrg_tick.model.instants import DAY
 from tests.fakes.programs import posix_only
 from tests.fakes.rig import START, parse
+from tests.fakes.sources import rss
 
 KEEP = json.dumps([sys.executable, "-S", "-c", "print(input(), file=open('kept', 'a'))"])
 HOUR = 3600
@@ -47,7 +48,10 @@ def test_a_file_that_does_not_fit_beside_others_goes_whole_to_the_next_run(answe
 
 @posix_only
 def test_a_link_cannot_bring_in_a_file_from_elsewhere(answering, real, cli):
-    files = answering("files").start()
+    files = answering("files")
+    files.start(path=[f"{files.folder}/*", f"{files.folder}/*/*"])
+    (files.folder / "folder").symlink_to(files.agent)
+    os.utime(files.agent / "claude", (0, START - 60))
     os.utime(files.secret_file, (0, START - 60))
     (files.folder / "link.txt").symlink_to(files.secret_file)
     files.tick()
@@ -81,6 +85,25 @@ def test_a_digest_of_three_feeds_and_a_mailbox_runs_once_a_day(answering, open_s
         mail.tick(seconds)
     assert (len(mail.calls()), (real.home / "kept").read_text()) == (1, "4 read\n")
     assert "nothing was collected, but mail could not be checked" in cli("history").words
+
+
+def test_a_digest_keeps_entries_that_share_a_link_and_names_a_source_that_is_down(
+    answering, open_source, real
+):
+    feed, files = answering("feed"), open_source("files")
+    real.task(
+        f"cron: '0 7 * * *', collect: {{{feed.when()}, {files.when()}}}, agent: claude, prompt: Hi"
+    )
+    for number in range(4):
+        item = f"<item><guid>{number}</guid><link>https://x</link><title>{number}!</title></item>"
+        feed.instead = 200, rss(item).encode(), {}
+        feed.tick()
+    files.fail()
+    feed.tick(7 * HOUR)
+    assert [item["subject"] for item in feed.items()] == ["1!", "2!", "3!"]
+    assert feed.items()[0]["left_out"] == [
+        "whatever is new in files, which could not be read in full"
+    ]
 
 
 @pytest.fixture

@@ -47,8 +47,10 @@ def test_three_chats_are_three_turns_and_the_bot_drafts_where_it_cannot_speak(fe
 
 def test_by_default_nothing_is_said_in_any_chat(answering):
     feishu = answering("feishu").start()
-    feishu.add()
+    feishu.add(content="a log " * 500 + "May I?")
+    feishu.answers(action="reply", text="Yes.")
     assert (feishu.tick().problems, where(feishu)) == ([], [HOST])
+    assert "May I?\n\nA draft" in feishu.delivered()[0] and len(feishu.delivered()[0]) < 500
 
 
 def test_a_turn_gets_its_own_thread_or_chat_in_place_of_memory(feishu, real):

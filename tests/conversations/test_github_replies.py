@@ -56,11 +56,29 @@ def test_a_comment_arrives_once_through_a_lost_answer_and_wakes_nothing(github, 
     assert "not been delivered yet" in github.tick().said
     assert (github.tick().problems, [path for path, _ in github.written]) == ([], [COMMENTS])
     assert (update(github, 5).problems, len(github.calls())) == ([], 1)
-    assert "nothing is new since the last reply" in cli("history").words
+    assert "nothing is new in it" in cli("history").words
     github.on_write = lambda: 403
     github.lists[COMMENTS].append(comment("bob", "<!-- emrg-tick x --> And now?", 8))
     assert "is held: it was refused for good" in update(github, 8).said
     assert "And now?" in github.items()[0]["text"] and "Re: " not in github.items()[0]["text"]
+
+
+def test_only_what_no_turn_has_seen_is_new_whatever_its_time_and_the_last_answer(github):
+    github.add()
+    github.lists[COMMENTS] = [comment("bob", "Early.", 1)]
+    github.lists[REVIEWS] = [{"id": 5, "state": "PENDING", "body": "Private."}]
+    github.lists[f"{PULL}/comments"] = [comment("me", "Private.", 0, pull_request_review_id=5)]
+    github.answers(action="ignore", text="Fine.")
+    github.tick()
+    update(github, 1)
+    github.lists[f"{PULL}/comments"].append(comment("eve", "Submitted late.", 0))
+    update(github, 9)
+    github.things[PULL]["requested_reviewers"] = [{"login": "me"}]
+    update(github, 10)
+    update(github, 11)
+    words = ("Early", "late", "Private")
+    found = [[word for word in words if word in text] for (text,) in github.texts()]
+    assert found == [["Early"], ["late"], []]
 
 
 def test_a_draft_with_no_place_is_held(github):

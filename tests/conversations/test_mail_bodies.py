@@ -65,7 +65,12 @@ HTML = (
             "Sorry: it failed.\n\nNo such user.\n\nStatus: 5.1.1\n\nAction: failed",
         ),
         (part("multipart/mixed; boundary=never", "no boundary comes"), "no boundary comes"),
-        (part("text/html", "<table><tr><td>Tea<td>3<tr><td>Milk<td>1</table>"), "Tea"),
+        (
+            part("text/html", "<table><tr><td>Tea<td>3<td><td>50<tr><td>Milk</table>"),
+            "Tea | 3 |  | 50\n\nMilk",
+        ),
+        (part("text/html", "<![ b ]>odd &amp; good"), "odd & good"),
+        (part("text/html", '<ol start="²"><li>odd'.encode()), "odd"),
         (part("text/html", "<font>" * 5000 + "deep</html>footer"), "deep\nfooter"),
         (
             part("text/html", '<img alt="a cat" src="data:image/png;base64,AAAA">'),
@@ -130,6 +135,11 @@ def test_what_names_no_charset_is_read_in_that_of_its_page_or_of_the_mails_text(
     parts = multipart("mixed", part("text/plain; charset=iso-8859-1", "Hi"), page)
     message = read("Subject: Formação\r\n".encode("latin-1") + parts)
     assert (message.subject, message.text) == ("Formação", "Hi\n\n軟體帝國")
+
+
+def test_a_picture_that_is_not_given_is_named(read):
+    message = read(part("text/html", '<img src="https://x"><img width="1"><img src="cid:a">'))
+    assert (message.text, message.left_out) == ("[a picture]", ("1 picture within its HTML",))
 
 
 def test_what_there_is_no_room_for_is_named(read):

@@ -160,6 +160,14 @@ def test_a_doubtful_reply_becomes_a_draft_and_a_forms_customers_stay_apart(mail,
     assert "as a draft, because the mail failed DMARC" in cli("history").words
 
 
+def test_no_reply_is_sent_in_the_name_of_another_recipient(mail):
+    mail.task("reply: send", address=None)
+    mail.deliver(letter(To="boss@example.com", Cc=f"Me <{ME}>"), letter(To="boss@x", id="<2@x>"))
+    mail.tick()
+    assert [parse_mail(data)["From"] for _, data in mail.smtp.received] == [ME]
+    assert [draft["From"] for draft in mail.drafts()] == [None]
+
+
 def test_the_caps_count_by_sender_and_the_sixth_reply_in_a_day_is_a_draft(mail):
     mail.task("reply: send, max_turns_per_hour: 6")
     mail.add(number=7)
@@ -171,19 +179,21 @@ def test_the_caps_count_by_sender_and_the_sixth_reply_in_a_day_is_a_draft(mail):
 def test_a_deleted_mail_is_dropped_and_a_deep_one_holds_up_no_other(answering, real, cli):
     mail = answering("mail").start("reply: none")
     mail.steer("answer", "Prose")
-    deleted = mail.add()
+    deleted, read = mail.add(), mail.add()
     nested = (
         f"Content-Type: multipart/mixed; boundary=b{n}x\r\n\r\n--b{n}x\r\n" for n in range(1000)
     )
     mail.deliver(f"Subject: Deep\r\n{''.join(nested)}\r\nbottom".encode(), letter("plain"))
     assert mail.tick().status == 1
     mail.delete(deleted)
+    mail.remove(read)
     mail.steer("answer", None)
     assert mail.tick(600).problems == []
     deep, plain = mail.items()
     assert (deep["subject"], plain["text"]) == ("Deep", "plain")
     assert deep["left_out"] == ["its text and attachments, because it is too large or too complex"]
-    assert "it has been deleted or moved (from peer@example.com" in cli("history").words
+    said = cli("history").words
+    assert "it has been deleted or moved (from peer@" in said and "you have read it" in said
 
 
 @stand_in_only

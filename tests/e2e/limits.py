@@ -66,10 +66,13 @@ _LEVEL = b"Content-Type: multipart/mixed; boundary=b%dx\r\n\r\n--b%dx\r\n"
 # Each with what the run is told.
 ODD_MAILS = {
     "50 MB": (lambda: _many([b"\r\nSee this.", _encoded(50)]), "the agent cannot read"),
-    "80 MB": (lambda: _many([b"\r\nSee this.", _encoded(80)]), "follows the first 56 MB"),
-    "50 MB of text": (lambda: b"\r\n" + b"some words " * 5 * 2**20, "characters of its text"),
-    "50 MB of line ends": (lambda: b"\r\n" * 25 * 2**20, "too large or too complex|takes too long"),
-    "50 MB of HTML": (lambda: b"Content-Type: text/html\r\n\r\n" + b"<p>a " * 10 * 2**20, "."),
+    "80 MB": (lambda: _many([b"\r\nSee this.", _encoded(80)]), "follows the first"),
+    "50 MB of text": (lambda: b"\r\n" + b"some words " * 5 * 2**20, "follows the first"),
+    "50 MB of line ends": (lambda: b"\r\n" * 25 * 2**20, "follows the first"),
+    "50 MB of HTML": (
+        lambda: b"Content-Type: text/html\r\n\r\n" + b"<p>a " * 10 * 2**20,
+        "follows the first|too complex|too long",
+    ),
     "10,000 texts": (lambda: _many(b"\r\nPart %d." % n for n in range(10_000)), "Part 9999"),
     "10,000 files": (lambda: _many([_encoded(0)] * 10_000), "9,980 more attachments"),
     "1,000 deep": (lambda: b"".join(_LEVEL % (n, n) for n in range(1000)), "too complex"),

@@ -14,8 +14,9 @@ match sys.argv[1:5]:
 match [flag for flag in flags if flag not in ("--paginate", "--include")]:
     case ["-H", header]:
         headers = dict([header.split(": ")])
-    case ["--input", "-"]:
-        body = sys.stdin.buffer.read()
+    case ["--input", name]:
+        with open(name, "rb") as file:
+            body = file.read()
     case [unknown, *_]:
         sys.exit(f"unknown flag: {unknown}")
 if "GH_ENTERPRISE_TOKEN" not in os.environ:

@@ -102,10 +102,14 @@ class Imap(Server):
         self.on_append, self.append_refusal = lambda: None, None
         # By folder, the sender of each unread message by its UID.
         self.unread = {"INBOX": {}, DRAFTS: {}}
-        self.bodies = {}
+        self.bodies, self.deleted = {}, set()
         # What it answers to any login, and the UIDs whose headers it has been asked for.
         self.refusal, self.asked_for = None, []
         super().__init__(Listener(ImapHandler), not has_starttls)
+
+    def delete(self, uid):
+        self.deleted.add(int(uid))
+        del self.unread["INBOX"][int(uid)]
 
     def drafts(self):
         return [self.bodies[uid] for uid in self.unread[DRAFTS]]
@@ -199,10 +203,17 @@ class ImapHandler(socketserver.StreamRequestHandler):
                 start = b"* %d FETCH (UID %d BODY[HEADER.FIELDS (FROM)]<0>" % (uid, uid)
                 self.wfile.write(b"%s {%d}\r\n%s)\r\n" % (start, len(header), header))
 
+    def flags(self, uids):
+        for uid in set(uids) - self.imap.deleted:
+            flags = "" if uid in self.folder else "\\Seen"
+            self.say(f"* {uid} FETCH (UID {uid} FLAGS ({flags}))")
+
     def uid(self, words):
         part = re.search(r"<0\.(\d+)>", words)
         if "BODY.PEEK[HEADER" in words:
             return self.headers(words.split()[1], part and int(part[1]))
+        if words.endswith("(FLAGS)"):
+            return self.flags(map(int, words.split()[1].split(",")))
         if words.startswith("FETCH"):
             return self.fetch(int(words.split()[1]), int(part[1]))
         return self.say(" ".join(["* SEARCH", *map(str, self.folder)]))

@@ -154,7 +154,7 @@ class Mail(Source):
         self.server.append_refusal = refuses and "NO [UNAVAILABLE] later"
 
     def delete(self, handle):
-        self.server.delete(handle) if ARE_REAL else self.remove(handle)
+        self.server.delete(handle)
 
     def renumber(self):
         """The inbox keeps only its unread mail, with a new UIDVALIDITY and UIDs from 1."""

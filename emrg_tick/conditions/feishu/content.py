@@ -19,13 +19,14 @@ from emrg_tick.model.content import (
     gone,
     unfetched,
 )
-from emrg_tick.model.words import count, shorten
+from emrg_tick.model.words import count
 from emrg_tick.system import processes
 
 _PAGE = 50
 # So many are listed even for a task with no memory, to tell what was recalled or answered.
 _LEAST_LISTED = 10
-_MOST_QUOTED = 1000
+# A draft quotes so many of the newest messages, each by so many characters of its two ends.
+_MOST_QUOTED, _QUOTED_END = 5, 200
 
 
 def fetch(request: Request, order: Order) -> Fetched:
@@ -139,14 +140,19 @@ def _download(lark: Lark, id: str, attachment: Attachment, order: Order) -> Atta
     return attachment._replace(path=str(path))
 
 
+def _ends_of(text: str) -> str:
+    return text if len(text) <= 2 * _QUOTED_END else f"{text[:_QUOTED_END]} … {text[-_QUOTED_END:]}"
+
+
 def _reply_to(items: dict[str, Message | Skip], login: Login) -> ReplyTo:
     """It has all that a draft needs too, since only sending may show that the bot cannot speak."""
     messages = {id: one for id, one in items.items() if isinstance(one, Message)}
-    said = "\n".join(f"{one.sender}: {one.text}" for one in messages.values())
+    said = [f"{one.sender}: {_ends_of(one.text)}" for one in messages.values()]
+    more = [f"({count(len(said) - _MOST_QUOTED, 'earlier message')})"] * (len(said) > _MOST_QUOTED)
     is_direct = any(one.facts.get("is_direct") for one in messages.values())
     address = {
         "message_id": next(reversed(messages), ""),
         "host": login.host,
-        "question": shorten(said, _MOST_QUOTED),
+        "question": "\n".join(more + said[-_MOST_QUOTED:]),
     }
     return ReplyTo(address, True, "the bot cannot speak in a direct chat" if is_direct else "")

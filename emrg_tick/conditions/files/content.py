@@ -2,6 +2,7 @@
 
 import mimetypes
 import os
+import re
 from pathlib import Path
 
 from emrg_tick.conditions.base import Order, Request
@@ -13,11 +14,17 @@ from emrg_tick.system import files
 
 
 def fetch(request: Request, order: Order) -> Fetched:
-    patterns = [os.path.normpath(pattern) for pattern in request.options["path"]]
-    return Fetched({id: _content(handle_of(id), patterns) for id in order.items})
+    roots = [_root(Path(pattern)).resolve() for pattern in request.options["path"]]
+    return Fetched({id: _content(handle_of(id), roots) for id in order.items})
 
 
-def _content(handle: str, patterns: list[str]) -> Message | Skip:
+def _root(pattern: Path) -> Path:
+    """The part of it that the user has named, and no wildcard has."""
+    is_named = not re.search(r"[*?[]", str(pattern)) or os.path.lexists(pattern)
+    return pattern if is_named or pattern == pattern.parent else _root(pattern.parent)
+
+
+def _content(handle: str, roots: list[Path]) -> Message | Skip:
     path = Path(os.fsdecode(handle.encode()))
     try:
         os.close(files.open_regular(path))
@@ -29,7 +36,7 @@ def _content(handle: str, patterns: list[str]) -> Message | Skip:
     except OSError as error:
         return unfetched(f"it cannot be read: {cause(error)}")
     # Whoever can put a link into the folder could otherwise have any of the user's files read.
-    if str(path) not in patterns and not path.resolve().is_relative_to(path.parent.resolve()):
+    if not any(map(path.resolve().is_relative_to, roots)):
         return unfetched("it is a link to a file in another folder; put the file itself there")
     name = os.path.basename(handle)
     kind = mimetypes.guess_type(name)[0] or "application/octet-stream"

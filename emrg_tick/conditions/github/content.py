@@ -1,7 +1,8 @@
 """An issue or a pull request: its title, its text, its new comments and its diff."""
 
+import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from emrg_tick.conditions.base import Order, Request
 from emrg_tick.conditions.github.check import REVIEW
@@ -9,14 +10,24 @@ from emrg_tick.conditions.github.gh import SUBJECT, Gh, Refused, expecting
 from emrg_tick.conditions.github.reply import MARK
 from emrg_tick.model.content import Attachment, Fetched, Message, ReplyTo, Skip, gone, unfetched
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.reading import handle_of
+from emrg_tick.model.reading import digest, handle_of
 from emrg_tick.model.words import decoded, some_of
 
 _DELETED = 410
 
 
+class _Seen(NamedTuple):
+    """What a run has been given of a thread. It holds digests, and no text."""
+
+    # Of its title, its text and its commit.
+    itself: str = ""
+    comments: list[str] = []
+    # Which of its lists named the user.
+    asking: list[str] = []
+
+
 def fetch(request: Request, order: Order) -> Fetched:
-    gh, items, reply_to = Gh(request), dict[str, Message | Skip](), ReplyTo()
+    gh, items, seen, reply_to = Gh(request), dict[str, Message | Skip](), {}, ReplyTo()
     with expecting("a user"):
         user = gh.get("user")["login"]
     for id, saved in order.items.items():
@@ -24,14 +35,14 @@ def fetch(request: Request, order: Order) -> Fetched:
         if not (subject := re.search(SUBJECT, handle_of(id))):
             items[id] = saved.without("its text, since only issues and pull requests are read")
             continue
-        # A version ends with the time of its update, in a form that sorts as text.
-        earlier = (one for one in order.done if handle_of(one) == handle_of(id))
-        since = max((one.rpartition("@")[2] for one in earlier), default="")
         try:
             with expecting("an issue or a pull request"):
-                thread = _Thread(gh, subject, user, since)
-                reason = saved.facts.get("reason", "")
-                items[id] = thread.why_no_run(reason) or thread.message(saved.sender, order)
+                before = _Seen(*json.loads(order.seen.get(handle_of(id), "[]")))
+                thread = _Thread(gh, subject, user, before)
+                skip = (
+                    None if id in order.asked_for else thread.why_no_run(saved.facts.get("reason"))
+                )
+                items[id], seen[id] = skip or thread.message(saved.sender, order), thread.seen()
                 reply_to = ReplyTo(thread.address, takes_drafts=thread.is_a_pull)
         except Refused as refusal:
             is_deleted = refusal.status == _DELETED
@@ -40,7 +51,7 @@ def fetch(request: Request, order: Order) -> Fetched:
             # This raises Failure if the fault is GitHub's as a whole.
             gh.get("user")
             items[id] = unfetched(str(failure))
-    return Fetched(items, reply_to)
+    return Fetched(items, reply_to, seen=seen)
 
 
 def _author(plain: Any) -> str:
@@ -48,62 +59,66 @@ def _author(plain: Any) -> str:
 
 
 def _time(comment: Any) -> str:
-    """A pending review has none."""
     return str(comment.get("submitted_at") or comment.get("created_at") or "")
 
 
-class _Thread:
-    """`since` is the time of the last update that a run has dealt with, if any has."""
+def _key(comment: Any) -> str:
+    return digest(f"{comment.get('id')} {_author(comment)} {_time(comment)}")[:10]
 
-    def __init__(self, gh: Gh, subject: re.Match[str], user: str, since: str) -> None:
-        self._gh, self._user, self._since, self._path = gh, user, since, subject[0][1:]
+
+class _Thread:
+    def __init__(self, gh: Gh, subject: re.Match[str], user: str, before: _Seen) -> None:
+        self._gh, self._user, self._before, self._path = gh, user, before, subject[0][1:]
         self.is_a_pull, self._own = subject["kind"] == "pulls", gh.get(self._path)
-        self._commit = str(self._own["head"]["sha"]) if self.is_a_pull else ""
-        self.address = {
-            "repo": subject["repo"],
-            "number": subject["number"],
-            "commit": self._commit,
-        }
+        commit = str(self._own["head"]["sha"]) if self.is_a_pull else ""
+        self.address = {"repo": subject["repo"], "number": subject["number"], "commit": commit}
+        self._itself = digest(f"{commit} {self._own['title']} {self._own.get('body')}")
+        self._left_out: list[str] = []
         lists = [f"repos/{subject['repo']}/issues/{subject['number']}/comments"]
         lists += [f"{self._path}/comments", f"{self._path}/reviews"] if self.is_a_pull else []
-        self._comments: list[Any] = []
-        self._left_out: list[str] = []
+        self._new = self._new_comments(lists)
+
+    def _new_comments(self, lists: list[str]) -> list[Any]:
+        found = []
         for path in lists:
             try:
-                self._comments += gh.get_all(path)
+                found += self._gh.get_all(path)
             except Refused as refusal:
                 self._left_out.append(f"some comments, which could not be fetched: {refusal}")
+        # What the user has not submitted is private.
+        pending = [one.get("id") for one in found if one.get("state") == "PENDING"]
+        known = set(self._before.comments)
 
-    def _is_ours(self, comment: Any) -> bool:
-        """Anyone could copy the mark."""
-        return _author(comment) == self._user and MARK in str(comment.get("body"))
+        def counts(comment: Any) -> bool:
+            review = comment.get("pull_request_review_id")
+            is_pending = comment.get("state") == "PENDING" or (review and review in pending)
+            is_ours = _author(comment) == self._user and MARK in str(comment.get("body"))
+            return bool(comment.get("body")) and not (
+                is_pending or is_ours or _key(comment) in known
+            )
 
-    def _new_comments(self) -> list[Any]:
-        new = (one for one in self._comments if one.get("body") and _time(one) > self._since)
-        return sorted((one for one in new if not self._is_ours(one)), key=_time)
+        return sorted(filter(counts, found), key=_time)
 
-    def why_no_run(self, reason: str) -> Skip | None:
+    def _asking(self) -> list[str]:
+        lists = ((name, self._own.get(name) or ()) for name in ("assignees", "requested_reviewers"))
+        return [name for name, users in lists if any(one["login"] == self._user for one in users)]
+
+    def seen(self) -> str:
+        comments = [*self._before.comments, *map(_key, self._new)]
+        return json.dumps(_Seen(self._itself, comments, self._asking()))
+
+    def why_no_run(self, reason: str | None) -> Skip | None:
         if reason == REVIEW and self._own.get("state") == "closed":
             return gone(f"it has been {'merged' if self._own.get('merged') else 'closed'}")
-        others = (one for one in self._new_comments() if _author(one) != self._user)
-        if not self._since or self._left_out or any(others) or not self._has_our_reply(reason):
-            return None
-        return gone("nothing is new since the last reply")
-
-    def _has_our_reply(self, reason: str) -> bool:
-        ours = list(filter(self._is_ours, self._comments))
-        if not self.is_a_pull:
-            return reason != "assign" and any(_time(one) >= self._since for one in ours)
-        reviewers = (one["login"] for one in self._own.get("requested_reviewers") or ())
-        if self._user in reviewers:
-            # A review that was submitted ends a request, so this one has been made again.
-            ours = [one for one in ours if not one.get("submitted_at")]
-        return any(f"{self._commit} -->" in one["body"] for one in ours)
+        has_changed = self._itself != self._before.itself
+        asks_anew = not set(self._asking()) <= set(self._before.asking)
+        has_comments = self._left_out or any(_author(one) != self._user for one in self._new)
+        return None if has_changed or asks_anew or has_comments else gone("nothing is new in it")
 
     def message(self, where: str, order: Order) -> Message:
         own, kind = self._own, "pull request" if self.is_a_pull else "issue"
         parts = [f"[The {kind} {where}, which is {own.get('state', 'open')}]", own.get("body")]
-        for comment in self._new_comments():
+        for comment in self._new:
             place = (
                 f" on {comment['path']}, line {comment.get('line')}" if "path" in comment else ""
             )

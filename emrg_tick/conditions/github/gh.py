@@ -2,15 +2,18 @@
 
 import json
 import re
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from emrg_tick.conditions.base import TIMED_OUT, Request
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.words import cause, shorten
 from emrg_tick.system import processes
+from emrg_tick.system.faults import failing_as
 
 _QUIET = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1"}
 # These would put colour or a log into its output.
@@ -57,14 +60,16 @@ class Gh:
         return _rows(text), int(seconds[1]) if seconds else 0
 
     def write(self, method: str, path: str, fields: dict[str, Any]) -> None:
-        """The fields go in on stdin, so that none is taken for a file's name."""
-        self._call(method, path, "--input", "-", stdin=json.dumps(fields).encode())
+        """As arguments, a field that begins with @ would be taken for a file's name."""
+        with failing_as("cannot write a temporary file"), tempfile.TemporaryDirectory() as folder:
+            (body := Path(folder, "body.json")).write_bytes(json.dumps(fields).encode())
+            self._call(method, path, "--input", str(body))
 
-    def _call(self, method: str, path: str, *more: str, stdin: bytes = b"") -> str:
+    def _call(self, method: str, path: str, *more: str) -> str:
         # Without -X GET, any parameter would make it a POST.
         argv = ("gh", "api", "-X", method, path, *more)
         try:
-            done = processes.call(argv, self._deadline - time.monotonic(), self._env, stdin)
+            done = processes.call(argv, self._deadline - time.monotonic(), self._env)
         except FileNotFoundError:
             cure = "install GitHub's CLI, then run `emrg-tick install`"
             raise Failure(f"gh is not found; {cure}") from None

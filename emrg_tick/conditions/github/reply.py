@@ -21,7 +21,7 @@ def send(request: Request, entry: OutboxEntry, content: Content) -> Outcome:
         return Outcome(Fate.REFUSED, "it is not about an issue or a pull request")
     gh = Gh(request)
     parts = [content.text] if entry.is_draft else split(content.text, _MOST_UNITS)
-    mark = f"{MARK}{entry.run_id}-{entry.parts_sent} {address['commit']} -->"
+    mark = f"{MARK}{entry.run_id}-{entry.parts_sent} -->"
     text = f"{_as_plain_text(parts[entry.parts_sent])}\n\n{mark}"
     try:
         with expecting("a list of comments"):

@@ -12,7 +12,7 @@ from bs4.dammit import EncodingDetector
 
 from emrg_tick.conditions.mail.charsets import as_text
 from emrg_tick.conditions.mail.headers import Headers, as_words
-from emrg_tick.conditions.texts import from_html
+from emrg_tick.conditions.texts import PICTURE, from_html
 from emrg_tick.model.content import MOST_ATTACHMENTS, MOST_CHARACTERS, Attachment, Message
 from emrg_tick.model.words import count, is_visible, shorten, some_of
 
@@ -31,6 +31,8 @@ def read(data: bytes, path_for: Callable[[str], Path]) -> Message:
     body = reader.text_of(mail)
     text = _joined(lines, body if is_visible(body) else "[a mail with no text]")
     left_out = reader.left_out
+    if pictures := body.count(PICTURE):
+        left_out.append(f"{count(pictures, 'picture')} within its HTML")
     if names := reader.surplus:
         left_out.append(f"{count(len(names), 'more attachment')}: {some_of(names, len(names), 10)}")
     if (cut := len(text) - MOST_CHARACTERS) > 0:
