@@ -20,7 +20,7 @@ from emrg_tick.model.state import State
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
 from tests.fakes import system
-from tests.fakes.bot import Bot
+from tests.fakes.bot import with_an_agent
 from tests.fakes.daemon import Daemon
 from tests.fakes.programs import ROOT, stand_in, until
 from tests.fakes.rig import Rig
@@ -225,7 +225,7 @@ class Bench:
     def reply(self):
         """From a tick's start until Telegram has the reply, with an agent that answers at once."""
         rig = self.home(0)
-        bot, case, arrived = Bot(rig), Case([]), []
+        bot, case, arrived = with_an_agent("telegram", rig), Case([]), []
         bot.on_send = lambda message: arrived.append(time.perf_counter())
         for _ in range(self.rounds):
             bot.says(1, "hello")

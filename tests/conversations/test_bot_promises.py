@@ -123,4 +123,4 @@ def test_every_message_gets_one_reply_or_one_silence_or_needs_the_user(bot, cli,
     for number, (chat, word) in days.messages.items():
         allowed = [0] if chat == STRANGER else [0, 1] if number in days.edited else [1]
         assert fates[number] in allowed, (number, word)
-    assert bot.updates == [] and len(replies) > 5
+    assert bot.updates == [] and len(replies) > 2

@@ -66,7 +66,7 @@ BREAKS = {
         "test_every_failure_of_either_search_is_unknown_and_wakes_nothing",
     ),
     "--page-all is dropped": (
-        "conditions/feishu.py",
+        "conditions/feishu/__init__.py",
         '"--page-all", ',
         "",
         "conditions/test_feishu.py::test_a_message_beyond_the_first_page_is_found",
@@ -175,6 +175,19 @@ BREAKS = {
         "return Judgement(_UNFINISHED)",
         "return Judgement(None)",
         "runners/test_emrgd_rounds.py::test_a_round_that_did_not_finish_gives_its_message_back",
+    ),
+    "a draft is sent": (
+        "decide/replies.py",
+        "wants_a_draft or when.reply is ReplyMode.DRAFT",
+        "wants_a_draft",
+        "conversations/test_feishu_replies.py::test_by_default_nothing_is_said_in_any_chat",
+    ),
+    "a collected item wakes its task": (
+        "decide/inboxes.py",
+        "is_collected=when.is_collected",
+        "is_collected=False",
+        "conversations/test_batches.py::"
+        "test_by_interval_a_skipped_digest_counts_and_a_wake_puts_none_off",
     ),
     "the idle note ignores the task file": (
         "idle.py",
