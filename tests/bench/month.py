@@ -1,6 +1,6 @@
 """A seeded bad month, played by the real tick, and judged from the agent's log and the alerts.
 
-It knows the product only by its command line, so it can play any release.
+It drives the product by its command line, so it can play any release.
 `python -m tests.bench.month POLICY bad|calm` prints the outcome for the one that it imports.
 """
 
@@ -22,6 +22,7 @@ from typing import NamedTuple
 import portalocker
 
 from emrg_tick.__main__ import main
+from emrg_tick.conditions.base import Condition
 from tests.fakes.servers import AUTHORITY, Imap
 
 HOUR, DAY = 3600, 86400
@@ -181,6 +182,8 @@ def judge(arrived, runs, alerts):
 
 
 if __name__ == "__main__":
+    # A process for each of 12,000 checks would take half an hour, and change no decision.
+    Condition.can_hang = False
     policy, kind, seed = [*sys.argv[1:], "2026"][:3]
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
         os.environ.update(HOME=scratch, TZ="UTC0")
