@@ -113,7 +113,7 @@ test-all: $(READY)
 	apt-get install -y -qq --no-install-recommends anacron dovecot-imapd gh munge \
 		openssh-client openssh-server slurm-client slurmctld slurmd systemd time
 	$(MAKE) test-limits test-simulate test-sources test-machines test-systemd test-lowest test-windows
-	$(MAKE) test-crashes test-release test-outages
+	$(MAKE) mutate test-crashes test-release test-outages
 	$(MAKE) bench ROUNDS=1
 
 $(INSTALLED): pyproject.toml

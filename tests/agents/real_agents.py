@@ -78,7 +78,7 @@ class Desk(Rig):
         return json.loads(self.installed(*words, "--json").stdout)
 
     def ends(self):
-        return [event for event in self.ask("history")["events"] if "cost_usd" in event]
+        return [event for event in self.ask("history", "-n", "0")["events"] if "cost_usd" in event]
 
     def reported_costs(self):
         log = (self.state_dir / "_inbox.log").read_text().splitlines()
