@@ -27,7 +27,7 @@ def queue(directory, numbers):
         for entry in entries:
             directory.write(contents.file_of("task", entry.id), data)
         store = TaskStore(directory, "task")
-        store.save(store.state._replace(outbox=tuple(entries)))
+        store.save(store.state._replace(outbox=tuple(entries), has_just_worked=True))
 
 
 with tempfile.TemporaryDirectory() as scratch:

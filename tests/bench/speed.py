@@ -27,6 +27,7 @@ from tests.fakes.rig import Rig
 
 RECORD = "- name: t{0}\n  interval: 14400\n  when:\n    {1}\n  run: [agent, --task, t{0}]\n"
 CLOCKED = "  cron: '0 9 1 1 *'\n  calendar: CN\n  hours: [{days: workdays}, {days: holidays}]\n"
+TROUBLED = "- {name: odd, interval: never, when: {files: {every: 1d, path: gone}}, run: x}\n"
 RESIDENT = """
 from apscheduler.schedulers.background import BackgroundScheduler
 scheduler = BackgroundScheduler()
@@ -289,7 +290,7 @@ class Bench:
         rants, more_rants = self.rants(100_000), self.rants(400_000)
         resident = Case([sys.executable, "-c", RESIDENT])
         week = self.simulation()
-        clocked, troubled = self.idle(10, CLOCKED), self.idle(10, "  budget: 5\n")
+        clocked, troubled = self.idle(10, CLOCKED), self.idle(10, TROUBLED)
         fifty = self.starts(50)
         timed = [bare, compiled, idle, idle_many, clocked, troubled, ten, daemon]
         files, more_files = self.files(10_000), self.files(100_000)
