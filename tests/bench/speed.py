@@ -227,6 +227,8 @@ class Bench:
         """From a tick's start until Telegram has the reply, with an agent that answers at once."""
         rig = self.home(0)
         bot, case, arrived = with_an_agent("telegram", rig), Case([]), []
+        # The stand-in agent is on PATH only now.
+        rig.options += ["--env", f"PATH={os.environ['PATH']}"]
         bot.on_send = lambda message: arrived.append(time.perf_counter())
         for _ in range(self.rounds):
             bot.says(1, "hello")
