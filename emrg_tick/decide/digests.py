@@ -38,9 +38,14 @@ def follow(
     return draft.with_state(state).with_events(skipped), {}
 
 
-def _why_skipped(task: Task, state: State) -> str:
+def unchecked(task: Task, state: State) -> list[str]:
+    """The collected conditions whose last check could not tell."""
     checks = ((name, state.inbox(name).last_check) for name in _names(task))
-    unknown = [name for name, check in checks if check and check.verdict is Verdict.UNKNOWN]
+    return [name for name, check in checks if check and check.verdict is Verdict.UNKNOWN]
+
+
+def _why_skipped(task: Task, state: State) -> str:
+    unknown = unchecked(task, state)
     doubt = f", but {' and '.join(unknown)} could not be checked" if unknown else ""
     return f"nothing was collected{doubt}"
 

@@ -8,15 +8,15 @@ from typing import NamedTuple
 from emrg_tick.agents.giving import Given
 from emrg_tick.conditions import CONDITIONS
 from emrg_tick.conditions.base import Order, Request
+from emrg_tick.decide import digests
 from emrg_tick.model.content import Fetched, Line, Message, ReplyTo, Skip, SkipKind
-from emrg_tick.model.inbox import DONE, Verdict
+from emrg_tick.model.inbox import DONE
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.outbox import SEND_TIME, Content, Fate, OutboxEntry, Outcome
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import BOOKED, Run
 from emrg_tick.model.state import State
-from emrg_tick.model.task import Task
 from emrg_tick.state import memories, source_memory
 from emrg_tick.supervisor.watching import Commands
 
@@ -69,15 +69,10 @@ def fetch(commands: Commands, run: Run, state: State, folder: Path) -> tuple[Giv
         raise next(iter(failures.values()))
     given = Given(messages, fetched.history, skipped, seen)
     # A digest must not read as if a source that could not tell had nothing.
-    for name in dict.fromkeys((*failures, *_unchecked(commands.task, state))):
+    for name in dict.fromkeys((*failures, *digests.unchecked(commands.task, state))):
         if commands.task.when[name].is_collected and not run.conversation:
             given = given.without(f"whatever is new in {name}, which could not be read in full")
     return _with_memory(commands, run, state, given), fetched.reply_to
-
-
-def _unchecked(task: Task, state: State) -> list[str]:
-    checks = ((name, state.inbox(name).last_check) for name in task.when)
-    return [name for name, check in checks if check and check.verdict is Verdict.UNKNOWN]
 
 
 def _order(commands: Commands, run: Run, state: State, name: str, folder: Path) -> Order:
