@@ -88,7 +88,7 @@ def _examine_links(settings: Settings, notify: bool) -> Iterator[Diagnosis]:
         yield diagnose(link, Check(condition, condition.diagnose, request).result)
     for kind in RUNNERS:
         if own := [task for task in tasks if task.runner == kind]:
-            yield from world.runners[kind].diagnose(own)
+            yield from world.runner(kind).diagnose(own)
     if notify:
         yield diagnose("notifier", partial(_send_test_alert, settings))
     elif notifier := settings.on_problem:

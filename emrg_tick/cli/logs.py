@@ -59,7 +59,7 @@ def _runner_of(settings: Settings, name: str, follow: bool) -> tuple[Runner, byt
     task = record.task if record and record.task else unlisted_task(name)
     if follow and task.is_a_daemons:
         raise ConfigError(f'task "{name}" is emrgd\'s, which has only its last answer to show')
-    runner = world.runners[task.runner]
+    runner = world.runner(task.runner)
     return runner, runner.log(task.name) if values.NAME.fullmatch(name) else b""
 
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from urllib.parse import urlsplit
 
 from emrg_tick.model.content import Fetched, Kept, Message
@@ -22,6 +22,7 @@ from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import MAX_ITEMS, Items, Options, Reading, Traits, Unknown
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Value
 from emrg_tick.model.words import cause, clock, count, shorten
 from emrg_tick.state.directory import StateDir
 from emrg_tick.system import children, files, text
@@ -39,7 +40,7 @@ MOST_MEMORY = 512 * 2**20
 MOST_LETTERS = 12_000_000
 
 
-class Request(NamedTuple):
+class Request(Value):
     """The tasks that a source is used for. A condition never sees their state."""
 
     tasks: Sequence[Task]
@@ -59,7 +60,7 @@ class Request(NamedTuple):
     kept: Mapping[str, Kept] | None = None
 
 
-class Order(NamedTuple):
+class Order(Value):
     """The items that a run needs the content of."""
 
     # By id, oldest first, each with the content that its check has saved, if any.

@@ -9,7 +9,6 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from difflib import get_close_matches
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -145,6 +144,8 @@ def _near_misses(tally: Tally, agents: set[str], all_agents: set[str]) -> dict[s
     for number, name in enumerate(name for name in tally.others if name not in all_agents):
         bare_names = [_bare_name(name)]
         if number < _MOST_COMPARED:
+            from difflib import get_close_matches
+
             bare_names += get_close_matches(_bare_name(name), by_bare_name, n=1, cutoff=0.8)
         if agent := next(filter(None, map(by_bare_name.get, bare_names)), None):
             found.setdefault(agent, name)

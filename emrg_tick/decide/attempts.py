@@ -6,24 +6,27 @@ item fails alone.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from emrg_tick.decide import batches, cadence
 from emrg_tick.decide.batches import Entry
 from emrg_tick.model.inbox import DONE, Attempts, Item, Status
 from emrg_tick.model.instants import DAY, NEVER, Instant
-from emrg_tick.model.run import Batch, ItemResult, Kind, Result, Run
+from emrg_tick.model.run import BOOKED, Batch, ItemResult, Kind, Result, Run
 from emrg_tick.model.state import State, Streak
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Value
 
 FAILURES_ALONE = 3
 # The seconds that an item waits after each failure that was reported. The next sets it aside.
 _WAITS = (600, 3600)
 # Someone is waiting for a reply, so a conversation is tried again sooner.
 _WAITS_OF_A_CONVERSATION = (120, 3600)
+# After so many runs in a row have reported on their items, the next is expected to.
+_RUNS_OF_A_HABIT = 3
+_NOT_REPORTED = ItemResult(False, "its run reported on no item, though the runs before it did")
 
 
-class Ending(NamedTuple):
+class Ending(Value):
     """A run that has ended, with what the fate of each of its items depends on."""
 
     task: Task
@@ -68,10 +71,37 @@ class Ending(NamedTuple):
         is_their_fault = self.result.kind is Kind.OUTAGE and may_be_blamed and draw_it
         return self.result.is_refusal and not is_their_fault
 
+    def has_failed_item_by_item(self) -> bool:
+        reports = map(self.report_on, self.entries)
+        return self.result.kind is Kind.FAILED and bool(self.entries) and all(reports)
+
     def has_tried_new_items(self) -> bool:
         """A run that is given no list cannot leave out those that have failed before."""
         are_new = (not entry.item.attempts.failures for entry in self.entries)
         return all(are_new) if self.task.items else any(are_new)
+
+
+def by_its_habit(state: State, run: Run, result: Result) -> tuple[State, Result]:
+    """A command that always reports, and now reports nothing, has skipped all of its items. If it
+    has simply stopped reporting, the habit wears off after two such runs."""
+    items = {name: ids for name, ids in run.items.items() if ids and name != BOOKED}
+    habit = state.reporting_habit
+    if not items or run.conversation or not (result.per_item or result.is_success):
+        return state, result
+    if result.per_item:
+        return state._replace(reporting_habit=min(habit + 1, _RUNS_OF_A_HABIT + 1)), result
+    if habit < _RUNS_OF_A_HABIT:
+        return state._replace(reporting_habit=0), result
+    per_item = {name: dict.fromkeys(ids, _NOT_REPORTED) for name, ids in items.items()}
+    reason = f"it did none of its items: {_NOT_REPORTED.reason}"
+    skipped = result._replace(kind=Kind.FAILED, reason=reason, per_item=per_item)
+    return state._replace(reporting_habit=habit - 1), skipped
+
+
+def is_worn_out(item: Item) -> bool:
+    """Whether it has had all of its tries. It may still get another, if the task was at fault."""
+    has_no_try_left = item.attempts.reported > len(_WAITS) or item.attempts.alone >= FAILURES_ALONE
+    return has_no_try_left or item.status is Status.SET_ASIDE
 
 
 def after_the_run(state: State, ending: Ending) -> tuple[State, list[Entry]]:

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from emrg_tick.model.instants import DAY, Instant, reached
 from emrg_tick.model.state import Cost, State
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Value
 from emrg_tick.model.words import dollars
 
 _RECENT_RUNS = 10
@@ -16,7 +16,7 @@ _DEFAULT_LIMITS = {"max_cost_per_day": 20, "max_wakes_per_day": 200}
 _FLAT_COST = 1.0
 
 
-class Limit(NamedTuple):
+class Limit(Value):
     amount: float
     # What a message calls it.
     setting: str
@@ -45,7 +45,7 @@ def wakes_resume(limit: Limit, state: State) -> Instant:
     return state.wakes[-most] + DAY if len(state.wakes) >= most else 0
 
 
-class Overrun(NamedTuple):
+class Overrun(Value):
     spent: float
     limit: float
     # When enough of it is over 24 hours old.

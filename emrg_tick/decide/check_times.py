@@ -59,10 +59,12 @@ def needs_reading_again(task: Task, state: State, name: str, now: Instant) -> bo
 
 
 def needs_recheck(task: Task, state: State, name: str, now: Instant) -> bool:
-    """Whether a run that is about to start is for items which were last seen at an earlier tick."""
-    last = state.inbox(name).last_check
+    """Whether a run that is about to start is for items which were last seen at an earlier tick,
+    and which may have gone since or have no content yet."""
+    when, last = task.when[name], state.inbox(name).last_check
+    lacks_content = when.reply is not None and any(not o.size for o in state.waiting(name).values())
     return (
-        task.when[name].traits.lists_waiting
+        (when.traits.lists_waiting or lacks_content)
         and _is_a_cause(state, name)
         and (not last or (last.at < now and reached(last.at + last.rest, now)))
     )

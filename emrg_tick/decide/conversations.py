@@ -1,18 +1,18 @@
 """The conversations that wait for a turn. Each fails and waits by itself."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 from emrg_tick.model.content import MOST_CHARACTERS
 from emrg_tick.model.inbox import Item
 from emrg_tick.model.instants import Instant, reached
 from emrg_tick.model.state import State, Times
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Value
 
 HOUR = 3600
 
 
-class Conversation(NamedTuple):
+class Conversation(Value):
     condition: str
     key: str
     # Its waiting messages by id, oldest first.

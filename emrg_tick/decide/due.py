@@ -240,8 +240,8 @@ def _reason_for(cause: str, draft: Draft, situation: Situation) -> str:
     last = dict(draft.findings).get(cause) or draft.state.inbox(cause).last_check
     holds, waiting = last and last.verdict is Verdict.HOLDS, draft.state.waiting(cause).values()
     noun = situation.task.wakers[cause].traits.noun
-    if waiting and not holds and all(item.is_given_back for item in waiting):
-        return f"a failed run gave {count(len(waiting), noun)} back"
+    if waiting and all(item.is_given_back for item in waiting):
+        return f"an earlier run gave {count(len(waiting), noun)} back"
     if waiting and cause == BOOKED:
         return f"it was booked for {situation.clock(min(item.found or 0 for item in waiting))}"
     if waiting and situation.task.wakers[cause].is_collected:

@@ -5,7 +5,6 @@ from datetime import date, timedelta
 
 from emrg_tick.decide import (
     attempts,
-    batches,
     budgets,
     by_hand,
     outbox,
@@ -19,7 +18,7 @@ from emrg_tick.model.inbox import Item, LastCheck, Status
 from emrg_tick.model.instants import NEVER, reached
 from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.problems import Problem, Step, one_off_problem, task_problem
-from emrg_tick.model.reading import digest, handle_of
+from emrg_tick.model.reading import digest
 from emrg_tick.model.run import NO_ANSWER, Kind
 from emrg_tick.model.state import Failed, SelfWakes, State
 from emrg_tick.model.task import Task
@@ -116,34 +115,35 @@ def _name_of(situation: Situation, entry: OutboxEntry) -> str:
     return f"its answer of {situation.clock(entry.queued)}{about}"
 
 
-def set_aside_item(task: Task, name: str, id: str, item: Item) -> Problem:
-    text = (
-        f"the {task.wakers[name].traits.noun} {item.named(id)} is set aside after "
-        f"{count(item.attempts.failures, 'failed run')}: {item.attempts.reason}"
-    )
+def stuck_items(state: State, name: str) -> list[tuple[str, Item]]:
+    """Those that are set aside, and those that only get another try in case the task was at fault.
+    An item is one problem as it goes from one of these to the other."""
+    items = state.inbox(name).open_items.items()
+    return [
+        (id, item) for id, item in items if item.attempts.failures and attempts.is_worn_out(item)
+    ]
+
+
+def stuck_item(task: Task, name: str, id: str, item: Item) -> Problem:
+    topic, runs = f"set aside:{name}:{digest(id)}", count(item.attempts.failures, "failed run")
+    which, reason = f"the {task.wakers[name].traits.noun} {item.named(id)}", item.attempts.reason
+    drop = by_hand.command(task, "drop", name, id)
+    if item.status is not Status.SET_ASIDE:
+        text = f"{which} is tried again after {runs}, since either it or the task is at fault"
+        return _chore(task, topic, f"{text}: {reason}").advising(Step("to give it up, run", drop))
     again = Step("once that is mended, run", by_hand.command(task, "again", name, id))
-    drop = Step("or give it up with", by_hand.command(task, "drop", name, id))
-    return _chore(task, f"set aside:{name}:{digest(id)}", text).advising(again, drop)
+    problem = _chore(task, topic, f"{which} is set aside after {runs}: {reason}")
+    return problem.advising(again, Step("or give it up with", drop))
 
 
 def _of_items(task: Task, state: State) -> Iterator[Problem]:
     for name, when in task.wakers.items():
-        set_aside = list(state.inbox(name).having(Status.SET_ASIDE).items())
-        yield from (set_aside_item(task, name, *one) for one in set_aside[-_MOST_NAMED:])
-        if (more := len(set_aside) - _MOST_NAMED) > 0:
+        stuck = stuck_items(state, name)
+        yield from (stuck_item(task, name, *one) for one in stuck[-_MOST_NAMED:])
+        if (more := len(stuck) - _MOST_NAMED) > 0:
             text = f"it has {count(more, f'more {when.traits.noun}')} set aside"
             problem = _chore(task, f"set aside:{name}", text).advising(_see(f"items {task.name}"))
             yield problem._replace(takes_over=f"set aside:{name}:")
-    for name, id, item in batches.waiting(task, state) if state.streak.failures else ():
-        if item.attempts.alone >= attempts.FAILURES_ALONE and not item.attempts.has_seen_success:
-            text = (
-                f"the {task.wakers[name].traits.noun} {handle_of(id)} has failed alone "
-                f"{item.attempts.alone} times, and no run has succeeded since, so either it or the "
-                "task is at fault"
-            )
-            drop = Step("to give it up, run", by_hand.command(task, "drop", name, id))
-            yield task_problem(task.name, "suspect", text).advising(drop)
-            break
 
 
 def _chore(task: Task, topic: str, text: str) -> Problem:
@@ -230,6 +230,7 @@ def failed_run(situation: Situation, run: Failed, failures: int) -> Problem:
     if failures > 1:
         text += f" ({count(failures, 'failure')} in a row)"
     problem = task_problem(task.name, "run", text)
+    problem = problem._replace(alerts_from=NEVER) if run.may_pass else problem
     view = "answers" if task.agent else "logs"
     return problem if task.is_a_daemons else problem.advising(_see(f"{view} {task.name}"))
 

@@ -146,9 +146,10 @@ def _end(task: Task, state: State, result: Result, now: Instant) -> tuple[State,
     run, events = state.open_run, list[Event]()
     assert run
     if run.has_turns:
-        lost = Result(Kind.LOST, result.ended, "it lost its supervisor")
+        lost, streak = Result(Kind.LOST, result.ended, "it lost its supervisor"), state.streak
         for turn in state.turns:
-            state, more = end_turn(task, state, turn, lost, now)
+            # Turns that are lost together count as one failure.
+            state, more = end_turn(task, state._replace(streak=streak), turn, lost, now)
             events += more
         result = (state.worst_turn or result)._replace(ended=result.ended)
     else:
@@ -198,6 +199,8 @@ def settle(
     if result.is_success and not result.launched:
         state, end = _after_no_work(task, digests.after_a_run(task, before, state), run, result)
         return state, [*about_the_skipped, end]
+    if task.items:
+        state, result = attempts.by_its_habit(state, run, result)
     ending, cost = Ending.of(task, state, run, result), _cost_of(task, state, result)
     flaws = result.flaws | _if_an_answer_is_missing(ending)
     outgoing = [one._replace(queued=result.ended) for one in result.outgoing if result.is_success]
@@ -213,7 +216,8 @@ def settle(
     if not result.is_success:
         state = _without_a_free_wake(task, state, run, result).with_count("failed")
     state, about_items = _settle_items(state, ending)
-    state = digests.after_a_run(task, before, state)
+    if result.kind is not Kind.LOST:
+        state = digests.after_a_run(task, before, state)
 
     end = Event(
         result.ended,
@@ -323,10 +327,27 @@ def _streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:
     else:
         failures = streak.failures + 1
         strikes = streak.strikes + 1 if ending.has_tried_new_items() else 0
+    after = Streak(failures, streak.last, streak.retries, strikes)
     # Nobody needs to be alerted to a run that they stopped.
-    is_news = result.kind is not Kind.STOPPED
-    last = Failed(run.started, result.kind, result.reason) if is_news else streak.last
-    return Streak(failures, last, streak.retries, strikes)
+    if result.kind is Kind.STOPPED:
+        return after
+    failed = Failed(run.started, result.kind, result.reason, _may_pass(after, ending))
+    return after._replace(last=failed)
+
+
+def _may_pass(streak: Streak, ending: Ending) -> bool:
+    """A first failure may, if its work is soon tried again. So may one that is only its items',
+    since each of those is a problem of its own if it keeps failing."""
+    task, result, last = ending.task, ending.result, streak.last
+    if task.is_a_daemons or not result.launched:
+        return False
+    if streak.failures == 1 and streak.retries < task.retry:
+        return True
+    waits_for_a_digest = task.collects and result.kind is not Kind.LOST
+    if not ending.entries or waits_for_a_digest or streak.backs_off:
+        return False
+    is_the_first_of_its_kind = not last or (last.may_pass and last.kind is not result.kind)
+    return is_the_first_of_its_kind or ending.has_failed_item_by_item()
 
 
 def _if_an_answer_is_missing(ending: Ending) -> dict[str, str]:

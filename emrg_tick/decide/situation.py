@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import tzinfo
-from typing import NamedTuple
 
 from emrg_tick.decide.budgets import Overrun
 from emrg_tick.model import words
@@ -15,9 +14,10 @@ from emrg_tick.model.reading import Readings
 from emrg_tick.model.runner import RunnerStatus
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Value
 
 
-class TickInputs(NamedTuple):
+class TickInputs(Value):
     """What a tick brings to each of its decisions."""
 
     # When it began: checks are due, and are stamped, as of then.
@@ -36,7 +36,7 @@ class TickInputs(NamedTuple):
     note: str = ""
 
 
-class Situation(NamedTuple):
+class Situation(Value):
     task: Task
     now: Instant
     inputs: TickInputs
@@ -52,7 +52,7 @@ class Situation(NamedTuple):
         return Event(self.now, self.task.name, kind, detail, tuple(causes))
 
 
-class Draft(NamedTuple):
+class Draft(Value):
     """The state so far, and what the steps have had to say on the way."""
 
     state: State

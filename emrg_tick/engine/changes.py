@@ -4,7 +4,6 @@ sources that are out of use."""
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from emrg_tick import idle
 from emrg_tick.decide.problems import of_the_outbox
@@ -19,8 +18,8 @@ from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import DAY, SLACK, Instant
 from emrg_tick.model.pause import EVERY_TASK
 from emrg_tick.model.problems import Failure, Problem, task_problem
-from emrg_tick.model.stored import Stored
 from emrg_tick.model.task import unlisted_task
+from emrg_tick.model.value import Stored, Value
 from emrg_tick.model.words import shorten
 from emrg_tick.state import memories, task_files
 from emrg_tick.state.directory import StateDir
@@ -34,7 +33,7 @@ _OF_CONTENT = r"_([a-z]+[.][0-9]+)[.]store(?:[.]copy|[.]lock)?"
 _UNUSED_FOR = 7 * DAY
 
 
-class Removed(NamedTuple):
+class Removed(Value):
     # In lower case. There are none where it cannot be told that a task was removed.
     names: list[str]
     running: list[Decision]
@@ -82,7 +81,7 @@ def end_lost_runs(journal: Journal, names: Iterable[str]) -> None:
     world = journal.world
     for task in map(unlisted_task, names):
         with suppress(Failure):
-            is_command = bool(world.runners[task.runner].log(task.name))
+            is_command = bool(world.runner(task.runner).log(task.name))
             if not is_command or not world.store(task.name).state.open_run:
                 continue
             journal.has_unlisted_run = True
@@ -119,7 +118,7 @@ def _withdraw(journal: Journal, name: str) -> None:
 def _follow_run(journal: Journal, name: str) -> list[Decision]:
     """As a disabled task's would be."""
     task = unlisted_task(name)
-    if not journal.world.runners[task.runner].log(name):
+    if not journal.world.runner(task.runner).log(name):
         return []
     decide_only(journal, [task])
     decision = journal.decisions.get(name)

@@ -6,7 +6,6 @@ A source is a condition with one set of options. Tasks that have the same share 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import NamedTuple
 
 from emrg_tick.conditions.base import TIMED_OUT, Request, begin_read, finished, readings_of
 from emrg_tick.decide import check_times, stamps
@@ -16,6 +15,7 @@ from emrg_tick.model.pause import pause_of
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Reading, Unknown
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Value
 from emrg_tick.state import pauses, source_memory
 from emrg_tick.state.store import known_tasks
 
@@ -25,7 +25,7 @@ _MOST_SECONDS = 20
 _PATIENCE = 1.0
 
 
-class SourceKey(NamedTuple):
+class SourceKey(Value):
     condition: str
     options_key: str
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from emrg_tick.decide import holds
 from emrg_tick.decide.budgets import Overrun
@@ -18,6 +17,7 @@ from emrg_tick.model.run import Run
 from emrg_tick.model.runner import Started, StartResult
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Value
 from emrg_tick.model.words import duration
 from emrg_tick.runners.command.receipt import LOCK
 from emrg_tick.state import alert_log, answers, contents, history
@@ -164,7 +164,7 @@ class Journal:
         """Returns the decision as it was saved, for `record`."""
         saved = self.save_state(store, decision.state, decision.events, force_write)
         if task := decision.task:
-            self.world.runners[task.runner].publish(task, saved, self.world.clock())
+            self.world.runner(task.runner).publish(task, saved, self.world.clock())
         return decision._replace(state=saved, events=())
 
     def save_state(
@@ -181,7 +181,7 @@ class Journal:
         return saved
 
 
-class Report(NamedTuple):
+class Report(Value):
     now: Instant
     decisions: list[Decision]
     problems: list[Problem]

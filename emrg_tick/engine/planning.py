@@ -63,7 +63,7 @@ def look_for_sender(journal: Journal, task: Task, store: TaskStore) -> bool:
         # A dry run takes no lock, so the sender may have finished since the state was read.
         return TaskStore(StateDir(directory.path), task.name).state.outbox != state.outbox
     for entry in outbox.in_flight(state):
-        journal.world.runners["command"].stop_sending(entry, grace=1)
+        journal.world.runner("command").stop_sending(entry, grace=1)
     return False
 
 
@@ -90,7 +90,7 @@ def look(journal: Journal, task: Task, state: State, now: Instant) -> RunnerStat
         return RunnerStatus((start.progress,), busy=True)
     if isinstance(start, Unavailable):
         return RunnerStatus(unavailable=start.reason, problem=start.problem)
-    runner = journal.world.runners[task.runner]
+    runner = journal.world.runner(task.runner)
     status = runner.look(task, state, now)
     # With its supervisor gone, nothing would log the command or ever time it out.
     abandoned = None if journal.world.directory.dry else status.abandoned
@@ -156,7 +156,7 @@ def _look(journal: Journal, task: Task) -> tuple[State, RunnerStatus]:
     world, now = journal.world, journal.world.clock()
     try:
         state, _ = stamps.correct(world.store(task.name).state, now)
-        status = world.runners[task.runner].look(task, state, now)
+        status = world.runner(task.runner).look(task, state, now)
     except Failure:
         # That is reported where the task itself is planned, or found to be removed.
         return State(), RunnerStatus()

@@ -19,8 +19,8 @@ from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Decision
 from emrg_tick.model.instants import NEVER, Instant, reached
 from emrg_tick.model.problems import Failure, Problem
-from emrg_tick.model.stored import Stored
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Stored
 from emrg_tick.model.words import clock
 from emrg_tick.state import records, source_memory
 from emrg_tick.state.directory import StateDir

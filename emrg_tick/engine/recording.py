@@ -69,7 +69,7 @@ def wait_for_runs(journal: Journal) -> None:
         task = journal.decisions[name].task
         assert task
         with journal.guarding_directory(), journal.guarding_task(name):
-            if world.runners[task.runner].wait_for(task, run):
+            if world.runner(task.runner).wait_for(task, run):
                 with world.directory.lock(task.runner), journal.writing():
                     _record_end(journal, task, run)
 

@@ -16,7 +16,7 @@ def start_senders(journal: Journal) -> list[Task]:
     for decision in () if world.directory.dry else journal.decisions.values():
         if decision.needs_sender and (task := decision.task):
             try:
-                if world.runners[task.runner].send(task, world.clock()):
+                if world.runner(task.runner).send(task, world.clock()):
                     started.append(task)
             except Failure as error:
                 problem = task_problem(task.name, "sender", str(error), Severity.FAILURE)

@@ -65,7 +65,7 @@ def _plan(journal: Journal, tasks: Sequence[Task], locks: ExitStack) -> list[Dec
         if own := [task for task in tasks if task.runner == kind]:
             with journal.guarding_directory():
                 locks.enter_context(journal.world.directory.lock(kind))
-                locks.enter_context(journal.world.runners[kind].session())
+                locks.enter_context(journal.world.runner(kind).session())
                 count_spending(journal)
                 ready += planning.plan(journal, own)
     return ready
@@ -127,7 +127,7 @@ def _start(journal: Journal, task: Task, decision: Decision) -> StartResult | No
     run = new_run(task, decision.state, now, journal.inputs.began)
     if world.directory.dry:
         return Started(Progress(run))
-    return world.runners[task.runner].start(task, run)
+    return world.runner(task.runner).start(task, run)
 
 
 def wait_for_the_start_in_hand(directory: StateDir) -> None:

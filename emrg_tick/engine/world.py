@@ -5,15 +5,15 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import tzinfo
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
 
 from emrg_tick.conditions import CONDITIONS, traits_of
 from emrg_tick.conditions.base import Condition
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import ConfigError
 from emrg_tick.model.settings import Settings
-from emrg_tick.runners import runners_for
+from emrg_tick.model.value import Value
+from emrg_tick.runners import new_runner
 from emrg_tick.runners.base import Runner
 from emrg_tick.state.directory import Overlay, StateDir
 from emrg_tick.state.store import TaskStore, known_tasks
@@ -22,11 +22,12 @@ from emrg_tick.tasks.document import Document
 from emrg_tick.tasks.load import Record
 
 
-class World(NamedTuple):
+class World(Value):
     settings: Settings
     directory: StateDir
     conditions: Mapping[str, Condition]
-    runners: Mapping[str, Runner]
+    # It gives the same runner each time that it is asked for a kind.
+    runner: Callable[[str], Runner]
     clock: Callable[[], Instant]
     # The zone of windows that name none, and of times in words. None is the machine's.
     zone: tzinfo | None = None
@@ -81,8 +82,8 @@ class World(NamedTuple):
 
 def real_world(settings: Settings, read_only: bool = False) -> World:
     directory = (Overlay if read_only or settings.dry_run else StateDir)(settings.state_dir)
-    runners = runners_for(settings, directory)
-    return World(settings, directory, CONDITIONS, runners, partial(read_clock, settings))
+    runner = cache(partial(new_runner, settings, directory))
+    return World(settings, directory, CONDITIONS, runner, partial(read_clock, settings))
 
 
 def read_clock(settings: Settings) -> Instant:

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from emrg_tick.decide import holds
-from emrg_tick.decide.problems import held_entry, set_aside_item
+from emrg_tick.decide.problems import held_entry, stuck_item, stuck_items
 from emrg_tick.decide.situation import Situation, TickInputs
 from emrg_tick.model.decision import Decision
-from emrg_tick.model.inbox import Status
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Problem, Severity, Step
 
@@ -36,8 +35,7 @@ def _chores(decision: Decision, now: Instant) -> Iterator[Problem]:
     situation = Situation(task, now, TickInputs(now))
     yield from (held_entry(situation, entry) for entry in state.outbox if entry.is_held)
     for name in task.wakers:
-        for id, item in state.inbox(name).having(Status.SET_ASIDE).items():
-            yield set_aside_item(task, name, id, item)
+        yield from (stuck_item(task, name, *one) for one in stuck_items(state, name))
 
 
 def _as_need(problem: Problem, valid: dict[str, Decision]) -> Need:

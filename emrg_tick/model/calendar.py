@@ -2,7 +2,8 @@
 
 from datetime import date
 from enum import StrEnum
-from typing import NamedTuple
+
+from emrg_tick.model.value import Value
 
 
 class DayKind(StrEnum):
@@ -10,7 +11,7 @@ class DayKind(StrEnum):
     HOLIDAYS = "holidays"
 
 
-class Country(NamedTuple):
+class Country(Value):
     """How the years around the present differ there from Monday to Friday."""
 
     code: str = ""
@@ -21,7 +22,7 @@ class Country(NamedTuple):
     doubtful_years: tuple[int, ...] = ()
 
 
-class Calendar(NamedTuple):
+class Calendar(Value):
     country: Country = Country()
     # The user's own dates, which beat the country's.
     days_off: frozenset[date] = frozenset()

@@ -1,10 +1,10 @@
 """What items say, for a task that is given their content, and what a conversation remembers."""
 
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.stored import Stored
+from emrg_tick.model.value import Stored, Value
 from emrg_tick.model.words import shorten
 
 # Of content and memory together, in one run.
@@ -58,7 +58,7 @@ class Message(Stored):
         return self._replace(left_out=(*self.left_out, what))
 
 
-class About(NamedTuple):
+class About(Value):
     """What a check tells of an item, for a task that is given content."""
 
     conversation: str = ""
@@ -95,7 +95,7 @@ def unfetched(reason: str) -> Skip:
     return Skip(SkipKind.FAILED, reason)
 
 
-class ReplyTo(NamedTuple):
+class ReplyTo(Value):
     """Where the reply of a turn goes."""
 
     # JSON for the source's `send`. With None, the reply can only be held.
@@ -106,7 +106,7 @@ class ReplyTo(NamedTuple):
     why_a_draft: str = ""
 
 
-class Fetched(NamedTuple):
+class Fetched(Value):
     # By id, for each item that was asked for.
     items: dict[str, Message | Skip]
     reply_to: ReplyTo = ReplyTo()
@@ -116,7 +116,7 @@ class Fetched(NamedTuple):
     seen: dict[str, str] = {}
 
 
-class Kept(NamedTuple):
+class Kept(Value):
     """The ids for which a source has to keep content, and those that a turn has dealt with."""
 
     open: frozenset[str] = frozenset()

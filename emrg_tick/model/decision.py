@@ -1,7 +1,6 @@
 """What a tick decided for a task, and why."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
 from emrg_tick.model.event import Event
 from emrg_tick.model.inbox import Finding
@@ -11,6 +10,7 @@ from emrg_tick.model.run import Progress
 from emrg_tick.model.runner import Turn
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Value
 
 
 class Action(StrEnum):
@@ -22,14 +22,14 @@ class Action(StrEnum):
     INVALID = "invalid"
 
 
-class HandOver(NamedTuple):
+class HandOver(Value):
     """A trigger that was handed over: the run that it began, and the state just before."""
 
     progress: Progress
     state_before: State
 
 
-class Decision(NamedTuple):
+class Decision(Value):
     name: str
     action: Action
     reason: str

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from enum import StrEnum
-from typing import NamedTuple
 
 from emrg_tick.model.problems import Failure
+from emrg_tick.model.value import Value
 
 
 class Health(StrEnum):
@@ -13,7 +13,7 @@ class Health(StrEnum):
     BROKEN = "broken"
 
 
-class Diagnosis(NamedTuple):
+class Diagnosis(Value):
     link: str
     result: Health
     detail: str

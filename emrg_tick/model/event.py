@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import NamedTuple
 
 from msgspec import field
 
@@ -10,7 +9,7 @@ from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.pause import EVERY_TASK
 from emrg_tick.model.problems import Failure, Problem, Severity
 from emrg_tick.model.run import Answer, Kind, Usage
-from emrg_tick.model.stored import Stored
+from emrg_tick.model.value import Stored, Value
 
 
 class EventKind(StrEnum):
@@ -103,7 +102,7 @@ class Event(Stored):
         return self.kind in (EventKind.SUCCEEDED, EventKind.FAILED)
 
 
-class History(NamedTuple):
+class History(Value):
     # Oldest first, with each task under its latest name.
     events: list[Event]
     # The time of its first row.

@@ -8,7 +8,7 @@ from emrg_tick.model.content import Message
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.reading import handle_of
-from emrg_tick.model.stored import Count, Stored
+from emrg_tick.model.value import Count, Stored
 
 _FAILURES_OF_A_SUSPECT = 2
 

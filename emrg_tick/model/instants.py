@@ -3,9 +3,8 @@
 from datetime import UTC, datetime
 from typing import Annotated
 
-import msgspec
-
-Instant = Annotated[float, msgspec.Meta(extra={"is_instant": True})]
+# The mark tells `state/records.py` to write it as text.
+Instant = Annotated[float, "instant"]
 
 NEVER = float("inf")
 DAY = 86400

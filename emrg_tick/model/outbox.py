@@ -1,10 +1,10 @@
 """What waits to be delivered, where it goes, and how an attempt to send it can end."""
 
 from enum import StrEnum
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.stored import Amount, Count, Stored
+from emrg_tick.model.value import Amount, Count, Stored, Value
 
 ON_SUCCESS = "on_success"
 # Seconds that one attempt may take.
@@ -81,7 +81,7 @@ class Fate(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Outcome(NamedTuple):
+class Outcome(Value):
     fate: Fate
     # Why it failed; or what the history is to say of one that was sent.
     reason: str = ""

@@ -3,7 +3,7 @@
 from datetime import tzinfo
 
 from emrg_tick.model.instants import NEVER, Instant
-from emrg_tick.model.stored import Stored
+from emrg_tick.model.value import Stored
 from emrg_tick.model.words import clock
 
 EVERY_TASK = "*"

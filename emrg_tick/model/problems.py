@@ -1,12 +1,11 @@
 """What can go wrong, and the exit status that it earns."""
 
 from enum import IntEnum
-from typing import NamedTuple
 
 from msgspec import field
 
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.stored import Stored
+from emrg_tick.model.value import Stored, Value
 
 
 class Severity(IntEnum):
@@ -17,14 +16,14 @@ class Severity(IntEnum):
     CONFIG = 2
 
 
-class Step(NamedTuple):
+class Step(Value):
     """A whole command that deals with a problem, and the words that lead up to it."""
 
     words: str
     command: str
 
 
-class Problem(NamedTuple):
+class Problem(Value):
     # The topic stays the same while the problem stands, even if its text changes.
     topic: str
     text: str

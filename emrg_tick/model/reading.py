@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any
 
 from emrg_tick.model.content import About, ReplyMode
+from emrg_tick.model.value import Value
 
 MAX_ITEMS = 100_000
 # Of one answer from a server or a program. So many can be parsed within 512 MB.
@@ -24,7 +24,7 @@ class Form(StrEnum):
     COMMAND = "command"
 
 
-class Option(NamedTuple):
+class Option(Value):
     name: str
     form: Form
     # What to write, for an error.
@@ -53,7 +53,7 @@ class Option(NamedTuple):
 Options = Mapping[str, Any]
 
 
-class Traits(NamedTuple):
+class Traits(Value):
     # What one of its items is called in a sentence.
     noun: str
     # A slow source is read after other runs have been handed over, under a lock of its own.
@@ -95,7 +95,7 @@ class Traits(NamedTuple):
         return not (self.is_level or self.lists_waiting or self.reach)
 
 
-class Items(NamedTuple):
+class Items(Value):
     """The ids that the source holds. Each wakes a task once."""
 
     ids: tuple[str, ...]
@@ -133,7 +133,7 @@ class Items(NamedTuple):
         return ("",) if self.cut_off else self.unread
 
 
-class Level(NamedTuple):
+class Level(Value):
     """Something that holds until it is dealt with. A wake does not consume it."""
 
     holds: bool
@@ -153,7 +153,7 @@ class Level(NamedTuple):
     left_out: dict[str, int] = {}
 
 
-class Unknown(NamedTuple):
+class Unknown(Value):
     """Why the source cannot tell."""
 
     reason: str
@@ -166,6 +166,8 @@ Readings = dict[str, Mapping[str, Reading]]
 
 def digest(text: str) -> str:
     """What stands for a text that may hold a secret."""
+    from hashlib import sha256
+
     return sha256(text.encode("utf-8", "replace")).hexdigest()[:16]
 
 

@@ -10,7 +10,7 @@ from emrg_tick.model.content import Skip
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.reading import handle_of
-from emrg_tick.model.stored import Amount, Count, Stored
+from emrg_tick.model.value import Amount, Count, Stored
 
 # Seconds that a command which is timed out or stopped gets to end by itself.
 GRACE = 5

@@ -1,14 +1,15 @@
 """What a runner answers when it is asked to look at a task, or to start one."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from emrg_tick.model.inbox import LastCheck
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Problem
 from emrg_tick.model.run import Progress, Run
+from emrg_tick.model.value import Value
 
 
-class Turn(NamedTuple):
+class Turn(Value):
     """Whether a task's cadence is due, why or why not, and when its next run is expected."""
 
     due: bool
@@ -18,7 +19,7 @@ class Turn(NamedTuple):
     timer: Instant | None = None
 
 
-class RunnersCheck(NamedTuple):
+class RunnersCheck(Value):
     """From a runner that checks a condition by itself too, and starts runs for what it finds."""
 
     at: Instant | None
@@ -28,7 +29,7 @@ class RunnersCheck(NamedTuple):
     seen: tuple[str, ...] | None = None
 
 
-class RunnerStatus(NamedTuple):
+class RunnerStatus(Value):
     # Runs that have started or ended since the state last knew, oldest first.
     runs: tuple[Progress, ...] = ()
     busy: bool = False
@@ -48,7 +49,7 @@ class RunnerStatus(NamedTuple):
     checks: dict[str, RunnersCheck] = {}
 
 
-class Started(NamedTuple):
+class Started(Value):
     """The run has the trigger's id. It has already ended if its command could not start."""
 
     progress: Progress
@@ -58,7 +59,7 @@ class Busy:
     """Another run of the task got there first."""
 
 
-class Unavailable(NamedTuple):
+class Unavailable(Value):
     reason: str
     problem: Problem | None = None
     # Whether the run may be going on all the same, so that no rival may have its turn.

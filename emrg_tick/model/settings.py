@@ -1,12 +1,12 @@
 """The shared options, checked and typed."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.value import Value
 
 
-class Settings(NamedTuple):
+class Settings(Value):
     # Each option that was given, with all of its values.
     given: dict[str, list[str]]
     home: Path

@@ -6,7 +6,7 @@ from emrg_tick.model.inbox import Inbox, Item
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.run import MANUAL, Kind, Progress, Result, Run, Trigger
-from emrg_tick.model.stored import Amount, Count, Stored
+from emrg_tick.model.value import Amount, Count, Stored
 
 _EMPTY_INBOX = Inbox()
 Times = dict[str, tuple[Instant, ...]]
@@ -55,6 +55,8 @@ class Failed(Stored):
     started: Instant
     kind: Kind
     reason: str
+    # Whether the next try may well mend it, so that nobody has to be alerted.
+    may_pass: bool = False
 
 
 class Streak(Stored):
@@ -102,6 +104,8 @@ class State(Stored):
     # Whether the last run to end succeeded or did some item, and what was amiss in it.
     has_just_worked: bool = False
     flaws: dict[str, str] = {}
+    # It grows while runs report on their items: see `attempts.by_its_habit`.
+    reporting_habit: Count = 0
     streak: Streak = Streak()
     # It stays until a run ends in any other way.
     hold: Hold | None = None

@@ -1,18 +1,18 @@
 """A valid task."""
 
 from datetime import tzinfo
-from typing import NamedTuple
 
 from emrg_tick.model.calendar import Calendar, DayKind
 from emrg_tick.model.content import ReplyMode
 from emrg_tick.model.outbox import ON_SUCCESS
 from emrg_tick.model.reading import Options, Traits
 from emrg_tick.model.run import BOOKED
+from emrg_tick.model.value import Value
 
 WEEK = 7 * 1440
 
 
-class Window(NamedTuple):
+class Window(Value):
     # Minutes since Monday 00:00 at which it opens, one for each of its days.
     starts: tuple[int, ...]
     length: int
@@ -23,7 +23,7 @@ class Window(NamedTuple):
     day_kind: DayKind | None = None
 
 
-class When(NamedTuple):
+class When(Value):
     """One entry of `when` or of `collect`."""
 
     # How often the condition is checked, and the floor between a run's start and a wake.
@@ -59,7 +59,7 @@ class When(NamedTuple):
 _BOOKINGS = {BOOKED: When(60, Traits("booking", slow=False))}
 
 
-class Agent(NamedTuple):
+class Agent(Value):
     """One that has no tools, and whose command line the tick builds."""
 
     use: str
@@ -67,7 +67,7 @@ class Agent(NamedTuple):
     model: str = ""
 
 
-class Task(NamedTuple):
+class Task(Value):
     name: str
     # The agent of EMRG's whose rants it reads.
     emrg_agent: str

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
-from difflib import get_close_matches
 from urllib.parse import urlsplit
 
 from emrg_tick.model.instants import DAY, Instant
@@ -104,6 +103,8 @@ def some_of(names: Sequence[str], number: int, most: int) -> str:
 
 def nearest_first(typed: str, names: Sequence[str]) -> str:
     """A few of the names, for one who has typed none of them."""
+    from difflib import get_close_matches
+
     nearest = get_close_matches(typed[:64], names, n=1) if len(names) > 8 else []
     return some_of(list(dict.fromkeys([*nearest, *names])), len(names), most=8)
 

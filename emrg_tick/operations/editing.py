@@ -76,7 +76,7 @@ def renaming(world: World, old: Record, new: Record) -> Iterator[None]:
         # A record with errors is taken for a command's, since no daemon would run it.
         task = old.task or unlisted_task(old.name)
         held.enter_context(directory.lock(task.runner))
-        held.enter_context(world.runners[task.runner].session())
+        held.enter_context(world.runner(task.runner).session())
         held.enter_context(directory.writing())
         for name in (old.name, new.name):
             _refuse_while_running(world, task._replace(name=name))
@@ -110,7 +110,7 @@ def _refuse_while_running(world: World, task: Task) -> None:
     if world.directory.is_locked(contents.sender_lock(task.name)):
         raise ConfigError(f'task "{task.name}" is sending an answer; rename it once that has ended')
     state = TaskStore(world.directory, task.name).state
-    status = world.runners[task.runner].look(task, state, world.clock())
+    status = world.runner(task.runner).look(task, state, world.clock())
     if status.busy or status.abandoned or (state.open_run and status.is_unsure):
         raise ConfigError(f'task "{task.name}" is running; rename it once that run has ended')
 

@@ -46,7 +46,7 @@ def _up_to_date(journal: Journal, task: Task) -> Iterator[TaskStore]:
     world = journal.world
     try:
         with world.directory.lock(task.runner):
-            with world.runners[task.runner].session():
+            with world.runner(task.runner).session():
                 planning.plan(journal, [task])
             with journal.writing():
                 yield journal.load(task.name)

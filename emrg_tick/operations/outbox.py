@@ -88,7 +88,7 @@ def send(world: World, task: Task, id: str) -> OutboxEntry | None:
         raise ConfigError(f'task "{task.name}": {id} cannot be sent, because {why}')
     if world.directory.dry:
         return None
-    if not world.runners[task.runner].send(task, world.clock(), by_hand=entry):
+    if not world.runner(task.runner).send(task, world.clock(), by_hand=entry):
         raise Failure(f'task "{task.name}" is sending other answers, so {id} was not; try again')
     wait_for_sender(world, task.name)
     if (left := outbox.find(_current_state(journal, task), id)) is None:

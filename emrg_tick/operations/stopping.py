@@ -23,7 +23,7 @@ class Stopped(NamedTuple):
 def stop(world: World, name: str) -> Stopped:
     """It works whatever has become of the task's record. Raises Failure."""
     task, journal = _task(world, name), Journal(world)
-    runner, stopped = world.runners[task.runner], _mark(journal, task)
+    runner, stopped = world.runner(task.runner), _mark(journal, task)
     if world.directory.dry:
         return stopped
     if stopped.entry:

@@ -7,12 +7,12 @@ from emrg_tick.state.directory import StateDir
 RUNNERS = ("command", "emrgd")
 
 
-def runners_for(settings: Settings, directory: StateDir) -> dict[str, Runner]:
-    # Each run's supervisor loads this package too, and needs neither of these.
-    from emrg_tick.runners.command.runner import CommandRunner
+def new_runner(settings: Settings, directory: StateDir, kind: str) -> Runner:
+    """Only the one that a task needs is loaded."""
+    if kind == "command":
+        from emrg_tick.runners.command.runner import CommandRunner
+
+        return CommandRunner(settings, directory)
     from emrg_tick.runners.emrgd.runner import EmrgdRunner
 
-    return {
-        "command": CommandRunner(settings, directory),
-        "emrgd": EmrgdRunner(settings, directory),
-    }
+    return EmrgdRunner(settings, directory)

@@ -12,7 +12,6 @@ from emrg_tick.model.instants import Instant
 from emrg_tick.model.outbox import ON_SUCCESS
 from emrg_tick.model.problems import Problem
 from emrg_tick.model.task import Task
-from emrg_tick.runners import RUNNERS
 from emrg_tick.simulation.memory import MemoryDir, MemoryStores
 from emrg_tick.simulation.scenario import TICKS, Scenario
 from emrg_tick.simulation.scripted import (
@@ -53,7 +52,7 @@ def play(real: World, records: Sequence[Record], scenario: Scenario) -> Played:
         real.settings._replace(wait=False, dry_run=False, environment={}),
         directory,
         sources,
-        dict.fromkeys(RUNNERS, runner),
+        lambda kind: runner,
         clock=lambda: now,
         zone=scenario.zone,
         read_store=read_store,

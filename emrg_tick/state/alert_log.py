@@ -13,7 +13,7 @@ from pathlib import Path
 
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Failure, SentAlert
-from emrg_tick.model.stored import Stored
+from emrg_tick.model.value import Stored
 from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
 from emrg_tick.system.locks import Contended

@@ -2,12 +2,12 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, partial
+from types import UnionType
+from typing import Any, TypeVar, Union, cast, get_args, get_origin
 
 import msgspec
 import orjson
-from msgspec import inspect
 
 from emrg_tick.model import instants
 from emrg_tick.model.words import decoded
@@ -15,7 +15,7 @@ from emrg_tick.model.words import decoded
 T = TypeVar("T")
 # What reading damaged JSON raises.
 DAMAGE = (ValueError, TypeError, RecursionError)
-_shape: Callable[[Any], inspect.Type] = cache(inspect.type_info)
+_Change = Callable[[Any], Any]
 
 
 def dumps(value: Any, kind: Any = None, is_indented: bool = False) -> bytes:
@@ -31,30 +31,44 @@ def loads(data: bytes, kind: type[T]) -> T:
 
 def to_plain(value: Any, kind: Any = None) -> Any:
     # A path that the locale could not read holds surrogates, which JSON cannot.
-    return _mapped(msgspec.to_builtins(value), _shape(kind or type(value)), instants.iso, decoded)
+    change = _applying(cast(Any, kind or type(value)), instants.iso, decoded)
+    return change(msgspec.to_builtins(value))
 
 
 def from_plain(plain: Any, kind: type[T]) -> T:
     """A missing key takes its default, and an unknown one is passed over."""
-    return msgspec.convert(_mapped(plain, _shape(kind), instants.parse, str), kind)
+    return msgspec.convert(_applying(cast(Any, kind), instants.parse, _same)(plain), kind)
 
 
-def _mapped(
-    plain: Any, shape: inspect.Type, instant: Callable[[Any], Any], text: Callable[[str], str]
-) -> Any:
-    """With a function applied to each instant, and another to each text."""
-    match shape, plain:
-        case inspect.Metadata(extra={"is_instant": True}), _:
-            return instant(plain)
-        case inspect.StrType(), str():
-            return text(plain)
-        case inspect.UnionType(types=(first, *_)), _ if plain is not None:
-            return _mapped(plain, first, instant, text)
-        case inspect.VarTupleType(item_type=each), list() | tuple():
-            return [_mapped(one, each, instant, text) for one in plain]
-        case inspect.DictType(value_type=each), dict():
-            return {key: _mapped(one, each, instant, text) for key, one in plain.items()}
-        case inspect.StructType(fields=fields), dict():
-            present = ((one.encode_name, one.type) for one in fields if one.encode_name in plain)
-            return {key: _mapped(plain[key], own, instant, text) for key, own in present}
+def _same(plain: Any) -> Any:
     return plain
+
+
+@cache
+def _applying(kind: Any, instant: _Change, text: _Change) -> _Change:
+    """A function that changes each instant and each text within the plain form of that type.
+    Whatever has another form is left as it is, for msgspec to refuse."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if kind == instants.Instant:
+        return instant
+    if kind is str:
+        return lambda plain: text(plain) if isinstance(plain, str) else plain
+    if origin in (Union, UnionType):
+        change = _applying(parts[0], instant, text)
+        return lambda plain: None if plain is None else change(plain)
+    if origin is tuple:
+        change = _applying(parts[0], instant, text)
+        return lambda plain: [*map(change, plain)] if isinstance(plain, list | tuple) else plain
+    if origin is dict:
+        return partial(_change_values, {}, _applying(parts[1], instant, text))
+    if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+        keys = zip(kind.__struct_encode_fields__, kind.__struct_fields__, strict=True)
+        by_key = {key: _applying(kind.__annotations__[name], instant, text) for key, name in keys}
+        return partial(_change_values, by_key, _same)
+    return _same
+
+
+def _change_values(by_key: dict[str, _Change], otherwise: _Change, plain: Any) -> Any:
+    if not isinstance(plain, dict):
+        return plain
+    return {key: by_key.get(key, otherwise)(value) for key, value in plain.items()}

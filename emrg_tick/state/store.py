@@ -16,7 +16,7 @@ from emrg_tick.model.instants import Instant
 from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.problems import Failure, Problem, one_off_problem
 from emrg_tick.model.state import State
-from emrg_tick.model.stored import Stored
+from emrg_tick.model.value import Stored
 from emrg_tick.model.words import cause
 from emrg_tick.state import migration, records
 from emrg_tick.state.directory import StateDir

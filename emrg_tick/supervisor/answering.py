@@ -14,7 +14,7 @@ from emrg_tick.decide import replies
 from emrg_tick.model.content import MOST_CHARACTERS, Line, Message, ReplyTo, Skip
 from emrg_tick.model.outbox import Content, OutboxEntry
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.run import ItemResult, Kind, Result, not_launched
+from emrg_tick.model.run import ItemResult, Kind, Result, Run, not_launched
 from emrg_tick.model.state import State
 from emrg_tick.model.words import cause, decoded, is_visible, some_of
 from emrg_tick.runners import answers
@@ -144,13 +144,15 @@ def _ask_the_agent(
     )
     ended = Ended(result, decoded(answers.mask(said.text, commands.secrets)).strip())
     if isinstance(said, TurnAnswer):
-        return _as_a_turn(ended, said), said.action == "draft"
+        return _as_a_turn(ended, said, running.run), said.action == "draft"
     return _as_a_batch(ended, said, given, commands.secrets), False
 
 
-def _as_a_turn(ended: Ended, said: TurnAnswer) -> Ended:
+def _as_a_turn(ended: Ended, said: TurnAnswer, run: Run) -> Ended:
     if said.action == "failed":
-        return _failed(ended, "the agent could not do it, and its answer says why")
+        report = ItemResult(False, "the agent could not do it, and its answer says why")
+        per_item = {name: dict.fromkeys(ids, report) for name, ids in run.items.items()}
+        return _failed(Ended(ended.result._replace(per_item=per_item)), report.reason)
     if said.action == "ignore":
         return ended._replace(result=ended.result._replace(is_silent=True))
     return ended if is_visible(ended.text) else _failed(ended, "its reply has no visible character")

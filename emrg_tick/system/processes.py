@@ -10,13 +10,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
 from contextlib import suppress
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, Any, TypeVar
 
 from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import MAX_ANSWER_BYTES
+from emrg_tick.model.value import Value
 from emrg_tick.model.words import cause
 
 # A string is for the platform's shell; anything else is an argv.
@@ -29,7 +29,7 @@ T = TypeVar("T")
 _ON_PATH = "give its full path, or run `emrg-tick install` from a shell where it works"
 
 
-class Done(NamedTuple):
+class Done(Value):
     status: int
     out: bytes
     err: bytes
@@ -204,6 +204,8 @@ def background(work: Callable[..., object], *arguments: object) -> threading.Thr
 
 def within(seconds: float, work: Callable[[], T]) -> T:
     """What `work` returns or raises. Raises TimeoutError, and abandons it, if it takes longer."""
+    from concurrent.futures import Future
+
     outcome: Future[T] = Future()
 
     def attempt() -> None:

@@ -1,7 +1,8 @@
 """Bytes as text, in the encodings that editors really save."""
 
 import codecs
-from typing import NamedTuple
+
+from emrg_tick.model.value import Value
 
 # What Windows calls "ANSI", in China and in the West.
 _GUESSED = ("gb18030", "cp1252")
@@ -16,7 +17,7 @@ _BY_MARK = {
 }
 
 
-class Decoded(NamedTuple):
+class Decoded(Value):
     text: str
     encoding: str = "utf_8"
     # The byte-order mark that the file began with.

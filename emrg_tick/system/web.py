@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
 from io import BytesIO
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
 import requests
@@ -18,6 +18,7 @@ from emrg_tick import __version__
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import MAX_ANSWER_BYTES
+from emrg_tick.model.value import Value
 
 _IN_WORDS: dict[type, str] = {
     requests.TooManyRedirects: "it redirects in a circle",
@@ -34,7 +35,7 @@ _BEFORE_SENDING = (
 )
 
 
-class Answer(NamedTuple):
+class Answer(Value):
     status: int
     # Where it came from, after any redirects.
     url: str

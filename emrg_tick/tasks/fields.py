@@ -7,13 +7,14 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from emrg_tick.model import cron
 from emrg_tick.model.content import ReplyMode
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.reading import Traits
 from emrg_tick.model.task import Agent
+from emrg_tick.model.value import Value
 from emrg_tick.tasks import shapes, values, when_field, windows
 from emrg_tick.tasks.document import Node
 from emrg_tick.tasks.shapes import Shape
@@ -34,7 +35,7 @@ AGENT_KEYS = ("agent", "project")
 AGENTS = ("claude", "codex")
 
 
-class Field(NamedTuple):
+class Field(Value):
     about: str
     read: ReadField
     # Those of `when` and `collect` depend on the conditions, and are added with them.

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterable, Mapping
 from datetime import date, tzinfo
-from typing import Any, NamedTuple
+from typing import Any
 
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.problems import ConfigError, Problem, Severity
 from emrg_tick.model.reading import Traits
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Value
 from emrg_tick.model.words import nearest_first, shorten
 from emrg_tick.tasks import content_fields, stray_keys, values
 from emrg_tick.tasks.document import Document, Node
@@ -16,7 +17,7 @@ from emrg_tick.tasks.fields import FIELDS
 from emrg_tick.tasks.values import Note, RecordReader
 
 
-class Record(NamedTuple):
+class Record(Value):
     name: str
     line: int
     # None if there are errors.

@@ -7,7 +7,6 @@ since the daemon has more keys than the tick knows.
 import re
 import unicodedata
 from collections.abc import Collection
-from difflib import get_close_matches
 from functools import cache
 
 from emrg_tick.tasks import values, windows
@@ -131,6 +130,8 @@ def near_miss(key: str, fields: Collection[str]) -> str | None:
 
 @cache
 def _near_miss(key: str, fields: tuple[str, ...]) -> str | None:
+    from difflib import get_close_matches
+
     word = _letters_only(key.partition(":")[0])
     alike = {_letters_only(field): field for field in fields}
     matches = get_close_matches(word, alike, cutoff=0.75)

@@ -4,10 +4,10 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import cache, partial
-from typing import NamedTuple
 
 from emrg_tick.model.calendar import Calendar, Country, DayKind
 from emrg_tick.model.task import WEEK, Window
+from emrg_tick.model.value import Value
 from emrg_tick.model.words import WEEKDAYS, some_of
 from emrg_tick.tasks import values
 from emrg_tick.tasks.document import Node
@@ -21,7 +21,7 @@ _CALENDAR_KEYS = ("country", "days_off", "workdays")
 _ALWAYS_HAS_MAKE_UP_DAYS = "CN"
 
 
-class _Days(NamedTuple):
+class _Days(Value):
     numbers: tuple[int, ...]
     label: str
     kind: DayKind | None = None

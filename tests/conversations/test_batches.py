@@ -189,3 +189,12 @@ MAIL = "mail: {host: h, user: u, password_file: p"
 def test_what_cannot_work_is_refused_with_its_cause(fields, said):
     (record,) = parse(f"- {{name: a, run: x, {fields}}}")
     assert record.task is None and said in " ".join(error.text for error in record.errors)
+
+
+def test_an_entry_that_was_passed_over_is_given_with_its_text_when_it_is_asked_for(answering, cli):
+    feed = answering("feed")
+    feed.add()
+    feed.start(every=3600)
+    cli("items", "inbox", "--again", "passed-over")
+    feed.tick()
+    assert feed.text in feed.items()[0]["text"]

@@ -8,7 +8,7 @@ from emrg_tick.agents import giving
 from emrg_tick.conditions.telegram import messages, reply, store
 from emrg_tick.model.content import Attachment, Line, Message
 from emrg_tick.model.instants import DAY
-from emrg_tick.model.outbox import Content, OutboxEntry
+from emrg_tick.model.outbox import Content, Fate, OutboxEntry, Outcome
 from tests.fakes.servers import free_port
 from tests.fakes.sources import SECRET
 
@@ -96,7 +96,7 @@ def test_a_reply_is_plain_text_that_mentions_nobody_and_fetches_no_preview(bot):
 )
 def test_each_refusal_has_its_fate_and_quotes_no_token(bot, status, fate):
     failing(bot, bot.refusal(status, f"No {SECRET}"))
-    assert send(bot)[:2] == (fate, f"No *** (status {status})")
+    assert send(bot) == Outcome(Fate(fate), f"No *** (status {status})")
 
 
 def test_no_connection_is_an_ordinary_retry_and_a_moved_group_is_followed(bot):

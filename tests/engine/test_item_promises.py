@@ -41,11 +41,15 @@ class Month:
         self.outage, self.runs_in_outages = None, 0
         # What the agent really did, and which of that it did not get to say.
         self.did, self.unsaid = Counter(), Counter()
+        # Once runs have reported, what one does without a word may be given to another.
+        self.reports, self.in_doubt = 0, set()
         rig.scripted.play = self.play_run
         self.edit()
 
     def play_run(self, run, *_):
         assert len(handles(run)) <= self.limit
+        self.unsaid.update(self.in_doubt.intersection(handles(run)))
+        self.in_doubt.difference_update(handles(run))
         assert all(self.did[one] == self.unsaid[one] for one in handles(run)), "done twice"
         ended = run.started + self.chance.choice([20, 200])
         if self.outage:
@@ -64,6 +68,9 @@ class Month:
             results = dict.fromkeys(ids, ItemResult(False, "left out")) | results
         has_failed = is_killed or (not good if results else len(good) < len(ids))
         self.unsaid.update(map(handle_of, good if has_failed and not results else ()))
+        self.reports += bool(results)
+        if self.reports >= 3 and not results and not has_failed:
+            self.in_doubt.update(map(handle_of, good))
         more = {"per_item": {"files": results} if results else {}}
         more |= {"kind": Kind.LOST} if is_killed else {}
         return Played(run, ended, "exit status 9" if has_failed else None, more=more)
@@ -102,7 +109,7 @@ class Month:
         # A back-off can last a day. An item is blamed only once another has succeeded.
         for _ in range(100):
             runs = len(self.rig.starts())
-            if "at fault" in self.said:
+            if "at fault" in self.said and self.did.keys() >= set(self.good):
                 self.arrive(0)
             self.rig.now += DAY
             self.tick(4)

@@ -67,7 +67,7 @@ def test_a_bad_item_is_set_aside_within_the_bound_and_every_good_one_is_done(
     )
 
 
-def test_an_outage_sets_nothing_aside_and_is_a_problem_until_it_ends(rig, scans):
+def test_a_task_that_has_never_succeeded_sets_nothing_aside_and_has_a_problem(rig, scans):
     write(rig, scans, every=3600)
     files = [scans.add(name) for name in "abc"]
     rig.scripted.script = lambda name, number: (30, "exit status 1")

@@ -7,6 +7,7 @@ import sys
 import textwrap
 import time
 from datetime import datetime
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from emrg_tick.model.instants import iso
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import ItemResult, Kind, Progress, Result, Run, Usage
 from emrg_tick.model.runner import RunnerStatus, Started
-from emrg_tick.runners import runners_for
+from emrg_tick.runners import new_runner
 from emrg_tick.runners.base import Runner
 from emrg_tick.simulation.memory import MemoryDir
 from emrg_tick.state.directory import StateDir
@@ -195,9 +196,10 @@ class Rig:
     def world(self, *more):
         world = real_world(resolve(options.split([*self.options, *more])[0]))
         directory = self.memory or world.directory
-        runners = runners_for(world.settings._replace(now=self.now), directory)
+        real = cache(partial(new_runner, world.settings._replace(now=self.now), directory))
+        scripted = self.scripted
         return world._replace(
-            runners=runners | ({"command": self.scripted} if self.scripted else {}),
+            runner=lambda kind: scripted if scripted and kind == "command" else real(kind),
             directory=directory,
             conditions={**world.conditions, **self.conditions},
             clock=lambda: self.now,

@@ -18,7 +18,7 @@ from emrg_tick.conditions.telegram.updates import (
 from emrg_tick.model.content import Kept, Message
 from emrg_tick.model.instants import DAY, Instant
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.stored import Stored
+from emrg_tick.model.value import Stored
 from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
 from emrg_tick.system.locks import Contended

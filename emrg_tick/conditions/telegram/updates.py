@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from emrg_tick.model.reading import digest
-from emrg_tick.model.stored import Stored
+from emrg_tick.model.value import Stored
 
 ANYONE = "anyone"
 # How many updates, and how many moves of a group, are remembered.

@@ -4,10 +4,10 @@ import json
 import os
 import time
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Value
 from emrg_tick.model.words import cause
 from emrg_tick.runners.command.results import ITEMS_VARIABLE, RESULTS_VARIABLE
 from emrg_tick.system import files
@@ -23,7 +23,7 @@ _ORIGIN_VARIABLE = "EMRG_TICK_ORIGIN"
 _FOR_STRANGERS_TEXT = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
 
 
-class Origin(NamedTuple):
+class Origin(Value):
     """What an `emrg-tick` that runs inside a run knows of that run."""
 
     options: dict[str, str]

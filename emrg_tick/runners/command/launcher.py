@@ -9,13 +9,14 @@ import select
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.run import Run
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Value
 from emrg_tick.system import processes
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _START_SECONDS = 30
 _supervisors: list["Popen[bytes]"] = []
 
 
-class Job(NamedTuple):
+class Job(Value):
     task: Task
     settings: Settings
     state_dir: str
@@ -43,7 +44,7 @@ class Job(NamedTuple):
     by_hand: OutboxEntry | None = None
 
 
-class Reply(NamedTuple):
+class Reply(Value):
     """With nothing set, the work has begun."""
 
     # Another supervisor has the task, or has already served this trigger.
@@ -58,8 +59,8 @@ class Reply(NamedTuple):
 
 
 def launch(job: Job, tag: str, env: Mapping[str, str]) -> Reply | None:
-    """Start a supervisor, and wait for its reply. None if it gives none. Raises OSError if it
-    cannot be started. `tag` is what it is known by in the list of processes."""
+    """Start a supervisor, and wait for its reply. None if it dies first. `tag` is what it is known
+    by in the list of processes. Raises TimeoutError, or another OSError if it cannot start."""
     from subprocess import DEVNULL, PIPE
 
     argv = [sys.executable, "-P", "-X", "utf8", "-m", MODULE, tag]
@@ -69,17 +70,17 @@ def launch(job: Job, tag: str, env: Mapping[str, str]) -> Reply | None:
     def exchange() -> bytes:
         assert process.stdin and process.stdout
         with process.stdout:
-            with process.stdin:
+            with suppress(OSError), process.stdin:
                 process.stdin.write(pickle.dumps(job))
             if (
-                sys.platform != "win32"
-                and not select.select([process.stdout], [], [], _START_SECONDS)[0]
+                sys.platform == "win32"
+                or select.select([process.stdout], [], [], _START_SECONDS)[0]
             ):
-                raise TimeoutError
-            return process.stdout.readline()
+                return process.stdout.readline()
+        raise TimeoutError
 
-    with suppress(OSError, ValueError):
-        # Windows cannot wait for a pipe, so there a thread does.
-        line = processes.within(_START_SECONDS, exchange) if sys.platform == "win32" else exchange()
+    # Windows cannot wait for a pipe, so there a thread does.
+    line = processes.within(_START_SECONDS, exchange) if sys.platform == "win32" else exchange()
+    with suppress(ValueError):
         return Reply(**json.loads(line))
     return None

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from emrg_tick.model.run import Progress
-from emrg_tick.model.stored import Count, Stored
+from emrg_tick.model.value import Count, Stored
 from emrg_tick.state import migration, records
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import own_file

@@ -127,9 +127,14 @@ class CommandRunner(Runner):
         return not reply.busy
 
     def _launch(self, job: Job, tag: str) -> Reply | None:
+        """None if it gives no reply."""
+        # Not with the runs' variables: PYTHONPATH, for one, could keep it from starting.
+        env = environment.outside_any_run(self._settings.inherited)
         try:
-            # Not with the runs' variables: PYTHONPATH, for one, could keep it from starting.
-            return launcher.launch(job, tag, environment.outside_any_run(self._settings.inherited))
+            # If the first has died after it began the work, the second says that it is busy.
+            return launcher.launch(job, tag, env) or launcher.launch(job, tag, env)
+        except TimeoutError:
+            return None
         except OSError as error:
             return Reply(error=cause(error))
 

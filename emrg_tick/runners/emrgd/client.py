@@ -6,12 +6,12 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from emrg_tick.model.problems import Severity
+from emrg_tick.model.reading import digest
 from emrg_tick.model.words import cause, shorten
 from emrg_tick.runners.emrgd.folder import TOKEN_FILE
 from emrg_tick.system import files
@@ -49,7 +49,7 @@ class Client:
     @property
     def identity(self) -> str:
         """Changes when the daemon restarts."""
-        return sha256(self._token.encode()).hexdigest()[:12]
+        return digest(self._token)[:12]
 
     def rows(self) -> dict[str, dict[str, Any]]:
         with self._talking():

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from emrg_tick.model import instants
 from emrg_tick.model.instants import NEVER, SLACK, Instant
+from emrg_tick.model.value import Value
 from emrg_tick.runners import answers
 from emrg_tick.runners.emrgd.traces import Kind, Step
 
@@ -23,7 +24,7 @@ _INTERRUPTED = (
 _TRACELESS = "its run left nothing in the session's history"
 
 
-class Span(NamedTuple):
+class Span(Value):
     """What is known of a run's times."""
 
     started: Instant

@@ -16,8 +16,8 @@ from emrg_tick.model.inbox import Inbox, LastCheck, Verdict
 from emrg_tick.model.instants import SLACK, Instant
 from emrg_tick.model.runner import RunnersCheck
 from emrg_tick.model.state import State
-from emrg_tick.model.stored import Stored
 from emrg_tick.model.task import Task
+from emrg_tick.model.value import Stored
 from emrg_tick.runners.emrgd.snapshot import DaemonSnapshot, remembered
 from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir

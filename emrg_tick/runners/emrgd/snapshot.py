@@ -4,7 +4,7 @@ from msgspec import field
 
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.state import State
-from emrg_tick.model.stored import Stored
+from emrg_tick.model.value import Stored
 from emrg_tick.state import records
 
 

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from emrg_tick.model.instants import Instant
+from emrg_tick.model.value import Value
 from emrg_tick.model.words import shorten
 from emrg_tick.system import files
 
@@ -21,7 +22,7 @@ _MOST_STEPS = 2000
 _MOST_DAYS = 31
 
 
-class Traces(NamedTuple):
+class Traces(Value):
     # When the last recorded run ended, and whether it used no tool and reported no work.
     recorded_at: Instant | None = None
     was_empty: bool = False
@@ -40,7 +41,7 @@ class Kind(Enum):
     UNREADABLE = auto()
 
 
-class Step(NamedTuple):
+class Step(Value):
     """A line of a session's history."""
 
     kind: Kind
