@@ -22,7 +22,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint mutate bench test-crashes test-windows test-cron test-systemd test-agents
 .PHONY: test-release test-simulate test-sources test-machines test-lowest test-package test-all
-.PHONY: test-limits test-outages test-installed
+.PHONY: test-limits test-outages test-installed bench-speed bench-month
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/demo/demo.py
@@ -104,17 +104,23 @@ test-lowest: $(READY)
 test-package: $(READY)
 	bash tests/e2e/package.sh
 
-# Needs GNU time and anacron.
-bench: $(READY)
-	$(BIN)/python -m tests.bench $(ROUNDS)
+bench: bench-speed bench-month
 
-# All that .ci/run leaves out, on Debian as root. One round of the benchmark shows that it runs.
+# Needs GNU time and anacron.
+bench-speed: $(READY)
+	$(BIN)/python -m tests.bench.speed $(ROUNDS)
+
+# Linux only.
+bench-month: $(READY)
+	$(BIN)/python -m tests.bench.month $(SEEDS)
+
+# All that .ci/run leaves out, on Debian as root. A short benchmark shows that it runs.
 test-all: $(READY)
 	apt-get install -y -qq --no-install-recommends anacron dovecot-imapd gh munge \
 		openssh-client openssh-server slurm-client slurmctld slurmd systemd time
 	$(MAKE) test-limits test-simulate test-sources test-machines test-systemd test-lowest test-windows
 	$(MAKE) mutate test-crashes test-release test-outages
-	$(MAKE) bench ROUNDS=1
+	$(MAKE) bench ROUNDS=1 SEEDS=1
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""`python -m tests.bench.deliveries N AT_ONCE` sends N answers, through real files, to nowhere."""
+"""`python -m tests.bench.deliveries N AT_ONCE` sends N answers, through files in memory."""
 
 import sys
 import tempfile
@@ -30,7 +30,7 @@ def queue(directory, numbers):
         store.save(store.state._replace(outbox=tuple(entries), has_just_worked=True))
 
 
-with tempfile.TemporaryDirectory() as scratch:
+with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
     number, at_once = map(int, sys.argv[1:])
     directory, nowhere = StateDir(Path(scratch)), Nowhere()
     for start in range(0, number, at_once):

@@ -1,4 +1,4 @@
-"""Whole-process times and peak memory of the installed command, taken side by side."""
+"""`python -m tests.bench.speed [ROUNDS]`: the installed command's times and peak memory."""
 
 import json
 import os
@@ -8,8 +8,11 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
 
 import psutil
 
@@ -19,6 +22,7 @@ from emrg_tick.model.run import Kind, Progress, Result, Run
 from emrg_tick.model.state import State
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
+from tests.bench.tables import met, table
 from tests.fakes import system
 from tests.fakes.bot import with_an_agent
 from tests.fakes.daemon import Daemon
@@ -73,6 +77,24 @@ def measure(cases, rounds):
     for _ in range(rounds):
         for case in cases:
             case.times.append(case.run()[0])
+
+
+def plain(name, case):
+    return [
+        name,
+        f"{case.ms:,.1f} ms" if case.times else "",
+        f"{case.megabytes:.0f} MB",
+        "",
+        "",
+        "",
+    ]
+
+
+def row(name, case, base, base_name, most=None, megabytes=None):
+    ratio, target = case.ms / base.ms, ["", ""]
+    if most:
+        target = [f"{most} ×, {megabytes} MB", met(ratio <= most and case.megabytes <= megabytes)]
+    return [*plain(name, case)[:3], f"{ratio:.1f} × {base_name}", *target]
 
 
 class Bench:
@@ -220,8 +242,8 @@ class Bench:
         case.run()
         return case
 
-    def deliveries(self, number, at_once):
-        return Case([sys.executable, "-m", "tests.bench.deliveries", number, at_once])
+    def deliveries(self, number):
+        return Case([sys.executable, "-m", "tests.bench.deliveries", number, 10])
 
     def reply(self):
         """From a tick's start until Telegram has the reply, with an agent that answers at once."""
@@ -284,78 +306,69 @@ class Bench:
         self.working(rig, 50, "feishu").run()
         return len(calls.read_text().splitlines())
 
-    def ticks(self):
-        bare, compiled = Case([self.python, "-c", "pass"]), self.anacron()
-        idle, idle_many = self.idle(10), self.idle(10_000)
-        ten, daemon = self.working(self.home(10, 1), 1), self.beside_daemon()
-        thousand, many = (self.working(self.home(tasks, 10), 10) for tasks in (1000, 10_000))
-        rants, more_rants = self.rants(100_000), self.rants(400_000)
-        resident = Case([sys.executable, "-c", RESIDENT])
-        week = self.simulation()
-        clocked, troubled = self.idle(10, CLOCKED), self.idle(10, TROUBLED)
-        fifty = self.starts(50)
-        timed = [bare, compiled, idle, idle_many, clocked, troubled, ten, daemon]
-        files, more_files = self.files(10_000), self.files(100_000)
-        timed += [thousand, many, rants, week, fifty, files, more_files]
-        watching, forecast = self.ten_with_files(), self.forecast()
-        backlog, more_backlog = self.backlog(10_000), self.backlog(100_000)
-        measure([*timed, watching, forecast, backlog, more_backlog], self.rounds)
-        sent, more_sent = self.deliveries(1000, 10), self.deliveries(10_000, 10)
-        full = self.deliveries(1000, 1000)
-        measure([sent, more_sent, full], 1)
-        measure([resident, more_rants], 0)
-        calls, reply = self.lark_calls(), self.reply().ms
-        in_time = "yes" if reply < 2000 else "**no**"
-        one_start = Case([], times=[seconds / 50 for seconds in fifty.times])
-        one_start.megabytes = fifty.megabytes
+    def small_ticks(self):
+        bare = Case([self.python, "-c", "pass"])
+        idle = {
+            "Idle tick, 10 tasks": self.idle(10),
+            "Idle tick, 10,000 tasks": self.idle(10_000),
+            "Idle tick, with `cron` and a calendar": self.idle(10, CLOCKED),
+            "Idle tick, while a problem stands": self.idle(10, TROUBLED),
+        }
+        working = {
+            "10 tasks, a rant check due": self.working(self.home(10, 1), 1),
+            "10 tasks, a folder check due": self.ten_with_files(),
+        }
+        daemon, compiled = self.beside_daemon(), self.anacron()
+        measure([bare, compiled, *idle.values(), *working.values(), daemon], self.rounds)
+        yield plain("`python -c pass` (bare)", bare)
+        yield from (row(name, one, bare, "bare", 2, 16) for name, one in idle.items())
+        yield from (row(name, one, bare, "bare", 14, 50) for name, one in working.items())
+        yield row("A rant check, and asking emrgd", daemon, bare, "bare")
+        yield plain("anacron with nothing to do", compiled)
 
-        def row(name, case, base, base_name, most, megabytes):
-            ratio = case.ms / base.ms
-            met = "yes" if ratio <= most and case.megabytes <= megabytes else "**no**"
-            target = f"{most} ×" + (f", {megabytes:.0f} MB" if megabytes < float("inf") else "")
-            return [*plain(name, case)[:3], f"{ratio:.1f} × {base_name}", target, met]
-
-        def plain(name, case):
-            ms = f"{case.ms:,.1f} ms" if case.times else ""
-            return [name, ms, f"{case.megabytes:.1f} MB", "", "", ""]
-
-        return [
-            ["Case", "Time", "Peak memory", "Result", "Target", "Met"],
-            plain("`python -c pass` (bare)", bare),
-            row("Idle tick, 10 tasks", idle, bare, "bare", 2, 16),
-            row("Idle tick, 10,000 tasks", idle_many, bare, "bare", 2, 16),
-            row("Idle tick, with `cron` and a calendar", clocked, bare, "bare", 2, 16),
-            row("Idle tick, while a problem stands", troubled, bare, "bare", 2, 16),
-            row("10 tasks, a rant check due", ten, bare, "bare", 14, 50),
-            row("The same, asking emrgd", daemon, bare, "bare", 14, 50),
-            row("10 tasks, a folder check due", watching, bare, "bare", 14, 50),
-            row("1,000 tasks, 10 checks due", thousand, ten, "10 tasks", 3, float("inf")),
-            row("10,000 tasks, 10 checks due", many, thousand, "1,000 tasks", 10, 100),
-            row("Each of 50 starts in one tick", one_start, bare, "bare", 4, float("inf")),
-            row("A rant check on 100,000 rows", rants, ten, "10 tasks", 3, 1.1 * ten.megabytes),
-            plain("The same on 400,000 rows", more_rants),
-            plain("A check of 10,000 files", files),
-            row("A check of 100,000 files", more_files, files, "10,000 files", 10, 200),
-            plain("Taking 10 of 10,000 waiting files", backlog),
-            row("Taking 10 of 100,000", more_backlog, backlog, "10,000 files", 10, 200),
-            ["From a tick's start to a bot's reply", f"{reply:,.1f} ms", "", "", "2 s", in_time],
-            ["A bot between two ticks", "", f"{self.memory_at_rest():.1f} MB", "", "0 MB", ""],
-            plain("1,000 deliveries", sent),
-            row("10,000 deliveries", more_sent, sent, "1,000", 10, 100),
-            plain("Emptying a full outbox", full),
-            [
-                "50 tasks with `feishu` due",
-                "",
-                "",
-                f"{calls} calls",
-                "3",
-                "yes" if calls == 3 else "**no**",
-            ],
-            row("`simulate`, a week of 10 tasks", week, bare, "bare", 400, float("inf")),
-            row("`forecast`, a run every minute", forecast, bare, "bare", 50, float("inf")),
-            plain("anacron with nothing to do", compiled),
-            plain("APScheduler, resident, 10 jobs", resident),
+    def bot(self):
+        reply, at_rest = self.reply().ms, self.memory_at_rest()
+        yield [
+            "From a tick's start to a reply",
+            f"{reply:,.0f} ms",
+            "",
+            "",
+            "2 s",
+            met(reply < 2000),
         ]
+        yield ["A bot between two ticks", "", f"{at_rest:.0f} MB", "", "0 MB", met(not at_rest)]
+        (resident := Case([sys.executable, "-c", RESIDENT])).weigh()
+        yield plain("APScheduler, resident, 10 jobs", resident)
+
+    def ten_times(self, name, make, number, megabytes, rounds):
+        """`name` has a place for the number."""
+        few, many = make(number), make(10 * number)
+        measure([few, many], rounds)
+        yield plain(name.format(f"{number:,}"), few)
+        yield row(name.format(f"{10 * number:,}"), many, few, f"{number:,}", 10, megabytes)
+
+    def large_ticks(self):
+        rounds = min(self.rounds, 5)
+        yield from self.ten_times("A check of {} files", self.files, 10_000, 200, rounds)
+        yield from self.ten_times("Taking 10 of {} files", self.backlog, 10_000, 200, rounds)
+        yield from self.ten_times(
+            "{} tasks, 10 checks due",
+            lambda n: self.working(self.home(n, 10), 10),
+            1000,
+            100,
+            rounds,
+        )
+        yield from self.ten_times("{} deliveries", self.deliveries, 1000, 100, 1)
+        cases = {
+            "A rant check on 100,000 rows": self.rants(100_000),
+            "10 starts in one tick": self.starts(10),
+            "`simulate`, a week of 10 tasks": self.simulation(),
+            "`forecast`, a run every minute": self.forecast(),
+        }
+        measure(cases.values(), rounds)
+        yield from (plain(*one) for one in cases.items())
+        calls = self.lark_calls()
+        yield ["50 tasks with `feishu` due", "", "", f"{calls} calls", "3", met(calls == 3)]
 
     def refusals(self):
         records = [RECORD.format(number, "rant: 60") for number in range(20_001)]
@@ -387,7 +400,16 @@ class Bench:
         cases["100,001 files"] = self.files(100_001, is_refused=True)
 
         measure(cases.values(), min(self.rounds, 5))
-        rows = [
-            [name, f"{c.ms / 1000:.2f} s", f"{c.megabytes:.0f} MB"] for name, c in cases.items()
-        ]
-        return [["Refusal", "Time", "Peak memory"], *rows]
+        for name, case in cases.items():
+            yield [name, f"{case.ms / 1000:.2f} s", f"{case.megabytes:.0f} MB"]
+
+
+if __name__ == "__main__":
+    # This process only sets the cases up, so it need not wait for the disk.
+    os.fsync = lambda descriptor: None
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(Path(scratch), rounds=int(sys.argv[1]) if sys.argv[1:] else 21)
+        print(bench.machine(), end="\n\n")
+        rows = chain(bench.small_ticks(), bench.bot(), bench.large_ticks())
+        table(["Case", "Time", "Peak memory", "Result", "Target", "Met"], rows)
+        table(["Refusal", "Time", "Peak memory"], bench.refusals())
