@@ -171,11 +171,14 @@ def test_python_dash_m_is_the_same_command():
 
 
 @posix_only
-def test_the_demo_wakes_its_task_and_shows_the_output():
+def test_the_demo_shows_a_wake_a_late_delivery_and_a_bad_item():
     done = programs.run(sys.executable, ROOT / "examples" / "demo" / "demo.py")
     assert (done.returncode, done.stderr) == (0, "")
     assert "helper: started (rant): 1 open rant for helper" in done.stdout
     assert "Dealing with: The nightly report is missing." in done.stdout
+    before, _, after = done.stdout.partition("$ cat posted.txt\n")
+    assert "502 Bad Gateway" in before and after.startswith("invoice.txt: An invoice")
+    assert "blank.txt is set aside" in " ".join(after.partition("Needs you")[2].split())
 
 
 @pytest.mark.parametrize(
