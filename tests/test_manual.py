@@ -26,6 +26,16 @@ PAGES = {
     for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 }
 
+PAGE_OF = {
+    "rant": "emrg",
+    "telegram": "answer-a-chat",
+    "mail": "draft-mail",
+    "files": "work-through-a-folder",
+    "feed": "get-a-digest",
+    "feishu": "answer-an-inbox",
+    "github": "review-pull-requests",
+}
+
 
 def blocks(page, kind):
     return list(map(textwrap.dedent, re.findall(rf"(?ms)^ *```{kind}\n(.*?)^ *```", PAGES[page])))
@@ -47,14 +57,19 @@ def test_every_link_leads_somewhere(page):
             ]
 
 
+def is_named(word, page):
+    """As a whole word, so that `env_file` cannot stand for `env`."""
+    return re.search(rf"`{word}(?![\w-])", PAGES[page])
+
+
 def test_the_references_name_everything():
     wanted = [("docs/fields.md", field) for field in FIELDS] + [("Agent.md", one) for one in FIELDS]
     wanted += [("docs/commands.md", name) for _, name, _ in COMMANDS]
     wanted += [("docs/commands.md", f"--{name}") for name in OPTIONS]
     for name, traits in traits_of().items():
         wanted += [("docs/conditions.md", name), ("README.md", name), ("README.cn.md", name)]
-        wanted += [(f"docs/conditions/{name}.md", option.name) for option in traits.options]
-    assert [(page, word) for page, word in wanted if f"`{word}" not in PAGES[page]] == []
+        wanted += [(f"docs/{PAGE_OF[name]}.md", option.name) for option in traits.options]
+    assert [(page, word) for page, word in wanted if not is_named(word, page)] == []
 
 
 @pages_with("yaml")
@@ -183,7 +198,17 @@ def test_the_apprise_recipe_delivers_an_answer(real, notifications):
     assert notifications == [("standup", said)]
 
 
-def test_the_chinese_page_has_the_commands_and_tables_of_the_english_one():
-    english, chinese = "docs/emrg.md", "docs/emrg.cn.md"
+@pytest.mark.parametrize("job", [*PAGE_OF.values(), "run-on-a-schedule"])
+def test_the_page_of_each_job_begins_with_a_whole_task_file(job):
+    start = re.match(
+        r"(?s)# [^\n]*\n\n(?:\[中文[^\n]*\n\n)?```yaml\n(.*?)```", PAGES[f"docs/{job}.md"]
+    )
+    (record,) = parse(start[1])
+    assert record.task
+
+
+@pytest.mark.parametrize("page", ["emrg", "answer-an-inbox"])
+def test_a_chinese_page_has_the_commands_and_tables_of_the_english_one(page):
+    english, chinese = f"docs/{page}.md", f"docs/{page}.cn.md"
     assert blocks(chinese, "sh") == blocks(english, "sh") != []
     assert PAGES[chinese].count("\n|") == PAGES[english].count("\n|")

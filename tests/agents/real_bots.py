@@ -132,8 +132,8 @@ def test_a_batch_and_try_and_doctor_work_and_a_missing_login_is_named(desk, agen
 
 
 def test_the_manuals_command_with_tools_replies(desk):
-    page = (ROOT / "docs/answer-a-chat.md").read_text("utf-8")
-    task = re.findall(r"(?s)```yaml\n(.*?)```", page)[1]
+    page = (ROOT / "docs/agents-and-replies.md").read_text("utf-8")
+    task = re.findall(r"(?s)```yaml\n(.*?)```", page)[0]
     desk.write(re.sub(r"telegram: .*", lambda _: desk.bot.when(), task))
     (notes := Path(desk.records()[0].task.cwd)).mkdir()
     (notes / "prices.txt").write_text("Tea costs 3.")
