@@ -32,6 +32,6 @@ def test_the_telegram_example_needs_only_a_token_and_the_id_that_doctor_tells(bo
     assert cli("set", "bot", f"when.telegram.api={bot.server.url}").status == 0
     bot.says(555, "hello")
     bot.tick()
-    assert "left out, as not in chats: 555" in cli("doctor").words
+    assert "add yours to chats: 555" in cli("doctor").words
     cli("set", "bot", "when.telegram.chats=[555]")
     assert (bot.tick().problems, bot.replies()) == ([], [(555, "Re: hello")])

@@ -146,6 +146,7 @@ def test_its_commands_run(page, shell, user):
         if line == "emrg-tick init emrg":
             (user / ".emrg").mkdir()
             (user / ".emrg" / "tasks.yml").write_text("- {name: emrg-task, type: evolution}\n")
+        line = line.replace("items scans", "items inbox")
         status, printed = shell(line.replace("https://hc-ping.com", switch.url))
         broken = set(re.findall(r"(?m)^broken +(\S+)", printed))
         # No agent, notifier or daemon is installed here, and no tick follows `install`.

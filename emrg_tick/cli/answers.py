@@ -55,11 +55,11 @@ def _parts(settings: Settings, told: Told, now: Instant, is_whole: bool) -> Iter
     name = screen.text(f"{clock(answer.started, now)}  {told.task}  ", "bold")
     yield Text.assemble(name, screen.state(_result(told)), f" in {duration(answer.seconds)}{cost}")
     facts = {
-        "items": some_of(answer.items, answer.item_count, MOST_IDS if is_whole else _ITEMS),
+        "item ids": some_of(answer.items, answer.item_count, MOST_IDS if is_whole else _ITEMS),
         "from": answer.senders,
         "chat": answer.conversation,
         "left out": "; ".join(answer.left_out),
-        "reply": "none was needed" if answer.is_silent else "",
+        "reply": "none was needed" if answer.is_silent else told.delivered,
         "reason": answer.failure,
         "problem": told.undelivered and f"it has not been delivered: {told.undelivered}",
         "session": answer.session,

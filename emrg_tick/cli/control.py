@@ -139,7 +139,7 @@ def resume(settings: Settings, task: AnyTask = None) -> int:
 
 def _if_never_ticked(settings: Settings) -> list[str]:
     """A crontab line of the user's own may keep its state somewhere else."""
-    if idle.last_tick(str(settings.state_dir)) is not None:
+    if settings.entry_env or idle.last_tick(str(settings.state_dir)) is not None:
         return []
     return [
         f"No tick has ever run in {settings.state_dir}. If yours has a --state-dir, give it too."

@@ -152,8 +152,9 @@ def _outbox(task: Task, state: State, now: Instant) -> str:
 def _failed_items(task: Task, state: State, now: Instant) -> Iterator[str]:
     """Those that a run has reported as failed. Any other has only the reason of its whole run."""
     failed = [one for one in batches.waiting(task, state) if one.item.attempts.was_last_reported]
-    for _, id, item in failed[:_MOST_FAILED]:
-        yield f"{item.named(id)}: {item.attempts.reason}; {next_try(item, now)}"
+    for name, id, item in failed[:_MOST_FAILED]:
+        which = f"the {task.wakers[name].traits.noun} {item.named(id)}"
+        yield f"{which}: {item.attempts.reason}; {next_try(item, now)}"
     if failed[_MOST_FAILED:]:
         yield f"{len(failed) - _MOST_FAILED:,} more; see `emrg-tick items {task.name}`"
 

@@ -44,9 +44,8 @@ def forecast(
     polls = polls_a_month(report.decisions, "feishu", now)
     calls_a_poll = max(feishu.SEARCHES, calls_of_last_poll(report.decisions, "feishu"))
     # A turn is a wake, so the last 24 hours tell how many there are.
-    replying = (one for one in report.decisions if one.task and _replies_in_feishu(one.task))
+    replying = [one for one in report.decisions if one.task and _replies_in_feishu(one.task)]
     turns = 30 * sum(at > now - DAY for one in replying for at in one.state.wakes)
-    has_turns = any(one.task and _replies_in_feishu(one.task) for one in report.decisions)
     if settings.json:
         tasks = [
             {
@@ -64,7 +63,7 @@ def forecast(
                 "hours": hours,
                 "tasks": tasks,
                 "feishu_calls_a_month": polls * calls_a_poll + turns * feishu.CALLS_A_TURN,
-                "feishu_calls_a_turn": feishu.CALLS_A_TURN if has_turns else 0,
+                "feishu_calls_a_turn": feishu.CALLS_A_TURN if replying else 0,
                 "feishu_turns_a_month": turns,
                 "feishu_polls_a_month": polls,
                 "problems": [problem.text for problem in report.problems],
@@ -78,13 +77,13 @@ def forecast(
     scale = "".join(_label(now + seconds * cell / cells, hours) for cell in range(0, cells, 12))
     notes = [
         f"Each mark counts the runs in {duration(seconds / cells)}.",
-        "Runs a day are counted in each 24 hours of the week that begins this time tomorrow: "
-        "the fewest with no wake, and the most with every wake.",
+        '"a day" is the fewest and the most runs on any day of the coming week. The most assumes '
+        "that every check finds work.",
     ]
     if any(outlook.task.is_a_daemons for outlook in found):
         notes.append("~ An estimate: emrgd counts from a run's end, and slows idle tasks down.")
     if polls:
-        notes += ["", _feishu_note(polls, calls_a_poll, turns if has_turns else None)]
+        notes += ["", _feishu_note(polls, calls_a_poll, turns if replying else None)]
     title = screen.text(
         f"Scheduled runs in the {count(hours, 'hour')} from {clock(now, now)}", "dim"
     )

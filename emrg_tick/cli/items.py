@@ -33,7 +33,7 @@ def items(
     settings: Settings,
     task: AnyTask = None,
     again: Annotated[
-        str | None, typer.Option("--again", metavar="X", help=f"Make items wait afresh. {_WHICH}")
+        str | None, typer.Option("--again", metavar="X", help=f"Have items run again. {_WHICH}")
     ] = None,
     drop: Annotated[
         str | None, typer.Option("--drop", metavar="X", help="Count items as done.")
@@ -105,6 +105,12 @@ def _parts(
         yield f"{task.name} lost its state at {lost_at}, so it cannot be told what waited before."
     if numbers or not state.lost_at:
         yield f"{task.name} has {numbers or 'no items'}."
+    for name in () if numbers else task.when:
+        check = state.inbox(name).last_check
+        found = (
+            f"at {clock(check.at, now)}: {check.reason}" if check else "has not been checked yet"
+        )
+        yield f"{name} {found}."
     if len(shown) < sum(map(len, piles.values())):
         yield f"These are the last {most} of each kind; -n 0 shows all."
     if piles[Status.SET_ASIDE]:
@@ -171,7 +177,7 @@ def mark(
 def _change(settings: Settings, name: str, kind: EventKind, typed: str) -> int:
     task, batch, problems = change(real_world(settings), name, kind, typed)
     handles = [handle_of(id) for ids in batch.values() for id in ids]
-    verb = "wait afresh" if kind is EventKind.AGAIN else "count as done"
+    verb = "run again" if kind is EventKind.AGAIN else "count as done"
     text = f"{task.name} has no item that is {typed}."
     if handles:
         will = "would" if settings.dry_run else "will now"

@@ -90,7 +90,9 @@ def work_done(period: Period, now: Instant) -> Iterator[screen.Part]:
     rows = [[name, *_cells([found])] for name, found in period.by_task.items()]
     if rows[1:]:
         rows.append(["in all", *_cells(list(period.by_task.values()))])
-    yield screen.table(rows, ("task", "items done", "answers sent", "runs", "failed runs", "cost"))
+    yield screen.table(
+        rows, ("task", "items done", "sent or drafted", "runs", "failed runs", "cost")
+    )
     if any(0 < found.priced < found.ended for found in period.by_task.values()):
         yield "Some runs reported no cost, and are not in these amounts."
     if period.is_partial:

@@ -21,9 +21,8 @@ FAILURES_ALONE = 3
 _WAITS = (600, 3600)
 # Someone is waiting for a reply, so a conversation is tried again sooner.
 _WAITS_OF_A_CONVERSATION = (120, 3600)
-# After so many runs in a row have reported on their items, the next is expected to.
-_RUNS_OF_A_HABIT = 3
-_NOT_REPORTED = ItemResult(False, "its run reported on no item, though the runs before it did")
+# How many runs in a row can fail for reporting nothing, before that is taken to be meant.
+_REPORTS_EXPECTED = 2
 
 
 class Ending(Value):
@@ -81,21 +80,20 @@ class Ending(Value):
         return all(are_new) if self.task.items else any(are_new)
 
 
-def by_its_habit(state: State, run: Run, result: Result) -> tuple[State, Result]:
-    """A command that always reports, and now reports nothing, has skipped all of its items. If it
-    has simply stopped reporting, the habit wears off after two such runs."""
-    items = {name: ids for name, ids in run.items.items() if ids and name != BOOKED}
-    habit = state.reporting_habit
-    if not items or run.conversation or not (result.per_item or result.is_success):
+def expect_a_report(state: State, run: Run, result: Result) -> tuple[State, Result]:
+    """A command that reports even when all has gone well always reports. So if it now reports
+    nothing, it has skipped all of its items. That is no failure of theirs."""
+    items = [name for name, ids in run.items.items() if ids and name != BOOKED]
+    if not items or run.conversation or not result.is_success:
         return state, result
-    if result.per_item:
-        return state._replace(reporting_habit=min(habit + 1, _RUNS_OF_A_HABIT + 1)), result
-    if habit < _RUNS_OF_A_HABIT:
-        return state._replace(reporting_habit=0), result
-    per_item = {name: dict.fromkeys(ids, _NOT_REPORTED) for name, ids in items.items()}
-    reason = f"it did none of its items: {_NOT_REPORTED.reason}"
-    skipped = result._replace(kind=Kind.FAILED, reason=reason, per_item=per_item)
-    return state._replace(reporting_habit=habit - 1), skipped
+    reports = [one for own in result.per_item.values() for one in own.values()]
+    if reports and all(one.is_done for one in reports):
+        return state._replace(reports_expected=_REPORTS_EXPECTED), result
+    if reports or not state.reports_expected:
+        return state, result
+    why = "it reported on none of its items, though an earlier run did, so they are not done"
+    skipped = result._replace(kind=Kind.FAILED, reason=why, per_item={name: {} for name in items})
+    return state._replace(reports_expected=state.reports_expected - 1), skipped
 
 
 def is_worn_out(item: Item) -> bool:

@@ -62,12 +62,16 @@ def _has_a_handle(entry: Entry, handles: Collection[str]) -> bool:
     return any(form in handles for form in forms)
 
 
-def again(task: Task, state: State, batch: Batch, now: Instant) -> State:
+def again(task: Task, state: State, batch: Batch, typed: str, now: Instant) -> State:
+    """Some of those that were passed over need no run, such as a bounce. Such an item gets one only
+    if it is named by itself."""
+    is_asked_for = _status_named(typed) is not Status.PASSED_OVER
+
     def afresh(name: str, item: Item) -> Item:
         # A run may have marked it as read, so it waits even if its source does not list it.
         has_run = item.is_given_back or item.status is Status.DONE
         kept = item._replace(attempts=Attempts(), not_before=None, gone_since=None, written_in="")
-        kept = kept._replace(is_collected=False, is_asked_for=True)
+        kept = kept._replace(is_collected=False, is_asked_for=is_asked_for)
         return kept._replace(status=Status.WAITING, found=now, is_given_back=has_run)
 
     return _changed(task, state, batch, afresh)

@@ -62,9 +62,10 @@ def _follow_removed_conditions(draft: Draft, situation: Situation) -> Draft:
 
 
 def _follow_places(draft: Draft, situation: Situation, name: str) -> Draft:
-    """While one place stays, so does the inbox, and the check is due at once."""
-    inbox, places = draft.state.inbox(name), situation.task.when[name].places
-    if set(places).isdisjoint(inbox.places):
+    """While one place stays, so does the inbox, and the check is due at once. It also stays if the
+    source lists all that exists, since another place may list the same items."""
+    inbox, when = draft.state.inbox(name), situation.task.when[name]
+    if set(places := when.places).isdisjoint(inbox.places) and not when.traits.lists_all:
         return _start_afresh(draft, situation, name)
     cold = tuple(place for place in places if place in inbox.cold or place not in inbox.places)
     inbox = inbox._replace(places=places, cold=cold, checked=None)

@@ -27,6 +27,7 @@ from emrg_tick.model.run import (
     causes_key,
     handles_of,
     is_a_wake,
+    lost,
 )
 from emrg_tick.model.state import STRIKES_TO_BACK_OFF, Cost, Failed, State, Streak
 from emrg_tick.model.task import Task
@@ -146,10 +147,12 @@ def _end(task: Task, state: State, result: Result, now: Instant) -> tuple[State,
     run, events = state.open_run, list[Event]()
     assert run
     if run.has_turns:
-        lost, streak = Result(Kind.LOST, result.ended, "it lost its supervisor"), state.streak
+        streak = state.streak
         for turn in state.turns:
             # Turns that are lost together count as one failure.
-            state, more = end_turn(task, state._replace(streak=streak), turn, lost, now)
+            state, more = end_turn(
+                task, state._replace(streak=streak), turn, lost(result.ended), now
+            )
             events += more
         result = (state.worst_turn or result)._replace(ended=result.ended)
     else:
@@ -200,7 +203,7 @@ def settle(
         state, end = _after_no_work(task, digests.after_a_run(task, before, state), run, result)
         return state, [*about_the_skipped, end]
     if task.items:
-        state, result = attempts.by_its_habit(state, run, result)
+        state, result = attempts.expect_a_report(state, run, result)
     ending, cost = Ending.of(task, state, run, result), _cost_of(task, state, result)
     flaws = result.flaws | _if_an_answer_is_missing(ending)
     outgoing = [one._replace(queued=result.ended) for one in result.outgoing if result.is_success]

@@ -23,7 +23,7 @@ from emrg_tick.model.value import Stored, Value
 from emrg_tick.model.words import shorten
 from emrg_tick.state import memories, task_files
 from emrg_tick.state.directory import StateDir
-from emrg_tick.state.records import DAMAGE, dumps, loads
+from emrg_tick.state.records import dumps, loads_or_none
 from emrg_tick.state.store import TaskStore, known_tasks
 from emrg_tick.tasks.load import Record
 
@@ -144,10 +144,7 @@ class Noted(Stored):
 
 
 def read_noted(directory: StateDir) -> Noted:
-    try:
-        return loads(data, Noted) if (data := directory.read(_FILE)) else Noted()
-    except DAMAGE:
-        return Noted()
+    return loads_or_none(directory.read(_FILE), Noted) or Noted()
 
 
 def record_changes(journal: Journal, records: Sequence[Record], removed: Removed) -> None:

@@ -175,10 +175,7 @@ class PollNote(Stored):
 
 
 def _read_note(directory: StateDir, source: str) -> PollNote | None:
-    try:
-        return records.loads(directory.read(_note_file(source)) or b"", PollNote)
-    except records.DAMAGE:
-        return None
+    return records.loads_or_none(directory.read(_note_file(source)), PollNote)
 
 
 def _write_note(directory: StateDir, source: str, note: PollNote) -> None:

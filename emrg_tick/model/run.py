@@ -186,6 +186,10 @@ class Progress(Stored):
         return "ok" if self.result.is_success else f"failed: {self.result.reason}"
 
 
+def lost(at: Instant) -> Result:
+    return Result(Kind.LOST, at, "it lost its supervisor")
+
+
 def not_launched(run: Run, reason: str) -> Result:
     return Result(Kind.FAILED, run.started, reason, launched=False)
 

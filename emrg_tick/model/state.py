@@ -104,8 +104,8 @@ class State(Stored):
     # Whether the last run to end succeeded or did some item, and what was amiss in it.
     has_just_worked: bool = False
     flaws: dict[str, str] = {}
-    # It grows while runs report on their items: see `attempts.by_its_habit`.
-    reporting_habit: Count = 0
+    # How many more runs fail if they report on none of their items.
+    reports_expected: Count = 0
     streak: Streak = Streak()
     # It stays until a run ends in any other way.
     hold: Hold | None = None

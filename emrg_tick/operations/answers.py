@@ -22,6 +22,8 @@ class Told(NamedTuple):
     answer: Answer
     # Why it has not been delivered, if an attempt has failed.
     undelivered: str | None
+    # How it was delivered, if that was not simply by sending it.
+    delivered: str = ""
 
 
 class Answers:
@@ -50,7 +52,7 @@ class Answers:
         self.cost_usd = 0.0
 
     def __iter__(self) -> Iterator[Told]:
-        failures = self._failed_deliveries()
+        failures, remarks = self._deliveries()
         found: Iterable[tuple[str, Answer]]
         found = heapq.merge(*map(self._of_task, self._logs), key=lambda one: one[1].started)
         if self._last:
@@ -61,19 +63,20 @@ class Answers:
             self.runs += 1
             self.priced += answer.cost_usd is not None
             self.cost_usd += answer.cost_usd or 0
-            yield Told(task, answer, failures.get(answer.run_id))
+            yield Told(task, answer, failures.get(answer.run_id), remarks.get(answer.run_id, ""))
 
-    def _failed_deliveries(self) -> dict[str, str]:
-        """By run, why its answer has not been delivered."""
-        failures: dict[str, str] = {}
+    def _deliveries(self) -> tuple[dict[str, str], dict[str, str]]:
+        """By run, why its answer has not been delivered; and what was said of its delivery."""
+        failures, remarks = dict[str, str](), dict[str, str]()
         for event in self._history.rows(holding=b'"run":'):
             if event.kind is EventKind.DELIVERED:
                 failures.pop(event.run_id, None)
+                remarks |= {event.run_id: event.detail} if event.detail else {}
             elif event.kind in (EventKind.UNDELIVERED, EventKind.HELD):
                 failures[event.run_id] = event.detail
             elif event.kind is EventKind.DROPPED:
                 failures[event.run_id] = "it was dropped by hand"
-        return failures
+        return failures, remarks
 
     def _of_task(self, task: str) -> Iterator[tuple[str, Answer]]:
         for answer in answers.one_for_each_run(self._logs[task].rows()):

@@ -50,7 +50,7 @@ EXAMPLES = {
         f"{_LOG_IN}, and put your bot's token in ~/.telegram-token. Write to the bot, and "
         "`emrg-tick doctor` tells you the id to put in chats.",
     ),
-    "emrg": Example("EMRG's agent answers Feishu", f"You also need to {_LARK}."),
+    "emrg": Example("EMRG's agent answers Feishu", f"If you have not yet, {_LARK}."),
     "rants": Example(
         "Claude Code keeps notes as rants tell it to",
         "Put ANTHROPIC_API_KEY=... in ~/.agent.env.",

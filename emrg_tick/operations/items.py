@@ -32,7 +32,7 @@ def change(world: World, name: str, kind: EventKind, typed: str) -> Changed:
         state, now = store.state, world.clock()
         batch = by_hand.pick(task, state, typed, handles={typed, os.path.abspath(typed)})
         if kind is EventKind.AGAIN:
-            store.save(by_hand.again(task, state, batch, now))
+            store.save(by_hand.again(task, state, batch, typed, now))
         else:
             store.save(by_hand.drop(task, state, batch))
         for condition, ids in batch.items():

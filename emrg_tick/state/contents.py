@@ -4,8 +4,6 @@ A content is written before the ledger names its entry, and removed after the le
 it. So a crash can leave a file that nothing names, but never an entry with no content.
 """
 
-from contextlib import suppress
-
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.outbox import ON_SUCCESS, Content, OutboxEntry
 from emrg_tick.model.problems import Failure
@@ -71,13 +69,8 @@ def recovered(directory: StateDir, task: str, now: Instant) -> tuple[OutboxEntry
     """For a task whose state is lost: a held entry for each content that is left."""
     entries, why = [], "it may or may not have arrived: the record of its attempts was lost"
     for name in sorted(files_of(directory, task)):
-        id, data, to = (
-            name.removesuffix(".json").rpartition("-")[2],
-            directory.read(name),
-            ON_SUCCESS,
-        )
-        with suppress(*records.DAMAGE):
-            to = records.loads(data or b"", Content).to
+        id, data = name.removesuffix(".json").rpartition("-")[2], directory.read(name)
+        to = (records.loads_or_none(data, Content) or Content("")).to
         entry = OutboxEntry(id, to, id, now, len(data or b""), reason=why)
         entries.append(entry._replace(is_held=True, is_in_doubt=True))
     return tuple(entries)

@@ -1,7 +1,6 @@
 """What each conversation remembers: one private file, which its turns add to."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 from emrg_tick.model.content import LEFT_TO_A_PERSON, Line
 from emrg_tick.model.instants import DAY, Instant
@@ -26,9 +25,7 @@ def files_of(directory: StateDir, task: str) -> list[str]:
 
 def read(directory: StateDir, file: str) -> _Lines | None:
     """None if it is damaged."""
-    with suppress(*records.DAMAGE):
-        return records.loads(directory.read(file) or b"[]", _Lines)
-    return None
+    return records.loads_or_none(directory.read(file) or b"[]", _Lines)
 
 
 def write(directory: StateDir, file: str, lines: Sequence[Line]) -> None:

@@ -29,6 +29,14 @@ def loads(data: bytes, kind: type[T]) -> T:
     return from_plain(msgspec.json.decode(data.removeprefix(BOM_UTF8)), kind)
 
 
+def loads_or_none(data: bytes | None, kind: type[T]) -> T | None:
+    """For a file that can be missing or damaged with no item lost."""
+    try:
+        return loads(data or b"", kind)
+    except DAMAGE:
+        return None
+
+
 def to_plain(value: Any, kind: Any = None) -> Any:
     # A path that the locale could not read holds surrogates, which JSON cannot.
     change = _applying(cast(Any, kind or type(value)), instants.iso, decoded)

@@ -23,8 +23,7 @@ def exchange(directory: StateDir, totals: Mapping[str, Usage]) -> dict[str, Usag
     if not totals:
         return before
     with suppress(Failure, Contended), directory.writing():
-        with suppress(*records.DAMAGE):
-            before = records.loads(directory.read(_FILE) or b"{}", dict[str, Usage])
+        before = records.loads_or_none(directory.read(_FILE), dict[str, Usage]) or {}
         others = [(id, usage) for id, usage in before.items() if id not in totals]
         directory.write(_FILE, records.dumps(dict([*others, *totals.items()][-_MOST:])))
     return before

@@ -50,7 +50,4 @@ def _key(directory: StateDir, tasks: Path) -> str:
 
 
 def _read(directory: StateDir) -> dict[str, Instant]:
-    try:
-        return records.loads(directory.read(_FILE) or b"{}", _LastUses)
-    except records.DAMAGE:
-        return {}
+    return records.loads_or_none(directory.read(_FILE), _LastUses) or {}

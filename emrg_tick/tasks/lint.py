@@ -17,6 +17,7 @@ from emrg_tick.options import locate, own_home
 from emrg_tick.tasks import load, windows
 from emrg_tick.tasks.document import Document, Node
 from emrg_tick.tasks.load import Record
+from emrg_tick.tasks.projects import has_newer_daemon
 from emrg_tick.tasks.stray_keys import INSTEAD_OF
 from emrg_tick.tasks.values import Kind, hh_mm, kind, show, time_of_day
 
@@ -26,7 +27,6 @@ _NEWER_REFUSE = "newer daemons refuse"
 _IGNORED_BY_DAEMONS = {
     "run": "emrgd ignores run and starts runs of its own; move the task to a file of its own",
     "timezone": "emrgd ignores timezone, and reads the windows in the machine's zone",
-    "max_wakes_per_day": "emrgd ignores max_wakes_per_day, so a newer daemon's wakes go past it",
 }
 _QUOTE = "put the whole text in single quotes"
 
@@ -59,6 +59,9 @@ def warnings(document: Document, records: list[Record], home: Path) -> Iterator[
             found = list(_conditions_that_never_wake(task, node))
             if daemon_reads:
                 found += _misread_by_the_daemon(node)
+            if daemon_reads and "max_wakes_per_day" in node.fields and has_newer_daemon(home):
+                text = "this emrgd wakes tasks by itself too, and ignores max_wakes_per_day"
+                found.append((node.fields["max_wakes_per_day"], text))
             found += _slots_outside_hours(task, node)
             if task.prompt_file and not os.path.isfile(task.prompt_file):
                 found.append((node.key("prompt_file"), f"{task.prompt_file} is no file"))

@@ -1,8 +1,8 @@
 # An agent indexes what you drop in scans/. `emrg-tick init files` writes this.
-# Claude Code reads PDFs and pictures, and Codex only pictures.
+# Both agents read text files and pictures, and Claude Code also reads PDFs.
 - name: scans
   when:
-    files: {path: [scans/*.pdf, scans/*.jpg, scans/*.png]}
+    files: {path: scans}
   agent: claude # it has no tools
   prompt: >-
     Write one line for each file: its name, its date, who sent it and what it is about.

@@ -64,7 +64,7 @@ def test_forecast_has_a_run_for_each_batch(cli, scans):
 def test_again_gives_an_item_a_new_run(rig, cli, scans, typed, monkeypatch):
     monkeypatch.chdir(scans.folder)
     typed = {"handle": scans.bad, "relative": "bad.pdf"}.get(typed, typed)
-    assert "would wait afresh" in cli("items", "inbox", "--again", typed, "--dry-run").out
+    assert "would run again" in cli("items", "inbox", "--again", typed, "--dry-run").out
     assert listed(cli)[scans.bad] == "set_aside"
     assert cli("items", "inbox", "--again", typed, "--json").json["again"] == [scans.bad]
     rig.scripted.bad = set()

@@ -55,6 +55,15 @@ def test_an_edited_list_of_paths_wakes_only_for_the_new_one(rig, open_source):
     assert taken(rig, folder) == [[old], [other]]
 
 
+def test_a_wider_pattern_repeats_no_file(rig, open_source):
+    folder = open_source("files")
+    old, other = folder.add("a.pdf"), folder.add("b.txt")
+    for path in (f"{folder.folder.name}/*.pdf", folder.folder.name):
+        point(rig, folder, path=path)
+        assert [tick.problems for tick in rig.minutes(2)] == [[], []]
+    assert taken(rig, folder) == [[old], [other]]
+
+
 @pytest.mark.parametrize(
     ("name", "narrow", "wide"),
     [

@@ -131,11 +131,12 @@ def test_a_name_that_is_not_text_wakes_once_and_a_link_cannot_loop(rig, folder):
     assert check(rig, folder, "扫描 件/**").startswith("absent")
 
 
-def test_pointing_elsewhere_starts_afresh_and_at_once(rig, folder):
+def test_another_path_is_checked_at_once(rig, folder):
     folder.add("a.pdf")
     check(rig, folder)
     rig.tick(60)
-    assert check(rig, folder, "扫描 件/*.pdf", after=1) == ["a.pdf"]
+    folder.add("b.pdf")
+    assert check(rig, folder, "扫描 件/*.pdf", after=1) == ["b.pdf"]
 
 
 @pytest.mark.parametrize(("module", "limit"), [(base, "MAX_ITEMS"), (files, "_MOST_NAMES")])

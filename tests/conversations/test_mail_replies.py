@@ -252,3 +252,13 @@ def test_nothing_is_sent_in_the_clear(answering, smtp):
     mail = sending(answering("mail"), smtp(SECRET, None))
     mail.add()
     assert "STARTTLS extension not supported" in mail.tick().said and mail.smtp.received == []
+
+
+def test_working_off_what_was_passed_over_drafts_nothing_for_automatic_mail(answering, cli):
+    mail = answering("mail")
+    mail.deliver(letter("Old", To=ME), letter("Away", id="<b@x>", Auto_Submitted="auto-replied"))
+    mail.start()
+    cli("items", "inbox", "--again", "passed-over")
+    mail.tick()
+    ((text,),) = mail.texts()
+    assert text.endswith("Old") and "reply as a draft" in cli("answers").words

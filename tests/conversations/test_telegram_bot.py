@@ -284,7 +284,7 @@ def test_what_was_left_out_goes_to_a_task_that_gets_its_chat_within_a_week(bot, 
     bot.says(1, "hello")
     bot.says(2, "left out")
     bot.tick()
-    assert "left out, as not in chats: 2" in cli("doctor").words
+    assert "add yours to chats: 2" in cli("doctor").words
     bot.tick(days * DAY)
     bot.task(name="renamed", chats=[1, 2])
     bot.tick()

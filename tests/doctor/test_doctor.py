@@ -159,6 +159,11 @@ def test_a_task_file_that_anyone_can_write_is_a_warning(setup):
     )
 
 
+def test_doctor_warns_of_a_scope_that_lets_an_agent_speak_as_the_user(setup):
+    setup.account(scopes=f"{lark_cli.SCOPES} im:message")
+    assert "with im:message, an agent" in setup.examine()[1]["lark-cli"]["detail"]
+
+
 @posix_only
 def test_doctor_names_what_the_shell_has_and_the_entry_lacks(setup):
     os.environ["LARKSUITE_CLI_PROFILE"] = "work"

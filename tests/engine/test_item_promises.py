@@ -42,7 +42,7 @@ class Month:
         # What the agent really did, and which of that it did not get to say.
         self.did, self.unsaid = Counter(), Counter()
         # Once runs have reported, what one does without a word may be given to another.
-        self.reports, self.in_doubt = 0, set()
+        self.has_reported, self.in_doubt = False, set()
         rig.scripted.play = self.play_run
         self.edit()
 
@@ -68,8 +68,8 @@ class Month:
             results = dict.fromkeys(ids, ItemResult(False, "left out")) | results
         has_failed = is_killed or (not good if results else len(good) < len(ids))
         self.unsaid.update(map(handle_of, good if has_failed and not results else ()))
-        self.reports += bool(results)
-        if self.reports >= 3 and not results and not has_failed:
+        self.has_reported |= bool(results)
+        if self.has_reported and not results and not has_failed:
             self.in_doubt.update(map(handle_of, good))
         more = {"per_item": {"files": results} if results else {}}
         more |= {"kind": Kind.LOST} if is_killed else {}

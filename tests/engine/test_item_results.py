@@ -1,7 +1,5 @@
 """Runs that report on each item, back-off that belongs to what failed, and outages."""
 
-from collections import Counter
-
 import pytest
 
 from emrg_tick.model.instants import DAY
@@ -105,19 +103,17 @@ def test_an_item_that_keeps_drawing_an_outage_holds_up_no_other_and_is_set_aside
     assert sum(event.kind == "set_aside" for event in history.read(rig.memory).events) <= 2
 
 
-def batches_after_reports(rig, scans, reporting_runs, files):
-    """How many runs each of so many files gets, once the command has stopped reporting."""
-    scans.task("items: 10")
-    for number in range(reporting_runs + files):
-        rig.scripted.reports = number < reporting_runs
-        scans.add(str(number))
-        rig.pass_time(2 * HOUR)
-    return list(Counter(one for batch in rig.batches() for one in batch).values())[reporting_runs:]
-
-
-@pytest.mark.parametrize(("habit", "runs"), [(2, [1, 1]), (3, [2, 1]), (6, [3, 1])])
+@pytest.mark.parametrize(("has_a_failure", "runs"), [(False, [3, 1]), (True, [1, 1])])
 def test_a_command_that_always_reports_has_done_nothing_if_it_reports_nothing(
-    rig, scans, habit, runs
+    rig, scans, has_a_failure, runs
 ):
-    assert batches_after_reports(rig, scans, habit, files=2) == runs
-    assert rig.tick(60).problems == []
+    scans.task("items: 10")
+    scans.add("first")
+    rig.scripted.reports, rig.scripted.bad = True, {scans.add("bad")} if has_a_failure else set()
+    rig.pass_time(300)
+    rig.scripted.reports, rig.scripted.bad, files = False, set(), []
+    for name in "ab":
+        rig.pass_time(2 * HOUR)
+        files.append(scans.add(name))
+    assert rig.pass_time(2 * HOUR).problems == []
+    assert [rig.batches().count([file]) for file in files] == runs

@@ -99,7 +99,7 @@ BREAKS = {
         "decide/attempts.py",
         " and before.has_seen_success:",
         ":",
-        "engine/test_items.py::test_an_outage_sets_nothing_aside_and_is_a_problem_until_it_ends",
+        "engine/test_items.py::test_a_task_that_has_never_succeeded_sets_nothing_aside_and_has_a_problem",
     ),
     "an outage splits a good batch": (
         "decide/attempts.py",

@@ -291,3 +291,11 @@ def test_a_trigger_goes_once_a_round_turns_out_to_have_taken_its_messages(rig, d
     (rig.home / "emrgd.token").write_text(daemon.token)
     rig.minutes(5)
     assert (rounds(handler), rig.shared()["seen"]) == ([0, 120], ["om_1"])
+
+
+def test_while_it_runs_its_next_run_is_an_interval_away(rig, daemon):
+    rig.task("interval: 3600")
+    daemon.add("inbox", 3600, seconds=300)
+    daemon.begin("inbox")
+    task = rig.tick(60)["inbox"]
+    assert (task["action"], task["next_run"][11:16]) == ("busy", "01:01")

@@ -14,7 +14,6 @@ def window(fields):
         ('type: t, enabled: "false"', "takes any text as enabled"),
         ("type: t, disabled: true", "for the tick, write enabled: false"),
         ("type: t, timezone: UTC", "ignores timezone"),
-        ("type: t, max_wakes_per_day: 3", "ignores max_wakes_per_day"),
         ("type: t, run: x", "move the task to a file of its own"),
         ("type: t, interval: 600, when: {rant: 600}", "never comes before the cadence of 600"),
         (window("from: '0:00', to: '24:00'") + ", when: {rant: 90}", "the cadence of 60"),
@@ -33,6 +32,13 @@ def test_check_warns_of_what_emrgd_would_refuse_or_read_differently(rig, cli, fi
     assert (said.status, rig.state_dir.exists()) == (0, False)
     assert warning.startswith('tasks.yml:1: task "inbox": ')
     assert words in warning
+
+
+def test_only_a_newer_daemon_wakes_a_task_past_its_cap(rig, cli):
+    rig.task("type: t, max_wakes_per_day: 3")
+    assert cli("check", "--json").json["warnings"] == []
+    (rig.home / "agents.yml").touch()
+    assert "ignores max_wakes_per_day" in cli("check").out
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ CALLS_A_TURN = 3
 # The first versions of lark-cli with which the searches work, and with which a chat can be listed.
 _FOR_SEARCHES = (1, 0, 53)
 _FOR_REPLIES = (1, 0, 77)
+_TO_SPEAK_AS_THE_HOST = ("im:message", "im:message.send_as_user")
 _UPDATE = "run `npm install -g @larksuite/cli`"
 # API calls a month that free tenants have been reported to get, for all of their apps together.
 FREE_QUOTAS = (10_000, 50_000)
@@ -61,8 +62,10 @@ class Feishu(Condition):
         if missing := ", ".join(scope for scope in SCOPES if scope not in login.scopes):
             raise Failure(f"the login lacks {missing}; {LOG_IN}")
         _search(lark, login.host, request)
-        works = f"{name} is logged in as {login.host} with every scope, and both searches work"
+        works = f"{name} is logged in as {login.host}, and both searches work; its bot is not tried"
         doubts = []
+        if risky := ", ".join(scope for scope in _TO_SPEAK_AS_THE_HOST if scope in login.scopes):
+            doubts.append(f"with {risky}, an agent that has tools can speak in your name")
         try:
             expires = instants.parse(login.expires)
         except ValueError:

@@ -14,7 +14,7 @@ from emrg_tick.model.diagnosis import Diagnosis, Health, diagnose
 from emrg_tick.model.instants import NEVER, Instant, reached
 from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.problems import Failure, Severity, task_problem
-from emrg_tick.model.run import Kind, Progress, Result, Run, not_launched
+from emrg_tick.model.run import Progress, Run, lost, not_launched
 from emrg_tick.model.runner import Busy, RunnerStatus, Started, StartResult, Unavailable
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.state import State
@@ -38,7 +38,6 @@ from emrg_tick.system import files, locks
 
 # How long past its time-out a run may be, and then how long its supervisor may give no sign.
 _STUCK_AFTER = 120
-_LOST = "it lost its supervisor"
 
 
 class CommandRunner(Runner):
@@ -76,14 +75,14 @@ class CommandRunner(Runner):
     def _as_lost(self, task: Task, progress: Progress, now: Instant) -> Progress:
         """What the run had reported on its items still counts."""
         if progress.run.has_turns:
-            return Progress(progress.run, Result(Kind.LOST, now, _LOST))
+            return Progress(progress.run, lost(now))
         path, secrets = self._directory.file(own_file(task.name, results.RESULTS)), []
         with suppress(Failure):
             secrets = env_file.secrets_among(env_file.read(task.env_file)) if task.env_file else []
         per_item, flaws = (
             results.read(path, progress.run, secrets) if os.path.exists(path) else ({}, {})
         )
-        return Progress(progress.run, Result(Kind.LOST, now, _LOST, per_item, flaws=flaws))
+        return Progress(progress.run, lost(now)._replace(per_item=per_item, flaws=flaws))
 
     def _while_supervised(
         self, task: Task, state: State, news: Progress | None, now: Instant

@@ -19,9 +19,9 @@ from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, decoded
 from emrg_tick.runners.base import Runner
-from emrg_tick.runners.emrgd import folder, following, judging, sharing, timer, traces
+from emrg_tick.runners.emrgd import folder, following, judging, sharing, traces
 from emrg_tick.runners.emrgd.client import Away, Client
-from emrg_tick.runners.emrgd.snapshot import DaemonSnapshot, remembered
+from emrg_tick.runners.emrgd.snapshot import DaemonSnapshot, remembered, turn
 from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
@@ -84,7 +84,7 @@ class EmrgdRunner(Runner):
             busy,
             problem=_if_unjudged(task, snapshot),
             memory=records.to_plain(snapshot),
-            turn=timer.turn(task, after, snapshot, now),
+            turn=turn(task, after, snapshot, now),
             checks=checks,
         )
 
