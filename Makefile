@@ -110,8 +110,9 @@ bench: bench-speed bench-month
 bench-speed: $(READY)
 	$(BIN)/python -m tests.bench.speed $(ROUNDS)
 
-# Linux only.
+# Linux only. The test shows that leaving quiet ticks out does not change a month.
 bench-month: $(READY)
+	$(BIN)/python -m pytest -q tests/bench/every_tick.py
 	$(BIN)/python -m tests.bench.month $(SEEDS)
 
 # All that .ci/run leaves out, on Debian as root. A short benchmark shows that it runs.

@@ -71,8 +71,10 @@ class Ending(Value):
         return self.result.is_refusal and not is_their_fault
 
     def has_failed_item_by_item(self) -> bool:
-        reports = map(self.report_on, self.entries)
-        return self.result.kind is Kind.FAILED and bool(self.entries) and all(reports)
+        """Also true of a run that was expected to report, and has skipped them all."""
+        reports = list(map(self.report_on, self.entries))
+        is_skipped = bool(self.result.per_item) and not any(reports)
+        return self.result.kind is Kind.FAILED and (all(reports) or is_skipped)
 
     def has_tried_new_items(self) -> bool:
         """A run that is given no list cannot leave out those that have failed before."""

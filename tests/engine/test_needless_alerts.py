@@ -61,6 +61,16 @@ def test_a_bad_item_is_one_alert_even_if_it_gets_one_more_try(rig, scans):
     assert "is set aside after 4 failed runs" in rig.tick(60).said
 
 
+def test_a_run_that_skips_a_failed_item_is_no_alert(rig, scans):
+    rig.scripted.reports = True
+    scans.add("good")
+    alerts(rig, 180)
+    rig.scripted.bad = {bad := scans.add("bad")}
+    alerts(rig, 180)
+    rig.scripted.reports, rig.scripted.bad = False, set()
+    assert (alerts(rig, 600), rig.batches().count([bad])) == ([], 2)
+
+
 def test_a_task_that_fails_on_every_new_item_alerts_before_any_is_set_aside(rig, scans):
     rig.scripted.reports, rig.scripted.bad = True, {scans.add("a")}
     assert alerts(rig, 180) == []

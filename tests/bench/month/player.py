@@ -23,7 +23,7 @@ RECORDINGS = {"limit": "limit json", "outage": "529 json", "login": "401-token j
 ROUND = max(PERIODS.values())
 
 
-def play_and_judge(month):
+def play_and_judge(month, **how):
     """Give it a process of its own, whose environment it replaces."""
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
         os.environ.clear()
@@ -31,7 +31,7 @@ def play_and_judge(month):
         # A fault of the product's own then ends the month.
         os.environ["EMRG_TICK_DEBUG"] = "1"
         time.tzset()
-        return judge(month, Player(month, Path(scratch, "home")).play())
+        return judge(month, Player(month, Path(scratch, "home")).play(**how))
 
 
 def logging_to(file):
@@ -80,12 +80,12 @@ class Player:
             }
         return [{"name": name} | fields for name, fields in tasks.items()]
 
-    def play(self, plays_every_tick=False):
+    def play(self, end=END, plays_every_tick=False):
         """Unless it plays every tick, it leaves out rounds in which a tick would only find that no
         source has anything new. A round is played whole, so that checks keep their rhythm."""
         coming, kills = list(enumerate(self.month.arrivals)), list(self.month.kills)
         busy_until = quiet_until = START
-        for now in filter(is_awake, range(int(START), int(END), 60)):
+        for now in filter(is_awake, range(int(START), int(end), 60)):
             next_work = next((one.at for _, one in coming if one.task in PERIODS), END)
             begins_a_round = (now - START) % ROUND == 0
             if begins_a_round and next_work < now + ROUND:
