@@ -35,6 +35,8 @@ class Ending(Value):
     # Whether the run before it worked.
     follows_a_success: bool
     is_a_turn: bool
+    # Whether the next run too will have done nothing, if it reports nothing.
+    expects_reports: bool
 
     @classmethod
     def of(cls, task: Task, state: State, run: Run, result: Result) -> "Ending":
@@ -45,7 +47,8 @@ class Ending(Value):
         entries = [
             Entry(name, id, record(name, id)) for name in run.items for id in run.items[name]
         ]
-        return cls(task, result, entries, state.has_just_worked, bool(run.conversation))
+        is_a_turn, expects_reports = bool(run.conversation), bool(state.reports_expected)
+        return cls(task, result, entries, state.has_just_worked, is_a_turn, expects_reports)
 
     def report_on(self, entry: Entry) -> ItemResult | None:
         return self.result.per_item.get(entry.condition, {}).get(entry.id)
@@ -71,10 +74,11 @@ class Ending(Value):
         return self.result.is_refusal and not is_their_fault
 
     def has_failed_item_by_item(self) -> bool:
-        """Also true of a run that was expected to report, and has skipped them all."""
-        reports = list(map(self.report_on, self.entries))
-        is_skipped = bool(self.result.per_item) and not any(reports)
-        return self.result.kind is Kind.FAILED and (all(reports) or is_skipped)
+        return self.result.kind is Kind.FAILED and all(map(self.report_on, self.entries))
+
+    def has_skipped_them_all(self) -> bool:
+        has_no_report = not any(map(self.report_on, self.entries))
+        return self.result.kind is Kind.FAILED and bool(self.result.per_item) and has_no_report
 
     def has_tried_new_items(self) -> bool:
         """A run that is given no list cannot leave out those that have failed before."""

@@ -12,9 +12,12 @@ from emrg_tick.model.words import count, some_of
 
 
 def report(draft: Draft, situation: Situation, name: str, before: Inbox, items: Items) -> Draft:
-    """A task that is given no content is told only of those that a run has given back."""
+    """A task that is given no content is told only of those that a run has given back, or that
+    waited in a place which it no longer watches."""
     task, when = situation.task, situation.task.when[name]
     gone = inboxes.dropped(before, draft.state.inbox(name))
+    if gone and before.cold and when.traits.lists_all:
+        draft = report_those_left_behind(draft, situation, name, len(gone))
     gone = {id: item for id, item in gone.items() if when.reply or item.is_given_back}
     reasons = {id: why for why, ids in items.left_out.items() for id in ids if id in gone}
     if when.is_confirmed and (lost := [gone[id].label for id in gone if id not in reasons]):
@@ -33,9 +36,22 @@ def report(draft: Draft, situation: Situation, name: str, before: Inbox, items: 
         draft = draft.with_events(situation.event(EventKind.DROPPED, why, [name]).about(ids))
 
     had_failed = any(one.is_given_back and one.status is Status.WAITING for one in gone.values())
+    if had_failed and (last := draft.state.streak.last) and last.may_pass:
+        # Its alert was left to the next try, which will not come.
+        text = (
+            f"its run of {situation.clock(last.started)} failed, and a {when.traits.noun} that it "
+            f"left undone has gone since: {last.reason}"
+        )
+        draft = draft.with_problems(one_off_problem(task.name, f"gone:{name}", text))
     if task.items and had_failed:
         return draft.with_state(attempts.without_back_off(task, draft.state))
     return draft
+
+
+def report_those_left_behind(draft: Draft, situation: Situation, name: str, number: int) -> Draft:
+    left = count(number, situation.task.when[name].traits.noun)
+    text = f"{name} now points at something else, so no run will start for {left} that waited"
+    return draft.with_news(situation, name, "afresh", text)
 
 
 def _report_loss(draft: Draft, situation: Situation, name: str, labels: list[str]) -> Draft:

@@ -78,17 +78,8 @@ def _start_afresh(draft: Draft, situation: Situation, name: str) -> Draft:
         draft = queue.withdraw(draft, situation, [name], why)
     inbox = draft.state.inbox(name)
     if left := len(inbox.open_items.keys() - draft.state.taken(name)):
-        text = f"{why}, so no run will start for {count(left, when.traits.noun)} that waited"
-        draft = _report(draft, situation, name, "afresh", text)
+        draft = dropping.report_those_left_behind(draft, situation, name, left)
     return draft.with_state(draft.state.with_inbox(name, Inbox(places=when.places)))
-
-
-def _report(draft: Draft, situation: Situation, name: str, kind: str, text: str) -> Draft:
-    """A problem of this tick alone, which the history keeps."""
-    problem = one_off_problem(situation.task.name, f"{kind}:{name}", text)
-    return draft.with_problems(problem).with_events(
-        situation.event(EventKind.PROBLEM, text, [name])
-    )
 
 
 def _apply_reading(draft: Draft, situation: Situation, name: str, reading: Reading) -> Draft:
@@ -147,7 +138,7 @@ def _check(
             f"{name} lists nothing that its last check saw, so some {traits.noun}s may have been "
             "missed in between; look for them yourself, and lower `every`"
         )
-        draft = _report(draft, situation, name, "gap", text)
+        draft = draft.with_news(situation, name, "gap", text)
     draft = _keep_check(draft, situation, name, inbox, check)
     if isinstance(reading, Items) and (traits.lists_all or when.reply):
         draft = dropping.report(draft, situation, name, before, reading)
@@ -185,7 +176,7 @@ def _follow_renumbering(draft: Draft, situation: Situation, name: str, items: It
     else:
         return draft
     text = f"{name} has numbered its items anew, and {harm}"
-    return _report(draft, situation, name, "renumbered", text)
+    return draft.with_news(situation, name, "renumbered", text)
 
 
 def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) -> LastCheck:
@@ -258,7 +249,7 @@ def _report_late_warm_up(draft: Draft, situation: Situation, name: str, items: I
     if not (traits.warms_up and is_late and passed_over):
         return draft
     text = f"a late warm-up of {name} {_describe_passing_over(situation, name, passed_over)}"
-    return _report(draft, situation, name, "warm-up", text)
+    return draft.with_news(situation, name, "warm-up", text)
 
 
 def _describe_passing_over(situation: Situation, name: str, number: int) -> str:

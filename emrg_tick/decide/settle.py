@@ -202,11 +202,11 @@ def settle(
     if result.is_success and not result.launched:
         state, end = _after_no_work(task, digests.after_a_run(task, before, state), run, result)
         return state, [*about_the_skipped, end]
+    outgoing = [one._replace(queued=result.ended) for one in result.outgoing if result.is_success]
     if task.items:
         state, result = attempts.expect_a_report(state, run, result)
     ending, cost = Ending.of(task, state, run, result), _cost_of(task, state, result)
     flaws = result.flaws | _if_an_answer_is_missing(ending)
-    outgoing = [one._replace(queued=result.ended) for one in result.outgoing if result.is_success]
     for entry in outgoing:
         party = next((one.item.party for one in ending.entries), "")
         state = replies.enter(task, state, entry, party or run.conversation)
@@ -339,18 +339,23 @@ def _streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:
 
 
 def _may_pass(streak: Streak, ending: Ending) -> bool:
-    """A first failure may, if its work is soon tried again. So may one that is only its items',
-    since each of those is a problem of its own if it keeps failing."""
+    """A first failure may, if its work is tried again. So may one that is only its items', since
+    each of those is a problem of its own if it keeps failing."""
     task, result, last = ending.task, ending.result, streak.last
     if task.is_a_daemons or not result.launched:
+        return False
+    if ending.has_skipped_them_all() and not ending.expects_reports:
+        # The next run's silence will be trusted, which the user has to know.
         return False
     if streak.failures == 1 and streak.retries < task.retry:
         return True
     waits_for_a_digest = task.collects and result.kind is not Kind.LOST
     if not ending.entries or waits_for_a_digest or streak.backs_off:
         return False
-    is_the_first_of_its_kind = not last or (last.may_pass and last.kind is not result.kind)
-    return is_the_first_of_its_kind or ending.has_failed_item_by_item()
+    if not last or ending.has_failed_item_by_item() or ending.has_skipped_them_all():
+        return True
+    # A run that was lost and one that has failed do not confirm each other.
+    return last.may_pass and (last.kind is Kind.LOST) != (result.kind is Kind.LOST)
 
 
 def _if_an_answer_is_missing(ending: Ending) -> dict[str, str]:

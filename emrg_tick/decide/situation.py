@@ -9,7 +9,7 @@ from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.inbox import Finding
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.pause import Pause
-from emrg_tick.model.problems import Problem
+from emrg_tick.model.problems import Problem, one_off_problem
 from emrg_tick.model.reading import Readings
 from emrg_tick.model.runner import RunnerStatus
 from emrg_tick.model.state import State
@@ -73,3 +73,9 @@ class Draft(Value):
 
     def with_problems(self, *problems: Problem) -> "Draft":
         return self._replace(problems=self.problems + problems)
+
+    def with_news(self, situation: Situation, condition: str, kind: str, text: str) -> "Draft":
+        """With a problem of this tick alone, which the history keeps."""
+        problem = one_off_problem(situation.task.name, f"{kind}:{condition}", text)
+        event = situation.event(EventKind.PROBLEM, text, [condition])
+        return self.with_problems(problem).with_events(event)

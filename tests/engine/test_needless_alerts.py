@@ -1,10 +1,13 @@
 """An alert is for what needs the user. A failure that the next try mends is only a problem."""
 
+import json
 import math
+from pathlib import Path
 
 import pytest
 
 from emrg_tick.model.run import Kind
+from tests.fakes.programs import posix_only
 
 HOUR = 3600
 
@@ -69,6 +72,69 @@ def test_a_run_that_skips_a_failed_item_is_no_alert(rig, scans):
     alerts(rig, 180)
     rig.scripted.reports, rig.scripted.bad = False, set()
     assert (alerts(rig, 600), rig.batches().count([bad])) == ([], 2)
+    (before_its_silence_is_trusted,) = alerts(rig, HOUR)
+    assert "it reported on none of its items" in before_its_silence_is_trusted
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "when: {files: {path: FOLDER, every: 6h}}, items: 10",
+        "when: {files: {path: FOLDER}}, items: 10, max_wakes_per_day: 1",
+        "when: {files: {path: FOLDER}}, items: 10, hours: {from: '00:00', to: '00:02'}",
+        "cron: '2 0 * * *', retry: 1, hours: {from: '00:00', to: '00:03'}",
+    ],
+)
+def test_a_first_failure_alerts_if_its_next_try_is_far_off(rig, scans, fields):
+    rig.task(f"{fields}, run: x".replace("FOLDER", scans.folder.name))
+    fail_at_first(rig, 1)
+    scans.add()
+    (alert,) = alerts(rig, 600)
+    assert ("failed: exit status 1" in alert, len(rig.starts())) == (True, 1)
+
+
+@posix_only
+def test_a_run_that_has_skipped_its_items_still_has_its_answer_delivered(real, open_source):
+    scans = open_source("files")
+    real.task(f"when: {{{scans.when()}}}, items: 10, run: sh job.sh, on_success: cat >> out")
+    report = {"handle": scans.add(), "result": "done"}
+    for answer in ("one", "two"):
+        marks = f"echo '{json.dumps(report)}' > $EMRG_TICK_RESULTS" if answer == "one" else ""
+        (real.home / "job.sh").write_text(f"{marks}\nrm */*.pdf\necho {answer}\n")
+        for _ in range(3):
+            real.tick(60)
+            real.settle()
+        scans.add()
+    assert (real.home / "out").read_text().split() == ["one", "two"]
+
+
+def test_a_time_out_after_a_failure_is_a_second_failure(rig, scans):
+    rig.scripted.script = lambda name, number: (30, "timed out" if number else "exit status 1")
+    scans.add()
+    (alert,) = alerts(rig, 300)
+    assert "2 failures in a row" in alert
+
+
+@pytest.mark.parametrize("items", ["", "items: 10,"])
+def test_a_first_failure_alerts_if_its_item_goes_before_the_next_try(rig, scans, items):
+    rig.task(f"when: {{{scans.when()}}}, {items} run: x")
+    fail_at_first(rig, 1)
+    path = Path(scans.add())
+    assert alerts(rig, 120) == []
+    path.unlink()
+    (alert,) = alerts(rig, HOUR)
+    assert "a file that it left undone has gone since: exit status 1" in alert
+
+
+def test_files_that_wait_when_the_path_is_changed_are_an_alert(rig, scans):
+    rig.task(f"when: {{{scans.when()}}}, items: 1, run: x")
+    for name in "abcde":
+        scans.add(name)
+    assert alerts(rig, 60) == []
+    (rig.home / "other").mkdir()
+    rig.task("when: {files: {path: other}}, items: 1, run: x")
+    (alert,) = alerts(rig, 600)
+    assert "now points at something else, so no run will start for 4 files that waited" in alert
 
 
 def test_a_task_that_fails_on_every_new_item_alerts_before_any_is_set_aside(rig, scans):
