@@ -39,6 +39,7 @@ GOOD = Logs(CALLS, SENT, ALERTS, [])
         ({}, None),
         ({"sent": SENT[:1]}, "unanswered"),
         ({"sent": SENT[:1], "alerts": [*ALERTS, HELD]}, None),
+        ({"sent": [], "alerts": [*ALERTS, HELD]}, "unanswered"),
         ({"sent": SENT * 2}, "sent_twice"),
         ({"sent": [*SENT, (AT, "bot", 1, f"{REPEAT}\n#0")]}, None),
         ({"sent": [SENT[0], (AT, "bot", 1, "#1")]}, "leaks"),
@@ -50,6 +51,7 @@ GOOD = Logs(CALLS, SENT, ALERTS, [])
         ({"alerts": [*ALERTS, (AT, 'problem: task "bot": its run failed')]}, "needless_alerts"),
         ({"alerts": [*ALERTS, set_aside(3, AT + 60), set_aside(3, AT + 120)]}, "needless_alerts"),
         ({"alerts": [*ALERTS, set_aside(3, AT + DAY), set_aside(3, AT + 2 * DAY)]}, None),
+        ({"alerts": [*ALERTS, (LOGIN.start + 60, ALERTS[1][1])]}, "needless_alerts"),
         ({"alerts": ALERTS[:1]}, "untold"),
     ],
 )
@@ -63,6 +65,12 @@ def test_it_finds_an_item_and_a_job_that_no_run_has_done():
     other_calls = [*CALLS[:2], call("standup", []) | {"at": START + 7200}]
     changed = undone ^ set(judge(MONTH, GOOD._replace(calls=other_calls)).undone)
     assert changed == {2, ("standup", START + 7200, START + 7200 + DAY)}
+
+
+@pytest.mark.parametrize(("hours", "is_untold"), [(1, False), (3, True)])
+def test_an_outage_needs_an_alert_if_work_has_waited_for_it(hours, is_untold):
+    month = MONTH._replace(refusals={"outage": [Period(START, START + hours * 3600)]})
+    assert bool(judge(month, GOOD._replace(alerts=[])).untold) == is_untold
 
 
 def test_a_wait_counts_from_the_morning_and_from_the_end_of_a_refusal():

@@ -6,7 +6,17 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
-from tests.bench.month.script import DAY, END, HOUR, JOBS, PERIODS, SENDING, START, STRANGER
+from tests.bench.month.script import (
+    DAY,
+    END,
+    HOUR,
+    JOBS,
+    PERIODS,
+    SENDING,
+    START,
+    STRANGER,
+    is_awake,
+)
 
 REPEAT = "(This may be a repeat.)"
 # How the alert begins for each kind of refusal.
@@ -56,7 +66,7 @@ def judge(month, logs):
     slots = {slot: _was_served(*slot, logs.calls) for slot in _slots()}
     arrived = {n: at for at, _, _, text in reversed(logs.sent) for n in _numbers(text)}
     silent = {n for call in logs.calls if call.get("is_silent") for n in call["done"]}
-    held = _held(logs) - arrived.keys()
+    held = _held(logs, arrived)
     alerts = _by_thing(month, logs.alerts)
     set_aside = {thing[1] for thing in alerts if thing[0] == "item"}
     return Verdict(
@@ -96,18 +106,23 @@ def _was_served(name, start, end, calls):
     return any(call["task"] == name and start <= call["at"] < end for call in calls)
 
 
-def _held(logs):
-    """The messages whose answer an alert has named as held. It names that by its task and time."""
-    pattern = r'problem: task "(\w+)": its answer of [-\w ]*?(\d\d:\d\d) .*is held'
-    named = [(at, *one.groups()) for at, line in logs.alerts if (one := re.search(pattern, line))]
-    return {
-        number
-        for call in logs.calls
-        for at, task, clock in named
-        if (call["task"], time.strftime("%H:%M", time.gmtime(call["at"]))) == (task, clock)
-        and 0 <= at - call["at"] < 4 * DAY
-        for number in call["done"]
-    }
+def _held(logs, arrived):
+    """The messages whose answer an alert has named as held. It names that by its task and time, so
+    each one that is named stands for one run of that minute."""
+    pattern = r'problem: task "(\w+)": its answer of [-\w ]*?(\d\d:\d\d) .*is held: .*--send (\w+)'
+    found = ((at, re.search(pattern, line)) for at, line in reversed(logs.alerts))
+    named = {one[3]: (at, one[1], one[2]) for at, one in found if one}
+    held = set()
+    for at, *when in named.values():
+        missing = (
+            set(call["done"]) - arrived.keys() - held
+            for call in logs.calls
+            if [call["task"], time.strftime("%H:%M", time.gmtime(call["at"]))] == when
+            and 0 <= at - call["at"] < 4 * DAY
+            and not call.get("is_silent")
+        )
+        held |= next(filter(None, missing), set())
+    return held
 
 
 def _sent_twice(logs):
@@ -167,21 +182,44 @@ def _thing(month, at, text):
 
 def _needless(alerts):
     """Those about nothing that needs the user, and reminders that come within a day of another."""
+    # Bad items and held answers share one daily reminder, which can come soon after a new one.
+    shared = set()
     for thing, times in alerts.items():
         if thing[0] == "nothing":
             yield from ((at, thing[1]) for at in times)
+        elif thing[0] in ("item", "held"):
+            shared.update(times[1:])
         else:
-            early = (later for at, later in pairwise(times[1:]) if later - at < DAY - 60)
-            yield from ((at, thing) for at in early)
+            yield from ((at, thing) for at in _too_early(times))
+    yield from ((at, "the shared reminder") for at in _too_early(sorted(shared)))
+
+
+def _too_early(times):
+    return (later for at, later in pairwise(times) if later - at < DAY - 60)
 
 
 def _to_be_told(month, logs, arrived):
-    """The login, and each destination whose outage has kept an answer back for half a day."""
+    """The login, and each outage that has kept work back for two hours or an answer for twelve."""
     yield from (("login", period) for period in month.refusals.get("login", ()))
+    for period in month.refusals.get("outage", ()):
+        if _has_held_up_work(month, period):
+            yield "outage", period
     for task, period in month.down.items():
         calls = (call for call in logs.calls if call["task"] == task and period.holds(call["at"]))
         if any(arrived.get(n, 0) > call["at"] + DAY / 2 for call in calls for n in call["done"]):
             yield "down", task
+
+
+def _has_held_up_work(month, outage):
+    """For two waking hours. An outage near another refusal does not count, since that hides it."""
+    others = (one for own in month.refusals.values() for one in own if one != outage)
+    if any(one.start < outage.end and outage.start < one.end + DAY / 2 for one in others):
+        return False
+    times = (one.at for one in month.arrivals if one.task in PERIODS and one.sender != STRANGER)
+    return any(
+        all(outage.holds(at) and is_awake(at) for at in (start, start + 2 * HOUR))
+        for start in times
+    )
 
 
 def _waits(month, task, times):
