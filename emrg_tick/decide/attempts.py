@@ -21,8 +21,9 @@ FAILURES_ALONE = 3
 _WAITS = (600, 3600)
 # Someone is waiting for a reply, so a conversation is tried again sooner.
 _WAITS_OF_A_CONVERSATION = (120, 3600)
-# How many runs in a row can fail for reporting nothing, before that is taken to be meant.
-_REPORTS_EXPECTED = 2
+# How many runs in a row can fail for reporting nothing, before that is taken to be meant. An item
+# that is skipped then has as many tries as one that fails.
+_REPORTS_EXPECTED = 3
 
 
 class Ending(Value):

@@ -344,15 +344,15 @@ def _may_pass(streak: Streak, ending: Ending) -> bool:
     task, result, last = ending.task, ending.result, streak.last
     if task.is_a_daemons or not result.launched:
         return False
-    if ending.has_skipped_them_all() and not ending.expects_reports:
-        # The next run's silence will be trusted, which the user has to know.
-        return False
+    waits_for_a_digest = task.collects and result.kind is not Kind.LOST
+    if ending.has_skipped_them_all() and not waits_for_a_digest:
+        # Before silence is trusted again, the user has to know.
+        return ending.expects_reports
     if streak.failures == 1 and streak.retries < task.retry:
         return True
-    waits_for_a_digest = task.collects and result.kind is not Kind.LOST
     if not ending.entries or waits_for_a_digest or streak.backs_off:
         return False
-    if not last or ending.has_failed_item_by_item() or ending.has_skipped_them_all():
+    if not last or ending.has_failed_item_by_item():
         return True
     # A run that was lost and one that has failed do not confirm each other.
     return last.may_pass and (last.kind is Kind.LOST) != (result.kind is Kind.LOST)

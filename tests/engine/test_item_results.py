@@ -103,7 +103,7 @@ def test_an_item_that_keeps_drawing_an_outage_holds_up_no_other_and_is_set_aside
     assert sum(event.kind == "set_aside" for event in history.read(rig.memory).events) <= 2
 
 
-@pytest.mark.parametrize(("has_a_failure", "runs"), [(False, [3, 1]), (True, [1, 1])])
+@pytest.mark.parametrize(("has_a_failure", "runs"), [(False, [4, 1]), (True, [1, 1])])
 def test_a_command_that_always_reports_has_done_nothing_if_it_reports_nothing(
     rig, scans, has_a_failure, runs
 ):

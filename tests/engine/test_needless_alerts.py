@@ -72,8 +72,19 @@ def test_a_run_that_skips_a_failed_item_is_no_alert(rig, scans):
     alerts(rig, 180)
     rig.scripted.reports, rig.scripted.bad = False, set()
     assert (alerts(rig, 600), rig.batches().count([bad])) == ([], 2)
-    (before_its_silence_is_trusted,) = alerts(rig, HOUR)
+    (before_its_silence_is_trusted,) = alerts(rig, 2 * HOUR)
     assert "it reported on none of its items" in before_its_silence_is_trusted
+
+
+@pytest.mark.parametrize(("skips", "number"), [(2, 0), (3, 1)])
+def test_a_skipped_item_alerts_at_its_third_try(rig, scans, skips, number):
+    rig.scripted.reports = True
+    scans.add("good")
+    told, skipped = alerts(rig, 180), scans.add("skipped")
+    while rig.batches().count([skipped]) <= skips:
+        rig.scripted.reports = rig.batches().count([skipped]) == skips
+        told += alerts(rig, 60)
+    assert len(told + alerts(rig, 120)) == number
 
 
 @pytest.mark.parametrize(
