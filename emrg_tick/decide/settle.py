@@ -29,7 +29,7 @@ from emrg_tick.model.run import (
     is_a_wake,
     lost,
 )
-from emrg_tick.model.state import STRIKES_TO_BACK_OFF, Cost, Failed, State, Streak
+from emrg_tick.model.state import STRIKES_TO_BACK_OFF, Cost, Failed, Hold, State, Streak
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import duration, some_of
 
@@ -213,7 +213,7 @@ def settle(
     state = _with_cost(state, result, cost, now)._replace(
         has_just_worked=ending.has_worked(),
         flaws=flaws,
-        hold=holds.after_refusal(run, result, state.hold) if ending.is_refused() else None,
+        hold=_hold_after(state.hold, run, ending),
         streak=_streak_after(state.streak, run, ending),
     )
     if not result.is_success:
@@ -315,6 +315,16 @@ def _item_events(task: Task, result: Result, entries: list[Entry]) -> Iterator[E
     for (kind, name, reason, until), ids in alike.items():
         event = Event(result.ended, task.name, kind, reason, (name,), until=until)
         yield event.about(ids)
+
+
+def _hold_after(hold: Hold | None, run: Run, ending: Ending) -> Hold | None:
+    """A lost run does not show that an outage is over. But a hold has its run made up, so it stays
+    only for work that would be tried again anyway."""
+    if ending.is_refused():
+        return holds.after_refusal(run, ending.result, hold)
+    tells_nothing = ending.result.kind is Kind.LOST and not ending.has_worked()
+    is_tried_again = ending.entries or ending.task.retry
+    return hold if hold and hold.kind is Kind.OUTAGE and tells_nothing and is_tried_again else None
 
 
 def _streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:

@@ -168,3 +168,15 @@ def test_a_digest_is_made_up_if_it_was_lost_and_alerts_if_it_has_to_wait(
     fail_at_first(rig, 1)
     scans.add()
     assert (len(alerts(rig, HOUR)), len(rig.starts())) == (number, runs)
+
+
+def test_a_run_that_is_lost_does_not_clear_a_refused_login(rig, scans):
+    refused = {"kind": Kind.OUTAGE, "cure": "run `claude auth login`"}
+    play = rig.scripted.play
+    rig.scripted.play = lambda *how: play(*how)._replace(
+        more={"kind": Kind.LOST} if len(rig.starts()) == 1 else refused
+    )
+    fail_at_first(rig, 100)
+    scans.add()
+    (alert,) = alerts(rig, HOUR)
+    assert ("a refused login holds up" in alert, len(rig.starts()) > 3) == (True, True)
