@@ -154,6 +154,9 @@ def _end(task: Task, state: State, result: Result, now: Instant) -> tuple[State,
                 task, state._replace(streak=streak), turn, lost(result.ended), now
             )
             events += more
+        if not state.worst_turn and state.hold and state.hold.kind is Kind.LIMITED:
+            # No turn has met the limit again, so its wait must not start anew with this run's end.
+            state = state._replace(hold=None)
         result = (state.worst_turn or result)._replace(ended=result.ended)
     else:
         state, events = settle(task, state, run, result, now)
