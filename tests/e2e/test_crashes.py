@@ -121,12 +121,17 @@ def with_a_failed_delivery(home):
     return rig
 
 
+def job_of_the_next_tick(rig):
+    """Pickled. Its supervisor is not started, and the tick gets no reply."""
+    with mock.patch.object(launcher, "launch", side_effect=TimeoutError) as launch:
+        rig.tick()
+    launch.assert_called_once()
+    return pickle.dumps(launch.call_args.args[0])
+
+
 def supervise_until(rig, step):
     """Runs the supervisor that the next tick starts, and kills it before its nth step."""
-    jobs = []
-    with mock.patch.object(launcher, "launch", lambda job, *_: jobs.append(job)):
-        rig.tick()
-    (rig.home / "job").write_bytes(pickle.dumps(*jobs))
+    (rig.home / "job").write_bytes(job_of_the_next_tick(rig))
     argv = [sys.executable, programs.FAKES / "crash.py", step, "--supervise", rig.home / "job"]
     return programs.run(*argv, env={"SCENE": str(rig.home)}).returncode
 
@@ -188,14 +193,12 @@ def test_an_answer_is_neither_lost_nor_doubled_wherever_its_sender_dies(tmp_path
 
 def with_an_unsettled_answer(home):
     """Its supervisor has saved the result, and has got no further."""
-    rig, jobs = answering(home), []
-    with mock.patch.object(launcher, "launch", lambda job, *_: jobs.append(job)):
-        rig.tick()
+    rig = answering(home)
     script = (
         "import pickle, sys; from emrg_tick.supervisor.__main__ import Supervisor as S;"
         "S.settle_and_send = lambda *_: None; S(pickle.load(sys.stdin.buffer)).supervise()"
     )
-    subprocess.run([sys.executable, "-c", script], input=pickle.dumps(*jobs), check=True)
+    subprocess.run([sys.executable, "-c", script], input=job_of_the_next_tick(rig), check=True)
     rig.now += 60
     return rig
 
