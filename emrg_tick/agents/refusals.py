@@ -16,9 +16,10 @@ from emrg_tick.model.words import parse_duration
 class _Wording(NamedTuple):
     """How an agent's errors begin. Each is narrow, so that no other program's line fits it."""
 
-    cure: str
+    # The command that logs in.
+    login: str
     # A missing or refused login that names no status 401.
-    login: str = "(?!)"
+    logged_out: str = "(?!)"
     # Any other outage. A group captures the status, if the words have one.
     outage: str = "(?!)"
 
@@ -27,7 +28,7 @@ _CODEX = r"(?:ERROR: )?(?:Reconnecting\.\.\. [0-9/]+ \()?"
 _GEMINI = r"(?:Gemini CLI: |An unexpected critical error occurred: )"
 _WORDINGS = {
     "claude": _Wording(
-        "run `claude auth login`, or renew its API key or token",
+        "claude auth login",
         r".{1,40} · (Please run /login|Fix external )"
         r"|Failed to authenticate(\. API Error: |: (OAuth|this login|your claude\.ai) )",
         r"API Error: (?:Repeated |Request rejected \()?([0-9]{3})\b"
@@ -37,7 +38,7 @@ _WORDINGS = {
         r"|Request timed out\. Check your internet|\w+ is experiencing high load.* Sonnet",
     ),
     "codex": _Wording(
-        "run `codex login`, or renew its API key",
+        "codex login",
         _CODEX + "Your access token could not be refreshed",
         _CODEX + r"(?:unexpected status ([0-9]{3}) .*, url: "
         r"|exceeded retry limit, last status: ([0-9]{3})"
@@ -46,15 +47,15 @@ _WORDINGS = {
         r"|(?:Connection failed|stream disconnected before completion): error sending request)",
     ),
     "gemini": _Wording(
-        "run `gemini` and sign in, or renew its API key",
+        "gemini",
         rf"({_GEMINI}|\[API Error: ).*(API key not valid|invalid authentication credentials)"
         r"|Update your environment and try again \(no reload",
         rf"{_GEMINI}.* \(Status: ([0-9]{{3}})\)$"
         rf"|(?:{_GEMINI}|\[API Error: )?exception TypeError: fetch failed"
         r"|\[API Error: (?:The model is overloaded|.*\]\nPlease wait and try again later)",
     ),
-    "opencode": _Wording("run `opencode auth login`", outage="Cannot connect to API: E"),
-    "qwen": _Wording("run `qwen` and sign in, or renew its API key"),
+    "opencode": _Wording("opencode auth login", outage="Cannot connect to API: E"),
+    "qwen": _Wording("qwen"),
 }
 # Claude Code's JSON calls a subscription's spent credits a usage limit, so its text does too.
 _LIMIT = re.compile(
@@ -84,12 +85,12 @@ class Refusal(NamedTuple):
     is_limit: bool
     # When a usage limit resets, if the agent says.
     reset: Instant | None = None
-    # What to do about a login that was refused. It is empty for any other outage.
-    cure: str = ""
+    # The command that mends a refused login. It is empty for any other outage.
+    login: str = ""
 
 
-def login_cure(agent: str) -> str:
-    return _WORDINGS[agent].cure
+def login_command(agent: str) -> str:
+    return _WORDINGS[agent].login
 
 
 def refusal_of(
@@ -106,7 +107,7 @@ def refusal_of(
         for wording in [_WORDINGS[one.agent]] if one.agent else _WORDINGS.values():
             status = _status(one.error, one.status, wording)
             if status == NO_LOGIN:
-                return Refusal(False, cure=wording.cure)
+                return Refusal(False, login=wording.login)
             is_outage = status in (NO_CONNECTION, 429) or (status or 0) >= 500
             if is_outage and not _SPENT.search(one.error):
                 return Refusal(False)
@@ -115,7 +116,7 @@ def refusal_of(
 
 def _status(error: str, given: int | None, wording: _Wording) -> int | None:
     # Google refuses a wrong key with 400, and Anthropic a revoked token with 403.
-    if given in (None, 400, 403) and re.match(wording.login, error):
+    if given in (None, 400, 403) and re.match(wording.logged_out, error):
         return NO_LOGIN
     if given is None and (found := re.match(wording.outage, error, re.DOTALL)):
         # An outage whose words name no status is treated like a lost connection.

@@ -70,7 +70,7 @@ class Ending(Value):
         """False for an outage that its items keep drawing, while other runs succeed."""
         attempts = [entry.item.attempts for entry in self.entries]
         draw_it = all(one.outages and one.has_seen_success for one in attempts)
-        may_be_blamed = self.task.items and attempts and not self.result.cure
+        may_be_blamed = self.task.items and attempts and not self.result.login
         is_their_fault = self.result.kind is Kind.OUTAGE and may_be_blamed and draw_it
         return self.result.is_refusal and not is_their_fault
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 
 from emrg_tick.decide import batches, slots
+from emrg_tick.decide.attempts import Ending
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
@@ -32,8 +33,24 @@ _LONGEST_FOR_AN_OUTAGE = 900
 _OUTAGE_IS_A_PROBLEM_AFTER = 1800
 
 
-def after_refusal(run: Run, result: Result, before: Hold | None) -> Hold:
-    """`before` is the hold that this run came after, if any."""
+def after_a_run(before: Hold | None, run: Run, ending: Ending) -> Hold | None:
+    """A hold has its run made up, so a lost run keeps it only for work that would be tried again
+    anyway."""
+    result = ending.result
+    if ending.is_refused():
+        return _after_a_refusal(before, run, result)
+    has_shown_nothing = result.kind is Kind.LOST and not ending.has_worked()
+    is_tried_again = ending.entries or ending.task.retry
+    return after_no_news(before, result.ended) if has_shown_nothing and is_tried_again else None
+
+
+def after_no_news(before: Hold | None, ended: Instant) -> Hold | None:
+    """For a run that has not shown whether the service works. A usage limit is over at its reset,
+    but an outage may go on, so its wait begins again."""
+    return before._replace(began=ended) if before and before.kind is Kind.OUTAGE else None
+
+
+def _after_a_refusal(before: Hold | None, run: Run, result: Result) -> Hold:
     causes = run.causes
     if before:
         causes = (*before.causes, *(one for one in causes if one not in (RETRY, *before.causes)))
@@ -47,7 +64,8 @@ def after_refusal(run: Run, result: Result, before: Hold | None) -> Hold:
     else:
         seconds = _until_the_reset(reset, result.ended)
     since = since or result.ended
-    return Hold(result.kind, seconds, causes, refusals, since, result.reason, reset, result.cure)
+    hold = Hold(result.kind, result.ended, seconds, causes, refusals, since)
+    return hold._replace(reason=result.reason, reset=reset, login=result.login)
 
 
 def _until_the_reset(reset: Instant | None, now: Instant) -> float:
@@ -59,7 +77,7 @@ def _until_the_reset(reset: Instant | None, now: Instant) -> float:
 def what_refused(hold: Hold) -> str:
     if hold.kind is Kind.LIMITED:
         return "a usage limit"
-    return "a refused login" if hold.cure else "an outage of its agent's service"
+    return "a refused login" if hold.login else "an outage of its agent's service"
 
 
 def next_change(state: State, now: Instant) -> list[Instant]:
@@ -116,28 +134,23 @@ def problems(decisions: Iterable[Decision], now: Instant, zone: tzinfo | None) -
         # The end of a run that this tick started is known only if the tick has waited for it.
         was_waited_for = any(one.hand_over and one.state.held_until for one, _ in held)
         is_brief = not reached(first.since + _OUTAGE_IS_A_PROBLEM_AFTER, now)
-        if first.kind is Kind.LIMITED or first.cure or was_waited_for or not is_brief:
+        if first.kind is Kind.LIMITED or first.login or was_waited_for or not is_brief:
             names = some_of([decision.name for decision, _ in held], len(held), most=8)
             severity = Severity.FAILURE if was_waited_for else Severity.WARNING
             problem = Problem(topic, _describe(first, names, now, zone), severity)
-            yield _with_the_login(problem, first.cure) if first.cure else problem
-
-
-def _with_the_login(problem: Problem, cure: str) -> Problem:
-    """Every cure names the command that logs in."""
-    step = Step("renew its API key or token, or log in again with", cure.split("`")[1])
-    return problem._replace(what=problem.text.removesuffix(f"; {cure}"), steps=(step,))
+            log_in = Step("renew its API key or token, or log in again with", first.login)
+            yield problem.advising(log_in) if first.login else problem
 
 
 def topic_of(hold: Hold) -> str:
     if hold.kind is Kind.LIMITED:
         return f"usage limit:{(hold.reset or 0) // 60 * 60:.0f}"
-    return f"login:{hold.cure}" if hold.cure else "outage"
+    return f"login:{hold.login}" if hold.login else "outage"
 
 
 def _describe(hold: Hold, names: str, now: Instant, zone: tzinfo | None) -> str:
-    if hold.cure:
-        return f"a refused login holds up {names} ({hold.reason}); {hold.cure}"
+    if hold.login:
+        return f"a refused login holds up {names} ({hold.reason})"
     if hold.kind is Kind.OUTAGE:
         return (
             f"an outage has held up {names} since {clock(hold.since, now, zone)} ({hold.reason}); "

@@ -29,7 +29,7 @@ from emrg_tick.model.run import (
     is_a_wake,
     lost,
 )
-from emrg_tick.model.state import STRIKES_TO_BACK_OFF, Cost, Failed, Hold, State, Streak
+from emrg_tick.model.state import STRIKES_TO_BACK_OFF, Cost, Failed, State, Streak
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import duration, some_of
 
@@ -154,9 +154,8 @@ def _end(task: Task, state: State, result: Result, now: Instant) -> tuple[State,
                 task, state._replace(streak=streak), turn, lost(result.ended), now
             )
             events += more
-        if not state.worst_turn and state.hold and state.hold.kind is Kind.LIMITED:
-            # No turn has met the limit again, so its wait must not start anew with this run's end.
-            state = state._replace(hold=None)
+        if not state.worst_turn:
+            state = state._replace(hold=holds.after_no_news(state.hold, result.ended))
         result = (state.worst_turn or result)._replace(ended=result.ended)
     else:
         state, events = settle(task, state, run, result, now)
@@ -216,7 +215,7 @@ def settle(
     state = _with_cost(state, result, cost, now)._replace(
         has_just_worked=ending.has_worked(),
         flaws=flaws,
-        hold=_hold_after(state.hold, run, ending),
+        hold=holds.after_a_run(state.hold, run, ending),
         streak=_streak_after(state.streak, run, ending),
     )
     if not result.is_success:
@@ -237,7 +236,7 @@ def settle(
         run_id=run.id,
         result=result.kind,
         items_done=sum(map(ending.is_done, ending.entries)),
-        until=round(result.ended + state.hold.seconds, 2) if state.hold else None,
+        until=state.hold.until if state.hold else None,
         answer=_answer_of(run, result, seconds)._replace(senders=senders),
     )
     told = [Event(end.at, task.name, EventKind.PROBLEM, text) for text in flaws.values()]
@@ -318,16 +317,6 @@ def _item_events(task: Task, result: Result, entries: list[Entry]) -> Iterator[E
     for (kind, name, reason, until), ids in alike.items():
         event = Event(result.ended, task.name, kind, reason, (name,), until=until)
         yield event.about(ids)
-
-
-def _hold_after(hold: Hold | None, run: Run, ending: Ending) -> Hold | None:
-    """A lost run does not show that an outage is over. But a hold has its run made up, so it stays
-    only for work that would be tried again anyway."""
-    if ending.is_refused():
-        return holds.after_refusal(run, ending.result, hold)
-    tells_nothing = ending.result.kind is Kind.LOST and not ending.has_worked()
-    is_tried_again = ending.entries or ending.task.retry
-    return hold if hold and hold.kind is Kind.OUTAGE and tells_nothing and is_tried_again else None
 
 
 def _streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:

@@ -10,7 +10,7 @@ from emrg_tick.model.inbox import Inbox, Item, Status
 from emrg_tick.model.instants import DAY, SLACK, Instant, reached
 from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.run import Progress, Trigger
-from emrg_tick.model.state import Cost, Slots, State, Times
+from emrg_tick.model.state import Cost, Hold, Slots, State, Times
 
 # Is given a name that is the stamp's alone, and the stamp. Returns the new stamp.
 Move = Callable[[str, Instant], Instant]
@@ -78,7 +78,7 @@ def _moved(state: State, move: Move) -> State:
         inboxes={name: _moved_inbox(inbox, _within(name, move)) for name, inbox in inboxes},
         latest=state.latest and _moved_run(state.latest, _within("run", move)),
         streak=state.streak._replace(last=last),
-        hold=hold and hold._replace(since=move("hold", hold.since)),
+        hold=hold and _moved_hold(hold, _within("hold", move)),
         wakes=tuple(move(f"wake.{number}", at) for number, at in enumerate(state.wakes)),
         costs=_moved_costs(state.costs, _within("cost", move)),
         last_digest=state.last_digest and move("digest", state.last_digest),
@@ -104,6 +104,10 @@ def _moved_trigger(trigger: Trigger, move: Move) -> Trigger:
         requests={cause: move(cause, found) for cause, found in trigger.requests.items()},
         blocked_since=trigger.blocked_since and move("blocked", trigger.blocked_since),
     )
+
+
+def _moved_hold(hold: Hold, move: Move) -> Hold:
+    return hold._replace(began=move("began", hold.began), since=move("since", hold.since))
 
 
 def _moved_costs(costs: tuple[Cost, ...], move: Move) -> tuple[Cost, ...]:

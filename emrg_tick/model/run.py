@@ -142,9 +142,9 @@ class Result(Stored):
     session: str = ""
     # By topic, what was amiss even if it succeeded. Each is a problem until the next run ends.
     flaws: dict[str, str] = {}
-    # When a usage limit resets, and what to do about a refused login.
+    # When a usage limit resets, and the command that mends a refused login.
     reset: Instant | None = None
-    cure: str = ""
+    login: str = ""
     # False if its command could not start, so that it cost nothing.
     launched: bool = True
     # For a run that is given content: by inbox and id, the items that it was not given after all;

@@ -39,7 +39,8 @@ class Hold(Stored):
 
     # LIMITED or OUTAGE.
     kind: Kind
-    # How long it lasts after the refused run ended.
+    # When the present wait began, and how long it lasts.
+    began: Instant
     seconds: Amount
     # What the refused runs were for, how many they were, and when the first one ended.
     causes: tuple[str, ...]
@@ -48,7 +49,11 @@ class Hold(Stored):
     # What the last of them was told, as in its result.
     reason: str = ""
     reset: Instant | None = None
-    cure: str = ""
+    login: str = ""
+
+    @property
+    def until(self) -> Instant:
+        return round(self.began + self.seconds, 2)
 
 
 class Failed(Stored):
@@ -155,10 +160,8 @@ class State(Stored):
 
     @property
     def held_until(self) -> Instant | None:
-        """When the hold ends or ended, if the last run was refused."""
-        if self.hold and self.result:
-            return round(self.result.ended + self.hold.seconds, 2)
-        return None
+        """When the hold ends or ended. None if there is none, or while a run tries again."""
+        return self.hold.until if self.hold and self.result else None
 
     @property
     def cadence_start(self) -> Instant | None:

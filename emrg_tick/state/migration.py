@@ -97,7 +97,8 @@ def _trigger(trigger: Plain) -> Plain:
 
 
 def _hold(hold: Plain, run: Plain) -> Plain:
-    return hold | {"kind": Kind.LIMITED, "refusals": 1, "since": run["ended"] or run["started"]}
+    refused = run["ended"] or run["started"]
+    return hold | {"kind": Kind.LIMITED, "refusals": 1, "began": refused, "since": refused}
 
 
 def _progress(run: Plain) -> Plain:

@@ -63,7 +63,7 @@ def judge(run: Run, evidence: Evidence, confirm: str | None, secrets: Collection
     if not (refusal := refusals.refusal_of(report, lines, ended)):
         return result
     kind = Kind.LIMITED if refusal.is_limit else Kind.OUTAGE
-    return result._replace(kind=kind, reset=refusal.reset, cure=refusal.cure)
+    return result._replace(kind=kind, reset=refusal.reset, login=refusal.login)
 
 
 def _failure(

@@ -171,7 +171,7 @@ def test_a_digest_is_made_up_if_it_was_lost_and_alerts_if_it_has_to_wait(
 
 
 def test_a_run_that_is_lost_does_not_clear_a_refused_login(rig, scans):
-    refused = {"kind": Kind.OUTAGE, "cure": "run `claude auth login`"}
+    refused = {"kind": Kind.OUTAGE, "login": "claude auth login"}
     play = rig.scripted.play
     rig.scripted.play = lambda *how: play(*how)._replace(
         more={"kind": Kind.LOST} if len(rig.starts()) == 1 else refused

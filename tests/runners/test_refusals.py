@@ -49,7 +49,7 @@ def test_a_busy_broken_or_unreachable_service_is_an_outage(name):
 @pytest.mark.parametrize("name", cases("401", "no-login"))
 def test_a_refused_or_missing_login_is_an_outage_with_that_agents_cure(name):
     found = refusal(*printed(name))
-    assert not found.is_limit and f"`{name.split()[0]}" in found.cure
+    assert not found.is_limit and found.login.startswith(name.split()[0])
 
 
 @pytest.mark.parametrize("name", cases("balance", "quota", "length"))
@@ -112,11 +112,11 @@ def test_the_structured_error_outranks_the_words(fields, words, expected):
 
 def test_a_key_that_google_refuses_with_400_is_a_refused_login():
     stderr = recorded("gemini-key.json").replace('"code": 401', '"code": 400')
-    assert "`gemini`" in refusal("", stderr).cure
+    assert refusal("", stderr).login == "gemini"
 
 
 def test_qwen_codes_refused_key_has_its_own_cure():
-    assert "`qwen`" in refusal(recorded("qwen-key.json")).cure
+    assert refusal(recorded("qwen-key.json")).login == "qwen"
 
 
 def test_an_outage_that_codex_got_over_is_not_blamed_for_a_later_time_out():

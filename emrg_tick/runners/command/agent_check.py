@@ -28,7 +28,8 @@ def try_agent(task: Task, settings: Settings) -> str:
         version = toolless.require_version(agent, env)
         has_key = any(map(env.get, program.key_variables))
         if not has_key and processes.call([agent.program, *program.login_check], 30, env).status:
-            raise Failure(f"{agent.program} is logged out; {refusals.login_cure(agent.use)}")
+            cure = f"run `{refusals.login_command(agent.use)}`, or put an API key in env_file"
+            raise Failure(f"{agent.program} is logged out; {cure}")
     found = f"{agent.program} {toolless.in_words(version)} has {'a key' if has_key else 'a login'}"
     if version[: len(program.tried_on)] > program.tried_on:
         found += f"; it is newer than {toolless.in_words(program.tried_on)}, which was tried"
