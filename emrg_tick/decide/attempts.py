@@ -11,8 +11,9 @@ from emrg_tick.decide import batches, cadence
 from emrg_tick.decide.batches import Entry
 from emrg_tick.model.inbox import DONE, Attempts, Item, Status
 from emrg_tick.model.instants import DAY, NEVER, Instant
+from emrg_tick.model.reading import digest
 from emrg_tick.model.run import BOOKED, Batch, ItemResult, Kind, Result, Run
-from emrg_tick.model.state import State, Streak
+from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.value import Value
 
@@ -87,16 +88,17 @@ class Ending(Value):
         return all(are_new) if self.task.items else any(are_new)
 
 
-def expect_a_report(state: State, run: Run, result: Result) -> tuple[State, Result]:
+def expect_a_report(task: Task, state: State, run: Run, result: Result) -> tuple[State, Result]:
     """A command that reports even when all has gone well always reports. So if it now reports
     nothing, it has skipped all of its items. That is no failure of theirs."""
     items = [name for name, ids in run.items.items() if ids and name != BOOKED]
     if not items or run.conversation or not result.is_success:
         return state, result
     reports = [one for own in result.per_item.values() for one in own.values()]
+    command = digest(ascii(task.run))
     if reports and all(one.is_done for one in reports):
-        return state._replace(reports_expected=_REPORTS_EXPECTED), result
-    if reports or not state.reports_expected:
+        return state._replace(reports_expected=_REPORTS_EXPECTED, reporting_command=command), result
+    if reports or not state.reports_expected or command != state.reporting_command:
         return state, result
     why = "it reported on none of its items, though an earlier run did, so they are not done"
     skipped = result._replace(kind=Kind.FAILED, reason=why, per_item={name: {} for name in items})
@@ -239,13 +241,6 @@ def back_off(task: Task, name: str, failures: int, now: Instant) -> float:
     interval, _ = cadence.in_force(task, now)
     doubled = task.wakers[name].seconds << min(failures, 32)
     return min(doubled, DAY if interval == NEVER else interval)
-
-
-def without_back_off(task: Task, state: State) -> State:
-    """For when a failed item has gone. Unless another still waits, its failures go with it."""
-    if any(one.item.attempts.failures for one in batches.waiting(task, state)):
-        return state
-    return state._replace(streak=Streak())
 
 
 def _each_given_back(state: State, change: Callable[[str, Item], Item]) -> State:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Collection
 
-from emrg_tick.decide import attempts, batches, queue
+from emrg_tick.decide import attempts, batches, failures, queue
 from emrg_tick.decide.batches import Entry
 from emrg_tick.model.inbox import Attempts, Item, Status
 from emrg_tick.model.instants import Instant
@@ -87,5 +87,5 @@ def _changed(task: Task, state: State, batch: Batch, change: Callable[[str, Item
         items = {id: state.inbox(name).items[id] for id in ids}
         was_failing |= any(items[id].attempts.failures for id in state.waiting(name).keys() & ids)
         state = state.with_items(name, {id: change(name, item) for id, item in items.items()})
-    state = attempts.without_back_off(task, state) if was_failing else state
+    state = failures.without_back_off(task, state) if was_failing else state
     return queue.in_step(task, state, is_running=state.open_run is not None)

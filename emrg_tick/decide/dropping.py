@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from emrg_tick.decide import attempts, inboxes
+from emrg_tick.decide import failures, inboxes
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import MOST_IDS, EventKind
 from emrg_tick.model.inbox import Inbox, Status, with_label
@@ -35,16 +35,8 @@ def report(draft: Draft, situation: Situation, name: str, before: Inbox, items: 
     for why, ids in alike.items():
         draft = draft.with_events(situation.event(EventKind.DROPPED, why, [name]).about(ids))
 
-    had_failed = any(one.is_given_back and one.status is Status.WAITING for one in gone.values())
-    if had_failed and (last := draft.state.streak.last) and last.may_pass:
-        # Its alert was left to the next try, which will not come.
-        text = (
-            f"its run of {situation.clock(last.started)} failed, and a {when.traits.noun} that it "
-            f"left undone has gone since: {last.reason}"
-        )
-        draft = draft.with_problems(one_off_problem(task.name, f"gone:{name}", text))
-    if task.items and had_failed:
-        return draft.with_state(attempts.without_back_off(task, draft.state))
+    if any(one.is_given_back and one.status is Status.WAITING for one in gone.values()):
+        return failures.after_a_failed_item_went(draft, situation, name)
     return draft
 
 

@@ -7,10 +7,10 @@ from emrg_tick.decide import (
     attempts,
     budgets,
     by_hand,
+    failures,
     outbox,
     queue,
     self_waking,
-    timetable,
     wall_time,
 )
 from emrg_tick.decide.observe import describe_gap
@@ -20,8 +20,8 @@ from emrg_tick.model.instants import NEVER, reached
 from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.problems import Problem, Step, one_off_problem, task_problem
 from emrg_tick.model.reading import digest
-from emrg_tick.model.run import NO_ANSWER, RETRY, Kind
-from emrg_tick.model.state import Failed, SelfWakes, State
+from emrg_tick.model.run import NO_ANSWER, Kind
+from emrg_tick.model.state import SelfWakes, State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, dollars, duration
 
@@ -32,8 +32,6 @@ _MOST_NAMED = 10
 _WARNING_TIME = timedelta(days=14)
 _UNDELIVERED = "undelivered"
 _LONGEST_WAIT = 4 * 3600
-# A failure may pass with no alert only if its work is tried again within so many seconds.
-_SOON = 2 * 3600
 
 
 def standing_problems(situation: Situation, state: State) -> list[Problem]:
@@ -41,10 +39,7 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
     for name in situation.task.when:
         if check := state.inbox(name).last_check:
             problems += _of_check(situation, name, check)
-    if last := state.streak.last:
-        failed = failed_run(situation, last, state.streak.failures)
-        may_pass = last.may_pass and not _is_put_off(situation, state)
-        problems.append(failed._replace(alerts_from=NEVER) if may_pass else failed)
+    problems += failures.problems(situation, state)
     if state.outbox:
         problems += of_the_outbox(situation, state)
     if state.inboxes:
@@ -227,25 +222,6 @@ def hung_run(situation: Situation, state: State) -> list[Problem]:
         "hung; look at it, or restart its daemon"
     )
     return [task_problem(task.name, "hung", text)]
-
-
-def failed_run(situation: Situation, run: Failed, failures: int) -> Problem:
-    task = situation.task
-    text = f"its run of {situation.clock(run.started)} failed: {run.reason}"
-    if failures > 1:
-        text += f" ({count(failures, 'failure')} in a row)"
-    problem = task_problem(task.name, "run", text)
-    view = "answers" if task.agent else "logs"
-    return problem if task.is_a_daemons else problem.advising(_see(f"{view} {task.name}"))
-
-
-def _is_put_off(situation: Situation, state: State) -> bool:
-    """Whether work has long to wait for its next try. A hold is a problem of its own."""
-    if state.open_run or state.hold:
-        return False
-    calls, timed = timetable.called_for(situation, state), timetable.turns(situation, state)
-    next_run = timetable.next_run(situation, state, calls, timed)
-    return bool(calls or RETRY in timed) and next_run.at > situation.now + _SOON
 
 
 def _of_check(situation: Situation, name: str, check: LastCheck) -> Iterator[Problem]:

@@ -4,7 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from emrg_tick.decide import attempts, budgets, digests, holds, outbox, queue, replies, self_waking
+from emrg_tick.decide import (
+    attempts,
+    budgets,
+    digests,
+    failures,
+    holds,
+    outbox,
+    queue,
+    replies,
+    self_waking,
+)
 from emrg_tick.decide.attempts import Ending
 from emrg_tick.decide.batches import Entry
 from emrg_tick.model.content import SkipKind
@@ -29,7 +39,7 @@ from emrg_tick.model.run import (
     is_a_wake,
     lost,
 )
-from emrg_tick.model.state import STRIKES_TO_BACK_OFF, Cost, Failed, State, Streak
+from emrg_tick.model.state import Cost, State, Streak
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import duration, some_of
 
@@ -206,7 +216,7 @@ def settle(
         return state, [*about_the_skipped, end]
     outgoing = [one._replace(queued=result.ended) for one in result.outgoing if result.is_success]
     if task.items:
-        state, result = attempts.expect_a_report(state, run, result)
+        state, result = attempts.expect_a_report(task, state, run, result)
     ending, cost = Ending.of(task, state, run, result), _cost_of(task, state, result)
     flaws = result.flaws | _if_an_answer_is_missing(ending)
     for entry in outgoing:
@@ -216,7 +226,7 @@ def settle(
         has_just_worked=ending.has_worked(),
         flaws=flaws,
         hold=holds.after_a_run(state.hold, run, ending),
-        streak=_streak_after(state.streak, run, ending),
+        streak=failures.streak_after(state.streak, run, ending),
     )
     if not result.is_success:
         state = _without_a_free_wake(task, state, run, result).with_count("failed")
@@ -282,7 +292,7 @@ def _without_the_skipped(
 
 def _after_no_work(task: Task, state: State, run: Run, result: Result) -> tuple[State, Event]:
     """For a run that was left with no item. It shows nothing about the task, and is no wake."""
-    state = attempts.without_back_off(task, _without_a_free_wake(task, state, run, result))
+    state = failures.without_back_off(task, _without_a_free_wake(task, state, run, result))
     detail = "no item was left for it, so nothing was started"
     end = Event(result.ended, task.name, EventKind.SUCCEEDED, detail, run.causes, 0.0, Usage(0.0))
     return state._replace(hold=None), end._replace(run_id=run.id, result=result.kind, items_done=0)
@@ -317,47 +327,6 @@ def _item_events(task: Task, result: Result, entries: list[Entry]) -> Iterator[E
     for (kind, name, reason, until), ids in alike.items():
         event = Event(result.ended, task.name, kind, reason, (name,), until=until)
         yield event.about(ids)
-
-
-def _streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:
-    result = ending.result
-    if result.is_success or ending.is_refused():
-        return Streak() if result.is_success else streak
-    if ending.has_worked():
-        failures, strikes = 1, 0
-    elif ending.is_a_turn:
-        failures, strikes = streak.failures + 1, 0
-    elif not ending.entries or streak.backs_off:
-        failures, strikes = streak.failures + 1, STRIKES_TO_BACK_OFF
-    else:
-        failures = streak.failures + 1
-        strikes = streak.strikes + 1 if ending.has_tried_new_items() else 0
-    after = Streak(failures, streak.last, streak.retries, strikes)
-    # Nobody needs to be alerted to a run that they stopped.
-    if result.kind is Kind.STOPPED:
-        return after
-    failed = Failed(run.started, result.kind, result.reason, _may_pass(after, ending))
-    return after._replace(last=failed)
-
-
-def _may_pass(streak: Streak, ending: Ending) -> bool:
-    """A first failure may, if its work is tried again. So may one that is only its items', since
-    each of those is a problem of its own if it keeps failing."""
-    task, result, last = ending.task, ending.result, streak.last
-    if task.is_a_daemons or not result.launched:
-        return False
-    waits_for_a_digest = task.collects and result.kind is not Kind.LOST
-    if ending.has_skipped_them_all() and not waits_for_a_digest:
-        # Before silence is trusted again, the user has to know.
-        return ending.expects_reports
-    if streak.failures == 1 and streak.retries < task.retry:
-        return True
-    if not ending.entries or waits_for_a_digest or streak.backs_off:
-        return False
-    if not last or ending.has_failed_item_by_item():
-        return True
-    # A run that was lost and one that has failed do not confirm each other.
-    return last.may_pass and (last.kind is Kind.LOST) != (result.kind is Kind.LOST)
 
 
 def _if_an_answer_is_missing(ending: Ending) -> dict[str, str]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from emrg_tick.decide import slots, timetable
+from emrg_tick.decide import failures, slots, timetable
 from emrg_tick.decide.admission import Held
-from emrg_tick.decide.problems import failed_run, standing_problems
+from emrg_tick.decide.problems import standing_problems
 from emrg_tick.decide.settle import apply_runs
 from emrg_tick.decide.situation import Situation
 from emrg_tick.engine.journal import Journal
@@ -85,8 +85,8 @@ def _record_end(journal: Journal, task: Task, run: Run) -> None:
     failure = result.reason if result else _failure_in_history(journal, run)
     # The tasks that a hold keeps share one problem.
     if failure and not (is_the_last and state.held_until):
-        failures = state.streak.failures if is_the_last else 1
-        problem = failed_run(situation, Failed(run.started, Kind.FAILED, failure), failures)
+        in_a_row = state.streak.failures if is_the_last else 1
+        problem = failures.describe(situation, Failed(run.started, Kind.FAILED, failure), in_a_row)
         journal.problems.append(problem._replace(severity=Severity.FAILURE))
 
 

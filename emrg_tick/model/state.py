@@ -109,8 +109,10 @@ class State(Stored):
     # Whether the last run to end succeeded or did some item, and what was amiss in it.
     has_just_worked: bool = False
     flaws: dict[str, str] = {}
-    # How many more runs fail if they report on none of their items.
+    # How many more runs fail if they report on none of their items, and a digest of the command
+    # that this holds for.
     reports_expected: Count = 0
+    reporting_command: str = ""
     streak: Streak = Streak()
     # It stays until a run ends in any other way.
     hold: Hold | None = None

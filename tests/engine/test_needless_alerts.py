@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from emrg_tick.model.run import Kind
+from emrg_tick.state import history
+from emrg_tick.state.directory import StateDir
 from tests.fakes.programs import posix_only
 
 HOUR = 3600
@@ -119,6 +121,28 @@ def test_a_run_that_has_skipped_its_items_still_has_its_answer_delivered(real, o
     assert (real.home / "out").read_text().split() == ["one", "two"]
 
 
+@posix_only
+def test_a_run_that_does_all_of_its_items_and_then_fails_alerts_at_once(real, open_source):
+    scans = open_source("files")
+    real.task(f"when: {{{scans.when()}}}, items: 10, run: sh job.sh")
+    report = json.dumps({"handle": scans.add(), "result": "done"})
+    script = f"echo '{report}' > $EMRG_TICK_RESULTS\necho cannot push >&2\nexit 1\n"
+    (real.home / "job.sh").write_text(script)
+    real.tick(60)
+    real.settle()
+    (alert,) = alerts(real, 120)
+    assert "failed: exit status 1: cannot push" in alert
+
+
+def test_a_new_command_is_not_expected_to_report_because_the_old_one_did(rig, scans):
+    rig.scripted.reports = True
+    scans.add("first")
+    alerts(rig, 180)
+    rig.task(f"when: {{{scans.when()}}}, items: 10, run: another")
+    rig.scripted.reports, second = False, scans.add("second")
+    assert (alerts(rig, HOUR), rig.batches().count([second])) == ([], 1)
+
+
 def test_a_time_out_after_a_failure_is_a_second_failure(rig, scans):
     rig.scripted.script = lambda name, number: (30, "timed out" if number else "exit status 1")
     scans.add()
@@ -135,6 +159,8 @@ def test_a_first_failure_alerts_if_its_item_goes_before_the_next_try(rig, scans,
     path.unlink()
     (alert,) = alerts(rig, HOUR)
     assert "a file that it left undone has gone since: exit status 1" in alert
+    rows = history.read(StateDir(rig.state_dir)).events
+    assert any("has gone since" in row.detail for row in rows)
 
 
 def test_files_that_wait_when_the_path_is_changed_are_an_alert(rig, scans):

@@ -1,0 +1,114 @@
+"""A task's failed runs: when the whole task backs off, and when the user is alerted.
+
+Every failure is a problem. Its alert is left to the next try only if it is the first sign of
+trouble, and that try comes soon.
+"""
+
+from emrg_tick.decide import batches, timetable
+from emrg_tick.decide.attempts import Ending
+from emrg_tick.decide.situation import Draft, Situation
+from emrg_tick.model.instants import NEVER
+from emrg_tick.model.problems import Problem, Step, task_problem
+from emrg_tick.model.run import RETRY, Kind, Run
+from emrg_tick.model.state import STRIKES_TO_BACK_OFF, Failed, State, Streak
+from emrg_tick.model.task import Task
+from emrg_tick.model.words import count
+
+# A try comes soon if it is within so many seconds.
+_SOON = 2 * 3600
+
+
+def streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:
+    result = ending.result
+    if result.is_success or ending.is_refused():
+        return Streak() if result.is_success else streak
+    if ending.has_worked():
+        failures, strikes = 1, 0
+    elif ending.is_a_turn:
+        failures, strikes = streak.failures + 1, 0
+    elif not ending.entries or streak.backs_off:
+        failures, strikes = streak.failures + 1, STRIKES_TO_BACK_OFF
+    else:
+        failures = streak.failures + 1
+        strikes = streak.strikes + 1 if ending.has_tried_new_items() else 0
+    after = Streak(failures, streak.last, streak.retries, strikes)
+    # Nobody needs to be alerted to a run that they stopped.
+    if result.kind is Kind.STOPPED:
+        return after
+    failed = Failed(run.started, result.kind, result.reason, _may_pass(after, ending))
+    return after._replace(last=failed)
+
+
+def _may_pass(streak: Streak, ending: Ending) -> bool:
+    """Whether its alert can be left to the next try."""
+    if ending.task.is_a_daemons or not ending.result.launched:
+        return False
+    has_items_to_try = _leaves_items_to_try(ending)
+    if has_items_to_try and ending.has_skipped_them_all():
+        # Before its silence is trusted again, the user has to know.
+        return ending.expects_reports
+    if streak.failures == 1 and streak.retries < ending.task.retry:
+        return True
+    return has_items_to_try and not streak.backs_off and not _is_a_second_sign(streak.last, ending)
+
+
+def _leaves_items_to_try(ending: Ending) -> bool:
+    """Those that a digest has failed on wait for the next digest, which is not soon."""
+    if ending.result.kind is Kind.LOST:
+        return bool(ending.entries)
+    return not ending.task.collects and not all(map(ending.is_done, ending.entries))
+
+
+def _is_a_second_sign(last: Failed | None, ending: Ending) -> bool:
+    """An item that is reported as failed is a problem of its own, if it keeps failing."""
+    if not last or ending.has_failed_item_by_item():
+        return False
+    # A run that was lost and one that has failed do not confirm each other.
+    return not last.may_pass or (last.kind is Kind.LOST) == (ending.result.kind is Kind.LOST)
+
+
+def problems(situation: Situation, state: State) -> list[Problem]:
+    if not (last := state.streak.last):
+        return []
+    problem = describe(situation, last, state.streak.failures)
+    is_quiet = last.may_pass and not _is_next_try_far_off(situation, state)
+    return [problem._replace(alerts_from=NEVER) if is_quiet else problem]
+
+
+def describe(situation: Situation, run: Failed, failures: int) -> Problem:
+    task = situation.task
+    text = f"its run of {situation.clock(run.started)} failed: {run.reason}"
+    if failures > 1:
+        text += f" ({count(failures, 'failure')} in a row)"
+    problem = task_problem(task.name, "run", text)
+    see = Step("see", f"emrg-tick {'answers' if task.agent else 'logs'} {task.name}")
+    return problem if task.is_a_daemons else problem.advising(see)
+
+
+def _is_next_try_far_off(situation: Situation, state: State) -> bool:
+    """A hold is a problem of its own."""
+    if state.open_run or state.hold:
+        return False
+    calls, timed = timetable.called_for(situation, state), timetable.turns(situation, state)
+    if not calls and RETRY not in timed:
+        return False
+    return timetable.next_run(situation, state, calls, timed).at > situation.now + _SOON
+
+
+def after_a_failed_item_went(draft: Draft, situation: Situation, name: str) -> Draft:
+    """Its source no longer lists it, so the try that an alert was left to will not come."""
+    task, last = situation.task, draft.state.streak.last
+    if last and last.may_pass:
+        text = (
+            f"its run of {situation.clock(last.started)} failed, and a "
+            f"{task.when[name].traits.noun} that it left undone has gone since: {last.reason}"
+        )
+        draft = draft.with_news(situation, name, "gone", text)
+    return draft.with_state(without_back_off(task, draft.state)) if task.items else draft
+
+
+def without_back_off(task: Task, state: State) -> State:
+    """For when a failed item has gone. Unless another still waits, its failures go with it."""
+    if any(one.item.attempts.failures for one in batches.waiting(task, state)):
+        return state
+    return state._replace(streak=Streak())
