@@ -63,6 +63,10 @@ class Ending(Value):
             return self.result.is_success
         return (report := self.report_on(entry)) is not None and report.is_done
 
+    @property
+    def done(self) -> list[Entry]:
+        return list(filter(self.is_done, self.entries))
+
     def has_worked(self) -> bool:
         """Whether it shows that the task works, so that a failure can be an item's fault."""
         return self.result.is_success or any(map(self.is_done, self.entries))
@@ -147,9 +151,9 @@ def done(task: Task, name: str, item: Item) -> Item:
     return DONE._replace(conversation=item.conversation if is_answered else "", seen=item.seen)
 
 
-def after_no_fetch(item: Item, reason: str, now: Instant, is_a_turn: bool) -> Item:
+def after_no_fetch(item: Item, reason: str, run: Run, now: Instant) -> Item:
     """Its source could be reached, so the fault is surely its own."""
-    waits = _WAITS_OF_A_CONVERSATION if is_a_turn else _WAITS
+    waits = _WAITS_OF_A_CONVERSATION if run.conversation else _WAITS
     return _after_a_report(item._replace(is_given_back=True), reason, now, True, waits)
 
 

@@ -1,9 +1,10 @@
 """A task's daily limits, and what its runs have cost in the last 24 hours."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from emrg_tick.model.instants import DAY, Instant, reached
+from emrg_tick.model.run import Result, Usage
 from emrg_tick.model.state import Cost, State
 from emrg_tick.model.task import Task
 from emrg_tick.model.value import Value
@@ -72,9 +73,21 @@ def highest_recent(state: State) -> float | None:
     return max((cost.usd for cost in _to_estimate_by(state.costs)), default=None)
 
 
-def worth_keeping(costs: Sequence[Cost], now: Instant) -> tuple[Cost, ...]:
-    older = (cost for cost in _to_estimate_by(costs) if reached(cost.at + DAY, now))
-    return (*older, *recent(costs, now))
+def cost_of(task: Task, state: State, result: Result) -> Cost | None:
+    if result.usage.cost_usd is not None:
+        return Cost(result.ended, result.usage.cost_usd)
+    amount = None if result.is_free else estimate(task, state)
+    return Cost(result.ended, amount, is_estimate=True) if amount else None
+
+
+def after_a_run(state: State, result: Result, cost: Cost | None, now: Instant) -> State:
+    if cost:
+        costs = (*state.costs, cost)
+        older = (one for one in _to_estimate_by(costs) if reached(one.at + DAY, now))
+        state = state._replace(costs=(*older, *recent(costs, now)))
+    if not result.is_free:
+        state = state._replace(is_cost_unknown=not cost or cost.is_estimate)
+    return state._replace(has_reported=state.has_reported or result.usage != Usage())
 
 
 def _to_estimate_by(costs: Iterable[Cost]) -> list[Cost]:

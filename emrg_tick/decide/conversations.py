@@ -1,12 +1,16 @@
-"""The conversations that wait for a turn. Each fails and waits by itself."""
+"""Conversations: when each may have a turn, and whether its reply is sent, drafted or held.
+
+Each conversation fails and waits by itself.
+"""
 
 from collections import defaultdict
 
-from emrg_tick.model.content import MOST_CHARACTERS
+from emrg_tick.model.content import MOST_CHARACTERS, ReplyMode, ReplyTo
 from emrg_tick.model.inbox import Item
-from emrg_tick.model.instants import Instant, reached
+from emrg_tick.model.instants import DAY, Instant, reached
+from emrg_tick.model.outbox import OutboxEntry
 from emrg_tick.model.state import State, Times
-from emrg_tick.model.task import Task
+from emrg_tick.model.task import Task, When
 from emrg_tick.model.value import Value
 
 HOUR = 3600
@@ -69,3 +73,32 @@ def how_many_fit(items: list[Item], most: float) -> int:
         if number >= most or (number and size > MOST_CHARACTERS):
             return number
     return len(items)
+
+
+def route_reply(entry: OutboxEntry, when: When, to: ReplyTo, wants_a_draft: bool) -> OutboxEntry:
+    """`wants_a_draft` is the agent's own wish."""
+    is_asked_for = wants_a_draft or when.reply is ReplyMode.DRAFT
+    if to.address and not is_asked_for and not to.why_a_draft:
+        return entry._replace(may_repeat=when.traits.may_repeat)
+    why = "" if is_asked_for else to.why_a_draft
+    if to.address and to.takes_drafts:
+        return _as_a_draft(entry, why)
+    reason = f"it is a draft, because {why}" if why else "it is a draft"
+    return entry._replace(is_held=True, reason=reason, may_repeat=when.traits.may_repeat)
+
+
+def _as_a_draft(entry: OutboxEntry, why: str) -> OutboxEntry:
+    """A second copy of a draft harms nobody."""
+    return entry._replace(is_draft=True, why_a_draft=why, may_repeat=True)
+
+
+def queue_answer(task: Task, state: State, entry: OutboxEntry, party: str) -> State:
+    """Put an entry into the outbox. Replies are counted here, since turns end one at a time."""
+    most = task.when[entry.to].traits.most_sent_a_day if entry.to in task.when else None
+    if most and not entry.is_draft and not entry.is_held:
+        times = with_time(state.reply_times, party, entry.queued, DAY)
+        if len(times[party]) > most:
+            entry = _as_a_draft(entry, f"that sender has had {most} replies in 24 hours")
+        else:
+            state = state._replace(reply_times=times)
+    return state._replace(outbox=(*state.outbox, entry))

@@ -2,19 +2,18 @@
 
 from functools import partial
 
-from emrg_tick.decide import dropping, inboxes, queue, renumbering, self_waking
+from emrg_tick.decide import inboxes, losses, queue, renumbering, self_waking
 from emrg_tick.decide.check_times import is_due, needs_reading_again
 from emrg_tick.decide.situation import Draft, Situation
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import DONE, Finding, Inbox, LastCheck, Verdict
-from emrg_tick.model.instants import SLACK, Instant
+from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import one_off_problem
 from emrg_tick.model.reading import Items, Level, Reading, Unknown
 from emrg_tick.model.run import OWN_CAUSES, Progress, Run
 from emrg_tick.model.runner import RunnersCheck
 from emrg_tick.model.state import State
 from emrg_tick.model.task import When
-from emrg_tick.model.words import count, duration
 
 
 def observe(draft: Draft, situation: Situation) -> Draft:
@@ -42,7 +41,7 @@ def _follow_the_runners_check(
     if theirs.at and theirs.at > (inbox.checked or 0):
         inbox = inbox._replace(checked=theirs.at)
     if theirs.good:
-        draft, good = _report_gap(draft, situation, name, theirs.good)
+        draft, good = losses.report_gap(draft, situation, name, theirs.good)
         return _keep_check(draft, situation, name, inbox, good)
     is_unchanged = inbox == draft.state.inbox(name)
     return draft if is_unchanged else draft.with_state(draft.state.with_inbox(name, inbox))
@@ -78,7 +77,7 @@ def _start_afresh(draft: Draft, situation: Situation, name: str) -> Draft:
         draft = queue.withdraw(draft, situation, [name], why)
     inbox = draft.state.inbox(name)
     if left := len(inbox.open_items.keys() - draft.state.taken(name)):
-        draft = dropping.report_those_left_behind(draft, situation, name, left)
+        draft = losses.report_those_left_behind(draft, situation, name, left)
     return draft.with_state(draft.state.with_inbox(name, Inbox(places=when.places)))
 
 
@@ -130,18 +129,14 @@ def _check(
     check = _as_check(before, reading, finding, asked)
     inbox = inbox._replace(checked=max(asked, inbox.checked or 0))
     if isinstance(reading, Items) and inboxes.has_warm_up_due(before, reading):
-        draft = _report_late_warm_up(draft, situation, name, reading)
+        draft = losses.report_late_warm_up(draft, situation, name, reading)
     else:
-        draft, check = _report_gap(draft, situation, name, check)
+        draft, check = losses.report_gap(draft, situation, name, check)
     if isinstance(reading, Items) and inboxes.may_have_scrolled_past(before, reading):
-        text = (
-            f"{name} lists nothing that its last check saw, so some {traits.noun}s may have been "
-            "missed in between; look for them yourself, and lower `every`"
-        )
-        draft = draft.with_news(situation, name, "gap", text)
+        draft = losses.report_scrolling(draft, situation, name)
     draft = _keep_check(draft, situation, name, inbox, check)
     if isinstance(reading, Items) and (traits.lists_all or when.reply):
-        draft = dropping.report(draft, situation, name, before, reading)
+        draft = losses.report_dropped(draft, situation, name, before, reading)
     state = draft.state.with_count(f"check.{name}.{finding.verdict}")
     if isinstance(reading, Items):
         state = self_waking.follow_check(state, name, reading)
@@ -156,27 +151,17 @@ def _follow_renumbering(draft: Draft, situation: Situation, name: str, items: It
     state, traits = draft.state, situation.task.when[name].traits
     if not traits.renumbers or not (before := state.inbox(name)).is_warm:
         return draft
-    inbox, new_ids, lost, passed_over = renumbering.follow(before, items)
+    found = renumbering.follow(before, items)
 
     def renumbered(run: Run) -> Run:
-        held = tuple(new_ids[id] for id in run.items.get(name, ()) if id in new_ids)
+        held = tuple(found.new_ids[id] for id in run.items.get(name, ()) if id in found.new_ids)
         return run._replace(items=run.items | {name: held}) if name in run.items else run
 
     if state.open_run and before.epoch != items.epoch:
         turns = tuple(map(renumbered, state.turns))
         state = state._replace(latest=Progress(renumbered(state.open_run)), turns=turns)
-    draft = draft.with_state(state.with_inbox(name, inbox))
-    if passed_over:
-        harm = f"the check {_describe_passing_over(situation, name, passed_over)}"
-    elif lost:
-        harm = (
-            f"{count(lost, traits.noun)} that no run had finished could not be found again; "
-            "any that is listed again runs as a new one"
-        )
-    else:
-        return draft
-    text = f"{name} has numbered its items anew, and {harm}"
-    return draft.with_news(situation, name, "renumbered", text)
+    draft = draft.with_state(state.with_inbox(name, found.inbox))
+    return losses.report_renumbering(draft, situation, name, found)
 
 
 def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) -> LastCheck:
@@ -222,46 +207,6 @@ def _keep_check(
     return draft.with_state(draft.state.with_inbox(name, inbox._replace(last_check=check)))
 
 
-def _report_gap(
-    draft: Draft, situation: Situation, name: str, check: LastCheck
-) -> tuple[Draft, LastCheck]:
-    """Note if items fell out of reach."""
-    inbox, reach = draft.state.inbox(name), situation.task.when[name].traits.reach
-    last_good = inbox.last_check.last_good if inbox.last_check else inbox.checked
-    if not reach or not last_good or check.verdict is Verdict.UNKNOWN:
-        return draft, check
-    if (gap := round(check.at - last_good)) <= reach + SLACK:
-        return draft, check
-    check = check._replace(gap=gap)
-    event = situation.event(EventKind.PROBLEM, describe_gap(situation, name, check), [name])
-    return draft.with_events(event), check
-
-
-def _report_late_warm_up(draft: Draft, situation: Situation, name: str, items: Items) -> Draft:
-    """After failed checks or damage, what a warm-up passes over may be new."""
-    inbox, traits = draft.state.inbox(name), situation.task.when[name].traits
-    if not inbox.is_warm:
-        passed_over = len(set(items.ids) - inbox.pending.keys())
-        is_late = bool(inbox.last_check or draft.state.lost_at)
-    else:
-        passed_over = len(inboxes.in_cold_places(inbox, items))
-        is_late = bool((last := inbox.last_check) and (last.unknown_since or last.warning))
-    if not (traits.warms_up and is_late and passed_over):
-        return draft
-    text = f"a late warm-up of {name} {_describe_passing_over(situation, name, passed_over)}"
-    return draft.with_news(situation, name, "warm-up", text)
-
-
-def _describe_passing_over(situation: Situation, name: str, number: int) -> str:
-    task = situation.task
-    advice = (
-        f"to work them off, run `emrg-tick items {task.name} --again passed-over`"
-        if task.items
-        else f"if any is unanswered, run `emrg-tick trigger {task.name}`"
-    )
-    return f"passed over {count(number, task.when[name].traits.noun)}; {advice}"
-
-
 def _read_again(
     draft: Draft, situation: Situation, name: str, reading: Reading
 ) -> tuple[Draft, Finding]:
@@ -272,13 +217,3 @@ def _read_again(
         text = f"{name} is unknown, so its trigger stands: {finding.reason}"
         draft = draft.with_problems(one_off_problem(task.name, f"again:{name}", text))
     return draft, finding
-
-
-def describe_gap(situation: Situation, name: str, check: LastCheck) -> str:
-    traits = situation.task.when[name].traits
-    reach = traits.reach or 0
-    return (
-        f"{name} had no good poll for {duration(check.gap)}, and a poll reaches back "
-        f"{reach // 3600} hours; look for {traits.noun}s from before "
-        f"{situation.clock(check.at - reach)} yourself"
-    )

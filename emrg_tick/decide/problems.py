@@ -13,7 +13,7 @@ from emrg_tick.decide import (
     self_waking,
     wall_time,
 )
-from emrg_tick.decide.observe import describe_gap
+from emrg_tick.decide.losses import describe_gap
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.inbox import Item, LastCheck, Status
 from emrg_tick.model.instants import NEVER, reached

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from emrg_tick.decide import conversations, gates, settle
+from emrg_tick.decide import conversations, gates, run_events
 from emrg_tick.decide.conversations import HOUR, Conversation
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.event import Event
@@ -32,7 +32,7 @@ def begin_next(
             causes = (one.condition, MANUAL) if is_by_hand else (one.condition,)
             ids = tuple(one.items)[: conversations.how_many_fit([*one.items.values()], task.items)]
             run = Run(id, now, causes, {one.condition: ids}, conversation=one.key)
-            return _begin(state, run, one.party), [settle.start_event(task.name, state, run)]
+            return _begin(state, run, one.party), [run_events.of_start(task.name, state, run)]
     return state, []
 
 

@@ -171,6 +171,12 @@ class Result(Stored):
         """If it does not, its failure says nothing about its items."""
         return self.launched and not self.is_refusal
 
+    @property
+    def is_free(self) -> bool:
+        """Whether the run counts towards no cap and gets no estimate."""
+        has_used_tokens = self.usage.input_tokens or self.usage.output_tokens
+        return not self.counts_as_attempt and not (self.kind is Kind.OUTAGE and has_used_tokens)
+
 
 class Progress(Stored):
     """How far one run has got."""

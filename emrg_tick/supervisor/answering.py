@@ -10,7 +10,7 @@ from emrg_tick.agents import asking, giving, toolless
 from emrg_tick.agents.asking import BatchAnswer, TurnAnswer
 from emrg_tick.agents.base import NO_REASON
 from emrg_tick.agents.giving import Given
-from emrg_tick.decide import replies
+from emrg_tick.decide import conversations
 from emrg_tick.model.content import MOST_CHARACTERS, Line, Message, ReplyTo, Skip
 from emrg_tick.model.outbox import Content, OutboxEntry
 from emrg_tick.model.problems import Failure
@@ -95,7 +95,7 @@ def _reply(
     content = Content(ended.text, to=name, address=to.address)
     entry = running.keep(content, ended.result, some_of(labels, len(labels), most=2))
     entry = entry._replace(conversation=run.conversation)
-    return replies.routed(entry, running.task.when[name], to, wants_a_draft)
+    return conversations.route_reply(entry, running.task.when[name], to, wants_a_draft)
 
 
 def _ask_the_command(

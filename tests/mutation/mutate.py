@@ -177,7 +177,7 @@ BREAKS = {
         "runners/test_emrgd_rounds.py::test_a_round_that_did_not_finish_gives_its_message_back",
     ),
     "a draft is sent": (
-        "decide/replies.py",
+        "decide/conversations.py",
         "wants_a_draft or when.reply is ReplyMode.DRAFT",
         "wants_a_draft",
         "conversations/test_feishu_replies.py::test_by_default_nothing_is_said_in_any_chat",
