@@ -58,12 +58,6 @@ def has_key(clipped: bytes, key: str, *values: str) -> bool:
     return re.search(rf'"{key}": ?{value}'.encode(), clipped) is not None
 
 
-def dig(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
 def text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 

@@ -13,7 +13,6 @@ from emrg_tick.agents.base import (
     NO_MONEY,
     NO_REASON,
     AgentReport,
-    dig,
     dollars,
     has_key,
     http_status,
@@ -21,6 +20,7 @@ from emrg_tick.agents.base import (
     tokens,
 )
 from emrg_tick.model.run import Usage
+from emrg_tick.model.value import dig
 
 _NAMED_ERRORS = {
     "connection_failed": NO_CONNECTION,

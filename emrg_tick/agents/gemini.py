@@ -10,13 +10,13 @@ from emrg_tick.agents.base import (
     NO_LOGIN,
     NO_REASON,
     AgentReport,
-    dig,
     has_key,
     http_status,
     text,
     tokens,
 )
 from emrg_tick.model.run import Usage
+from emrg_tick.model.value import dig
 
 # The code of its own error for a missing login. Other codes are the service's.
 _AUTHENTICATION_FAILED = 41

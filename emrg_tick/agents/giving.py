@@ -22,7 +22,6 @@ from emrg_tick.system import files, text
 
 # Of all of a run's attachments together, for an agent.
 _MOST_BYTES = 20 * 2**20
-_MOST_PROMPT_BYTES = 2**20
 # No more is read of a file to tell what it is. That is more text than a run is given.
 _MOST_READ = 2**20
 # A sender can call a file anything, and an agent's service refuses a request with a wrong type.
@@ -34,7 +33,7 @@ _BEGINNINGS = {
 }
 
 
-class Given(NamedTuple):
+class RunInput(NamedTuple):
     # By condition and id, in order.
     messages: dict[tuple[str, str], Message]
     history: Sequence[Line] = ()
@@ -51,13 +50,13 @@ class Given(NamedTuple):
     def left_out(self) -> tuple[str, ...]:
         return tuple(what for message in self.messages.values() for what in message.left_out)
 
-    def without(self, what: str) -> "Given":
+    def without(self, what: str) -> "RunInput":
         """For what is left out of the whole, and not of one message."""
         first = {key: one.without(what) for key, one in list(self.messages.items())[:1]}
         return self._replace(messages=self.messages | first)
 
 
-def fit(given: Given, readable: Mapping[str, int] | None) -> Given:
+def fit(given: RunInput, readable: Mapping[str, int] | None) -> RunInput:
     """Only the first message can be cut. Once one does not fit, it and those after it are left for
     the next run. The memory gets the room that remains.
 
@@ -84,7 +83,7 @@ def fit(given: Given, readable: Mapping[str, int] | None) -> Given:
     )
     while sum(len(line.text) for line in history) > room:
         history.pop(0)
-    fitted, cut = Given(messages, history, skipped), len(given.history) - len(history)
+    fitted, cut = RunInput(messages, history, skipped), len(given.history) - len(history)
     return fitted.without(f"{count(cut, 'earlier message')} of the history") if cut else fitted
 
 
@@ -136,7 +135,7 @@ def _unfit(one: Attachment, length: int, readable: Mapping[str, int], bytes_left
     return "is too large for the agent" if length > min(readable[one.type], bytes_left) else ""
 
 
-def for_a_command(given: Given) -> dict[str, Any]:
+def for_a_command(given: RunInput) -> dict[str, Any]:
     """The file that EMRG_TICK_CONTENT names."""
     items = [
         {"condition": condition, "handle": handle_of(id)} | _plain(message, "name", "type", "path")
@@ -145,7 +144,7 @@ def for_a_command(given: Given) -> dict[str, Any]:
     return {"items": items, "history": list(map(_plain_line, given.history))}
 
 
-def for_an_agent(given: Given, notes: Sequence[str]) -> dict[str, Any]:
+def for_an_agent(given: RunInput, notes: Sequence[str]) -> dict[str, Any]:
     """Empty parts are left out, since each would be paid for."""
     numbered = enumerate(given.messages.values(), 1)
     items = [_filled({"number": number} | _plain(one, "name", "type")) for number, one in numbered]
@@ -179,10 +178,7 @@ def prompt_of(task: Task) -> str:
     """Raises Failure."""
     if not task.prompt_file:
         return task.prompt
-    try:
-        saved = text.decode(files.read(task.prompt_file, _MOST_PROMPT_BYTES))
-    except OSError as error:
-        raise Failure(f"cannot read prompt_file {task.prompt_file}: {cause(error)}") from None
+    saved = text.read("prompt_file", task.prompt_file)
     if not saved or not saved.text.strip():
         raise Failure(f"prompt_file {task.prompt_file} holds no text; say in it what to do")
     return saved.text

@@ -9,7 +9,6 @@ from emrg_tick.agents.base import (
     NO_MONEY,
     NO_REASON,
     AgentReport,
-    dig,
     dollars,
     has_key,
     http_status,
@@ -17,6 +16,7 @@ from emrg_tick.agents.base import (
     tokens,
 )
 from emrg_tick.model.run import Usage
+from emrg_tick.model.value import dig
 
 # The reasons for the end of a step that leave the answer unfinished.
 _UNFINISHED = {

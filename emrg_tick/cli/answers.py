@@ -55,7 +55,9 @@ def _parts(settings: Settings, told: Told, now: Instant, is_whole: bool) -> Iter
     name = screen.text(f"{clock(answer.started, now)}  {told.task}  ", "bold")
     yield Text.assemble(name, screen.state(_result(told)), f" in {duration(answer.seconds)}{cost}")
     facts = {
-        "item ids": some_of(answer.items, answer.item_count, MOST_IDS if is_whole else _ITEMS),
+        "item ids": some_of(
+            answer.items, most=MOST_IDS if is_whole else _ITEMS, of=answer.item_count
+        ),
         "from": answer.senders,
         "chat": answer.conversation,
         "left out": "; ".join(answer.left_out),

@@ -44,7 +44,7 @@ def trigger(
     Example: emrg-tick trigger inbox --in 20m
     """
     if at is not None or length is not None:
-        return _book(settings, triggering.Request(task, at, length, note, context.sender()))
+        return _book(settings, triggering.BookingRequest(task, at, length, note, context.sender()))
     report = triggering.trigger(real_world(settings), task, context.sender(), note)
     (decision,) = report.decisions
     if decision.action in (Action.PAUSED, Action.DISABLED):
@@ -63,7 +63,7 @@ def trigger(
     return report.status
 
 
-def _book(settings: Settings, request: triggering.Request) -> int:
+def _book(settings: Settings, request: triggering.BookingRequest) -> int:
     if settings.wait:
         raise ConfigError("--wait cannot wait for a run that is booked for later; leave it out")
     task, due, handle, delays, problems = triggering.book(real_world(settings), request)

@@ -116,7 +116,7 @@ def timing_rows(task: Task, state: State, now: Instant) -> Iterator[tuple[str, s
     if state.outbox:
         yield "outbox", _outbox(task, state, now)
     if booked := bookings.coming(state):
-        yield "booked", some_of([clock(due, now) for due in booked[:3]], len(booked), most=3)
+        yield "booked", some_of([clock(due, now) for due in booked[:3]], most=3, of=len(booked))
     if task.group:
         yield "group", task.group
     if limit := budgets.cost_limit(task, state):

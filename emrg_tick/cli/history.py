@@ -133,7 +133,11 @@ def describe(event: Event) -> str:
         handles = list(map(handle_of, event.ids))
         are_short = all(len(handle) <= 16 for handle in handles)
         are_short |= event.kind in (EventKind.SET_ASIDE, EventKind.ITEM_FAILED)
-        items = some_of(handles, event.id_count, 2) if are_short else count(event.id_count, "item")
+        items = (
+            some_of(handles, most=2, of=event.id_count)
+            if are_short
+            else count(event.id_count, "item")
+        )
         next_try = event.until and f"next try at {clock(event.until, event.at)}"
         return "; ".join(filter(None, (event.detail, items, next_try or "")))
     if event.kind is EventKind.GAP:

@@ -9,7 +9,7 @@ from emrg_tick.cli import output, screen
 from emrg_tick.cli.arguments import AnyTask, Lines
 from emrg_tick.cli.explain import next_try
 from emrg_tick.decide import batches
-from emrg_tick.decide.batches import Entry
+from emrg_tick.decide.batches import InboxItem
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.event import MOST_IDS, EventKind
 from emrg_tick.model.inbox import Status
@@ -61,10 +61,10 @@ def _list(settings: Settings, name: str | None, lines: int | None) -> int:
     tasks = [(one.task, one.state) for one in decisions if one.task]
     if settings.json:
         listed = [
-            _as_json(task, entry)
+            _as_json(task, one)
             for task, state in tasks
             for pile in _piles(task, state).values()
-            for entry in pile[-(lines or 0) :]
+            for one in pile[-(lines or 0) :]
         ]
         about = [_summary_as_json(*one) for one in tasks]
         report = about[0] if name is not None else {"tasks": about}
@@ -80,8 +80,8 @@ def _list(settings: Settings, name: str | None, lines: int | None) -> int:
     return output.complain_of(problems)
 
 
-def _piles(task: Task, state: State) -> dict[Status, list[Entry]]:
-    known = batches.entries(task, state)
+def _piles(task: Task, state: State) -> dict[Status, list[InboxItem]]:
+    known = batches.all_items(task, state)
     return {status: [one for one in known if one.item.status is status] for status in _LISTED}
 
 
@@ -118,14 +118,14 @@ def _parts(
         yield f"To try those that are set aside again, run `{cure}`."
 
 
-def _rows(entry: Entry, now: Instant) -> Iterator[list[screen.Cell]]:
-    item = entry.item
+def _rows(one: InboxItem, now: Instant) -> Iterator[list[screen.Cell]]:
+    item = one.item
     yield [
         screen.state(item.status, item.status.words),
-        entry.condition,
+        one.condition,
         clock(item.found or now, now),
         str(item.attempts.failures),
-        screen.unbroken(handle_of(entry.id)),
+        screen.unbroken(handle_of(one.id)),
     ]
     sender = item.label and f"from {item.label}"
     notes = sender, shorten(item.note, 100), item.attempts.reason, next_try(item, now)
@@ -133,19 +133,19 @@ def _rows(entry: Entry, now: Instant) -> Iterator[list[screen.Cell]]:
         yield ["", "", "", "", screen.text(words, "dim")]
 
 
-def _as_json(task: Task, entry: Entry) -> dict[str, Any]:
+def _as_json(task: Task, one: InboxItem) -> dict[str, Any]:
     return {
         "task": task.name,
-        "condition": entry.condition,
-        "handle": handle_of(entry.id),
-        "status": Status.WAITING if entry.item.status is Status.BOOKED else entry.item.status,
-        "failures": entry.item.attempts.failures,
-        "found": iso_seconds(entry.item.found),
-        "reason": entry.item.attempts.reason or None,
-        "next_try": iso_seconds(entry.item.not_before),
-        "note": entry.item.note or None,
-        "from": entry.item.label or None,
-        "conversation": entry.item.conversation or None,
+        "condition": one.condition,
+        "handle": handle_of(one.id),
+        "status": Status.WAITING if one.item.status is Status.BOOKED else one.item.status,
+        "failures": one.item.attempts.failures,
+        "found": iso_seconds(one.item.found),
+        "reason": one.item.attempts.reason or None,
+        "next_try": iso_seconds(one.item.not_before),
+        "note": one.item.note or None,
+        "from": one.item.label or None,
+        "conversation": one.item.conversation or None,
     }
 
 
@@ -181,7 +181,7 @@ def _change(settings: Settings, name: str, kind: EventKind, typed: str) -> int:
     text = f"{task.name} has no item that is {typed}."
     if handles:
         will = "would" if settings.dry_run else "will now"
-        named = some_of(handles, len(handles), MOST_IDS)
+        named = some_of(handles, most=MOST_IDS)
         text = f"{count(len(handles), 'item')} of {task.name} {will} {verb}: {named}"
     output.result(settings, {"name": task.name, kind.value: handles}, plain(text))
     return output.complain_of(problems)

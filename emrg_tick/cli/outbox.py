@@ -11,13 +11,13 @@ from emrg_tick.cli.arguments import AnyTask
 from emrg_tick.decide.outbox import why_stranded
 from emrg_tick.engine.world import World, real_world
 from emrg_tick.model.instants import Instant, iso_seconds
-from emrg_tick.model.outbox import Content
+from emrg_tick.model.outbox import Payload
 from emrg_tick.model.problems import ConfigError, Failure, Problem, Severity, task_problem
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import clock, count
 from emrg_tick.operations import outbox as operations
 from emrg_tick.operations.outbox import Found
-from emrg_tick.state import contents
+from emrg_tick.state import payloads
 
 
 def outbox(
@@ -71,13 +71,13 @@ def _list(world: World, name: str | None) -> int:
         world.clock(),
     )
     # One text at a time, since together they can be large.
-    read = ((one, _content(world, one, problems)) for one in found)
+    read = ((one, _payload(world, one, problems)) for one in found)
     if settings.json:
         rows = (_as_json(*pair) for pair in read)
         output.emit_rows("outbox", rows, lambda: {"problems": [one.text for one in problems]})
         return output.complain_of(problems)
-    for one, content in read:
-        screen.show(*_parts(settings, one, content, now), width=screen.WIDTH)
+    for one, payload in read:
+        screen.show(*_parts(settings, one, payload, now), width=screen.WIDTH)
     held = sum(one.entry.is_held for one in found)
     if found:
         screen.show(f"{count(len(found), 'answer')}: {len(found) - held:,} waiting, {held:,} held.")
@@ -86,9 +86,9 @@ def _list(world: World, name: str | None) -> int:
     return output.complain_of(problems)
 
 
-def _content(world: World, found: Found, problems: list[Problem]) -> Content | None:
+def _payload(world: World, found: Found, problems: list[Problem]) -> Payload | None:
     try:
-        return contents.read(world.directory, found.task.name, found.entry)
+        return payloads.read(world.directory, found.task.name, found.entry)
     except Failure as failure:
         text = f"{found.entry.id}: {failure}"
         problems.append(task_problem(found.task.name, "content", text, Severity.FAILURE))
@@ -96,7 +96,7 @@ def _content(world: World, found: Found, problems: list[Problem]) -> Content | N
 
 
 def _parts(
-    settings: Settings, found: Found, content: Content | None, now: Instant
+    settings: Settings, found: Found, payload: Payload | None, now: Instant
 ) -> Iterator[screen.Part]:
     task, entry = found
     title = screen.text(f"{entry.id}  {task.name}  {clock(entry.queued, now)}  ", "bold")
@@ -108,8 +108,8 @@ def _parts(
         "reason": entry.reason,
     }
     yield screen.labelled((label, words) for label, words in facts.items() if words)
-    if content and content.text:
-        yield from ("", screen.Passage(content.text))
+    if payload and payload.text:
+        yield from ("", screen.Passage(payload.text))
     yield ""
 
 
@@ -128,18 +128,18 @@ def _outlook(settings: Settings, found: Found, now: Instant) -> str:
     )
 
 
-def _as_json(found: Found, content: Content | None) -> dict[str, Any]:
+def _as_json(found: Found, payload: Payload | None) -> dict[str, Any]:
     task, entry = found
     return {
         "id": entry.id,
         "task": task.name,
         "status": entry.status,
         "to": entry.recipient,
-        "text": content and content.text,
+        "text": payload and payload.text,
         "attempts": entry.attempts,
         "reason": entry.reason or None,
         "queued": iso_seconds(entry.queued),
         "next_try": None if entry.is_held else iso_seconds(max(entry.next_try, entry.queued)),
         "sending": entry.is_sending,
-        "items": content and content.items,
+        "items": payload and payload.items,
     }

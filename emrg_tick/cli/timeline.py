@@ -69,7 +69,7 @@ def _of_history(played: Played) -> Iterator[Line]:
 
 def _describe(played: Played, event: Event) -> str | None:
     """None for what would only repeat another line."""
-    causes, items = ", ".join(event.causes), some_of(event.ids, event.id_count, most=2)
+    causes, items = ", ".join(event.causes), some_of(event.ids, most=2, of=event.id_count)
     match event.kind:
         case EventKind.STARTED if event.ids and _is_given_items(played, event.task):
             return f"runs ({causes}) for {items}"

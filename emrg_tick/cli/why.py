@@ -12,9 +12,9 @@ from emrg_tick.cli.history import describe
 from emrg_tick.cli.tick_json import as_json
 from emrg_tick.decide import check_times
 from emrg_tick.decide.outbox import why_full
-from emrg_tick.decide.timetable import Coming
+from emrg_tick.decide.timetable import NextRun
 from emrg_tick.engine.world import World, real_world
-from emrg_tick.explain.why import Answer, PastRun, Pile, Sifted
+from emrg_tick.explain.why import Explanation, PastRun, Pile, Sifted
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import MOST_IDS, EventKind
 from emrg_tick.model.instants import Instant, iso_seconds
@@ -27,11 +27,11 @@ from emrg_tick.operations.why import ask_about, ask_now
 _IDS_SHOWN = 5
 _IDS_IN_JSON = 2000
 _STYLES = {
-    Answer.RAN: "green",
-    Answer.RUNNING: "cyan",
-    Answer.FOUND_NOTHING: "",
-    Answer.NOT_DUE: "",
-    Answer.UNCHECKED: "",
+    Explanation.RAN: "green",
+    Explanation.RUNNING: "cyan",
+    Explanation.FOUND_NOTHING: "",
+    Explanation.NOT_DUE: "",
+    Explanation.UNCHECKED: "",
 }
 
 
@@ -127,12 +127,12 @@ def _condition_rows(
 
 
 def _pile(pile: Pile, start: str) -> str:
-    ids = some_of(list(map(handle_of, pile.ids[:_IDS_SHOWN])), pile.number, _IDS_SHOWN)
+    ids = some_of(list(map(handle_of, pile.ids[:_IDS_SHOWN])), most=_IDS_SHOWN, of=pile.number)
     return f"{start}{pile.number:,} {pile.fate}" + (f" ({ids})" if ids else "")
 
 
 def _when_it_runs(
-    settings: Settings, decision: Decision, coming: Coming | None, now: Instant
+    settings: Settings, decision: Decision, coming: NextRun | None, now: Instant
 ) -> str:
     if decision.action is Action.DISABLED:
         cure = output.command(settings, f"set {decision.name} enabled=true")
@@ -179,7 +179,7 @@ def _why_then(world: World, name: str, at: Instant) -> None:
         )
         return
     answer = facts[0].answer
-    own = "its run" if answer in (Answer.RAN, Answer.RUNNING) else "last run"
+    own = "its run" if answer in (Explanation.RAN, Explanation.RUNNING) else "last run"
     runs = [(own, run), ("next run", next_run)]
     rows = [(label, _describe_run(one, at)) for label, one in runs if one]
     screen.show(
@@ -208,7 +208,9 @@ def _describe_run(run: PastRun, at: Instant) -> str:
     start = run.start
     words = clock(start.at, at) + (f" ({', '.join(start.causes)})" if start.causes else "")
     if start.ids:
-        words += f", for {some_of(list(map(handle_of, start.ids)), start.id_count, MOST_IDS)}"
+        words += (
+            f", for {some_of(list(map(handle_of, start.ids)), most=MOST_IDS, of=start.id_count)}"
+        )
     if not run.end:
         return words
     joint = ":" if run.end.kind is EventKind.FAILED else ", and"

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from urllib.parse import urlsplit
 
-from emrg_tick.model.content import Fetched, Kept, Message
+from emrg_tick.model.content import Fetched, IdsInUse, Message
 from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.instants import DAY, Instant, reached
-from emrg_tick.model.outbox import Content, OutboxEntry, Outcome
+from emrg_tick.model.outbox import OutboxEntry, Outcome, Payload
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import MAX_ITEMS, Items, Options, Reading, Traits, Unknown
 from emrg_tick.model.settings import Settings
@@ -25,11 +25,10 @@ from emrg_tick.model.task import Task
 from emrg_tick.model.value import Value
 from emrg_tick.model.words import cause, clock, count, shorten
 from emrg_tick.state.directory import StateDir
-from emrg_tick.system import children, files, text
-from emrg_tick.system.faults import failing_as
+from emrg_tick.system import children, text
 
 if TYPE_CHECKING:
-    from emrg_tick.system.web import Answer
+    from emrg_tick.system.web import Response
 
 T = TypeVar("T")
 TIMED_OUT = "it timed out; see --check-timeout"
@@ -57,7 +56,7 @@ class Request(Value):
     # For tasks that are given content: whether the source may save that and confirm it, and by
     # epoch what has become of its items. With None, it must keep all that it has.
     may_save: bool = False
-    kept: Mapping[str, Kept] | None = None
+    kept: Mapping[str, IdsInUse] | None = None
 
 
 class Order(Value):
@@ -111,7 +110,7 @@ class Condition(ABC):
         """Raises Failure if the source as a whole cannot be reached."""
         raise NotImplementedError
 
-    def send(self, request: Request, entry: OutboxEntry, content: Content) -> Outcome:
+    def send(self, request: Request, entry: OutboxEntry, payload: Payload) -> Outcome:
         """One attempt, for a source whose `default_reply` is a reply. It may raise Failure if no
         text has left."""
         raise NotImplementedError
@@ -156,7 +155,7 @@ class ItemSource(Condition):
 @contextmanager
 def ask_server(
     url: str, request: Request, memory: dict[str, Any], headers: Mapping[str, str] | None = None
-) -> Iterator["Answer"]:
+) -> Iterator["Response"]:
     """One HTTP request. A server that has asked for a rest gets it, for a day at most."""
     from emrg_tick.system import web
 
@@ -172,6 +171,15 @@ def ask_server(
     raise Failure(f"{urlsplit(url).hostname} asks for no request before {when}; poll less often")
 
 
+@contextmanager
+def failing_on_bad_json(words: str) -> Iterator[None]:
+    """For code that takes an answer apart, and trusts it to have the form that is documented."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise Failure(words) from None
+
+
 def refuse_past_the_limit(number: int, noun: str) -> None:
     if number > MAX_ITEMS:
         raise Failure(
@@ -185,8 +193,7 @@ def wants_content(request: Request) -> bool:
 
 def read_secret(option: str, path: str) -> str:
     """The one line of a file. No message quotes it."""
-    with failing_as(f"cannot read {option} {path}"):
-        saved = text.decode(files.read(path, 2**20))
+    saved = text.read(option, path)
     lines = [line for line in saved.text.splitlines() if line.strip()] if saved else []
     if len(lines) != 1:
         raise Failure(f"{option} {path} must hold one line, with the secret alone")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 from emrg_tick.decide import queue
@@ -18,7 +17,7 @@ class Limits(NamedTuple):
     max_running: int | None = None
 
 
-class Held(NamedTuple):
+class InLine(NamedTuple):
     decision: Decision
     why: str
     # Whether it waits for a run to end, and not only for the next tick.
@@ -36,7 +35,7 @@ class Held(NamedTuple):
 
 class Admission(NamedTuple):
     admitted: list[Decision]
-    held: list[Held]
+    in_line: list[InLine]
 
 
 def admit(
@@ -50,14 +49,14 @@ def admit(
         group = decision.task.group if decision.task else ""
         if group in holders:
             why = f'{holders[group]} has the turn in the group "{group}"'
-            admission.held.append(Held(decision, why, waits_for_a_run=True))
+            admission.in_line.append(InLine(decision, why, waits_for_a_run=True))
         elif limits.max_running and len(running) >= limits.max_running:
-            names = some_of(list(islice(running, 3)), len(running), most=3)
+            names = some_of(running, most=3)
             why = f"--max-running is {limits.max_running}, which is taken up by {names}"
-            admission.held.append(Held(decision, why, waits_for_a_run=True))
+            admission.in_line.append(InLine(decision, why, waits_for_a_run=True))
         elif not has_room(decision, started + len(admission.admitted), limits.max_starts):
             why = f"--max-starts is {limits.max_starts}"
-            admission.held.append(Held(decision, why, waits_for_a_run=False))
+            admission.in_line.append(InLine(decision, why, waits_for_a_run=False))
         else:
             admission.admitted.append(decision)
             running[decision.name] = {group}

@@ -8,7 +8,7 @@ item fails alone.
 from collections.abc import Callable
 
 from emrg_tick.decide import batches, cadence
-from emrg_tick.decide.batches import Entry
+from emrg_tick.decide.batches import InboxItem
 from emrg_tick.model.inbox import DONE, Attempts, Item, Status
 from emrg_tick.model.instants import DAY, NEVER, Instant
 from emrg_tick.model.reading import digest
@@ -33,7 +33,7 @@ class Ending(Value):
     task: Task
     result: Result
     # Its items, as they were before it.
-    entries: list[Entry]
+    items: list[InboxItem]
     # Whether the run before it worked.
     follows_a_success: bool
     is_a_turn: bool
@@ -46,49 +46,49 @@ class Ending(Value):
             # The inbox may have started afresh, or the runner may have found the item by itself.
             return state.inbox(name).pending.get(id) or Item(Status.WAITING, run.started)
 
-        entries = [
-            Entry(name, id, record(name, id)) for name in run.items for id in run.items[name]
+        items = [
+            InboxItem(name, id, record(name, id)) for name in run.items for id in run.items[name]
         ]
         is_a_turn, expects_reports = bool(run.conversation), bool(state.reports_expected)
-        return cls(task, result, entries, state.has_just_worked, is_a_turn, expects_reports)
+        return cls(task, result, items, state.has_just_worked, is_a_turn, expects_reports)
 
-    def report_on(self, entry: Entry) -> ItemResult | None:
-        return self.result.per_item.get(entry.condition, {}).get(entry.id)
+    def report_on(self, one: InboxItem) -> ItemResult | None:
+        return self.result.per_item.get(one.condition, {}).get(one.id)
 
-    def is_done(self, entry: Entry) -> bool:
+    def is_done(self, one: InboxItem) -> bool:
         """A message is done only together with its reply."""
         if self.is_a_turn and not self.result.is_success:
             return False
-        if entry.condition not in self.result.per_item:
+        if one.condition not in self.result.per_item:
             return self.result.is_success
-        return (report := self.report_on(entry)) is not None and report.is_done
+        return (report := self.report_on(one)) is not None and report.is_done
 
     @property
-    def done(self) -> list[Entry]:
-        return list(filter(self.is_done, self.entries))
+    def done(self) -> list[InboxItem]:
+        return list(filter(self.is_done, self.items))
 
     def has_worked(self) -> bool:
         """Whether it shows that the task works, so that a failure can be an item's fault."""
-        return self.result.is_success or any(map(self.is_done, self.entries))
+        return self.result.is_success or any(map(self.is_done, self.items))
 
     def is_refused(self) -> bool:
         """False for an outage that its items keep drawing, while other runs succeed."""
-        attempts = [entry.item.attempts for entry in self.entries]
+        attempts = [one.item.attempts for one in self.items]
         draw_it = all(one.outages and one.has_seen_success for one in attempts)
         may_be_blamed = self.task.items and attempts and not self.result.login
         is_their_fault = self.result.kind is Kind.OUTAGE and may_be_blamed and draw_it
         return self.result.is_refusal and not is_their_fault
 
     def has_failed_item_by_item(self) -> bool:
-        return self.result.kind is Kind.FAILED and all(map(self.report_on, self.entries))
+        return self.result.kind is Kind.FAILED and all(map(self.report_on, self.items))
 
     def has_skipped_them_all(self) -> bool:
-        has_no_report = not any(map(self.report_on, self.entries))
+        has_no_report = not any(map(self.report_on, self.items))
         return self.result.kind is Kind.FAILED and bool(self.result.per_item) and has_no_report
 
     def has_tried_new_items(self) -> bool:
         """A run that is given no list cannot leave out those that have failed before."""
-        are_new = (not entry.item.attempts.failures for entry in self.entries)
+        are_new = (not one.item.attempts.failures for one in self.items)
         return all(are_new) if self.task.items else any(are_new)
 
 
@@ -115,35 +115,35 @@ def is_worn_out(item: Item) -> bool:
     return has_no_try_left or item.status is Status.SET_ASIDE
 
 
-def after_the_run(state: State, ending: Ending) -> tuple[State, list[Entry]]:
+def after_the_run(state: State, ending: Ending) -> tuple[State, list[InboxItem]]:
     """Its items are done, wait again or are set aside. Also returns them as they now are."""
     result, is_refused = ending.result, ending.is_refused()
     # A failure is surely the item's if the task was working at that very time.
     is_sure = ending.follows_a_success or ending.has_worked()
 
-    def after(entry: Entry) -> Item:
-        if ending.is_done(entry):
-            return done(ending.task, entry.condition, entry.item)
-        item = entry.item._replace(is_given_back=True, not_before=None)
+    def after(one: InboxItem) -> Item:
+        if ending.is_done(one):
+            return done(ending.task, one.condition, one.item)
+        item = one.item._replace(is_given_back=True, not_before=None)
         if is_refused:
             return _after_an_outage(item) if result.kind is Kind.OUTAGE else item
-        report = ending.report_on(entry)
+        report = ending.report_on(one)
         if ending.is_a_turn:
             return _after_a_turn(item, result, report, is_sure)
         if report:
             return _after_a_report(item, report.reason, result.ended, is_sure, _WAITS)
-        is_cut_short = entry.condition in result.per_item or result.kind is Kind.STOPPED
+        is_cut_short = one.condition in result.per_item or result.kind is Kind.STOPPED
         if is_cut_short or not result.launched:
             return item
         return _after_a_shared_failure(item, ending, is_sure)
 
-    entries = [entry._replace(item=after(entry)) for entry in ending.entries]
-    for name in dict.fromkeys(entry.condition for entry in entries):
-        state = state.with_items(name, {id: item for own, id, item in entries if own == name})
+    items = [one._replace(item=after(one)) for one in ending.items]
+    for name in dict.fromkeys(one.condition for one in items):
+        state = state.with_items(name, {id: item for own, id, item in items if own == name})
     if is_refused and result.kind is Kind.OUTAGE:
         # It is a real outage, so the successes before it say nothing about what drew the last one.
         state = _each_given_back(state, _without_evidence)
-    return state, entries
+    return state, items
 
 
 def done(task: Task, name: str, item: Item) -> Item:
@@ -189,7 +189,7 @@ def _after_a_report(
 
 
 def _after_a_shared_failure(item: Item, ending: Ending, is_sure: bool) -> Item:
-    before, size = item.attempts, len(ending.entries)
+    before, size = item.attempts, len(ending.items)
     is_alone = size == 1 and bool(ending.task.items)
     failures, alone = before.failures + 1, before.alone + is_alone
     item = _with_attempts(
@@ -208,7 +208,7 @@ def after_a_success(state: State) -> tuple[State, Batch]:
     """Items that failed may have had no fault of their own. Also returns those that were set aside,
     and now get one more try."""
     owed = [
-        Entry(name, id, item)
+        InboxItem(name, id, item)
         for name, inbox in state.inboxes.items()
         for id, item in inbox.having(Status.SET_ASIDE).items()
         if item.attempts.is_owed_a_try

@@ -19,26 +19,26 @@ _MOST_LEAD = 20
 _MOST_WAIT_FOR_OTHERS = 3600
 
 
-class Entry(NamedTuple):
+class InboxItem(NamedTuple):
     condition: str
     id: str
     item: Item
 
 
-def entries(task: Task, state: State) -> list[Entry]:
+def all_items(task: Task, state: State) -> list[InboxItem]:
     """All of a task's items, as a person is shown them. A condition out of `when` has none."""
     found = []
     for name in task.wakers:
         taken = state.taken(name)
         for id, item in state.inbox(name).items.items():
             found.append(
-                Entry(name, id, item._replace(status=Status.TAKEN) if id in taken else item)
+                InboxItem(name, id, item._replace(status=Status.TAKEN) if id in taken else item)
             )
     return found
 
 
-def waiting(task: Task, state: State) -> list[Entry]:
-    return [Entry(name, *one) for name in task.wakers for one in state.waiting(name).items()]
+def waiting(task: Task, state: State) -> list[InboxItem]:
+    return [InboxItem(name, *one) for name in task.wakers for one in state.waiting(name).items()]
 
 
 def tally(task: Task, state: State) -> Counter[Status]:
@@ -54,10 +54,10 @@ def in_words(numbers: Counter[Status], *statuses: Status) -> str:
     return ", ".join(f"{numbers[one]:,} {one.words}" for one in statuses if numbers[one])
 
 
-def as_batch(some: Iterable[Entry]) -> Batch:
+def as_batch(some: Iterable[InboxItem]) -> Batch:
     ids = defaultdict(list)
-    for entry in some:
-        ids[entry.condition].append(entry.id)
+    for one in some:
+        ids[one.condition].append(one.id)
     return {name: tuple(own) for name, own in ids.items()}
 
 
@@ -118,7 +118,9 @@ def is_ready(item: Item, at: Instant) -> bool:
     return reached(item.not_before or 0, at)
 
 
-def _least_in_doubt(task: Task, state: State, ready: list[Entry], now: Instant) -> list[Entry]:
+def _least_in_doubt(
+    task: Task, state: State, ready: list[InboxItem], now: Instant
+) -> list[InboxItem]:
     """An item that may spoil a whole run is kept apart from the others, which go first."""
     if not (trusted := [one for one in ready if not one.item.attempts.is_suspect]):
         may_try = ready and _may_try_suspects(task, state, now)
@@ -130,7 +132,7 @@ def _least_in_doubt(task: Task, state: State, ready: list[Entry], now: Instant) 
     return [one for one in trusted if one.item.attempts.outages == fewest]
 
 
-def _half_of_a_failed_batch(suspects: list[Entry]) -> list[Entry]:
+def _half_of_a_failed_batch(suspects: list[InboxItem]) -> list[InboxItem]:
     """Those that have failed alike stay together, so that one half's success clears it whole."""
     first = suspects[0].item.attempts
     alike = [

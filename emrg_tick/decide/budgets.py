@@ -115,3 +115,7 @@ def overrun(costs: Iterable[Cost], limit: Limit | None, now: Instant) -> Overrun
         left, until = round(left - cost.usd, 6), cost.at + DAY
     has_estimates = any(cost.is_estimate for cost in counted)
     return Overrun(spent, limit.amount, until, limit.setting, has_estimates) if until else None
+
+
+def overrun_of_all(costs: Iterable[Cost], budget: float, now: Instant) -> Overrun | None:
+    return overrun(costs, Limit(budget, "--max-cost-per-day"), now)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Collection
 
 from emrg_tick.decide import attempts, batches, failures, queue
-from emrg_tick.decide.batches import Entry
+from emrg_tick.decide.batches import InboxItem
 from emrg_tick.model.inbox import Attempts, Item, Status
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import ConfigError
@@ -37,7 +37,7 @@ def _status_named(typed: str) -> Status | None:
 def pick(task: Task, state: State, typed: str, handles: Collection[str]) -> Batch:
     """The items of the status that was typed, or else the item with one of the handles that it can
     mean. Raises ConfigError."""
-    known = batches.entries(task, state)
+    known = batches.all_items(task, state)
     if status := _status_named(typed):
         return batches.as_batch(one for one in known if one.item.status is status)
     named = [one for one in known if _has_a_handle(one, handles)]
@@ -55,10 +55,10 @@ def pick(task: Task, state: State, typed: str, handles: Collection[str]) -> Batc
     return batches.as_batch([one for one in named if not one.item.is_closed] or named[-1:])
 
 
-def _has_a_handle(entry: Entry, handles: Collection[str]) -> bool:
+def _has_a_handle(one: InboxItem, handles: Collection[str]) -> bool:
     """It may have been copied from the screen, where its control characters are spelled out."""
-    handle = handle_of(entry.id)
-    forms = handle, plain(handle), f"{entry.condition}:{plain(handle)}"
+    handle = handle_of(one.id)
+    forms = handle, plain(handle), f"{one.condition}:{plain(handle)}"
     return any(form in handles for form in forms)
 
 

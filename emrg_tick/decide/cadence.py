@@ -2,7 +2,7 @@
 
 from emrg_tick.decide import wall_time
 from emrg_tick.model.instants import NEVER, SLACK, Instant
-from emrg_tick.model.runner import Turn
+from emrg_tick.model.runner import DueTime
 from emrg_tick.model.state import State
 from emrg_tick.model.task import WEEK, Task, Window
 from emrg_tick.model.words import duration
@@ -29,20 +29,20 @@ def next_due(task: Task, last_run: Instant | None, now: Instant) -> Instant:
         at = edge
 
 
-def turn(task: Task, state: State, now: Instant) -> Turn:
+def due_time(task: Task, state: State, now: Instant) -> DueTime:
     # A wake takes no collected item, so it must not put a digest off.
     start = state.last_digest if task.collects else state.cadence_start
     if is_due(task, start, now):
         since = state.last_run and f"{duration(now - state.last_run)} since its last run"
-        return Turn(True, since or "it has never run", now)
+        return DueTime(True, since or "it has never run", now)
     if (due := next_due(task, start, now)) == NEVER:
-        return Turn(False, "it has no cadence, and nothing calls for a run", NEVER)
-    return owed_turn(task, state, due, now) or Turn(
+        return DueTime(False, "it has no cadence, and nothing calls for a run", NEVER)
+    return owed_to_a_window(task, state, due, now) or DueTime(
         False, f"not due for {duration(due - now)}", due
     )
 
 
-def owed_turn(task: Task, state: State, due: Instant, now: Instant) -> Turn | None:
+def owed_to_a_window(task: Task, state: State, due: Instant, now: Instant) -> DueTime | None:
     """A wake must not cost a faster window its run. If the task would have run in one without
     its wakes, and is now not `due` until that has closed, it is due as the window opens."""
     if (
@@ -59,8 +59,10 @@ def owed_turn(task: Task, state: State, due: Instant, now: Instant) -> Turn | No
         opens = wall_time.opened_at(task, window, at)
         if state.last_run < opens and now < opens + window.length * 60 <= due:
             if opens <= now:
-                return Turn(True, f"a wake would have cost the window {window.label} its run", now)
-            return Turn(False, f"not due for {duration(opens - now)}", opens)
+                return DueTime(
+                    True, f"a wake would have cost the window {window.label} its run", now
+                )
+            return DueTime(False, f"not due for {duration(opens - now)}", opens)
     return None
 
 

@@ -5,12 +5,12 @@ as any others do. If there are none, the run is skipped.
 """
 
 from emrg_tick.decide import check_times, slots
-from emrg_tick.decide.situation import Draft, Situation
+from emrg_tick.decide.situation import Situation, SoFar
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Item, Status, Verdict
 from emrg_tick.model.instants import reached
 from emrg_tick.model.run import CADENCE, CRON, MANUAL, RETRY
-from emrg_tick.model.runner import Turn
+from emrg_tick.model.runner import DueTime
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 
@@ -20,22 +20,22 @@ def _names(task: Task) -> list[str]:
 
 
 def follow(
-    draft: Draft, situation: Situation, turns: dict[str, Turn]
-) -> tuple[Draft, dict[str, Turn]]:
-    """Also returns the turns that must wait for a check. The others have to be worked out anew."""
-    task, state, now = situation.task, draft.state, situation.now
-    due = [cause for cause in (CADENCE, CRON) if cause in turns and turns[cause].due]
+    so_far: SoFar, situation: Situation, times: dict[str, DueTime]
+) -> tuple[SoFar, dict[str, DueTime]]:
+    """Also returns the causes that must wait for a check. The others must be worked out anew."""
+    task, state, now = situation.task, so_far.state, situation.now
+    due = [cause for cause in (CADENCE, CRON) if cause in times and times[cause].due]
     time = check_times.digest_time(task, state, now)
     if due and not all(reached(time, state.inbox(name).checked or 0) for name in _names(task)):
-        return draft, dict.fromkeys(due, Turn(False, "its sources are checked first", now))
-    is_a_retry = RETRY in turns and turns[RETRY].due and not state.hold
+        return so_far, dict.fromkeys(due, DueTime(False, "its sources are checked first", now))
+    is_a_retry = RETRY in times and times[RETRY].due and not state.hold
     if due or is_a_retry or MANUAL in state.requests:
-        draft = draft.with_state(state := _released(state, _names(task)))
+        so_far = so_far.with_state(state := _released(state, _names(task)))
     if not due or any(map(state.waiting, _names(task))):
-        return draft, {}
+        return so_far, {}
     skipped = situation.event(EventKind.WITHDRAWN, _why_skipped(task, state), due)
     state = slots.follow(task, state._replace(last_digest=now), now)
-    return draft.with_state(state).with_events(skipped), {}
+    return so_far.with_state(state).with_events(skipped), {}
 
 
 def unchecked(task: Task, state: State) -> list[str]:

@@ -6,11 +6,11 @@ trouble, and that try comes soon.
 
 from emrg_tick.decide import batches, timetable
 from emrg_tick.decide.attempts import Ending
-from emrg_tick.decide.situation import Draft, Situation
+from emrg_tick.decide.situation import Situation, SoFar
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.problems import Problem, Step, task_problem
 from emrg_tick.model.run import RETRY, Kind, Run
-from emrg_tick.model.state import STRIKES_TO_BACK_OFF, Failed, State, Streak
+from emrg_tick.model.state import STRIKES_TO_BACK_OFF, FailedRun, State, Streak
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count
 
@@ -26,7 +26,7 @@ def streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:
         failures, strikes = 1, 0
     elif ending.is_a_turn:
         failures, strikes = streak.failures + 1, 0
-    elif not ending.entries or streak.backs_off:
+    elif not ending.items or streak.backs_off:
         failures, strikes = streak.failures + 1, STRIKES_TO_BACK_OFF
     else:
         failures = streak.failures + 1
@@ -35,7 +35,7 @@ def streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:
     # Nobody needs to be alerted to a run that they stopped.
     if result.kind is Kind.STOPPED:
         return after
-    failed = Failed(run.started, result.kind, result.reason, _may_pass(after, ending))
+    failed = FailedRun(run.started, result.kind, result.reason, _may_pass(after, ending))
     return after._replace(last=failed)
 
 
@@ -55,11 +55,11 @@ def _may_pass(streak: Streak, ending: Ending) -> bool:
 def _leaves_items_to_try(ending: Ending) -> bool:
     """Those that a digest has failed on wait for the next digest, which is not soon."""
     if ending.result.kind is Kind.LOST:
-        return bool(ending.entries)
-    return not ending.task.collects and not all(map(ending.is_done, ending.entries))
+        return bool(ending.items)
+    return not ending.task.collects and not all(map(ending.is_done, ending.items))
 
 
-def _is_a_second_sign(last: Failed | None, ending: Ending) -> bool:
+def _is_a_second_sign(last: FailedRun | None, ending: Ending) -> bool:
     """An item that is reported as failed is a problem of its own, if it keeps failing."""
     if not last or ending.has_failed_item_by_item():
         return False
@@ -75,7 +75,7 @@ def problems(situation: Situation, state: State) -> list[Problem]:
     return [problem._replace(alerts_from=NEVER) if is_quiet else problem]
 
 
-def describe(situation: Situation, run: Failed, failures: int) -> Problem:
+def describe(situation: Situation, run: FailedRun, failures: int) -> Problem:
     task = situation.task
     text = f"its run of {situation.clock(run.started)} failed: {run.reason}"
     if failures > 1:
@@ -89,22 +89,22 @@ def _is_next_try_far_off(situation: Situation, state: State) -> bool:
     """A hold is a problem of its own."""
     if state.open_run or state.hold:
         return False
-    calls, timed = timetable.called_for(situation, state), timetable.turns(situation, state)
+    calls, timed = timetable.called_for(situation, state), timetable.due_times(situation, state)
     if not calls and RETRY not in timed:
         return False
     return timetable.next_run(situation, state, calls, timed).at > situation.now + _SOON
 
 
-def after_a_failed_item_went(draft: Draft, situation: Situation, name: str) -> Draft:
+def after_a_failed_item_went(so_far: SoFar, situation: Situation, name: str) -> SoFar:
     """Its source no longer lists it, so the try that an alert was left to will not come."""
-    task, last = situation.task, draft.state.streak.last
+    task, last = situation.task, so_far.state.streak.last
     if last and last.may_pass:
         text = (
             f"its run of {situation.clock(last.started)} failed, and a "
             f"{task.when[name].traits.noun} that it left undone has gone since: {last.reason}"
         )
-        draft = draft.with_news(situation, name, "gone", text)
-    return draft.with_state(without_back_off(task, draft.state)) if task.items else draft
+        so_far = so_far.with_news(situation, name, "gone", text)
+    return so_far.with_state(without_back_off(task, so_far.state)) if task.items else so_far
 
 
 def without_back_off(task: Task, state: State) -> State:

@@ -10,7 +10,7 @@ from datetime import tzinfo
 
 from emrg_tick.decide import batches, slots
 from emrg_tick.decide.attempts import Ending
-from emrg_tick.decide.situation import Draft, Situation
+from emrg_tick.decide.situation import Situation, SoFar
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.inbox import Verdict
@@ -40,7 +40,7 @@ def after_a_run(before: Hold | None, run: Run, ending: Ending) -> Hold | None:
     if ending.is_refused():
         return _after_a_refusal(before, run, result)
     has_shown_nothing = result.kind is Kind.LOST and not ending.has_worked()
-    is_tried_again = ending.entries or ending.task.retry
+    is_tried_again = ending.items or ending.task.retry
     return after_no_news(before, result.ended) if has_shown_nothing and is_tried_again else None
 
 
@@ -108,18 +108,18 @@ def _stands(task: Task, state: State, cause: str, at: Instant) -> bool:
     return any(batches.is_ready(item, at) for item in state.waiting(cause).values())
 
 
-def drop_late_slot(draft: Draft, situation: Situation) -> Draft:
+def drop_late_slot(so_far: SoFar, situation: Situation) -> SoFar:
     """A refused slot is missed once it is older than `late`, as any other is."""
-    task, state, hold = situation.task, draft.state, draft.state.hold
+    task, state, hold = situation.task, so_far.state, so_far.state.hold
     if not hold or not state.held_until or CRON not in hold.causes:
-        return draft
+        return so_far
     if not task.late or _stands(task, state, CRON, situation.now):
-        return draft
+        return so_far
     slot = slots.first_from(task, (state.last_run or 0) - task.late)
     why = f"{what_refused(hold)} let no run start within {duration(task.late)} of the slot"
     hold = hold._replace(causes=tuple(cause for cause in hold.causes if cause != CRON))
     missed = Event(slot, task.name, EventKind.MISSED, why, (CRON,))
-    return draft.with_state(state._replace(hold=hold)).with_events(missed)
+    return so_far.with_state(state._replace(hold=hold)).with_events(missed)
 
 
 def problems(decisions: Iterable[Decision], now: Instant, zone: tzinfo | None) -> Iterator[Problem]:
@@ -135,7 +135,7 @@ def problems(decisions: Iterable[Decision], now: Instant, zone: tzinfo | None) -
         was_waited_for = any(one.hand_over and one.state.held_until for one, _ in held)
         is_brief = not reached(first.since + _OUTAGE_IS_A_PROBLEM_AFTER, now)
         if first.kind is Kind.LIMITED or first.login or was_waited_for or not is_brief:
-            names = some_of([decision.name for decision, _ in held], len(held), most=8)
+            names = some_of([decision.name for decision, _ in held], most=8)
             severity = Severity.FAILURE if was_waited_for else Severity.WARNING
             problem = Problem(topic, _describe(first, names, now, zone), severity)
             log_in = Step("renew its API key or token, or log in again with", first.login)

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from emrg_tick.decide import failures, inboxes
 from emrg_tick.decide.renumbering import Renumbered
-from emrg_tick.decide.situation import Draft, Situation
+from emrg_tick.decide.situation import Situation, SoFar
 from emrg_tick.model.event import MOST_IDS, EventKind
 from emrg_tick.model.inbox import Inbox, LastCheck, Status, Verdict, with_label
 from emrg_tick.model.instants import SLACK
@@ -15,18 +15,18 @@ from emrg_tick.model.words import count, duration, some_of
 
 
 def report_dropped(
-    draft: Draft, situation: Situation, name: str, before: Inbox, items: Items
-) -> Draft:
+    so_far: SoFar, situation: Situation, name: str, before: Inbox, items: Items
+) -> SoFar:
     """A task that is given no content is told only of those that a run has given back, or that
     waited in a place which it no longer watches."""
     when = situation.task.when[name]
-    gone = inboxes.dropped(before, draft.state.inbox(name))
+    gone = inboxes.dropped(before, so_far.state.inbox(name))
     if gone and before.cold and when.traits.lists_all:
-        draft = report_those_left_behind(draft, situation, name, len(gone))
+        so_far = report_those_left_behind(so_far, situation, name, len(gone))
     gone = {id: item for id, item in gone.items() if when.reply or item.is_given_back}
     reasons = {id: why for why, ids in items.left_out.items() for id in ids if id in gone}
     if when.is_confirmed and (lost := [gone[id].label for id in gone if id not in reasons]):
-        draft = _report_loss(draft, situation, name, lost)
+        so_far = _report_loss(so_far, situation, name, lost)
     if before.is_warm:
         unwanted = items.unwanted.items()
         reasons |= {id: why for id, why in unwanted if id in gone or id not in before.items}
@@ -38,42 +38,42 @@ def report_dropped(
         label = gone[id].label if id in gone else items.about[id].label
         alike[with_label(why, label) if len(alike) < MOST_IDS else why].append(id)
     for why, ids in alike.items():
-        draft = draft.with_events(situation.event(EventKind.DROPPED, why, [name]).about(ids))
+        so_far = so_far.with_events(situation.event(EventKind.DROPPED, why, [name]).about(ids))
 
     if any(one.is_given_back and one.status is Status.WAITING for one in gone.values()):
-        return failures.after_a_failed_item_went(draft, situation, name)
-    return draft
+        return failures.after_a_failed_item_went(so_far, situation, name)
+    return so_far
 
 
-def report_those_left_behind(draft: Draft, situation: Situation, name: str, number: int) -> Draft:
+def report_those_left_behind(so_far: SoFar, situation: Situation, name: str, number: int) -> SoFar:
     left = count(number, situation.task.when[name].traits.noun)
     text = f"{name} now points at something else, so no run will start for {left} that waited"
-    return draft.with_news(situation, name, "afresh", text)
+    return so_far.with_news(situation, name, "afresh", text)
 
 
-def _report_loss(draft: Draft, situation: Situation, name: str, labels: list[str]) -> Draft:
+def _report_loss(so_far: SoFar, situation: Situation, name: str, labels: list[str]) -> SoFar:
     number = count(len(labels), situation.task.when[name].traits.noun)
     senders = list(dict.fromkeys(labels))
     text = (
-        f"{number} from {some_of(senders, len(senders), most=5)} will get no run, because {name} "
+        f"{number} from {some_of(senders, most=5)} will get no run, because {name} "
         "has another account now, or because what it had saved was deleted"
     )
-    return draft.with_problems(one_off_problem(situation.task.name, f"lost:{name}", text))
+    return so_far.with_problems(one_off_problem(situation.task.name, f"lost:{name}", text))
 
 
 def report_gap(
-    draft: Draft, situation: Situation, name: str, check: LastCheck
-) -> tuple[Draft, LastCheck]:
+    so_far: SoFar, situation: Situation, name: str, check: LastCheck
+) -> tuple[SoFar, LastCheck]:
     """Also returns the check, with the gap in it if items fell out of reach."""
-    inbox, reach = draft.state.inbox(name), situation.task.when[name].traits.reach
+    inbox, reach = so_far.state.inbox(name), situation.task.when[name].traits.reach
     last_good = inbox.last_check.last_good if inbox.last_check else inbox.checked
     if not reach or not last_good or check.verdict is Verdict.UNKNOWN:
-        return draft, check
+        return so_far, check
     if (gap := round(check.at - last_good)) <= reach + SLACK:
-        return draft, check
+        return so_far, check
     check = check._replace(gap=gap)
     event = situation.event(EventKind.PROBLEM, describe_gap(situation, name, check), [name])
-    return draft.with_events(event), check
+    return so_far.with_events(event), check
 
 
 def describe_gap(situation: Situation, name: str, check: LastCheck) -> str:
@@ -86,19 +86,19 @@ def describe_gap(situation: Situation, name: str, check: LastCheck) -> str:
     )
 
 
-def report_late_warm_up(draft: Draft, situation: Situation, name: str, items: Items) -> Draft:
+def report_late_warm_up(so_far: SoFar, situation: Situation, name: str, items: Items) -> SoFar:
     """After failed checks or damage, what a warm-up passes over may be new."""
-    inbox, traits = draft.state.inbox(name), situation.task.when[name].traits
+    inbox, traits = so_far.state.inbox(name), situation.task.when[name].traits
     if not inbox.is_warm:
         passed_over = len(set(items.ids) - inbox.pending.keys())
-        is_late = bool(inbox.last_check or draft.state.lost_at)
+        is_late = bool(inbox.last_check or so_far.state.lost_at)
     else:
         passed_over = len(inboxes.in_cold_places(inbox, items))
         is_late = bool((last := inbox.last_check) and (last.unknown_since or last.warning))
     if not (traits.warms_up and is_late and passed_over):
-        return draft
+        return so_far
     text = f"a late warm-up of {name} {_describe_passing_over(situation, name, passed_over)}"
-    return draft.with_news(situation, name, "warm-up", text)
+    return so_far.with_news(situation, name, "warm-up", text)
 
 
 def _describe_passing_over(situation: Situation, name: str, number: int) -> str:
@@ -111,16 +111,16 @@ def _describe_passing_over(situation: Situation, name: str, number: int) -> str:
     return f"passed over {count(number, task.when[name].traits.noun)}; {advice}"
 
 
-def report_scrolling(draft: Draft, situation: Situation, name: str) -> Draft:
+def report_scrolling(so_far: SoFar, situation: Situation, name: str) -> SoFar:
     text = (
         f"{name} lists nothing that its last check saw, so some "
         f"{situation.task.when[name].traits.noun}s may have been missed in between; look for them "
         "yourself, and lower `every`"
     )
-    return draft.with_news(situation, name, "gap", text)
+    return so_far.with_news(situation, name, "gap", text)
 
 
-def report_renumbering(draft: Draft, situation: Situation, name: str, found: Renumbered) -> Draft:
+def report_renumbering(so_far: SoFar, situation: Situation, name: str, found: Renumbered) -> SoFar:
     if found.passed_over:
         harm = f"the check {_describe_passing_over(situation, name, found.passed_over)}"
     elif found.lost:
@@ -129,6 +129,6 @@ def report_renumbering(draft: Draft, situation: Situation, name: str, found: Ren
             "could not be found again; any that is listed again runs as a new one"
         )
     else:
-        return draft
+        return so_far
     text = f"{name} has numbered its items anew, and {harm}"
-    return draft.with_news(situation, name, "renumbered", text)
+    return so_far.with_news(situation, name, "renumbered", text)

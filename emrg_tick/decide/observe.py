@@ -4,7 +4,7 @@ from functools import partial
 
 from emrg_tick.decide import inboxes, losses, queue, renumbering, self_waking
 from emrg_tick.decide.check_times import is_due, needs_reading_again
-from emrg_tick.decide.situation import Draft, Situation
+from emrg_tick.decide.situation import Situation, SoFar
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import DONE, Finding, Inbox, LastCheck, Verdict
 from emrg_tick.model.instants import Instant
@@ -16,91 +16,91 @@ from emrg_tick.model.state import State
 from emrg_tick.model.task import When
 
 
-def observe(draft: Draft, situation: Situation) -> Draft:
+def observe(so_far: SoFar, situation: Situation) -> SoFar:
     """Take in the checks that the runner has made, then this tick's own readings."""
-    task, state = situation.task, draft.state
-    draft = _follow_removed_conditions(draft, situation)
+    task, state = situation.task, so_far.state
+    so_far = _follow_removed_conditions(so_far, situation)
     for name, when in task.when.items():
         if state.inbox(name).places != when.places:
-            draft = _follow_places(draft, situation, name)
+            so_far = _follow_places(so_far, situation, name)
         if theirs := situation.runner.checks.get(name):
-            draft = _follow_the_runners_check(draft, situation, name, theirs)
+            so_far = _follow_the_runners_check(so_far, situation, name, theirs)
         if reading := situation.inputs.readings.get(name, {}).get(task.name):
-            draft = _apply_reading(draft, situation, name, reading)
-    return draft
+            so_far = _apply_reading(so_far, situation, name, reading)
+    return so_far
 
 
 def _follow_the_runners_check(
-    draft: Draft, situation: Situation, name: str, theirs: RunnersCheck
-) -> Draft:
+    so_far: SoFar, situation: Situation, name: str, theirs: RunnersCheck
+) -> SoFar:
     """It moves the condition's clock, and what it has seen wakes nothing."""
-    inbox = draft.state.inbox(name)
+    inbox = so_far.state.inbox(name)
     if theirs.seen is not None:
         unknown = {id: DONE for id in theirs.seen if id not in inbox.items}
         inbox = inbox.with_items(unknown)._replace(is_warm=True)
     if theirs.at and theirs.at > (inbox.checked or 0):
         inbox = inbox._replace(checked=theirs.at)
     if theirs.good:
-        draft, good = losses.report_gap(draft, situation, name, theirs.good)
-        return _keep_check(draft, situation, name, inbox, good)
-    is_unchanged = inbox == draft.state.inbox(name)
-    return draft if is_unchanged else draft.with_state(draft.state.with_inbox(name, inbox))
+        so_far, good = losses.report_gap(so_far, situation, name, theirs.good)
+        return _keep_check(so_far, situation, name, inbox, good)
+    is_unchanged = inbox == so_far.state.inbox(name)
+    return so_far if is_unchanged else so_far.with_state(so_far.state.with_inbox(name, inbox))
 
 
-def _follow_removed_conditions(draft: Draft, situation: Situation) -> Draft:
+def _follow_removed_conditions(so_far: SoFar, situation: Situation) -> SoFar:
     """Their causes go and their verdicts lapse. Their inboxes stay, in case they come back."""
     when = situation.task.when
-    gone = [name for name in draft.state.requests if name not in (*OWN_CAUSES, *when)]
-    draft = queue.withdraw(draft, situation, gone, "the condition is no longer in when")
-    for name, inbox in draft.state.inboxes.items():
+    gone = [name for name in so_far.state.requests if name not in (*OWN_CAUSES, *when)]
+    so_far = queue.withdraw(so_far, situation, gone, "the condition is no longer in when")
+    for name, inbox in so_far.state.inboxes.items():
         if name not in when and (last := inbox.last_check) and not last.is_lapsed:
             event = situation.event(EventKind.UNCHECKED, "", [name])._replace(was=last.standing)
             lapsed = inbox._replace(last_check=last._replace(is_lapsed=True))
-            draft = draft.with_events(event).with_state(draft.state.with_inbox(name, lapsed))
-    return draft
+            so_far = so_far.with_events(event).with_state(so_far.state.with_inbox(name, lapsed))
+    return so_far
 
 
-def _follow_places(draft: Draft, situation: Situation, name: str) -> Draft:
+def _follow_places(so_far: SoFar, situation: Situation, name: str) -> SoFar:
     """While one place stays, so does the inbox, and the check is due at once. It also stays if the
     source lists all that exists, since another place may list the same items."""
-    inbox, when = draft.state.inbox(name), situation.task.when[name]
+    inbox, when = so_far.state.inbox(name), situation.task.when[name]
     if set(places := when.places).isdisjoint(inbox.places) and not when.traits.lists_all:
-        return _start_afresh(draft, situation, name)
+        return _start_afresh(so_far, situation, name)
     cold = tuple(place for place in places if place in inbox.cold or place not in inbox.places)
     inbox = inbox._replace(places=places, cold=cold, checked=None)
-    return draft.with_state(draft.state.with_inbox(name, inbox))
+    return so_far.with_state(so_far.state.with_inbox(name, inbox))
 
 
-def _start_afresh(draft: Draft, situation: Situation, name: str) -> Draft:
+def _start_afresh(so_far: SoFar, situation: Situation, name: str) -> SoFar:
     when, why = situation.task.when[name], f"{name} now points at something else"
-    if name in queue.causes(situation.task, draft.state):
-        draft = queue.withdraw(draft, situation, [name], why)
-    inbox = draft.state.inbox(name)
-    if left := len(inbox.open_items.keys() - draft.state.taken(name)):
-        draft = losses.report_those_left_behind(draft, situation, name, left)
-    return draft.with_state(draft.state.with_inbox(name, Inbox(places=when.places)))
+    if name in queue.causes(situation.task, so_far.state):
+        so_far = queue.withdraw(so_far, situation, [name], why)
+    inbox = so_far.state.inbox(name)
+    if left := len(inbox.open_items.keys() - so_far.state.taken(name)):
+        so_far = losses.report_those_left_behind(so_far, situation, name, left)
+    return so_far.with_state(so_far.state.with_inbox(name, Inbox(places=when.places)))
 
 
-def _apply_reading(draft: Draft, situation: Situation, name: str, reading: Reading) -> Draft:
-    task, state = situation.task, draft.state
+def _apply_reading(so_far: SoFar, situation: Situation, name: str, reading: Reading) -> SoFar:
+    task, state = situation.task, so_far.state
     asked = min(situation.inputs.began, situation.now)
     # A poll made for this task counts, even if a newer daemon has just moved the clock.
     last = state.inbox(name).last_check
     is_taken_in = last and last.at == asked and f"{name}.at" not in state.set_back
     is_new_poll = task.when[name].traits.slow and not is_taken_in
     if is_new_poll or is_due(task, state, name, asked):
-        draft, finding = _check(draft, situation, name, reading, asked)
+        so_far, finding = _check(so_far, situation, name, reading, asked)
     elif needs_reading_again(task, state, name, situation.now):
-        draft, finding = _read_again(draft, situation, name, reading)
+        so_far, finding = _read_again(so_far, situation, name, reading)
     else:
-        return draft
+        return so_far
     could_tell = finding.verdict is Verdict.ABSENT or (
         isinstance(reading, Items) and reading.unread
     )
-    has_lapsed = could_tell and not draft.state.waiting(name)
+    has_lapsed = could_tell and not so_far.state.waiting(name)
     if has_lapsed and name in queue.causes(task, state):
-        draft = queue.withdraw(draft, situation, [name], finding.reason)
-    return draft.with_finding(name, finding)
+        so_far = queue.withdraw(so_far, situation, [name], finding.reason)
+    return so_far.with_finding(name, finding)
 
 
 def judge(
@@ -119,38 +119,38 @@ def judge(
 
 
 def _check(
-    draft: Draft, situation: Situation, name: str, reading: Reading, asked: Instant
-) -> tuple[Draft, Finding]:
+    so_far: SoFar, situation: Situation, name: str, reading: Reading, asked: Instant
+) -> tuple[SoFar, Finding]:
     """The clock moves to `asked`, so that a slow answer does not delay the next check."""
     if isinstance(reading, Items):
-        draft = _follow_renumbering(draft, situation, name, reading)
-    before, now, when = draft.state.inbox(name), situation.now, situation.task.when[name]
-    traits, (inbox, finding) = when.traits, judge(draft.state, name, reading, when, now)
+        so_far = _follow_renumbering(so_far, situation, name, reading)
+    before, now, when = so_far.state.inbox(name), situation.now, situation.task.when[name]
+    traits, (inbox, finding) = when.traits, judge(so_far.state, name, reading, when, now)
     check = _as_check(before, reading, finding, asked)
     inbox = inbox._replace(checked=max(asked, inbox.checked or 0))
     if isinstance(reading, Items) and inboxes.has_warm_up_due(before, reading):
-        draft = losses.report_late_warm_up(draft, situation, name, reading)
+        so_far = losses.report_late_warm_up(so_far, situation, name, reading)
     else:
-        draft, check = losses.report_gap(draft, situation, name, check)
+        so_far, check = losses.report_gap(so_far, situation, name, check)
     if isinstance(reading, Items) and inboxes.may_have_scrolled_past(before, reading):
-        draft = losses.report_scrolling(draft, situation, name)
-    draft = _keep_check(draft, situation, name, inbox, check)
+        so_far = losses.report_scrolling(so_far, situation, name)
+    so_far = _keep_check(so_far, situation, name, inbox, check)
     if isinstance(reading, Items) and (traits.lists_all or when.reply):
-        draft = losses.report_dropped(draft, situation, name, before, reading)
-    state = draft.state.with_count(f"check.{name}.{finding.verdict}")
+        so_far = losses.report_dropped(so_far, situation, name, before, reading)
+    state = so_far.state.with_count(f"check.{name}.{finding.verdict}")
     if isinstance(reading, Items):
         state = self_waking.follow_check(state, name, reading)
     # Items that wait are a cause by themselves, and a level has none.
     if traits.is_level and finding.verdict is Verdict.HOLDS and not situation.runner.busy:
         state = queue.add(state, name, now)
-    return draft.with_state(state), finding
+    return so_far.with_state(state), finding
 
 
-def _follow_renumbering(draft: Draft, situation: Situation, name: str, items: Items) -> Draft:
+def _follow_renumbering(so_far: SoFar, situation: Situation, name: str, items: Items) -> SoFar:
     """The run in progress gets the new ids too, so that a failure gives the right items back."""
-    state, traits = draft.state, situation.task.when[name].traits
+    state, traits = so_far.state, situation.task.when[name].traits
     if not traits.renumbers or not (before := state.inbox(name)).is_warm:
-        return draft
+        return so_far
     found = renumbering.follow(before, items)
 
     def renumbered(run: Run) -> Run:
@@ -160,8 +160,8 @@ def _follow_renumbering(draft: Draft, situation: Situation, name: str, items: It
     if state.open_run and before.epoch != items.epoch:
         turns = tuple(map(renumbered, state.turns))
         state = state._replace(latest=Progress(renumbered(state.open_run)), turns=turns)
-    draft = draft.with_state(state.with_inbox(name, found.inbox))
-    return losses.report_renumbering(draft, situation, name, found)
+    so_far = so_far.with_state(state.with_inbox(name, found.inbox))
+    return losses.report_renumbering(so_far, situation, name, found)
 
 
 def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) -> LastCheck:
@@ -197,23 +197,23 @@ def _as_check(inbox: Inbox, reading: Reading, finding: Finding, asked: Instant) 
 
 
 def _keep_check(
-    draft: Draft, situation: Situation, name: str, inbox: Inbox, check: LastCheck
-) -> Draft:
+    so_far: SoFar, situation: Situation, name: str, inbox: Inbox, check: LastCheck
+) -> SoFar:
     """Keep the inbox, with this as its last check. The history is told if the verdict changed."""
     was = inbox.last_check.standing if inbox.last_check else ""
     if was != check.verdict:
         event = situation.event(EventKind(check.verdict), check.reason, [name])
-        draft = draft.with_events(event._replace(was=was))
-    return draft.with_state(draft.state.with_inbox(name, inbox._replace(last_check=check)))
+        so_far = so_far.with_events(event._replace(was=was))
+    return so_far.with_state(so_far.state.with_inbox(name, inbox._replace(last_check=check)))
 
 
 def _read_again(
-    draft: Draft, situation: Situation, name: str, reading: Reading
-) -> tuple[Draft, Finding]:
+    so_far: SoFar, situation: Situation, name: str, reading: Reading
+) -> tuple[SoFar, Finding]:
     """Just before a late hand-over. It is no check, so it moves no clock and is not kept."""
     task = situation.task
-    _, finding = judge(draft.state, name, reading, task.when[name], situation.now)
+    _, finding = judge(so_far.state, name, reading, task.when[name], situation.now)
     if finding.verdict is Verdict.UNKNOWN:
         text = f"{name} is unknown, so its trigger stands: {finding.reason}"
-        draft = draft.with_problems(one_off_problem(task.name, f"again:{name}", text))
-    return draft, finding
+        so_far = so_far.with_problems(one_off_problem(task.name, f"again:{name}", text))
+    return so_far, finding

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from emrg_tick.decide.situation import Draft, Situation
+from emrg_tick.decide.situation import Situation, SoFar
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.run import MANUAL, Trigger
@@ -55,9 +55,9 @@ def drop(state: State, gone: Collection[str]) -> State:
     return state._replace(trigger=state.trigger._replace(requests=left))
 
 
-def withdraw(draft: Draft, situation: Situation, gone: Collection[str], why: str) -> Draft:
+def withdraw(so_far: SoFar, situation: Situation, gone: Collection[str], why: str) -> SoFar:
     """Drop causes that no run has served, and say so in the history."""
     if not gone:
-        return draft
+        return so_far
     event = situation.event(EventKind.WITHDRAWN, why, gone)
-    return draft.with_state(drop(draft.state, gone)).with_events(event)
+    return so_far.with_state(drop(so_far.state, gone)).with_events(event)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from emrg_tick.decide.attempts import Ending
-from emrg_tick.decide.batches import Entry
+from emrg_tick.decide.batches import InboxItem
 from emrg_tick.model.event import MOST_IDS, Event, EventKind
 from emrg_tick.model.inbox import Item, Status, with_label
 from emrg_tick.model.run import MANUAL, Answer, Result, Run, Usage, handles_of
@@ -30,8 +30,7 @@ def of_start(task: str, before: State, run: Run) -> Event:
 
 
 def _senders(items: Iterable[Item | None]) -> str:
-    labels = list(dict.fromkeys(item.label for item in items if item and item.label))
-    return some_of(labels, len(labels), most=3)
+    return some_of({item.label: None for item in items if item and item.label}, most=3)
 
 
 def of_end(run: Run, ending: Ending, seconds: float, cost: Cost | None, hold: Hold | None) -> Event:
@@ -54,7 +53,7 @@ def of_end(run: Run, ending: Ending, seconds: float, cost: Cost | None, hold: Ho
 
 
 def _describe_success(ending: Ending, seconds: float) -> str:
-    done, size = len(ending.done), len(ending.entries)
+    done, size = len(ending.done), len(ending.items)
     share = f", and did {done:,} of its {size:,} items" if done < size else ""
     silence = ", and had nothing to send" if ending.result.is_silent else ""
     return f"took {duration(seconds)}{share}{silence}"
@@ -72,7 +71,7 @@ def _answer_of(run: Run, ending: Ending, seconds: float) -> Answer:
         text=result.answer,
         items=tuple(handles[:MOST_IDS]),
         item_count=len(handles),
-        senders=_senders(one.item for one in ending.entries),
+        senders=_senders(one.item for one in ending.items),
         conversation=run.conversation,
         left_out=result.left_out,
         is_silent=result.is_silent,
@@ -85,19 +84,19 @@ def of_no_work(task: Task, run: Run, result: Result) -> Event:
     return end._replace(run_id=run.id, result=result.kind, items_done=0)
 
 
-def of_dropped_items(task: Task, result: Result, entries: list[Entry]) -> Iterator[Event]:
+def of_dropped_items(task: Task, result: Result, items: list[InboxItem]) -> Iterator[Event]:
     """For those that had gone when their content was fetched."""
     alike = defaultdict(list)
-    for name, id, item in entries:
+    for name, id, item in items:
         alike[name, with_label(result.skipped[name][id].reason, item.label)].append(id)
     for (name, why), ids in alike.items():
         yield Event(result.ended, task.name, EventKind.DROPPED, why, (name,)).about(ids)
 
 
-def of_failed_items(task: Task, result: Result, entries: list[Entry]) -> Iterator[Event]:
+def of_failed_items(task: Task, result: Result, items: list[InboxItem]) -> Iterator[Event]:
     """For those that are set aside or were reported as failed. Items that are alike share a row."""
     alike = defaultdict(list)
-    for name, id, item in entries:
+    for name, id, item in items:
         reason = with_label(item.attempts.reason, item.label)
         until = None if name in task.when and task.when[name].is_collected else item.not_before
         if item.status is Status.SET_ASIDE:

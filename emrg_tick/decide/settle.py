@@ -16,7 +16,7 @@ from emrg_tick.decide import (
     self_waking,
 )
 from emrg_tick.decide.attempts import Ending
-from emrg_tick.decide.batches import Entry
+from emrg_tick.decide.batches import InboxItem
 from emrg_tick.model.content import SkipKind
 from emrg_tick.model.event import MOST_IDS, Event, EventKind
 from emrg_tick.model.inbox import Item, Status
@@ -195,7 +195,7 @@ def settle(
     if task.items:
         state, result = attempts.expect_a_report(task, state, run, result)
     ending, cost = Ending.of(task, state, run, result), budgets.cost_of(task, state, result)
-    party = next((one.item.party for one in ending.entries), "") or run.conversation
+    party = next((one.item.party for one in ending.items), "") or run.conversation
     for entry in outgoing:
         state = conversations.queue_answer(task, state, entry, party)
     state = budgets.after_a_run(state, result, cost, now)._replace(
@@ -226,16 +226,16 @@ def _settle_the_skipped(
         pending = state.inbox(name).pending
         items = {id: pending[id]._replace(seen=seen[id]) for id in seen.keys() & pending.keys()}
         state = state.with_items(name, items)
-    dropped, failed = list[Entry](), list[Entry]()
+    dropped, failed = list[InboxItem](), list[InboxItem]()
     for name, skips in result.skipped.items():
         items, pending = dict[str, Item](), state.inbox(name).pending
         for id, skip in (one for one in skips.items() if one[0] in pending):
             if skip.kind is SkipKind.GONE:
                 items[id] = attempts.done(task, name, pending[id])
-                dropped.append(Entry(name, id, pending[id]))
+                dropped.append(InboxItem(name, id, pending[id]))
             elif skip.kind is SkipKind.FAILED:
                 items[id] = attempts.after_no_fetch(pending[id], skip.reason, run, result.ended)
-                failed.append(Entry(name, id, items[id]))
+                failed.append(InboxItem(name, id, items[id]))
         state = state.with_items(name, items)
         left = tuple(id for id in run.items.get(name, ()) if id not in skips)
         run = run._replace(items=run.items | {name: left})
@@ -244,15 +244,15 @@ def _settle_the_skipped(
 
 
 def _settle_items(state: State, ending: Ending) -> tuple[State, list[Event]]:
-    state, entries = attempts.after_the_run(state, ending)
-    events = list(islice(run_events.of_failed_items(ending.task, ending.result, entries), MOST_IDS))
+    state, items = attempts.after_the_run(state, ending)
+    events = list(islice(run_events.of_failed_items(ending.task, ending.result, items), MOST_IDS))
     if state.has_just_worked:
         state, again = attempts.after_a_success(state)
         why, at = "one more try, after a success", ending.result.ended
         for name, ids in again.items():
             events.append(Event(at, ending.task.name, EventKind.AGAIN, why, (name,)).about(ids))
     elif not state.hold and not ending.is_a_turn:
-        if any(entry.item.status is Status.SET_ASIDE for entry in entries):
+        if any(one.item.status is Status.SET_ASIDE for one in items):
             # The fault was the item's, so the task has nothing to back off from.
             state = state._replace(streak=Streak())
         state = attempts.after_a_failure(state, ending)
@@ -265,7 +265,7 @@ def _if_an_answer_is_missing(ending: Ending) -> dict[str, str]:
     if not (done := [handle_of(one.id) for one in ending.done]):
         return {}
     text = (
-        f"a run did {some_of(done, len(done), MOST_IDS)} and then failed, so on_success got no "
+        f"a run did {some_of(done, most=MOST_IDS)} and then failed, so on_success got no "
         "answer for that work"
     )
     return {NO_ANSWER: text}

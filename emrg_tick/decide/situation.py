@@ -1,4 +1,4 @@
-"""What one decision is given, and the draft that its steps pass along."""
+"""What one decision is given, and what its steps pass along."""
 
 from collections.abc import Iterable
 from datetime import tzinfo
@@ -52,7 +52,7 @@ class Situation(Value):
         return Event(self.now, self.task.name, kind, detail, tuple(causes))
 
 
-class Draft(Value):
+class SoFar(Value):
     """The state so far, and what the steps have had to say on the way."""
 
     state: State
@@ -60,21 +60,21 @@ class Draft(Value):
     events: tuple[Event, ...] = ()
     problems: tuple[Problem, ...] = ()
 
-    def with_state(self, state: State) -> "Draft":
+    def with_state(self, state: State) -> "SoFar":
         if state is self.state:
             return self
-        return Draft(state, self.findings, self.events, self.problems)
+        return SoFar(state, self.findings, self.events, self.problems)
 
-    def with_finding(self, condition: str, finding: Finding) -> "Draft":
-        return Draft(self.state, (*self.findings, (condition, finding)), self.events, self.problems)
+    def with_finding(self, condition: str, finding: Finding) -> "SoFar":
+        return SoFar(self.state, (*self.findings, (condition, finding)), self.events, self.problems)
 
-    def with_events(self, *events: Event) -> "Draft":
+    def with_events(self, *events: Event) -> "SoFar":
         return self._replace(events=self.events + events)
 
-    def with_problems(self, *problems: Problem) -> "Draft":
+    def with_problems(self, *problems: Problem) -> "SoFar":
         return self._replace(problems=self.problems + problems)
 
-    def with_news(self, situation: Situation, condition: str, kind: str, text: str) -> "Draft":
+    def with_news(self, situation: Situation, condition: str, kind: str, text: str) -> "SoFar":
         """With a problem of this tick alone, which the history keeps."""
         problem = one_off_problem(situation.task.name, f"{kind}:{condition}", text)
         event = situation.event(EventKind.PROBLEM, text, [condition])

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import takewhile
 
 from emrg_tick.decide import wall_time
-from emrg_tick.decide.situation import Draft, Situation
+from emrg_tick.decide.situation import Situation, SoFar
 from emrg_tick.model import cron, words
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import DAY, NEVER, Instant
@@ -36,23 +36,23 @@ def follow(task: Task, state: State, now: Instant) -> State:
     return _counting_from(now, task, state) if is_elsewhere else state
 
 
-def drop_unserved(draft: Draft, situation: Situation) -> Draft:
+def drop_unserved(so_far: SoFar, situation: Situation) -> SoFar:
     """Pass over the slots that lay outside the hours, and those that it is now too late for."""
-    task, state, now = situation.task, draft.state, situation.now
+    task, state, now = situation.task, so_far.state, situation.now
     if not state.slots or (state.slots.next or NEVER) > now:
-        return draft
+        return so_far
     first = _within_hours(task, state.slots.next or NEVER)
     if first > now:
-        return draft.with_state(_counting_from(now, task, state))
+        return so_far.with_state(_counting_from(now, task, state))
     if not task.late or now - first <= task.late:
-        return draft
+        return so_far
     why = f"no run could start within {duration(task.late)} of the slot"
     too_late = now - task.late
     if first_from(task, first + 1) < too_late:
         why += f", nor of those up to {words.clock(too_late, first, situation.inputs.zone)}"
     missed = Event(first, task.name, EventKind.MISSED, why, (CRON,))
     state = state._replace(slots=state.slots._replace(last_missed=first))
-    return draft.with_state(_counting_from(too_late - _JUST, task, state)).with_events(missed)
+    return so_far.with_state(_counting_from(too_late - _JUST, task, state)).with_events(missed)
 
 
 def unserved(task: Task, state: State, at: Instant) -> Instant:

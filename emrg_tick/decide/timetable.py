@@ -7,7 +7,7 @@ from emrg_tick.decide import bookings, cadence, gates, holds, slots
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.instants import DAY, NEVER, Instant, reached
 from emrg_tick.model.run import BOOKED, CADENCE, CRON, RETRY, Kind
-from emrg_tick.model.runner import Turn
+from emrg_tick.model.runner import DueTime
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 
@@ -17,62 +17,62 @@ _FIRST_RETRY = 300
 _MOST_OPENINGS = 400
 
 
-class Coming(NamedTuple):
+class NextRun(NamedTuple):
     at: Instant
     cause: str
     # What it waits for, if not only for its time.
     after: str = ""
 
 
-def turns(situation: Situation, state: State) -> dict[str, Turn]:
+def due_times(situation: Situation, state: State) -> dict[str, DueTime]:
     """By cause: the cadence, a slot of `cron`, a retry and the next booking, if it has them."""
     task, now = situation.task, situation.now
-    found = {CADENCE: situation.runner.turn or cadence.turn(task, state, now)}
+    found = {CADENCE: situation.runner.cadence or cadence.due_time(task, state, now)}
     if state.slots and (slot := slots.unserved(task, state, now)) < NEVER:
         # A slot gets no allowance: a job for 09:00 must not start at 08:59:58.
         words = "its slot of {} has come" if slot <= now else "its next slot is at {}"
-        found[CRON] = Turn(slot <= now, words.format(situation.clock(slot)), max(slot, now))
+        found[CRON] = DueTime(slot <= now, words.format(situation.clock(slot)), max(slot, now))
     if state.hold and (until := state.held_until):
         if until <= now and holds.is_owed_a_run(task, state, now):
-            found[RETRY] = Turn(True, f"its last run met {holds.what_refused(state.hold)}", now)
+            found[RETRY] = DueTime(True, f"its last run met {holds.what_refused(state.hold)}", now)
         elif now < until and holds.is_owed_a_run(task, state, until):
-            found[RETRY] = Turn(False, "its last run is to be made up", until)
+            found[RETRY] = DueTime(False, "its last run is to be made up", until)
     elif due := _retry_time(task, state):
         retry = f"retry {state.streak.retries + 1} of {task.retry}"
         if reached(due, now):
-            found[RETRY] = Turn(True, f"its last run failed, and this is {retry}", now)
+            found[RETRY] = DueTime(True, f"its last run failed, and this is {retry}", now)
         else:
-            found[RETRY] = Turn(False, f"{retry} is due at {situation.clock(due)}", due)
+            found[RETRY] = DueTime(False, f"{retry} is due at {situation.clock(due)}", due)
     if BOOKED in state.inboxes and (booked := bookings.coming(state)):
-        found[BOOKED] = Turn(False, f"it is booked for {situation.clock(booked[0])}", booked[0])
+        found[BOOKED] = DueTime(False, f"it is booked for {situation.clock(booked[0])}", booked[0])
     return found
 
 
-def called_for(situation: Situation, state: State) -> dict[str, Coming]:
+def called_for(situation: Situation, state: State) -> dict[str, NextRun]:
     """By cause: the runs that stand in the queue, or that waiting items will put there."""
     waiting = (name for name in situation.task.wakers if state.waiting(name))
     causes = (cause for cause in (*state.requests, *waiting) if cause not in CAUSES)
-    return {cause: Coming(situation.now, cause) for cause in causes}
+    return {cause: NextRun(situation.now, cause) for cause in causes}
 
 
 def next_run(
     situation: Situation,
     state: State,
-    calls: Mapping[str, Coming] | None = None,
-    timed: Mapping[str, Turn] | None = None,
-) -> Coming:
+    calls: Mapping[str, NextRun] | None = None,
+    timed: Mapping[str, DueTime] | None = None,
+) -> NextRun:
     """The one answer to "when will it run?": the first instant at which any cause stands and all
     of its gates are open. It may be NEVER.
 
-    `calls` are as `called_for` gives them, and `timed` as `turns` does.
+    `calls` are as `called_for` gives them, and `timed` as `due_times` does.
     """
     calls = called_for(situation, state) if calls is None else calls
-    timed = turns(situation, state) if timed is None else timed
-    starts = [Coming(turn.next_run, cause) for cause, turn in timed.items()]
+    timed = due_times(situation, state) if timed is None else timed
+    starts = [NextRun(time.next_run, cause) for cause, time in timed.items()]
     return min(_through_gates(situation, state, start) for start in (*starts, *calls.values()))
 
 
-def _through_gates(situation: Situation, state: State, coming: Coming) -> Coming:
+def _through_gates(situation: Situation, state: State, coming: NextRun) -> NextRun:
     """A cause can lapse behind a gate: a faster window closes, or a slot gets too late."""
     cause = coming.cause
     for _ in range(_MOST_OPENINGS):
@@ -84,13 +84,15 @@ def _through_gates(situation: Situation, state: State, coming: Coming) -> Coming
         is_a_pause = situation.pause and situation.pause.until == at
         is_worth_saying = at == gate.at and not is_a_pause
         after = f"it is put off until then, as {gate.because}" if is_worth_saying else ""
-        coming = Coming(at, cause, after)
-    return Coming(NEVER, cause)
+        coming = NextRun(at, cause, after)
+    return NextRun(NEVER, cause)
 
 
 def _stands_from(situation: Situation, state: State, cause: str, at: Instant) -> Instant:
     if cause == CADENCE:
-        return max(at, (situation.runner.turn or cadence.turn(situation.task, state, at)).next_run)
+        return max(
+            at, (situation.runner.cadence or cadence.due_time(situation.task, state, at)).next_run
+        )
     if cause == CRON:
         return max(at, slots.unserved(situation.task, state, at))
     is_for_a_hold = cause == RETRY and state.held_until

@@ -10,7 +10,7 @@ from contextlib import closing
 from emrg_tick.conditions.base import TIMED_OUT, Request, begin_read, finished, readings_of
 from emrg_tick.decide import check_times, stamps
 from emrg_tick.engine.journal import Journal
-from emrg_tick.model.content import Kept
+from emrg_tick.model.content import IdsInUse
 from emrg_tick.model.pause import pause_of
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Reading, Unknown
@@ -71,9 +71,9 @@ def read_quick_sources(
         journal.keep_readings(name, readings)
 
 
-def kept_ids(journal: Journal, name: str) -> dict[str, Kept] | None:
+def kept_ids(journal: Journal, name: str) -> dict[str, IdsInUse] | None:
     """By epoch, what all tasks have made of a condition's items. None if that cannot be told."""
-    world, found = journal.world, dict[str, Kept]()
+    world, found = journal.world, dict[str, IdsInUse]()
     others = {task.name.lower() for task in journal.tasks if name not in task.when}
     for task in known_tasks(world.directory) - others:
         try:
@@ -81,8 +81,8 @@ def kept_ids(journal: Journal, name: str) -> dict[str, Kept] | None:
         except Failure:
             return None
         answered = {id for id, item in inbox.items.items() if item.is_closed and item.conversation}
-        kept = found.get(inbox.epoch, Kept())
-        found[inbox.epoch] = Kept(kept.open.union(inbox.open_items), kept.answered | answered)
+        kept = found.get(inbox.epoch, IdsInUse())
+        found[inbox.epoch] = IdsInUse(kept.open.union(inbox.open_items), kept.answered | answered)
     return found
 
 

@@ -20,7 +20,7 @@ from emrg_tick.model.task import Task
 from emrg_tick.model.value import Value
 from emrg_tick.model.words import duration
 from emrg_tick.runners.command.receipt import LOCK
-from emrg_tick.state import alert_log, answers, contents, history
+from emrg_tick.state import alert_log, answers, history, payloads
 from emrg_tick.state.directory import Unwritable
 from emrg_tick.state.store import TaskStore, own_file
 from emrg_tick.system.faults import unexpected
@@ -154,7 +154,7 @@ class Journal:
         directory, now, outbox = self.world.directory, self.world.clock(), tuple[OutboxEntry, ...]()
         if store.is_blank and directory.stamp_of(own_file(name, LOCK)):
             # It has run before, so it has lost its state, and may have left answers behind.
-            outbox = contents.recovered(directory, name, now)
+            outbox = payloads.recovered(directory, name, now)
         for problem in store.tidy(now, outbox):
             self.problems.append(problem)
             self.note(Event(self.world.clock(), name, EventKind.PROBLEM, problem.text))

@@ -23,7 +23,7 @@ from emrg_tick.model.settings import Settings
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task, unlisted_task
 from emrg_tick.model.words import clock
-from emrg_tick.state import contents, pauses
+from emrg_tick.state import pauses, payloads
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore, known_tasks
 
@@ -57,7 +57,7 @@ def plan(journal: Journal, tasks: Sequence[Task]) -> list[Decision]:
 def look_for_sender(journal: Journal, task: Task, store: TaskStore) -> bool:
     """Whether one is at work on the task's outbox. What a dead one has left running is ended."""
     directory, state = journal.world.directory, store.state
-    if not state.outbox or directory.is_locked(contents.sender_lock(task.name)):
+    if not state.outbox or directory.is_locked(payloads.sender_lock(task.name)):
         return bool(state.outbox)
     if directory.dry and outbox.in_flight(state):
         # A dry run takes no lock, so the sender may have finished since the state was read.
@@ -138,7 +138,7 @@ def count_spending(journal: Journal) -> None:
         return
     tasks = [task for task in journal.tasks if not task.is_a_daemons] + _unlisted(journal)
     costs = [cost for task in tasks for cost in _look(journal, task)[0].costs]
-    overrun = budgets.overrun(costs, budgets.Limit(limit, "--max-cost-per-day"), now)
+    overrun = budgets.overrun_of_all(costs, limit, now)
     journal.inputs = journal.inputs._replace(has_budget=True, overrun=overrun)
     if overrun:
         text = overrun.describe("all runs")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 
 from emrg_tick.decide import failures, slots, timetable
-from emrg_tick.decide.admission import Held
+from emrg_tick.decide.admission import InLine
 from emrg_tick.decide.problems import standing_problems
 from emrg_tick.decide.settle import apply_runs
 from emrg_tick.decide.situation import Situation
@@ -15,7 +15,7 @@ from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.problems import Severity, task_problem
 from emrg_tick.model.run import Kind, Progress, Run
-from emrg_tick.model.state import Failed
+from emrg_tick.model.state import FailedRun
 from emrg_tick.model.task import Task
 from emrg_tick.state import history
 from emrg_tick.state.store import TaskStore
@@ -44,9 +44,9 @@ def save_start(journal: Journal, task: Task, progress: Progress) -> None:
         journal.record(_save_runs(journal, situation, journal.load(task.name), [progress]))
 
 
-def save_holds(journal: Journal, held: Sequence[Held]) -> None:
+def save_waits_in_line(journal: Journal, in_line: Sequence[InLine]) -> None:
     """The history is told once of each wait, however often the one ahead in line changes."""
-    untold = [one for one in held if not _is_told(one)]
+    untold = [one for one in in_line if not _is_told(one)]
     with journal.writing() if untold else nullcontext():
         for decision, why, _ in untold:
             with journal.guarding_task(decision.name):
@@ -57,8 +57,8 @@ def save_holds(journal: Journal, held: Sequence[Held]) -> None:
                 journal.note(Event(now, decision.name, EventKind.DEFERRED, why, decision.causes))
 
 
-def _is_told(held: Held) -> bool:
-    trigger = held.decision.state.trigger
+def _is_told(waiting: InLine) -> bool:
+    trigger = waiting.decision.state.trigger
     return trigger is not None and trigger.put_off_for == _IN_LINE
 
 
@@ -86,7 +86,9 @@ def _record_end(journal: Journal, task: Task, run: Run) -> None:
     # The tasks that a hold keeps share one problem.
     if failure and not (is_the_last and state.held_until):
         in_a_row = state.streak.failures if is_the_last else 1
-        problem = failures.describe(situation, Failed(run.started, Kind.FAILED, failure), in_a_row)
+        problem = failures.describe(
+            situation, FailedRun(run.started, Kind.FAILED, failure), in_a_row
+        )
         journal.problems.append(problem._replace(severity=Severity.FAILURE))
 
 

@@ -7,7 +7,7 @@ from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.world import World
 from emrg_tick.model.problems import Failure, Severity, task_problem
 from emrg_tick.model.task import Task
-from emrg_tick.state import contents
+from emrg_tick.state import payloads
 
 
 def start_senders(journal: Journal) -> list[Task]:
@@ -32,5 +32,5 @@ def wait_for_senders(journal: Journal, tasks: list[Task]) -> None:
 
 
 def wait_for_sender(world: World, task: str) -> None:
-    while world.directory.is_locked(contents.sender_lock(task)):
+    while world.directory.is_locked(payloads.sender_lock(task)):
         time.sleep(0.05)

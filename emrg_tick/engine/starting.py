@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 
 from emrg_tick.decide import admission
-from emrg_tick.decide.admission import Admission, Held
+from emrg_tick.decide.admission import Admission, InLine
 from emrg_tick.decide.batches import new_run
 from emrg_tick.engine import planning, recording
 from emrg_tick.engine.journal import Journal
@@ -34,24 +34,24 @@ def serve(journal: Journal, tasks: Sequence[Task], must_wait: Callable[[Decision
     """
     for task in tasks:
         journal.awaiting_poll.pop(task.name, None)
-    for some in _by_turn(journal, tasks):
+    for some in _served_together(journal, tasks):
         with ExitStack() as locks:
             _start_admitted(journal, _plan(journal, some, locks), must_wait)
 
 
 def decide_only(journal: Journal, tasks: Sequence[Task]) -> None:
     """Plan each task, and find out which of those that are due would have to wait in line."""
-    for some in _by_turn(journal, tasks):
+    for some in _served_together(journal, tasks):
         with ExitStack() as locks:
             ready = _plan(journal, some, locks)
-            _hold(journal, _admit(journal, ready).held)
+            _put_in_line(journal, _admit(journal, ready).in_line)
 
 
 def with_rivals(journal: Journal, tasks: Sequence[Task]) -> list[Task]:
     return admission.with_rivals(tasks, journal.tasks, limits_of(journal.world.settings))
 
 
-def _by_turn(journal: Journal, tasks: Sequence[Task]) -> list[Sequence[Task]]:
+def _served_together(journal: Journal, tasks: Sequence[Task]) -> list[Sequence[Task]]:
     """One runner's tasks after another's. Under a cap all go together, so that none is favoured."""
     if any(limits_of(journal.world.settings)):
         return [tasks]
@@ -82,7 +82,7 @@ def _start_admitted(
     journal: Journal, ready: list[Decision], must_wait: Callable[[Decision], bool]
 ) -> None:
     """A start that does not come off leaves its turn to the next in line."""
-    admitted, held = _admit(journal, ready)
+    admitted, in_line = _admit(journal, ready)
     while admitted:
         for decision in admitted:
             assert decision.task
@@ -90,14 +90,14 @@ def _start_admitted(
                 journal.awaiting_poll[decision.name] = decision.task
             else:
                 _hand_over(journal, decision.task, decision)
-        admitted, held = _admit(journal, [one.decision for one in held])
-    _hold(journal, held)
+        admitted, in_line = _admit(journal, [one.decision for one in in_line])
+    _put_in_line(journal, in_line)
 
 
-def _hold(journal: Journal, held: list[Held]) -> None:
-    for one in held:
+def _put_in_line(journal: Journal, in_line: list[InLine]) -> None:
+    for one in in_line:
         journal.record(one.as_decided())
-    recording.save_holds(journal, held)
+    recording.save_waits_in_line(journal, in_line)
 
 
 def _hand_over(journal: Journal, task: Task, decision: Decision) -> None:

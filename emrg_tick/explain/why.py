@@ -16,7 +16,7 @@ from emrg_tick.decide import (
 )
 from emrg_tick.decide.observe import judge
 from emrg_tick.decide.situation import Situation
-from emrg_tick.decide.timetable import Coming
+from emrg_tick.decide.timetable import NextRun
 from emrg_tick.explain.forecast import next_minute
 from emrg_tick.model import words
 from emrg_tick.model.decision import Action, Decision
@@ -87,7 +87,9 @@ def _not_empty(piles: list[Pile]) -> list[Pile]:
     return [pile for pile in piles if pile.number]
 
 
-def coming_run(situation: Situation, decision: Decision, found: dict[str, Sifted]) -> Coming | None:
+def coming_run(
+    situation: Situation, decision: Decision, found: dict[str, Sifted]
+) -> NextRun | None:
     """If the sources stay as they are, and a run in progress ends at once. None is never."""
     task, now = situation.task, situation.now
     if not task.enabled:
@@ -97,18 +99,18 @@ def coming_run(situation: Situation, decision: Decision, found: dict[str, Sifted
     state = queue.drop(decision.state, lapsed)
     causes = [cause for cause in queue.causes(task, state) if cause not in lapsed]
     if causes and (decision.action is Action.RUN or decision.is_in_line):
-        return Coming(now, ", ".join(causes))
+        return NextRun(now, ", ".join(causes))
     known = timetable.called_for(situation, state)
     calls = {cause: call for cause, call in known.items() if cause not in lapsed}
     for name, verdict in verdicts.items():
         if verdict is Verdict.HOLDS and name not in calls and not task.when[name].is_collected:
             check = max(now, check_times.next_check(task, state, name, now))
-            calls[name] = Coming(check, name, f"that is when a tick next checks {name}")
+            calls[name] = NextRun(check, name, f"that is when a tick next checks {name}")
     first = timetable.next_run(situation, state, calls)
     return None if first.at == NEVER else first._replace(at=max(now, next_minute(first.at - SLACK)))
 
 
-class Answer(StrEnum):
+class Explanation(StrEnum):
     """Where several are true, the first of these comes first."""
 
     OUT_OF_REACH = "out_of_reach"
@@ -131,7 +133,7 @@ class Answer(StrEnum):
 
 
 class Fact(NamedTuple):
-    answer: Answer
+    answer: Explanation
     sentence: str
 
 
@@ -171,7 +173,9 @@ def look_back(name: str, at: Instant, history: History, present: Present) -> Pas
         reach = "There is no history yet"
         if history.events:
             reach = f"The history reaches back only to {minute.clock(history.begins)}"
-        return PastAnswer([Fact(Answer.OUT_OF_REACH, f"{reach}, so it cannot tell.")], problems)
+        return PastAnswer(
+            [Fact(Explanation.OUT_OF_REACH, f"{reach}, so it cannot tell.")], problems
+        )
 
     runs = _runs(minute.events)
     run = next((run for run in reversed(runs) if run.start.at < minute.end), None)
@@ -180,17 +184,17 @@ def look_back(name: str, at: Instant, history: History, present: Present) -> Pas
     is_in_hole = any(after < minute.end and minute.start < to for after, to in history.holes)
     if is_in_hole and not (run and run.start.at >= minute.start):
         lost = "The history of that time cannot be read, so it cannot tell."
-        return PastAnswer([Fact(Answer.OUT_OF_REACH, lost)], problems)
+        return PastAnswer([Fact(Explanation.OUT_OF_REACH, lost)], problems)
     if not facts:
         facts = [*_of_ticks(minute), *_of_listing(minute), *_of_pause(minute, name)]
         facts = facts or [*_of_hold(minute, run), *_of_trigger(minute), *_of_checks(minute)]
-        of_checks = Answer.UNKNOWN, Answer.FOUND_NOTHING, Answer.UNCHECKED
+        of_checks = Explanation.UNKNOWN, Explanation.FOUND_NOTHING, Explanation.UNCHECKED
         if all(fact.answer in of_checks for fact in facts):
             facts.append(_of_cadence(minute, run, next_run, history.begins))
     for missed in minute.so_far(EventKind.MISSED):
         if missed.at >= minute.start:
-            facts.append(Fact(Answer.MISSED, f"Its slot was missed: {missed.detail}."))
-    facts.sort(key=lambda fact: list(Answer).index(fact.answer))
+            facts.append(Fact(Explanation.MISSED, f"Its slot was missed: {missed.detail}."))
+    facts.sort(key=lambda fact: list(Explanation).index(fact.answer))
     return PastAnswer(facts, problems, run, next_run)
 
 
@@ -247,33 +251,33 @@ def _of_run(minute: _Minute, run: PastRun | None, next_run: PastRun | None) -> I
     # With no end in the history, it is known to have run only while ticks were there to look.
     unrecorded_end = run.start.at if next_run else minute.present.stopped_at or NEVER
     if run.start.at >= minute.start:
-        yield Fact(Answer.RAN, f"It ran{causes}.")
+        yield Fact(Explanation.RAN, f"It ran{causes}.")
     elif minute.start < (run.end.at if run.end else unrecorded_end):
         since = minute.clock(run.start.at)
-        yield Fact(Answer.RUNNING, f"It was running, since {since}{causes}.")
+        yield Fact(Explanation.RUNNING, f"It was running, since {since}{causes}.")
 
 
 def _of_ticks(minute: _Minute) -> Iterator[Fact]:
     caveat = "The machine was off or asleep, or ticks could not read the task file"
     stopped_at = minute.present.stopped_at
     if stopped_at and stopped_at < minute.start:
-        yield Fact(Answer.NO_TICK, f"No tick ran after {minute.clock(stopped_at)}. {caveat}.")
+        yield Fact(Explanation.NO_TICK, f"No tick ran after {minute.clock(stopped_at)}. {caveat}.")
         return
     for gap in minute.so_far(EventKind.GAP):
         if gap.at < minute.start and minute.end <= (end := gap.at + (gap.seconds or 0)):
             between = f"between {minute.clock(gap.at)} and {minute.clock(end)}"
-            yield Fact(Answer.NO_TICK, f"No tick ran {between}. {caveat}.")
+            yield Fact(Explanation.NO_TICK, f"No tick ran {between}. {caveat}.")
 
 
 def _of_listing(minute: _Minute) -> Iterator[Fact]:
     changes = [event for event in minute.events if event.kind in LISTINGS]
     listing, since = minute.standing(changes, minute.present.listing)
     if listing == EventKind.REMOVED:
-        yield Fact(Answer.REMOVED, f"It had been out of the task file{since}.")
+        yield Fact(Explanation.REMOVED, f"It had been out of the task file{since}.")
     elif listing == EventKind.INVALID:
-        yield Fact(Answer.INVALID, f"Its record had been invalid{since}.")
+        yield Fact(Explanation.INVALID, f"Its record had been invalid{since}.")
     elif listing == EventKind.DISABLED:
-        yield Fact(Answer.DISABLED, f"It had been disabled{since}.")
+        yield Fact(Explanation.DISABLED, f"It had been disabled{since}.")
 
 
 def _of_pause(minute: _Minute, name: str) -> Iterator[Fact]:
@@ -287,13 +291,15 @@ def _of_pause(minute: _Minute, name: str) -> Iterator[Fact]:
             pauses.pop(event.task.lower(), None)
     if (pause := pause_of(pauses, name)) and pause.holds(minute.start):
         until = f", until {minute.clock(pause.until)}" if pause.until else ""
-        yield Fact(Answer.PAUSED, f"It had been paused since {minute.clock(pause.since)}{until}.")
+        yield Fact(
+            Explanation.PAUSED, f"It had been paused since {minute.clock(pause.since)}{until}."
+        )
 
 
 def _of_hold(minute: _Minute, run: PastRun | None) -> Iterator[Fact]:
     if run and run.end and run.end.until and minute.start < run.end.until:
         what = "An outage" if run.end.result is Kind.OUTAGE else "A usage limit"
-        yield Fact(Answer.PUT_OFF, f"{what} held it until {minute.clock(run.end.until)}.")
+        yield Fact(Explanation.PUT_OFF, f"{what} held it until {minute.clock(run.end.until)}.")
 
 
 def _of_trigger(minute: _Minute) -> Iterator[Fact]:
@@ -306,7 +312,7 @@ def _of_trigger(minute: _Minute) -> Iterator[Fact]:
     if waiting and causes:
         found = f"at {minute.clock(waiting.at)} ({', '.join(sorted(causes))})"
         why = words.put_off(waiting.detail)
-        yield Fact(Answer.PUT_OFF, f"A run was called for {found}, and was {why}.")
+        yield Fact(Explanation.PUT_OFF, f"A run was called for {found}, and was {why}.")
 
 
 def _of_checks(minute: _Minute) -> Iterator[Fact]:
@@ -317,12 +323,12 @@ def _of_checks(minute: _Minute) -> Iterator[Fact]:
         changes = [e for e in minute.events if e.kind in kinds and e.causes == (name,)]
         verdict, since = minute.standing(changes, inbox.last_check.standing)
         if verdict == EventKind.UNKNOWN:
-            yield Fact(Answer.UNKNOWN, f"The check of {name} had been unknown{since}.")
+            yield Fact(Explanation.UNKNOWN, f"The check of {name} had been unknown{since}.")
         elif verdict == EventKind.ABSENT:
-            yield Fact(Answer.FOUND_NOTHING, f"The check of {name} had found nothing{since}.")
+            yield Fact(Explanation.FOUND_NOTHING, f"The check of {name} had found nothing{since}.")
         elif verdict == EventKind.UNCHECKED:
             out = f"{name} had been out of its when{since}"
-            yield Fact(Answer.UNCHECKED, f"{out}, so it was not checked.")
+            yield Fact(Explanation.UNCHECKED, f"{out}, so it was not checked.")
 
 
 def _has_every_run(minute: _Minute) -> bool:
@@ -337,28 +343,32 @@ def _of_cadence(
     """The history does not keep the task file, so this goes by today's."""
     task = minute.present.task
     if not task:
-        return Fact(Answer.UNEXPLAINED, "It has no valid record now to tell its cadence by.")
+        return Fact(Explanation.UNEXPLAINED, "It has no valid record now to tell its cadence by.")
     if task.is_a_daemons:
-        return Fact(Answer.NOT_DUE, "Its daemon's own timer had not started a run.")
+        return Fact(Explanation.NOT_DUE, "Its daemon's own timer had not started a run.")
     if not wall_time.is_within_hours(task, minute.start):
         outside = wall_time.outside_hours(task, minute.start)
-        return Fact(Answer.OUTSIDE_HOURS, f"By today's task file it was {outside}.")
+        return Fact(Explanation.OUTSIDE_HOURS, f"By today's task file it was {outside}.")
     if next_run and RETRY in next_run.start.causes:
-        return Fact(Answer.NOT_DUE, "Its last run had failed, and the retry was not yet due.")
+        return Fact(Explanation.NOT_DUE, "Its last run had failed, and the retry was not yet due.")
     if not run and task.interval < NEVER and _has_every_run(minute):
-        return Fact(Answer.NO_TICK, "No tick had met it yet, since one would have run it at once.")
+        return Fact(
+            Explanation.NO_TICK, "No tick had met it yet, since one would have run it at once."
+        )
     last_run = run.start.at if run else begins
     # An older slot that had no run came before its expression did, or has a row that says why.
     slot = slots.first_from(task, max(last_run + 1, minute.start - 300))
     due = min(cadence.next_due(task, last_run, minute.start), slot)
     if due <= minute.start:
         why = "The file has changed since, or ticks were missed for under five minutes"
-        return Fact(Answer.UNEXPLAINED, f"By today's task file it was due. {why}.")
+        return Fact(Explanation.UNEXPLAINED, f"By today's task file it was due. {why}.")
     if run and run.end and run.end.kind is EventKind.FAILED and task.retry and not next_run:
-        return Fact(Answer.NOT_DUE, "Its last run had failed, and no retry was due.")
+        return Fact(Explanation.NOT_DUE, "Its last run had failed, and no retry was due.")
     if due == NEVER:
-        return Fact(Answer.NOT_DUE, "By today's task file it has no cadence.")
+        return Fact(Explanation.NOT_DUE, "By today's task file it has no cadence.")
     due = wall_time.next_opening(task, due)
     if not run and due != slot:
-        return Fact(Answer.NOT_DUE, "It was not due, as far as the history can tell.")
-    return Fact(Answer.NOT_DUE, f"By today's task file it was not due until {minute.clock(due)}.")
+        return Fact(Explanation.NOT_DUE, "It was not due, as far as the history can tell.")
+    return Fact(
+        Explanation.NOT_DUE, f"By today's task file it was not due until {minute.clock(due)}."
+    )

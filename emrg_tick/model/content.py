@@ -116,7 +116,7 @@ class Fetched(Value):
     seen: dict[str, str] = {}
 
 
-class Kept(Value):
+class IdsInUse(Value):
     """The ids for which a source has to keep content, and those that a turn has dealt with."""
 
     open: frozenset[str] = frozenset()

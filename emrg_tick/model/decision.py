@@ -7,7 +7,7 @@ from emrg_tick.model.inbox import Finding
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.problems import Problem
 from emrg_tick.model.run import Progress
-from emrg_tick.model.runner import Turn
+from emrg_tick.model.runner import DueTime
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.value import Value
@@ -44,13 +44,13 @@ class Decision(Value):
     pid: int | None = None
     # Whether a sender is to be started for its outbox.
     needs_sender: bool = False
-    # Whether it is due, and waits while other tasks have the turn.
+    # Whether it is due, and waits while other tasks run.
     is_in_line: bool = False
     # Why it cannot be told whether the task is running, or when it next runs.
     doubt: str | None = None
     next_run: Instant | None = None
     # What its runner said of its cadence, if that keeps a timer of its own.
-    runners_turn: Turn | None = None
+    runners_cadence: DueTime | None = None
     # Until then, a tick has nothing to do for this task unless a file changes or a run ends.
     quiet_until: Instant = 0
     # By condition, for those that this tick read.

@@ -12,14 +12,14 @@ SEND_TIME = 300
 
 
 class OutboxEntry(Stored):
-    """One answer on its way. Its content is in a file of its own, which never changes."""
+    """One answer on its way. Its payload is in a file of its own, which never changes."""
 
     id: str
     # The name of its destination.
     to: str
     run_id: str
     queued: Instant
-    # The bytes of its content, and words for the items of its run.
+    # The bytes of its payload, and words for the items of its run.
     size: Count
     about: str = ""
     # The replies of one conversation keep their order.
@@ -59,7 +59,9 @@ class OutboxEntry(Stored):
         return "held" if self.is_held else "waiting"
 
 
-class Content(Stored):
+class Payload(Stored):
+    """What an entry of the outbox carries."""
+
     text: str
     # For on_success: the items that its run has done, if the task has `items`.
     items: dict[str, list[str]] | None = None
@@ -98,5 +100,5 @@ class Destination(Protocol):
     def longest_wait(self) -> int:
         """The most seconds between two attempts."""
 
-    def send(self, entry: OutboxEntry, content: Content) -> Outcome:
+    def send(self, entry: OutboxEntry, payload: Payload) -> Outcome:
         """Make one attempt, within SEND_TIME."""

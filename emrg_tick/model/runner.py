@@ -9,8 +9,8 @@ from emrg_tick.model.run import Progress, Run
 from emrg_tick.model.value import Value
 
 
-class Turn(Value):
-    """Whether a task's cadence is due, why or why not, and when its next run is expected."""
+class DueTime(Value):
+    """Whether a cause that time brings is due, why or why not, and when its run is expected."""
 
     due: bool
     reason: str
@@ -45,7 +45,7 @@ class RunnerStatus(Value):
     # What to keep as the state's `runner_memory`.
     memory: dict[str, Any] | None = None
     # From a runner that keeps a timer, or checks conditions, by itself.
-    turn: Turn | None = None
+    cadence: DueTime | None = None
     checks: dict[str, RunnersCheck] = {}
 
 
@@ -62,7 +62,7 @@ class Busy:
 class Unavailable(Value):
     reason: str
     problem: Problem | None = None
-    # Whether the run may be going on all the same, so that no rival may have its turn.
+    # Whether the run may be going on all the same, so that no rival may start.
     may_have_started: bool = False
 
 

@@ -56,7 +56,7 @@ class Hold(Stored):
         return round(self.began + self.seconds, 2)
 
 
-class Failed(Stored):
+class FailedRun(Stored):
     started: Instant
     kind: Kind
     reason: str
@@ -69,7 +69,7 @@ class Streak(Stored):
 
     failures: Count = 0
     # The last one that the user has to be told of.
-    last: Failed | None = None
+    last: FailedRun | None = None
     # The retries since a run last began by its cadence, a slot or a hand.
     retries: Count = 0
     # How many in a row have pointed to a fault of the task's, and not of an item's.

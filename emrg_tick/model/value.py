@@ -22,3 +22,10 @@ class Value(msgspec.Struct, frozen=True):
 class Stored(Value, omit_defaults=True):
     """One that is kept in the state directory. An attribute's name is its key on disk, so it must
     stay. A new one needs a default."""
+
+
+def dig(plain: Any, *keys: str) -> Any:
+    """What lies under these keys in another program's JSON. None if any is missing."""
+    for key in keys:
+        plain = plain.get(key) if isinstance(plain, dict) else None
+    return plain

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, tzinfo
+from itertools import islice
 from urllib.parse import urlsplit
 
 from emrg_tick.model.instants import DAY, Instant
@@ -94,9 +95,9 @@ def is_url(text: str, scheme: str) -> bool:
     return has_address and url.scheme in (scheme, scheme + "s")
 
 
-def some_of(names: Sequence[str], number: int, most: int) -> str:
-    """The first few of so many: `a, b and 3 more`."""
-    shown = names[:most]
+def some_of(names: Collection[str], most: int, of: int | None = None) -> str:
+    """The first few: `a, b and 3 more`. `of` is their number, if `names` are not all of them."""
+    shown, number = list(islice(names, most)), len(names) if of is None else of
     more = f" and {number - len(shown):,} more" if shown and number > len(shown) else ""
     return ", ".join(shown) + more
 
@@ -106,7 +107,7 @@ def nearest_first(typed: str, names: Sequence[str]) -> str:
     from difflib import get_close_matches
 
     nearest = get_close_matches(typed[:64], names, n=1) if len(names) > 8 else []
-    return some_of(list(dict.fromkeys([*nearest, *names])), len(names), most=8)
+    return some_of(dict.fromkeys([*nearest, *names]), most=8)
 
 
 def put_off(why: str) -> str:

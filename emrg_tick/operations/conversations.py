@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from emrg_tick.agents import asking, giving, toolless
 from emrg_tick.agents.asking import TurnAnswer
-from emrg_tick.agents.giving import Given
+from emrg_tick.agents.giving import RunInput
 from emrg_tick.agents.reports import Reports
 from emrg_tick.decide import by_hand, outbox
 from emrg_tick.engine.journal import Journal
@@ -22,7 +22,7 @@ from emrg_tick.model.words import decoded, shorten
 from emrg_tick.runners import answers
 from emrg_tick.runners.command.agent_check import environment_of
 from emrg_tick.runners.command.receipt import LOG
-from emrg_tick.state import contents, memories
+from emrg_tick.state import memories, payloads
 from emrg_tick.state.answers import erase
 from emrg_tick.state.store import own_file
 from emrg_tick.system import processes
@@ -44,7 +44,7 @@ def try_message(world: World, name: str, text: str) -> Tried:
     task = load.find_valid(world.records(), name)
     if not task.agent:
         raise ConfigError(f'task "{task.name}" has no agent, and a command could act; use trigger')
-    given = giving.fit(Given({("", ""): Message("someone", decoded(text))}), {})
+    given = giving.fit(RunInput({("", ""): Message("someone", decoded(text))}), {})
     data, (env, secrets) = giving.for_an_agent(given, ()), environment_of(task, world.settings)
     question = asking.question(giving.prompt_of(task), data, (), task.converses)
     with failing_as(f"cannot run {task.agent.program}"), tempfile.TemporaryDirectory() as folder:
@@ -110,6 +110,6 @@ def _erase_from_the_task(world: World, task: Task, conversation: str) -> bool:
         journal.save_state(store, state, [Event(now, name, EventKind.DROPPED, why)])
         # The log of a command can hold its replies.
         logs = (own_file(name, ending) for ending in (LOG, f"{LOG}.1"))
-        for file in (memory, *logs, *(contents.file_of(name, entry.id) for entry in entries)):
+        for file in (memory, *logs, *(payloads.file_of(name, entry.id) for entry in entries)):
             directory.remove(file)
     return True

@@ -14,7 +14,7 @@ from emrg_tick.model.reading import Level
 from emrg_tick.model.task import Task, unlisted_task
 from emrg_tick.runners.command.receipt import LOG, RECEIPT
 from emrg_tick.runners.emrgd import folder
-from emrg_tick.state import alert_log, contents, history, memories, pauses
+from emrg_tick.state import alert_log, history, memories, pauses, payloads
 from emrg_tick.state.answers import ANSWERS
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore, files_of, own_file
@@ -107,7 +107,7 @@ def _refuse_to_orphan(world: World, old: Task, new: Task) -> None:
 
 
 def _refuse_while_running(world: World, task: Task) -> None:
-    if world.directory.is_locked(contents.sender_lock(task.name)):
+    if world.directory.is_locked(payloads.sender_lock(task.name)):
         raise ConfigError(f'task "{task.name}" is sending an answer; rename it once that has ended')
     state = TaskStore(world.directory, task.name).state
     status = world.runner(task.runner).look(task, state, world.clock())
@@ -152,4 +152,4 @@ def _other_files(directory: StateDir, name: str) -> list[str]:
     logs = (log + older for log in (LOG, ANSWERS) for older in ("", ".1"))
     files = (own_file(name, ending) for ending in (RECEIPT, *logs))
     present = [file for file in files if directory.read(file) is not None]
-    return present + contents.files_of(directory, name) + memories.files_of(directory, name)
+    return present + payloads.files_of(directory, name) + memories.files_of(directory, name)

@@ -13,7 +13,7 @@ from emrg_tick.model.problems import ConfigError, Failure, Problem, Severity, ta
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task, unlisted_task
 from emrg_tick.model.words import shorten
-from emrg_tick.state import contents, history, memories
+from emrg_tick.state import history, memories, payloads
 from emrg_tick.state.store import known_tasks
 from emrg_tick.tasks import load
 
@@ -73,7 +73,7 @@ def drop(world: World, task: Task, id: str) -> list[Problem]:
     with up_to_date(journal, task) as (store, _):
         entry = _at_rest(task, store.state, id)
         journal.save_state(store, *outbox.drop(task.name, store.state, entry, world.clock()))
-        world.directory.remove(contents.file_of(task.name, id))
+        world.directory.remove(payloads.file_of(task.name, id))
         if entry.conversation:
             memories.take_back(world.directory, task.name, entry)
     return journal.problems

@@ -24,7 +24,7 @@ _LONGEST_NOTE = 4000
 _SOONEST_FOR_ITSELF = 60
 
 
-class Request(NamedTuple):
+class BookingRequest(NamedTuple):
     """What `trigger` was given."""
 
     name: str
@@ -44,7 +44,7 @@ class Booked(NamedTuple):
     problems: list[Problem]
 
 
-def book(world: World, request: Request) -> Booked:
+def book(world: World, request: BookingRequest) -> Booked:
     """Raises Failure."""
     task = load.find_valid(world.records(), request.name)
     journal, now = Journal(world), world.clock()
@@ -72,7 +72,7 @@ def _checked_note(task: Task, note: str | None) -> str:
     return note
 
 
-def _due(task: Task, request: Request, now: Instant) -> Instant:
+def _due(task: Task, request: BookingRequest, now: Instant) -> Instant:
     if request.at is not None and request.length is not None:
         raise ConfigError("give either --at or --in")
     if request.at is not None:

@@ -11,7 +11,7 @@ from emrg_tick import idle
 from emrg_tick.conditions.base import Request, begin_read, readings_of
 from emrg_tick.decide import check_times
 from emrg_tick.decide.situation import Situation
-from emrg_tick.decide.timetable import Coming
+from emrg_tick.decide.timetable import NextRun
 from emrg_tick.engine.changes import read_noted
 from emrg_tick.engine.checking import SourceKey
 from emrg_tick.engine.journal import Journal, Report, gather
@@ -35,7 +35,7 @@ class PresentAnswer(NamedTuple):
     report: Report
     # By condition, whether or not its check is due.
     found: dict[str, Sifted]
-    coming: Coming | None
+    coming: NextRun | None
 
 
 def ask_now(world: World, name: str) -> PresentAnswer:
@@ -53,7 +53,7 @@ def ask_now(world: World, name: str) -> PresentAnswer:
             pause = pause_of(pauses.read(world.directory, now), task.name)
             if (decision := journal.decisions.get(task.name)) and decision.task:
                 situation = Situation(
-                    task, now, journal.inputs, RunnerStatus(turn=decision.runners_turn), pause
+                    task, now, journal.inputs, RunnerStatus(cadence=decision.runners_cadence), pause
                 )
                 coming = coming_run(situation, decision, found)
     return PresentAnswer(gather([record], journal), found, coming)

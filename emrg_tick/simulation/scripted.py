@@ -12,7 +12,7 @@ from emrg_tick.decide import settle, turns
 from emrg_tick.decide.situation import Situation, TickInputs
 from emrg_tick.model.content import About
 from emrg_tick.model.instants import NEVER, Instant
-from emrg_tick.model.outbox import ON_SUCCESS, Content, Fate, OutboxEntry, Outcome
+from emrg_tick.model.outbox import ON_SUCCESS, Fate, OutboxEntry, Outcome, Payload
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Items, Level, Reading, Traits
 from emrg_tick.model.run import BOOKED, ItemResult, Kind, Progress, Result, Run, Usage
@@ -22,14 +22,14 @@ from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, duration
 from emrg_tick.runners.base import Runner
 from emrg_tick.simulation.scenario import AGENT, Scenario
-from emrg_tick.state import contents, records
+from emrg_tick.state import payloads, records
 from emrg_tick.supervisor.on_success import OnSuccess
 from emrg_tick.supervisor.sender import Sender
 
 _AT = attrgetter("at")
 
 
-class Item(NamedTuple):
+class ScriptedItem(NamedTuple):
     at: Instant
     id: str
     chat: str
@@ -71,7 +71,7 @@ class ScriptedDestination:
     def __init__(self, scenario: Scenario, clock: Callable[[], Instant]) -> None:
         self._downtime, self._clock = Downtime(scenario, ON_SUCCESS), clock
 
-    def send(self, entry: OutboxEntry, content: Content) -> Outcome:
+    def send(self, entry: OutboxEntry, payload: Payload) -> Outcome:
         if self._downtime.lasts_until(self._clock()):
             return Outcome(Fate.TRY_AGAIN, "the scenario has it down")
         return Outcome(Fate.SENT)
@@ -107,8 +107,8 @@ class ScriptedRunner(Runner):
         refusal = None if task.is_a_daemons else self._refusal(task, run.started)
         result = refusal or self._result(task, run)
         if task.on_success and result.is_success:
-            id, data = contents.entry_id(run.id), records.dumps(Content(""))
-            self._sender_of(task.name).directory.write(contents.file_of(task.name, id), data)
+            id, data = payloads.entry_id(run.id), records.dumps(Payload(""))
+            self._sender_of(task.name).directory.write(payloads.file_of(task.name, id), data)
             entry = OutboxEntry(id, ON_SUCCESS, run.id, result.ended, len(data))
             result = result._replace(outgoing=(entry,))
         self.runs[task.name].append(played := ScriptedRun(run, result))
@@ -204,12 +204,12 @@ class ScriptedSource(Condition):
         for task in tasks:
             self._by_agent[task.emrg_agent].append(task.name)
         # By task; those under None are for all that are concerned.
-        self._items: dict[str | None, list[Item]] = defaultdict(list)
+        self._items: dict[str | None, list[ScriptedItem]] = defaultdict(list)
         for id, arrival in scenario.items():
             if arrival.condition == name:
-                self._items[arrival.task].append(Item(arrival.at, id, arrival.chat))
+                self._items[arrival.task].append(ScriptedItem(arrival.at, id, arrival.chat))
         # By task: when the source was last read, and what it then listed.
-        self._listed: dict[str, tuple[Instant, list[Item]]] = {}
+        self._listed: dict[str, tuple[Instant, list[ScriptedItem]]] = {}
 
     def read(self, request: Request) -> Mapping[str, Reading]:
         self.reads += 1
@@ -218,9 +218,9 @@ class ScriptedSource(Condition):
         read = self._level if self.traits.is_level else self._within_reach
         return {task.name: read(task, request.now) for task in request.tasks}
 
-    def arrived(self, task: str, after: Instant, until: Instant) -> list[Item]:
+    def arrived(self, task: str, after: Instant, until: Instant) -> list[ScriptedItem]:
         lists = [self._items[task], self._items[None] if task in self._concerned else []]
-        found: list[Item] = []
+        found: list[ScriptedItem] = []
         for items in filter(None, lists):
             found += items[
                 bisect_right(items, after, key=_AT) : bisect_right(items, until, key=_AT)
@@ -237,7 +237,7 @@ class ScriptedSource(Condition):
         about = {item.id: About(item.chat, item.chat) for item in listed if task.has_content}
         return Items(tuple(item.id for item in listed), about=about)
 
-    def _is_dealt_with(self, task: Task, item: Item, now: Instant) -> bool:
+    def _is_dealt_with(self, task: Task, item: ScriptedItem, now: Instant) -> bool:
         if task.items:
             return item.id in self._runner.done[task.name]
         return item.at <= self._runner.served_until(task.name, now)

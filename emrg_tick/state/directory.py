@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from io import BytesIO
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -61,11 +62,18 @@ class StateDir:
         """When a tick last finished its work."""
         return idle.last_tick(str(self.path))
 
-    def read_log(self, name: str) -> bytes:
-        return (self.read(name + ".1") or b"") + (self.read(name) or b"")
-
     def log_lines(self, name: str) -> Iterator[bytes]:
-        """No file stays open meanwhile, so many logs can be read at once while ticks go on."""
+        return chain.from_iterable(takewhile(bool, self._tail(name)))
+
+    def follow_log(self, name: str) -> Iterator[bytes]:
+        """The whole log, and then at each asking whatever has been added to it."""
+        tail = self._tail(name)
+        while True:
+            yield b"".join(chain.from_iterable(takewhile(bool, tail)))
+
+    def _tail(self, name: str) -> Iterator[list[bytes]]:
+        """The next lines of a log, or none while it has no more. No file stays open meanwhile, so
+        many logs can be read at once while ticks go on."""
         older = name + ".1"
         file, offset, stamp = older, 0, self.stamp_of(older)
         while True:
@@ -73,13 +81,11 @@ class StateDir:
             if stamp != (stamp := self.stamp_of(older)):
                 # The newer file has filled up, and is now the older one.
                 file, offset = older, offset if file == name else 0
-            elif lines:
-                offset += sum(map(len, lines))
-                yield from lines
-            elif file == older:
+            elif file == older and not lines:
                 file, offset = name, 0
             else:
-                return
+                offset += sum(map(len, lines))
+                yield lines
 
     def lines_from(self, name: str, offset: int) -> list[bytes]:
         """About 64 KB of a file. A line that is longer than any row comes in pieces."""
@@ -91,22 +97,6 @@ class StateDir:
             file.seek(offset)
             return BytesIO(file.read(2**16) + file.readline(_LONGEST_LINE)).readlines()
         return []
-
-    def follow_log(self, name: str) -> Iterator[bytes]:
-        """The whole log, and then at each asking whatever has been added to it."""
-        older, shown = self.stamp_of(name + ".1"), 0
-        pending = self.read(name + ".1") or b""
-        while True:
-            stamps = self.stamp_of(name + ".1"), self.stamp_of(name)
-            if stamps[0] != older:
-                # The file that was being followed has filled up, and is now the older one.
-                pending += (self.read(name + ".1") or b"")[shown:]
-                older, shown = stamps[0], 0
-            if stamps[1] and stamps[1][1] != shown:
-                current = self.read(name) or b""
-                pending, shown = pending + current[shown:], len(current)
-            yield pending
-            pending = b""
 
     def stamp_of(self, name: str) -> tuple[int, int] | None:
         return files.stamp_of(self.file(name))

@@ -1,7 +1,7 @@
 """The process that lives as long as one run, or one wake with all of its turns, and then sends the
 answer. With no run, it sends what is due in the task's outbox.
 
-It reads its job on stdin, and replies on stdout once the work has begun, or could not.
+It reads its job on stdin, and writes a handshake to stdout once the work has begun, or could not.
 """
 
 import os
@@ -20,9 +20,9 @@ from emrg_tick.model.run import Kind, Progress, Result, Run
 from emrg_tick.model.state import State
 from emrg_tick.model.words import cause
 from emrg_tick.runners.command import environment, results
-from emrg_tick.runners.command.launcher import Job, Reply
+from emrg_tick.runners.command.launcher import Handshake, Job
 from emrg_tick.runners.command.receipt import LOCK, RECEIPT, WORK, Receipt, lock_inode, read_receipt
-from emrg_tick.state import contents, records
+from emrg_tick.state import payloads, records
 from emrg_tick.state.store import VERSION, TaskStore
 from emrg_tick.supervisor.running import Running, Stopwatch
 from emrg_tick.supervisor.watching import Commands
@@ -42,15 +42,17 @@ class Supervisor:
     def __init__(self, job: Job) -> None:
         self.job, self.task, self.commands = job, job.task, Commands(job)
         self.directory = self.commands.directory
-        self.watch, self.task_file = Stopwatch(), files.stamp_of(job.options["tasks"])
+        self.watch, self.task_file = Stopwatch(), files.stamp_of(job.settings.tasks)
         self.lock: int | None = None
-        self.has_replied = False
+        self.has_told_the_tick = False
 
     def clock(self) -> Instant:
-        return round(self.job.now + (self.watch.seconds() if self.job.has_a_moving_clock else 0), 3)
+        """Under `--now` it stands still."""
+        passed = self.watch.seconds() if self.job.settings.now is None else 0
+        return round(self.job.now + passed, 3)
 
     def supervise(self) -> None:
-        environment.export(self.job.tick_env)
+        environment.export(environment.of_the_tick(self.job.settings))
         # A shell's `&` makes a tick ignore SIGINT, and the command would inherit that.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         for number in _STOP_SIGNALS:
@@ -61,10 +63,10 @@ class Supervisor:
             else:
                 self.work_the_outbox()
         except locks.Contended:
-            self.reply(Reply(busy=True))
+            self.tell_the_tick(Handshake(busy=True))
         except (OSError, Failure) as error:
             why = f"cannot record the run in {self.directory.path}: {cause(error)}"
-            self.reply(Reply(error=why))
+            self.tell_the_tick(Handshake(error=why))
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         self.commands.drain()
@@ -81,7 +83,7 @@ class Supervisor:
             result = self.converse(run, state) if run.has_turns else self.attend(run, state)
             self.commands.write_patiently(RECEIPT, self.receipt(Progress(run, result)))
             if not result.launched:
-                self.reply(Reply(failure=result.reason))
+                self.tell_the_tick(Handshake(failure=result.reason))
             # The task stays busy meanwhile, since on_success may use what the run has left.
             for entry in result.outgoing:
                 self.settle_and_send(Progress(run, result), entry.id)
@@ -94,7 +96,7 @@ class Supervisor:
 
     def attend(self, run: Run, state: State) -> Result:
         def on_start(pid: int) -> None:
-            self.reply(Reply())
+            self.tell_the_tick(Handshake())
             with suppress(OSError):
                 self.commands.write(RECEIPT, self.receipt(Progress(run), pid))
 
@@ -115,18 +117,17 @@ class Supervisor:
             return self.is_undisturbed() and self.watch.seconds() < _LONGEST_WAKE
 
         self.begin_with_content()
-        budget = float(self.job.options.get("max-cost-per-day", 0))
-        wake = Wake(self.commands, self.sender(), run, may_go_on, budget)
+        wake = Wake(self.commands, self.sender(), run, may_go_on)
         wake.serve(state.is_triggered_by_a_person)
         return Result(Kind.SUCCEEDED, round(run.started + self.watch.seconds(), 3))
 
     def begin_with_content(self) -> None:
         """The tick does not wait while that is fetched. A killed run may have left its own."""
-        self.reply(Reply())
+        self.tell_the_tick(Handshake())
         shutil.rmtree(self.commands.file(WORK), ignore_errors=True)
 
     def is_undisturbed(self) -> bool:
-        is_edited = files.stamp_of(self.job.options["tasks"]) != self.task_file
+        is_edited = files.stamp_of(self.job.settings.tasks) != self.task_file
         return not is_edited and not self.commands.stop_signal
 
     def settle_and_send(self, progress: Progress, id: str) -> None:
@@ -136,7 +137,7 @@ class Supervisor:
         sender = self.sender()
         with suppress(Failure, locks.Contended):
             sender.change(lambda old: settle.apply_runs(self.task, old, [progress], self.clock()))
-            with self.directory.lock(contents.sender_lock(self.task.name), SEND_TIME):
+            with self.directory.lock(payloads.sender_lock(self.task.name), SEND_TIME):
                 entry = outbox.find(TaskStore(self.directory, self.task.name).state, id)
                 may_send = not self.commands.stop_signal and not sender.is_paused()
                 # A tick's sender may have got there first.
@@ -146,8 +147,8 @@ class Supervisor:
     def work_the_outbox(self) -> None:
         job, sender = self.job, self.sender()
         patience = _PATIENCE_BY_HAND if job.by_hand else _PATIENCE
-        with self.directory.lock(contents.sender_lock(self.task.name), patience):
-            self.reply(Reply())
+        with self.directory.lock(payloads.sender_lock(self.task.name), patience):
+            self.tell_the_tick(Handshake())
             if job.by_hand:
                 sender.send(job.by_hand, is_by_hand=True)
             else:
@@ -172,17 +173,12 @@ class Supervisor:
         birth = trees.birth(pid) if pid else None
         return records.dumps(Receipt(VERSION, progress, pid, birth, self.lock))
 
-    def reply(self, reply: Reply) -> None:
-        """The tick reads only the first."""
-        if not self.has_replied:
-            self.has_replied = True
-            _reply(reply)
-
-
-def _reply(reply: Reply) -> None:
-    # The tick may be dead by now. The receipt tells the next one.
-    with suppress(OSError):
-        os.write(sys.stdout.fileno(), reply.as_line())
+    def tell_the_tick(self, handshake: Handshake) -> None:
+        """It reads only the first. If it is dead by now, the receipt tells the next one."""
+        if not self.has_told_the_tick:
+            self.has_told_the_tick = True
+            with suppress(OSError):
+                os.write(sys.stdout.fileno(), handshake.as_line())
 
 
 if __name__ == "__main__":

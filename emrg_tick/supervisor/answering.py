@@ -9,10 +9,10 @@ from typing import NamedTuple
 from emrg_tick.agents import asking, giving, toolless
 from emrg_tick.agents.asking import BatchAnswer, TurnAnswer
 from emrg_tick.agents.base import NO_REASON
-from emrg_tick.agents.giving import Given
+from emrg_tick.agents.giving import RunInput
 from emrg_tick.decide import conversations
 from emrg_tick.model.content import MOST_CHARACTERS, Line, Message, ReplyTo, Skip
-from emrg_tick.model.outbox import Content, OutboxEntry
+from emrg_tick.model.outbox import OutboxEntry, Payload
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.run import ItemResult, Kind, Result, Run, not_launched
 from emrg_tick.model.state import State
@@ -92,14 +92,14 @@ def _reply(
     run = running.run
     ((name, ids),) = run.items.items()
     labels = list(dict.fromkeys(state.inbox(name).items[id].label for id in ids))
-    content = Content(ended.text, to=name, address=to.address)
-    entry = running.keep(content, ended.result, some_of(labels, len(labels), most=2))
+    payload = Payload(ended.text, to=name, address=to.address)
+    entry = running.keep(payload, ended.result, some_of(labels, most=2))
     entry = entry._replace(conversation=run.conversation)
     return conversations.route_reply(entry, running.task.when[name], to, wants_a_draft)
 
 
 def _ask_the_command(
-    running: Running, given: Given, folder: Path, variables: dict[str, str]
+    running: Running, given: RunInput, folder: Path, variables: dict[str, str]
 ) -> tuple[Ended, bool]:
     (path := folder / "content.json").write_bytes(records.dumps(giving.for_a_command(given)))
     child = running.start_command(variables | {environment.CONTENT_VARIABLE: str(path)})
@@ -113,7 +113,7 @@ def _ask_the_command(
 
 
 def _ask_the_agent(
-    running: Running, given: Given, folder: Path, variables: dict[str, str]
+    running: Running, given: RunInput, folder: Path, variables: dict[str, str]
 ) -> tuple[Ended, bool]:
     """Also returns whether it asks for a person's eye."""
     task, commands, is_a_turn = running.task, running.commands, bool(running.run.conversation)
@@ -158,7 +158,7 @@ def _as_a_turn(ended: Ended, said: TurnAnswer, run: Run) -> Ended:
     return ended if is_visible(ended.text) else _failed(ended, "its reply has no visible character")
 
 
-def _as_a_batch(ended: Ended, said: BatchAnswer, given: Given, secrets: list[str]) -> Ended:
+def _as_a_batch(ended: Ended, said: BatchAnswer, given: RunInput, secrets: list[str]) -> Ended:
     by_number = {
         one.number: ItemResult(
             one.result == "done", answers.quoted(one.reason, secrets) or NO_REASON

@@ -14,7 +14,7 @@ from emrg_tick.model.problems import Failure
 from emrg_tick.model.run import Progress, Run
 from emrg_tick.model.state import State
 from emrg_tick.runners.command import environment
-from emrg_tick.state import contents, memories, pauses
+from emrg_tick.state import memories, pauses, payloads
 from emrg_tick.state.store import TaskStore, known_tasks
 from emrg_tick.supervisor.answering import Answered, answer
 from emrg_tick.supervisor.running import Running
@@ -28,18 +28,13 @@ _MOST_THREADS = 8
 
 
 class Wake:
-    """`may_go_on` says whether more turns may start. `budget` is that for all tasks, if any."""
+    """`may_go_on` says whether more turns may start."""
 
     def __init__(
-        self,
-        commands: Commands,
-        sender: Sender,
-        run: Run,
-        may_go_on: Callable[[], bool],
-        budget: float | None,
+        self, commands: Commands, sender: Sender, run: Run, may_go_on: Callable[[], bool]
     ) -> None:
         self._commands, self._task, self._directory = commands, commands.task, commands.directory
-        self._sender, self._run, self._may_go_on, self._budget = sender, run, may_go_on, budget
+        self._sender, self._run, self._may_go_on = sender, run, may_go_on
         self._served: set[str] = set()
 
     def serve(self, is_by_a_person: bool) -> None:
@@ -77,12 +72,11 @@ class Wake:
         return None
 
     def _inputs(self, now: Instant) -> TickInputs:
-        if not self._budget:
+        if not (budget := self._commands.settings.max_cost_per_day):
             return TickInputs(now)
         stores = (TaskStore(self._directory, name) for name in known_tasks(self._directory))
         costs = [cost for store in stores for cost in store.state.costs]
-        limit = budgets.Limit(self._budget, "--max-cost-per-day")
-        return TickInputs(now, overrun=budgets.overrun(costs, limit, now))
+        return TickInputs(now, overrun=budgets.overrun_of_all(costs, budget, now))
 
     def _take_turn(self, turn: Run, state: State) -> Answered:
         running = Running(self._commands, turn, [], on_start=lambda pid: None)
@@ -109,6 +103,6 @@ class Wake:
 
     def _send(self) -> None:
         """If another sender is at work, that one finds the reply."""
-        lock = contents.sender_lock(self._task.name)
+        lock = payloads.sender_lock(self._task.name)
         with suppress(Failure, Contended), self._directory.lock(lock, wait=2):
             self._sender.send_due(lambda: not self._commands.stop_signal)

@@ -4,14 +4,14 @@ import tempfile
 import time
 from contextlib import suppress
 
-from emrg_tick.model.outbox import SEND_TIME, Content, Fate, OutboxEntry, Outcome
+from emrg_tick.model.outbox import SEND_TIME, Fate, OutboxEntry, Outcome, Payload
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.words import cause
 from emrg_tick.runners import answers
 from emrg_tick.runners.command import results
 from emrg_tick.runners.command.environment import OUTBOX_VARIABLE, TRIGGER_VARIABLE
 from emrg_tick.state import records
-from emrg_tick.supervisor.watching import Child, Commands
+from emrg_tick.supervisor.watching import Commands, RunningCommand
 from emrg_tick.system import files
 
 _ITEMS = ".sending.json"
@@ -26,11 +26,11 @@ class OnSuccess:
     def __init__(self, commands: Commands) -> None:
         self._commands = commands
 
-    def send(self, entry: OutboxEntry, content: Content) -> Outcome:
+    def send(self, entry: OutboxEntry, payload: Payload) -> Outcome:
         began, commands = time.monotonic(), self._commands
         commands.log(f"--- on_success started for {entry.id}\n".encode())
         try:
-            child = self._start(entry, content)
+            child = self._start(entry, payload)
         except (Failure, OSError) as error:
             outcome = Outcome(Fate.TRY_AGAIN, cause(error))
         else:
@@ -40,20 +40,20 @@ class OnSuccess:
         commands.log_end(outcome.reason, time.monotonic() - began)
         return outcome
 
-    def _start(self, entry: OutboxEntry, content: Content) -> Child:
+    def _start(self, entry: OutboxEntry, payload: Payload) -> RunningCommand:
         commands = self._commands
         variables = {TRIGGER_VARIABLE: entry.run_id, OUTBOX_VARIABLE: entry.id}
-        if content.items is not None:
+        if payload.items is not None:
             path = variables[results.ITEMS_VARIABLE] = commands.file(_ITEMS)
-            files.replace(path, records.dumps(content.items), commands.file(".sending.tmp"))
+            files.replace(path, records.dumps(payload.items), commands.file(".sending.tmp"))
         # Unlike a pipe, a file cannot hold the sender up if the command does not read it.
         with tempfile.TemporaryFile(dir=commands.directory.path) as stdin:
-            stdin.write(f"{content.text}\n".encode() if content.text else b"")
+            stdin.write(f"{payload.text}\n".encode() if payload.text else b"")
             stdin.seek(0)
             assert commands.task.on_success
             return commands.start(commands.task.on_success, variables, stdin.fileno())
 
-    def _outcome_of(self, child: Child, entry: OutboxEntry) -> Outcome:
+    def _outcome_of(self, child: RunningCommand, entry: OutboxEntry) -> Outcome:
         commands, marker = self._commands, (OUTBOX_VARIABLE, entry.id)
         bad_end = commands.wait(child, SEND_TIME, marker)
         printed = child.read_to_the_end()

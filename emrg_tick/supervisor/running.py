@@ -10,16 +10,17 @@ from typing import NamedTuple
 from emrg_tick.agents.base import AgentReport
 from emrg_tick.agents.reports import Reports
 from emrg_tick.model.instants import iso_seconds
-from emrg_tick.model.outbox import Content, OutboxEntry
+from emrg_tick.model.outbox import OutboxEntry, Payload
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.run import Batch, Result, Run, handles_of, not_launched
-from emrg_tick.model.words import cause, shorten, some_of
+from emrg_tick.model.words import shorten, some_of
 from emrg_tick.runners import answers
 from emrg_tick.runners.command import environment, results
-from emrg_tick.state import contents, records, sessions
+from emrg_tick.state import payloads, records, sessions
 from emrg_tick.supervisor import judging
-from emrg_tick.supervisor.watching import Child, Commands
+from emrg_tick.supervisor.watching import Commands, RunningCommand
 from emrg_tick.system import files
+from emrg_tick.system.faults import failing_as
 
 
 class Stopwatch:
@@ -59,7 +60,7 @@ class Running:
             return result
         return result._replace(outgoing=(self.for_on_success(result, ended.text),))
 
-    def start_command(self, variables: dict[str, str]) -> Child:
+    def start_command(self, variables: dict[str, str]) -> RunningCommand:
         """Raises Failure."""
         assert self.task.run
         variables = variables | {environment.TRIGGER_VARIABLE: self.run.id} | self._write_items()
@@ -75,15 +76,13 @@ class Running:
         if not self.task.items:
             return {}
         items, reports = map(self.commands.file, (results.ITEMS, results.RESULTS))
-        try:
+        with failing_as(f"cannot write {items}"):
             given = results.items_file(self.task, self.run, self.notes)
             self.commands.write(results.ITEMS, records.dumps(given))
             os.close(files.open_regular(reports, os.O_WRONLY | os.O_CREAT | os.O_TRUNC))
-        except OSError as error:
-            raise Failure(f"cannot write {items}: {cause(error)}") from None
         return {results.ITEMS_VARIABLE: items, results.RESULTS_VARIABLE: reports}
 
-    def judge(self, child: Child) -> Ended:
+    def judge(self, child: RunningCommand) -> Ended:
         """It first waits for the child."""
         task, run, commands = self.task, self.run, self.commands
         self._on_start(child.process.pid)
@@ -115,13 +114,13 @@ class Running:
         done = self.run._replace(items=_done(self.run, result))
         items = results.items_file(self.task, done, self.notes) if self.task.items else None
         handles = handles_of(done.items)
-        return self.keep(Content(text, items), result, some_of(handles, len(handles), most=2))
+        return self.keep(Payload(text, items), result, some_of(handles, most=2))
 
-    def keep(self, content: Content, result: Result, about: str) -> OutboxEntry:
-        """Write the content of an entry that settling the run puts in the outbox."""
-        id, data = contents.entry_id(self.run.id, content.to), records.dumps(content)
-        self.commands.write_patiently(contents.ending_of(id), data)
-        return OutboxEntry(id, content.to, self.run.id, result.ended, len(data), shorten(about))
+    def keep(self, payload: Payload, result: Result, about: str) -> OutboxEntry:
+        """Write the payload of an entry that settling the run puts in the outbox."""
+        id, data = payloads.entry_id(self.run.id, payload.to), records.dumps(payload)
+        self.commands.write_patiently(payloads.ending_of(id), data)
+        return OutboxEntry(id, payload.to, self.run.id, result.ended, len(data), shorten(about))
 
 
 def _done(run: Run, result: Result) -> Batch:

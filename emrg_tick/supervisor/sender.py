@@ -12,7 +12,7 @@ from emrg_tick.model.outbox import Destination, Fate, OutboxEntry, Outcome
 from emrg_tick.model.pause import pause_of
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.state import State
-from emrg_tick.state import answers, contents, history, pauses
+from emrg_tick.state import answers, history, pauses, payloads
 from emrg_tick.state.directory import StateDir, Unwritable
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system.locks import Contended
@@ -72,10 +72,10 @@ class Sender(NamedTuple):
 
     def _attempt(self, entry: OutboxEntry) -> Outcome:
         try:
-            content = contents.read(self.directory, self.task, entry)
+            payload = payloads.read(self.directory, self.task, entry)
         except Failure as failure:
             return Outcome(Fate.TRY_AGAIN, str(failure))
-        return self.destinations[entry.to].send(entry, content)
+        return self.destinations[entry.to].send(entry, payload)
 
     def _finish(self, entry: OutboxEntry, outcome: Outcome) -> State:
         longest_wait = self.destinations[entry.to].longest_wait
@@ -99,7 +99,7 @@ class Sender(NamedTuple):
         with self.directory.writing():
             store = self._store()
             self._save(store, step(store.state))
-            contents.remove_unnamed(self.directory, self.task, store.state)
+            payloads.remove_unnamed(self.directory, self.task, store.state)
             return store.state
 
     def _store(self) -> TaskStore:

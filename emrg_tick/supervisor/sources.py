@@ -5,14 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from emrg_tick.agents.giving import Given
+from emrg_tick.agents.giving import RunInput
 from emrg_tick.conditions import CONDITIONS
 from emrg_tick.conditions.base import Order, Request
 from emrg_tick.decide import digests
 from emrg_tick.model.content import Fetched, Line, Message, ReplyTo, Skip, SkipKind
 from emrg_tick.model.inbox import DONE
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.outbox import SEND_TIME, Content, Fate, OutboxEntry, Outcome
+from emrg_tick.model.outbox import SEND_TIME, Fate, OutboxEntry, Outcome, Payload
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import handle_of
 from emrg_tick.model.run import BOOKED, Run
@@ -39,15 +39,15 @@ class Replying(NamedTuple):
     clock: Callable[[], Instant]
     longest_wait: int = 3600
 
-    def send(self, entry: OutboxEntry, content: Content) -> Outcome:
+    def send(self, entry: OutboxEntry, payload: Payload) -> Outcome:
         request = _request(self.commands, self.name, self.clock(), SEND_TIME / 2)
         try:
-            return CONDITIONS[self.name].send(request, entry, content)
+            return CONDITIONS[self.name].send(request, entry, payload)
         except Failure as failure:
             return Outcome(Fate.TRY_AGAIN, str(failure))
 
 
-def fetch(commands: Commands, run: Run, state: State, folder: Path) -> tuple[Given, ReplyTo]:
+def fetch(commands: Commands, run: Run, state: State, folder: Path) -> tuple[RunInput, ReplyTo]:
     """Raises Failure if no source can be reached. If only one cannot, its items go on waiting."""
     messages, skipped = dict[tuple[str, str], Message](), dict[tuple[str, str], Skip]()
     fetched, failures = Fetched({}), dict[str, Failure]()
@@ -67,7 +67,7 @@ def fetch(commands: Commands, run: Run, state: State, folder: Path) -> tuple[Giv
                 messages[name, id] = item
     if failures and not messages:
         raise next(iter(failures.values()))
-    given = Given(messages, fetched.history, skipped, seen)
+    given = RunInput(messages, fetched.history, skipped, seen)
     # A digest must not read as if a source that could not tell had nothing.
     for name in dict.fromkeys((*failures, *digests.unchecked(commands.task, state))):
         if commands.task.when[name].is_collected and not run.conversation:
@@ -97,7 +97,7 @@ def remembers(commands: Commands, run: Run) -> bool:
     return bool(run.conversation) and not has_its_own
 
 
-def _with_memory(commands: Commands, run: Run, state: State, given: Given) -> Given:
+def _with_memory(commands: Commands, run: Run, state: State, given: RunInput) -> RunInput:
     task = commands.task
     if not remembers(commands, run) or not task.memory:
         return given

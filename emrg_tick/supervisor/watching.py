@@ -6,7 +6,6 @@ import signal
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Lock
 
@@ -33,7 +32,7 @@ _PULSE = 5
 _MOST_TRIES = 7 * DAY
 
 
-class Child:
+class RunningCommand:
     """A process with its two outputs. Making one starts it, or raises Failure."""
 
     def __init__(
@@ -72,7 +71,7 @@ class Commands:
     """Runs a task's commands, with its folder, its variables and its log."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self.task, self.directory = job, job.task, StateDir(Path(job.state_dir))
+        self._job, self.task, self.directory = job, job.task, StateDir(job.settings.state_dir)
         self.settings = job.settings
         # Those of the env_file, as the last command was given it.
         self.secrets: list[str] = []
@@ -123,7 +122,7 @@ class Commands:
         stdin: int,
         read_line: Callable[[bytes], None] = lambda line: None,
         private_folder: str | None = None,
-    ) -> Child:
+    ) -> RunningCommand:
         """`read_line` is given each line of its stdout. With a private folder, the command starts
         there, and its stdout is not logged. Raises Failure."""
         cwd = private_folder or self.task.cwd
@@ -134,15 +133,15 @@ class Commands:
         outputs = stdout, Output(self.log)
         with self._logging:
             self._outputs = [*(one for one in self._outputs if one.is_open()), *outputs]
-        return Child(command, env, cwd, stdin, outputs)
+        return RunningCommand(command, env, cwd, stdin, outputs)
 
     def environment(self, variables: dict[str, str]) -> dict[str, str]:
         """Raises Failure."""
-        from_file = env_file.read(self.task.env_file) if self.task.env_file else {}
+        from_file = env_file.read(self.task.env_file)
         self.secrets = env_file.secrets_among(from_file)
-        return environment.for_command(self.task, self._job.options, from_file, variables)
+        return environment.for_command(self.task, self.settings, from_file, variables)
 
-    def wait(self, child: Child, timeout: int, marker: tuple[str, str]) -> BadEnd | None:
+    def wait(self, child: RunningCommand, timeout: int, marker: tuple[str, str]) -> BadEnd | None:
         """None if it exits with 0. `marker` is the variable by which its processes are known."""
         process, endings = child.process, SimpleQueue[int | None]()
         self._waits.append(endings)

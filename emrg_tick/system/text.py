@@ -3,6 +3,8 @@
 import codecs
 
 from emrg_tick.model.value import Value
+from emrg_tick.system import files
+from emrg_tick.system.faults import failing_as
 
 # What Windows calls "ANSI", in China and in the West.
 _GUESSED = ("gb18030", "cp1252")
@@ -30,6 +32,12 @@ class Decoded(Value):
     def encode(self, text: str) -> bytes:
         """Other text, saved the way that this was. Raises UnicodeEncodeError."""
         return self.mark + text.encode(self.encoding)
+
+
+def read(field: str, path: str) -> Decoded | None:
+    """A file of up to 1 MB that a task names in that field. Raises Failure."""
+    with failing_as(f"cannot read {field} {path}"):
+        return decode(files.read(path, 2**20))
 
 
 def decode(data: bytes) -> Decoded | None:

@@ -35,7 +35,7 @@ _BEFORE_SENDING = (
 )
 
 
-class Answer(Value):
+class Response(Value):
     status: int
     # Where it came from, after any redirects.
     url: str
@@ -72,7 +72,7 @@ class _Session(requests.Session):
 @contextmanager
 def get(
     url: str, seconds: float, headers: Mapping[str, str] | None = None, posting: object = None
-) -> Iterator[Answer]:
+) -> Iterator[Response]:
     """With `posting` it is a POST of that JSON, and the body of a refusal is read too.
 
     Raises Unreachable. A server that sends a byte at a time can outlast the seconds.
@@ -89,7 +89,7 @@ def get(
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             host, why = urlsplit(url).hostname, _without_the_url(error)
             raise Unreachable(host, why, _was_connected(error)) from None
-        yield Answer(response.status_code, response.url, response.headers, body)
+        yield Response(response.status_code, response.url, response.headers, body)
 
 
 def _send(

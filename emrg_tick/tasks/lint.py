@@ -19,7 +19,7 @@ from emrg_tick.tasks.document import Document, Node
 from emrg_tick.tasks.load import Record
 from emrg_tick.tasks.projects import has_newer_daemon
 from emrg_tick.tasks.stray_keys import INSTEAD_OF
-from emrg_tick.tasks.values import Kind, hh_mm, kind, show, time_of_day
+from emrg_tick.tasks.values import YamlType, hh_mm, kind, show, time_of_day
 
 Note = tuple[Node, str]
 _VARIABLE = r"\$[A-Z_]{2,}|\$\{\w+\}|%[A-Z_]{3,}%"
@@ -168,9 +168,9 @@ def _misread_by_the_daemon(record: Node) -> Iterator[Note]:
     if "type" not in fields:
         yield record, "it has no type: an older emrgd fails to start, and a newer one refuses it"
     name = fields["name"]
-    if kind(name) is not Kind.TEXT:
+    if kind(name) is not YamlType.TEXT:
         yield name, f'emrgd does not read {name.value} as text; write "{name.value}"'
-    if "enabled" in fields and kind(fields["enabled"]) is Kind.TEXT:
+    if "enabled" in fields and kind(fields["enabled"]) is YamlType.TEXT:
         yield fields["enabled"], "emrgd takes any text as enabled; write true or false, unquoted"
     yield from ((fields[key], text) for key, text in _IGNORED_BY_DAEMONS.items() if key in fields)
     for key in fields.keys() & INSTEAD_OF.keys():
@@ -191,7 +191,7 @@ def _misread_by_the_daemon(record: Node) -> Iterator[Note]:
 def _window_misread_by_the_daemon(window: Node) -> Iterator[Note]:
     start, end = window.fields["from"], window.fields["to"]
     for node in (start, end):
-        if str(node.value).isdigit() or kind(node) is not Kind.TEXT:
+        if str(node.value).isdigit() or kind(node) is not YamlType.TEXT:
             meant = hh_mm(time_of_day(node))
             why = f"{_NEWER_REFUSE} {node.value}, which YAML reads as a number"
             yield node, f'{why}; write "{meant}"'

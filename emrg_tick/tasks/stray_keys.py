@@ -115,7 +115,7 @@ def _check_config(reader: RecordReader, config: Node) -> None:
     for key, node in config.fields.items():
         if key == "when" and any(_is_a_daemons_condition(reader, name) for name in node.fields):
             reader.refuse(config.key(key), '"when" is under "config"; indent it as "name" is')
-        elif _is_a_daemons_condition(reader, key) and values.kind(node) is values.Kind.NUMBER:
+        elif _is_a_daemons_condition(reader, key) and values.kind(node) is values.YamlType.NUMBER:
             reader.refuse(config.key(key), f'"config.{key}" is not a field; put it under "when"')
 
 

@@ -33,7 +33,7 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 T = TypeVar("T")
 
 
-class Kind(StrEnum):
+class YamlType(StrEnum):
     """The types of YAML, in the words that a message uses."""
 
     TEXT = "text"
@@ -46,11 +46,11 @@ class Kind(StrEnum):
 
 
 _KINDS = {
-    "int": Kind.NUMBER,
-    "float": Kind.NUMBER,
-    "bool": Kind.BOOLEAN,
-    "timestamp": Kind.DATE,
-    "null": Kind.NULL,
+    "int": YamlType.NUMBER,
+    "float": YamlType.NUMBER,
+    "bool": YamlType.BOOLEAN,
+    "timestamp": YamlType.DATE,
+    "null": YamlType.NULL,
 }
 
 
@@ -68,13 +68,13 @@ def show(node: Node) -> str:
     return f"a {kind}" if node.value else f"an empty {kind}"
 
 
-def kind(node: Node) -> Kind:
+def kind(node: Node) -> YamlType:
     """The type that PyYAML gives a value, and so emrgd."""
     if not isinstance(node.value, str):
-        return Kind.LIST if isinstance(node.value, list) else Kind.MAPPING
+        return YamlType.LIST if isinstance(node.value, list) else YamlType.MAPPING
     resolver: Any = yaml.resolver.Resolver()
     tag = resolver.resolve(yaml.ScalarNode, node.value, (node.bare, False)).rpartition(":")[2]
-    return _KINDS.get(tag, Kind.TEXT)
+    return _KINDS.get(tag, YamlType.TEXT)
 
 
 def _scalar(node: Node) -> str:

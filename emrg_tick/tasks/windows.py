@@ -212,14 +212,14 @@ def describe_calendar(code: str, year: int) -> str:
         days = {day: name for one in table.subdivisions for day, name in look_up(one, year).items()}
         if names := sorted({name for day, name in days.items() if day not in table}):
             clauses.append(
-                f"it leaves out regional holidays ({some_of(names, len(names), 4)}), so write a "
-                f"region, such as {some_of(regions, len(regions), 4)}"
+                f"it leaves out regional holidays ({some_of(names, most=4)}), so write a "
+                f"region, such as {some_of(regions, most=4)}"
             )
     for kind in sorted({"bank", "government", "optional"} & set(table.supported_categories)):
         others = look_up(region or None, year, categories=kind)
         if names := sorted({name for day, name in others.items() if table.is_working_day(day)}):
             clauses.append(
-                f"it leaves out {kind} holidays ({some_of(names, len(names), 4)}), so list yours "
+                f"it leaves out {kind} holidays ({some_of(names, most=4)}), so list yours "
                 "in days_off"
             )
     return "; ".join(clauses)

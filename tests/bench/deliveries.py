@@ -5,8 +5,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from emrg_tick.model.outbox import ON_SUCCESS, Content, Fate, OutboxEntry, Outcome
-from emrg_tick.state import contents, records
+from emrg_tick.model.outbox import ON_SUCCESS, Fate, OutboxEntry, Outcome, Payload
+from emrg_tick.state import payloads, records
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
 from emrg_tick.supervisor.sender import Sender
@@ -21,11 +21,11 @@ class Nowhere:
 
 
 def queue(directory, numbers):
-    data = records.dumps(Content("An answer. " * 100))
+    data = records.dumps(Payload("An answer. " * 100))
     entries = [OutboxEntry(str(n), ON_SUCCESS, str(n), time.time(), len(data)) for n in numbers]
     with directory.writing():
         for entry in entries:
-            directory.write(contents.file_of("task", entry.id), data)
+            directory.write(payloads.file_of("task", entry.id), data)
         store = TaskStore(directory, "task")
         store.save(store.state._replace(outbox=tuple(entries), has_just_worked=True))
 

@@ -8,7 +8,7 @@ from emrg_tick.agents import giving
 from emrg_tick.conditions.telegram import messages, reply, store
 from emrg_tick.model.content import Attachment, Line, Message
 from emrg_tick.model.instants import DAY
-from emrg_tick.model.outbox import Content, Fate, OutboxEntry, Outcome
+from emrg_tick.model.outbox import Fate, OutboxEntry, Outcome, Payload
 from tests.fakes.servers import free_port
 from tests.fakes.sources import SECRET
 
@@ -72,7 +72,7 @@ def test_no_part_is_too_long_and_nothing_is_cut(text):
 def send(bot, text="Hi", **options):
     options = bot.options | {"token_file": str(bot.secret_file)} | options
     entry = OutboxEntry("id", "telegram", "run", 0, 0)
-    return reply.send(options, entry, Content(text, address={"chat_id": 1}))
+    return reply.send(options, entry, Payload(text, address={"chat_id": 1}))
 
 
 def test_a_reply_is_plain_text_that_mentions_nobody_and_fetches_no_preview(bot):
@@ -240,7 +240,7 @@ def test_every_kind_of_message_is_put_into_words(fields, text):
 def test_what_passes_the_limit_is_named_and_memory_is_cut_first(tmp_path):
     (path := tmp_path / "long").write_text("y" * 300_000)
     message = Message("A", "x" * 1000, attachments=(Attachment("a.txt", "", path=str(path)),))
-    given = giving.fit(giving.Given({("c", "1"): message}, [Line(0, "A", "old")]), {})
+    given = giving.fit(giving.RunInput({("c", "1"): message}, [Line(0, "A", "old")]), {})
     assert (len(given.messages["c", "1"].text), given.history) == (200_000, [])
     cut, history = given.left_out
     assert cut.endswith("characters of a.txt") and history == "1 earlier message of the history"

@@ -28,5 +28,5 @@ READY = [ready("late", "cadence", 30), ready("hand", "manual", 40), ready("early
 def test_the_longest_waiting_go_first_and_a_manual_trigger_always(started, max_starts, admitted):
     admission = admit(READY, started, {}, Limits(max_starts))
     assert [decision.name for decision in admission.admitted] == admitted
-    held = {decision.name: why for decision, why, _ in admission.held}
+    held = {decision.name: why for decision, why, _ in admission.in_line}
     assert held == dict.fromkeys({"early", "late"} - set(admitted), f"--max-starts is {max_starts}")

@@ -14,7 +14,7 @@ from emrg_tick.model.inbox import Inbox
 from emrg_tick.model.pause import Pause
 from emrg_tick.model.reading import Items, Traits, Unknown
 from emrg_tick.model.run import Usage
-from emrg_tick.model.runner import RunnerStatus, Turn
+from emrg_tick.model.runner import DueTime, RunnerStatus
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task, When
 from emrg_tick.runners import RUNNERS
@@ -46,7 +46,13 @@ def decided(since_run, reading=None, zone=UTC, manual=None, **situation):
         (1, {"manual": "a"}, "run", ("manual",), True),
         (300, {"reading": NEW, "runner": RunnerStatus(busy=True)}, "busy", (), False),
         (3600, {"runner": RunnerStatus(unavailable="away")}, "run", ("cadence",), False),
-        (3600, {"runner": RunnerStatus(turn=Turn(False, "not yet", START + 9))}, "wait", (), False),
+        (
+            3600,
+            {"runner": RunnerStatus(cadence=DueTime(False, "not yet", START + 9))},
+            "wait",
+            (),
+            False,
+        ),
         (3600, {"reading": NEW, "pause": Pause(START)}, "paused", (), False),
     ],
 )

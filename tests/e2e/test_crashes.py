@@ -12,7 +12,7 @@ import pytest
 
 from emrg_tick.runners.command import launcher
 from emrg_tick.runners.command.receipt import read_receipt
-from emrg_tick.state import contents
+from emrg_tick.state import payloads
 from emrg_tick.state.directory import StateDir
 from tests.fakes import programs
 from tests.fakes.crashes import DIED, crash, crash_at_every_fourth_step, wait_for_leftovers
@@ -148,7 +148,7 @@ def fate_of_the_answer(rig):
     is_held = "is held: it may or may not have arrived" in said
     assert [entry.is_held for entry in rig.state().outbox] == [True] * is_held
     for entry in rig.state().outbox:
-        assert contents.read(StateDir(rig.state_dir), "inbox", entry).text == "Done."
+        assert payloads.read(StateDir(rig.state_dir), "inbox", entry).text == "Done."
     return is_held, text_of(rig.home / "sent").count("Done.")
 
 

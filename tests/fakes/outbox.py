@@ -1,7 +1,7 @@
 """Scripted runs whose answers go through the real sender, to a scripted destination."""
 
-from emrg_tick.model.outbox import ON_SUCCESS, Content, Fate, OutboxEntry, Outcome
-from emrg_tick.state import contents, records
+from emrg_tick.model.outbox import ON_SUCCESS, Fate, OutboxEntry, Outcome, Payload
+from emrg_tick.state import payloads, records
 from emrg_tick.supervisor.sender import Sender
 from tests.fakes.rig import START
 
@@ -29,8 +29,8 @@ class Post:
         return started
 
     def entry(self, task, run_id, text):
-        id, data = contents.entry_id(run_id), records.dumps(Content(text))
-        self.rig.world().directory.write(contents.file_of(task, id), data)
+        id, data = payloads.entry_id(run_id), records.dumps(Payload(text))
+        self.rig.world().directory.write(payloads.file_of(task, id), data)
         return OutboxEntry(id, ON_SUCCESS, run_id, self.rig.now, len(data))
 
     def start_sender(self, task, now, by_hand=None):

@@ -85,7 +85,7 @@ BREAKS = {
     ),
     "a failed run keeps its messages": (
         "decide/attempts.py",
-        "if ending.is_done(entry):",
+        "if ending.is_done(one):",
         "if True:",
         "engine/test_when.py::test_a_failed_run_gives_its_messages_back",
     ),

@@ -188,7 +188,7 @@ def test_no_rival_starts_beside_a_run_whose_supervisor_gave_no_reply(
     (real.home / "mute.py").write_text(
         "import os, pickle, sys, time\n"
         "from emrg_tick.supervisor import __main__ as s\n"
-        f"s._reply = lambda reply: {mishap}\n"
+        f"s.Supervisor.tell_the_tick = lambda *_: {mishap}\n"
         "s.Supervisor(pickle.load(sys.stdin.buffer)).supervise()\n"
     )
     os.environ["PYTHONPATH"] = str(real.home)

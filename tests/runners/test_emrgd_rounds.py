@@ -145,7 +145,7 @@ def verdict(span, *lines):
     """Each line is a time, and then "?" for a request, or the text of an answer."""
     steps = [
         traces.Step(
-            traces.Kind.REQUEST if text == "?" else traces.Kind.ANSWER,
+            traces.StepKind.REQUEST if text == "?" else traces.StepKind.ANSWER,
             datetime.fromtimestamp(at).isoformat(),
             text,
         )

@@ -27,7 +27,7 @@ def records(rig, task, condition):
     (record,) = parse(f"- {{name: {task}, when: {{feishu: 60, files: {{path: a}}}}, run: x}}")
     return {
         Path(handle_of(id)).name: (item.status, item.attempts.failures)
-        for name, id, item in batches.entries(record.task, rig.state(task))
+        for name, id, item in batches.all_items(record.task, rig.state(task))
         if name == condition
     }
 

@@ -7,7 +7,7 @@ import threading
 import portalocker
 import pytest
 
-from emrg_tick.operations.triggering import Request, book
+from emrg_tick.operations.triggering import BookingRequest, book
 from emrg_tick.state.directory import StateDir
 from emrg_tick.system import files, locks
 from tests.fakes.programs import WINDOWS, posix_only
@@ -65,7 +65,7 @@ def waiting(rig, open_source):
     rig.waits = feed.add()
     rig.tick(3600)
     feed.links.remove(rig.waits)
-    rig.booked = book(rig.world(), Request("inbox", None, "1h", None, "")).handle
+    rig.booked = book(rig.world(), BookingRequest("inbox", None, "1h", None, "")).handle
     return rig
 
 

@@ -16,6 +16,7 @@ from emrg_tick.model.problems import Failure
 from emrg_tick.model.task import Agent
 from emrg_tick.model.words import cause, shorten
 from emrg_tick.system import processes
+from emrg_tick.system.faults import failing_as
 
 PROGRAMS: dict[str, Program] = {"claude": Claude(), "codex": Codex()}
 _SECONDS = 30
@@ -37,10 +38,8 @@ def require_version(agent: Agent, env: Mapping[str, str]) -> tuple[int, ...]:
             f"the agent {agent.program} is not found; install it and run `emrg-tick install` "
             "again, or give its path in agent.program"
         )
-    try:
+    with failing_as(f"cannot start {agent.program}"):
         said = processes.call([agent.program, "--version"], _SECONDS, env)
-    except OSError as error:
-        raise Failure(f"cannot start {agent.program}: {cause(error)}") from None
     if not (found := re.search(rb"([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})", said.out)):
         words = shorten(" ".join((said.err or said.out).decode("utf-8", "replace").split()), 200)
         raise Failure(f"{agent.program} does not tell its version: {words or 'it printed nothing'}")

@@ -85,7 +85,7 @@ class Feed(ItemSource):
             except Failure as failure:
                 which = f"url {number} of {len(urls)}: " if len(urls) > 1 else ""
                 faults.append(f"{which}{failure}")
-        warning = some_of(faults, len(faults), most=3)
+        warning = some_of(faults, most=3)
         if not by_place:
             raise Failure(warning)
         ids = tuple(id for ids in by_place.values() for id in ids)

@@ -4,14 +4,15 @@ import math
 from collections.abc import Mapping
 
 from emrg_tick.conditions.base import Condition, Order, Request, wants_content
-from emrg_tick.conditions.feishu.lark import LOG_IN, SCOPES, Lark, RunProgram, pick
+from emrg_tick.conditions.feishu.lark import LOG_IN, SCOPES, Lark, RunProgram
 from emrg_tick.model import instants
 from emrg_tick.model.content import Fetched, ReplyMode
 from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.instants import DAY
-from emrg_tick.model.outbox import Content, OutboxEntry, Outcome
+from emrg_tick.model.outbox import OutboxEntry, Outcome, Payload
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Items, Reading, Traits
+from emrg_tick.model.value import dig
 from emrg_tick.model.words import clock, duration
 from emrg_tick.system import processes
 
@@ -85,10 +86,10 @@ class Feishu(Condition):
 
         return content.fetch(request, order)
 
-    def send(self, request: Request, entry: OutboxEntry, content: Content) -> Outcome:
+    def send(self, request: Request, entry: OutboxEntry, payload: Payload) -> Outcome:
         from emrg_tick.conditions.feishu import reply
 
-        return reply.send(request, entry, content)
+        return reply.send(request, entry, payload)
 
 
 def _dotted(version: tuple[int, ...]) -> str:
@@ -103,10 +104,8 @@ def _search(lark: Lark, host: str, request: Request) -> Items:
     direct = lark.messages(*search, "--chat-type", "p2p")
     # Mentions are not tested again, because an @all has none.
     messages = {one["message_id"]: one for one in mentions.messages + direct.messages}
-    from_apps = {
-        id: None for id in messages if pick(messages[id], "sender", "sender_type") == "app"
-    }
-    senders = {id: pick(one, "sender", "id") for id, one in messages.items() if id not in from_apps}
+    from_apps = {id: None for id in messages if dig(messages[id], "sender", "sender_type") == "app"}
+    senders = {id: dig(one, "sender", "id") for id, one in messages.items() if id not in from_apps}
     items = Items(
         tuple(id for id, sender in senders.items() if sender != host),
         left_out={

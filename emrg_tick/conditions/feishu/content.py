@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from emrg_tick.conditions.base import Order, Request
-from emrg_tick.conditions.feishu.lark import Failed, Lark, Login, Page, is_an_id, pick
+from emrg_tick.conditions.feishu.lark import Failed, Lark, Login, Page, is_an_id
 from emrg_tick.conditions.feishu.messages import message_of, sender_of, text_of
 from emrg_tick.model.content import (
     MOST_ATTACHMENTS,
@@ -19,6 +19,7 @@ from emrg_tick.model.content import (
     gone,
     unfetched,
 )
+from emrg_tick.model.value import dig
 from emrg_tick.model.words import count
 from emrg_tick.system import processes
 
@@ -92,12 +93,12 @@ def _as_it_is_now(
 
 
 def _is_the_hosts(plain: Any, login: Login) -> bool:
-    return bool(pick(plain, "sender", "id") == login.host and not plain.get("deleted"))
+    return bool(dig(plain, "sender", "id") == login.host and not plain.get("deleted"))
 
 
 def _who(plain: Any, login: Login) -> str:
     """Empty for the task's own bot."""
-    if login.app and pick(plain, "sender", "id") == login.app:
+    if login.app and dig(plain, "sender", "id") == login.app:
         return ""
     return f"{sender_of(plain)}, your owner" if _is_the_hosts(plain, login) else sender_of(plain)
 

@@ -10,6 +10,7 @@ import orjson
 
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.settings import Settings
+from emrg_tick.model.value import dig
 from emrg_tick.model.words import cause, shorten
 from emrg_tick.system import processes
 
@@ -39,7 +40,7 @@ class Failed(Failure):
 
     def __init__(self, text: str, status: int | None = None, error: Any = None) -> None:
         super().__init__(text)
-        code, wait = pick(error, "error", "code"), pick(error, "error", "retry_after_seconds")
+        code, wait = dig(error, "error", "code"), dig(error, "error", "retry_after_seconds")
         self.status, self.code = status, code if isinstance(code, int) else None
         self.wait = wait if isinstance(wait, int | float) and wait >= 0 else None
 
@@ -82,35 +83,35 @@ class Lark:
 
     def login(self) -> Login:
         answer = self._call(["auth", "status", "--json"])
-        user = pick(answer, "identities", "user")
-        host = pick(user, "openId")
+        user = dig(answer, "identities", "user")
+        host = dig(user, "openId")
         # An expired login still gives an id.
-        if pick(user, "available") is not True or not is_an_id(host):
-            status = shorten(str(pick(user, "status") or "missing"), 40)
+        if dig(user, "available") is not True or not is_an_id(host):
+            status = shorten(str(dig(user, "status") or "missing"), 40)
             raise Failure(f"lark-cli has no usable login ({status}); {LOG_IN}")
-        scopes, expires = (str(pick(user, key) or "") for key in ("scope", "refreshExpiresAt"))
-        return Login(host, scopes.split(), expires, str(pick(answer, "appId") or ""))
+        scopes, expires = (str(dig(user, key) or "") for key in ("scope", "refreshExpiresAt"))
+        return Login(host, scopes.split(), expires, str(dig(answer, "appId") or ""))
 
     def messages(self, command: str, *arguments: str) -> Page:
         """For a search or a list."""
         data = self.im(command, "--as", "user", "--no-reactions", *arguments)
-        if not isinstance(messages := pick(data, "messages"), list):
+        if not isinstance(messages := dig(data, "messages"), list):
             raise Failure(
                 "lark-cli found messages and could not fetch them (no data.messages); "
                 f"the login probably lacks a scope, so {LOG_IN}"
             )
-        ids = (pick(one, "message_id") for one in messages)
+        ids = (dig(one, "message_id") for one in messages)
         if not all(isinstance(id, str) and id for id in ids):
             raise Failure("lark-cli answered with a message that has no id")
-        return Page(messages, bool(pick(data, "has_more")))
+        return Page(messages, bool(dig(data, "has_more")))
 
     def im(self, *arguments: str) -> Any:
         """The `data` of its answer."""
         answer = self._call(["im", *arguments])
-        if pick(answer, "ok") is not True:
+        if dig(answer, "ok") is not True:
             said = _explain(answer) or "it did not answer ok"
             raise Failed(f"lark-cli failed: {said}", REFUSED, answer)
-        return pick(answer, "data")
+        return dig(answer, "data")
 
     def _call(self, arguments: list[str]) -> Any:
         try:
@@ -140,12 +141,6 @@ class Lark:
         return done.out
 
 
-def pick(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
 def _error_object(stderr: bytes) -> Any:
     """The JSON object on stderr, which plain lines may surround."""
     said = stderr.decode("utf-8", "replace")
@@ -156,7 +151,7 @@ def _error_object(stderr: bytes) -> Any:
 
 
 def _explain(answer: Any) -> str:
-    parts = (pick(answer, "error", key) for key in ("message", "hint"))
+    parts = (dig(answer, "error", key) for key in ("message", "hint"))
     return "; ".join(shorten(part) for part in parts if part and isinstance(part, str))
 
 

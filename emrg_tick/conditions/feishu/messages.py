@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-from emrg_tick.conditions.feishu.lark import is_an_id, pick
+from emrg_tick.conditions.feishu.lark import is_an_id
 from emrg_tick.model.content import About, Attachment, Message
+from emrg_tick.model.value import dig
 from emrg_tick.model.words import decoded, shorten
 
 # How lark-cli renders a picture and a file within a message's text.
@@ -15,7 +16,7 @@ _UNREADABLE = {"audio": "a voice message", "media": "a video", "sticker": "a sti
 
 def sender_of(plain: Any) -> str:
     """It ends with the id, which nobody can choose."""
-    name, id = (str(pick(plain, "sender", key) or "") for key in ("name", "id"))
+    name, id = (str(dig(plain, "sender", key) or "") for key in ("name", "id"))
     name = shorten(" ".join(name.split()), 60)
     return decoded(f"{name} ({id or 'no id'})" if name else id or "someone")
 

@@ -6,7 +6,7 @@ import re
 from emrg_tick.conditions.base import Request
 from emrg_tick.conditions.feishu.lark import INVALID, Failed, Lark
 from emrg_tick.conditions.texts import REPEAT, split
-from emrg_tick.model.outbox import Content, Fate, OutboxEntry, Outcome, as_a_draft
+from emrg_tick.model.outbox import Fate, OutboxEntry, Outcome, Payload, as_a_draft
 
 # The text is an argument, and a command line on Windows has room for 8,191 characters.
 _MOST_UNITS = 3000
@@ -18,28 +18,28 @@ _NETWORK = 4
 _BEFORE_SENDING = r"(?i)dial |lookup |no such host|connection refused|certificate|proxyconnect"
 
 
-def send(request: Request, entry: OutboxEntry, content: Content) -> Outcome:
+def send(request: Request, entry: OutboxEntry, payload: Payload) -> Outcome:
     if not entry.is_draft:
-        outcome, code = _attempt(request, entry, content, is_draft=False)
+        outcome, code = _attempt(request, entry, payload, is_draft=False)
         if code not in _CANNOT_SPEAK:
             return outcome
-    outcome, _ = _attempt(request, entry, content, is_draft=True)
+    outcome, _ = _attempt(request, entry, payload, is_draft=True)
     if outcome.fate is Fate.SENT and not entry.is_draft:
         return Outcome(Fate.SENT, as_a_draft("the bot cannot speak in that chat"))
     return outcome
 
 
 def _attempt(
-    request: Request, entry: OutboxEntry, content: Content, is_draft: bool
+    request: Request, entry: OutboxEntry, payload: Payload, is_draft: bool
 ) -> tuple[Outcome, int | None]:
     """With Feishu's error code, if it gave one."""
-    assert content.address
-    parts, key_holds = split(content.text, _MOST_UNITS), request.now < entry.queued + _KEY_LASTS
-    text, where = parts[entry.parts_sent], ("--message-id", content.address["message_id"])
+    assert payload.address
+    parts, key_holds = split(payload.text, _MOST_UNITS), request.now < entry.queued + _KEY_LASTS
+    text, where = parts[entry.parts_sent], ("--message-id", payload.address["message_id"])
     if is_draft:
-        where = ("--user-id", content.address["host"])
+        where = ("--user-id", payload.address["host"])
         if not entry.parts_sent:
-            text = f"{content.address['question']}\n\nA draft of a reply, not sent:\n\n{text}"
+            text = f"{payload.address['question']}\n\nA draft of a reply, not sent:\n\n{text}"
     text = (REPEAT if entry.is_in_doubt and not key_holds else "") + text
     key = f"{entry.run_id[:32]}-{'draft' if is_draft else 'reply'}-{entry.parts_sent}"
     command = "+messages-send" if is_draft else "+messages-reply"

@@ -81,7 +81,7 @@ class Files(ItemSource):
             "hidden or unfinished": tuple(search.skipped),
             "a folder, and not a file": tuple(search.folders),
         }
-        warning = some_of(list(search.faults.values()), len(search.faults), most=3)
+        warning = some_of(search.faults.values(), most=3)
         if warning and not search.has_read_some:
             raise Failure(warning)
         return Items(

@@ -140,7 +140,7 @@ class _Thread:
         except Failure:
             changed = self._gh.get_all(f"{self._path}/files")
         if missing := [decoded(str(one["filename"])) for one in changed if not one.get("patch")]:
-            names = some_of(missing, len(missing), most=20)
+            names = some_of(missing, most=20)
             self._left_out.append(f"the changes to {names}, which are binary or too large")
         if (more := self._own.get("changed_files", 0) - len(changed)) > 0:
             self._left_out.append(f"{more:,} more changed files, which GitHub does not list")

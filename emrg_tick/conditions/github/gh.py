@@ -4,12 +4,11 @@ import json
 import re
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from emrg_tick.conditions.base import TIMED_OUT, Request
+from emrg_tick.conditions.base import TIMED_OUT, Request, failing_on_bad_json
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.words import cause, shorten
 from emrg_tick.system import processes
@@ -107,9 +106,5 @@ def _rows(text: str) -> list[Any]:
     return rows
 
 
-@contextmanager
-def expecting(what: str) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise Failure(f"gh answered with something that is not {what}") from None
+def expecting(what: str) -> AbstractContextManager[None]:
+    return failing_on_bad_json(f"gh answered with something that is not {what}")

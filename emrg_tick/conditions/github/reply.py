@@ -9,18 +9,18 @@ from typing import Any
 from emrg_tick.conditions.base import Request
 from emrg_tick.conditions.github.gh import Gh, Refused, expecting
 from emrg_tick.conditions.texts import split
-from emrg_tick.model.outbox import Content, Fate, OutboxEntry, Outcome
+from emrg_tick.model.outbox import Fate, OutboxEntry, Outcome, Payload
 
 MARK = "<!-- emrg-tick "
 # GitHub takes 65,536 characters in a comment, and `_as_plain_text` can add half as many again.
 _MOST_UNITS = 40_000
 
 
-def send(request: Request, entry: OutboxEntry, content: Content) -> Outcome:
-    if not (address := content.address):
+def send(request: Request, entry: OutboxEntry, payload: Payload) -> Outcome:
+    if not (address := payload.address):
         return Outcome(Fate.REFUSED, "it is not about an issue or a pull request")
     gh = Gh(request)
-    parts = [content.text] if entry.is_draft else split(content.text, _MOST_UNITS)
+    parts = [payload.text] if entry.is_draft else split(payload.text, _MOST_UNITS)
     mark = f"{MARK}{entry.run_id}-{entry.parts_sent} -->"
     text = f"{_as_plain_text(parts[entry.parts_sent])}\n\n{mark}"
     try:

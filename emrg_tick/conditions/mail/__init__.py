@@ -7,7 +7,7 @@ from typing import Any
 
 from emrg_tick.conditions.base import MOST_MEMORY, ItemSource, Order, Request
 from emrg_tick.model.content import Fetched, ReplyMode
-from emrg_tick.model.outbox import Content, OutboxEntry, Outcome
+from emrg_tick.model.outbox import OutboxEntry, Outcome, Payload
 from emrg_tick.model.reading import Form, Items, Option, Traits
 
 _ANYONE = "anyone"
@@ -86,7 +86,7 @@ class Mail(ItemSource):
 
         return content.fetch(request, order)
 
-    def send(self, request: Request, entry: OutboxEntry, content: Content) -> Outcome:
+    def send(self, request: Request, entry: OutboxEntry, payload: Payload) -> Outcome:
         from emrg_tick.conditions.mail import reply
 
-        return reply.send(request, entry, content)
+        return reply.send(request, entry, payload)

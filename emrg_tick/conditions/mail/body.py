@@ -34,7 +34,7 @@ def read(data: bytes, path_for: Callable[[str], Path]) -> Message:
     if pictures := body.count(PICTURE):
         left_out.append(f"{count(pictures, 'picture')} within its HTML")
     if names := reader.surplus:
-        left_out.append(f"{count(len(names), 'more attachment')}: {some_of(names, len(names), 10)}")
+        left_out.append(f"{count(len(names), 'more attachment')}: {some_of(names, most=10)}")
     if (cut := len(text) - MOST_CHARACTERS) > 0:
         left_out.append(f"the last {count(cut, 'character')} of its text")
     files = tuple(reader.attachments)

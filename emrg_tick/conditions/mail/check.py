@@ -95,7 +95,7 @@ def _with_content(items: Items, known: dict[str, _Known]) -> Items:
     counting = {uid: known[uid] for uid in items.ids if uid in known}
     warning = ""
     if bounces := [uid for uid, one in known.items() if one.is_our_bounce]:
-        which = some_of([f"{uid} from {known[uid].label}" for uid in bounces], len(bounces), most=3)
+        which = some_of([f"{uid} from {known[uid].label}" for uid in bounces], most=3)
         warning = f"a reply has bounced; read the message {which}, which ends this problem"
     return items._replace(
         about={uid: About(k.conversation, k.label, _SIZE, k.party) for uid, k in counting.items()},

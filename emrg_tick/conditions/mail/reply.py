@@ -12,17 +12,17 @@ from typing import Any
 from emrg_tick.conditions.base import Request
 from emrg_tick.conditions.mail import account, smtp
 from emrg_tick.conditions.mail.check import OUR_IDS
-from emrg_tick.model.outbox import Content, Fate, OutboxEntry, Outcome
+from emrg_tick.model.outbox import Fate, OutboxEntry, Outcome, Payload
 from emrg_tick.model.problems import Failure
 
 _NO_DRAFTS = "the account has no folder for drafts; create one named Drafts"
 
 
-def send(request: Request, entry: OutboxEntry, content: Content) -> Outcome:
-    if not (address := content.address):
+def send(request: Request, entry: OutboxEntry, payload: Payload) -> Outcome:
+    if not (address := payload.address):
         return Outcome(Fate.REFUSED, "it is not known where it goes")
     id = f"{OUR_IDS}{entry.run_id}@{address['from'].rpartition('@')[2] or 'localhost'}>"
-    mail = _compose(request, address, id, content.text, entry.is_draft)
+    mail = _compose(request, address, id, payload.text, entry.is_draft)
     if not entry.is_draft:
         return smtp.send(request, address["from"], address["to"], mail)
     with account.logged_in(request, request.memory or {}) as client:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from emrg_tick.conditions.base import MOST_MEMORY, Condition, Order, Request
 from emrg_tick.model.content import Fetched, ReplyMode
 from emrg_tick.model.instants import DAY
-from emrg_tick.model.outbox import Content, OutboxEntry, Outcome
+from emrg_tick.model.outbox import OutboxEntry, Outcome, Payload
 from emrg_tick.model.reading import Form, Option, Reading, Traits
 from emrg_tick.model.task import Task
 from emrg_tick.state.directory import StateDir
@@ -81,10 +81,10 @@ class Telegram(Condition):
 
         return content.fetch(request, order)
 
-    def send(self, request: Request, entry: OutboxEntry, content: Content) -> Outcome:
+    def send(self, request: Request, entry: OutboxEntry, payload: Payload) -> Outcome:
         from emrg_tick.conditions.telegram import reply
 
-        return reply.send(request.options, entry, content)
+        return reply.send(request.options, entry, payload)
 
     def forget(self, directory: StateDir, epoch: str, conversation: str) -> bool:
         from emrg_tick.conditions.telegram import store

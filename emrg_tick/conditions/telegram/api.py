@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
-from emrg_tick.conditions.base import Request, ask_server, read_secret
+from emrg_tick.conditions.base import Request, ask_server, failing_on_bad_json, read_secret
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import Options
 
@@ -33,8 +32,7 @@ def url(options: Options, path: str, area: str = "") -> str:
 def call(request: Request, memory: dict[str, Any], method: str) -> Any:
     """For a poll. Use it within `expecting_the_api`."""
     with ask_server(url(request.options, method), request, memory) as answer:
-        if (status := answer.status) != 200:
-            raise Failure(f"{CURES.get(status, 'Telegram failed')} (status {status})")
+        require_success(answer.status)
         return json.load(answer.body)["result"]
 
 
@@ -48,9 +46,10 @@ def get_updates(request: Request, memory: dict[str, Any], offset: int | None = N
     return updates[:PAGE]
 
 
-@contextmanager
-def expecting_the_api() -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise Failure("the answer is not the Bot API's; check api") from None
+def expecting_the_api() -> AbstractContextManager[None]:
+    return failing_on_bad_json("the answer is not the Bot API's; check api")
+
+
+def require_success(status: int) -> None:
+    if status != 200:
+        raise Failure(f"{CURES.get(status, 'Telegram failed')} (status {status})")

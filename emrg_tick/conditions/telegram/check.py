@@ -51,7 +51,7 @@ def diagnose(request: Request) -> str:
     unlisted = (one.chats[0] for one in page.updates if is_unlisted(one, wanted))
     # The newest come first, since a new user has just written to the bot.
     if others := list(dict.fromkeys(map(str, reversed(list(unlisted))))):
-        ids = some_of(others, len(others), most=20)
+        ids = some_of(others, most=20)
         found += f"; other chats have written, the latest first, so add yours to chats: {ids}"
     if amiss := items.warning or items.cut_off:
         raise Doubt(f"{found}; {amiss}")

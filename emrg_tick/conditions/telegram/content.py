@@ -50,13 +50,13 @@ def _download(options: Options, attachment: Attachment, path: Path) -> str | Non
     with web.get(api.url(options, f"getFile?file_id={quote(attachment.ref)}"), _SECONDS) as found:
         if found.status == 400:
             return "Telegram gives a bot no file over 20 MB, and none that has expired"
-        _require_success(found.status)
+        api.require_success(found.status)
         with api.expecting_the_api():
             where = quote(json.load(found.body)["result"]["file_path"])
     with web.get(api.url(options, where, area="file/"), _SECONDS) as file:
         if file.status in (400, 404):
             return "Telegram no longer has it"
-        _require_success(file.status)
+        api.require_success(file.status)
         path.write_bytes(file.body.read())
     return None
 
@@ -64,9 +64,4 @@ def _download(options: Options, attachment: Attachment, path: Path) -> str | Non
 def _require_telegram(options: Options) -> None:
     """Tells a fault of one file's from one of the whole service."""
     with web.get(api.url(options, "getMe"), _SECONDS) as answer:
-        _require_success(answer.status)
-
-
-def _require_success(status: int) -> None:
-    if status != 200:
-        raise Failure(f"{api.CURES.get(status, 'Telegram failed')} (status {status})")
+        api.require_success(answer.status)

@@ -7,7 +7,7 @@ from typing import Any
 
 from emrg_tick.conditions.telegram import api
 from emrg_tick.conditions.texts import REPEAT, split, units
-from emrg_tick.model.outbox import Content, Fate, OutboxEntry, Outcome
+from emrg_tick.model.outbox import Fate, OutboxEntry, Outcome, Payload
 from emrg_tick.model.reading import Options
 from emrg_tick.model.words import shorten
 from emrg_tick.system import web
@@ -20,13 +20,13 @@ _URL_OR_MENTION = r"https?://[\w.-]+\.[a-z]{2,}/[\w/.@-]*|((?<!\w)@\w+)"
 _GATEWAY_TIMEOUT = 504
 
 
-def send(options: Options, entry: OutboxEntry, content: Content) -> Outcome:
-    if not content.address:
+def send(options: Options, entry: OutboxEntry, payload: Payload) -> Outcome:
+    if not payload.address:
         return Outcome(Fate.REFUSED, "the bot is no member of that chat")
-    parts = split(content.text, MOST_UNITS)
+    parts = split(payload.text, MOST_UNITS)
     text = (REPEAT if entry.is_in_doubt else "") + parts[entry.parts_sent]
     try:
-        status, answer = _post(options, content.address, text)
+        status, answer = _post(options, payload.address, text)
         if new_chat := answer.get("parameters", {}).get("migrate_to_chat_id"):
             status, answer = _post(options, {"chat_id": new_chat}, text)
     except web.Unreachable as error:

@@ -15,7 +15,7 @@ from emrg_tick.conditions.telegram.updates import (
     trim,
     wanted_chats,
 )
-from emrg_tick.model.content import Kept, Message
+from emrg_tick.model.content import IdsInUse, Message
 from emrg_tick.model.instants import DAY, Instant
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.value import Stored
@@ -153,7 +153,7 @@ def _tidied(store: Store, bot: str, request: Request) -> Store:
     """It notes what has been answered, and lets go of what no task needs."""
     if request.kept is None:
         return store
-    kept, updates = request.kept.get(bot, Kept()), []
+    kept, updates = request.kept.get(bot, IdsInUse()), []
     for one in store.updates:
         if one.update.id in kept.open or request.now - one.received < _KEPT_FOR:
             updates.append(

@@ -14,7 +14,7 @@ from emrg_tick.system.faults import failing_as
 
 def environment_of(task: Task, settings: Settings) -> tuple[dict[str, str], list[str]]:
     """As its runs have it, and the secrets in that. Raises Failure."""
-    from_file = env_file.read(task.env_file) if task.env_file else {}
+    from_file = env_file.read(task.env_file)
     return settings.environment | from_file | task.env, env_file.secrets_among(from_file)
 
 

@@ -10,9 +10,7 @@ from io import StringIO
 from typing import TYPE_CHECKING
 
 from emrg_tick.model.problems import Failure
-from emrg_tick.model.words import cause
-from emrg_tick.system import files
-from emrg_tick.system.text import decode
+from emrg_tick.system import text
 
 if TYPE_CHECKING:
     from dotenv.parser import Binding
@@ -30,10 +28,10 @@ _SWITCHES = ("", "0", "1", "true", "false", "yes", "no", "on", "off")
 _LONG_ENOUGH_FOR_A_KEY = 16
 
 
-def read(path: str) -> dict[str, str]:
-    """Raises Failure."""
+def read(path: str | None) -> dict[str, str]:
+    """It is empty for a task that has no such file. Raises Failure."""
     values, size = dict[str, str](), 0
-    for number, line in _lines(_text_of(path)):
+    for number, line in _lines(_text_of(path)) if path else ():
         where = f"line {number} of env_file {path}"
         # The library passes over a line that it cannot read, which would leave a key unset.
         if line.error or (line.key and line.value is None) or "\0" in line.original.string:
@@ -94,19 +92,16 @@ def _unlike_a_shell(written: str, value: str) -> str | None:
 
 
 def _text_of(path: str) -> str:
-    try:
-        saved = decode(files.read(path, _MAX_BYTES))
-    except OSError as error:
-        raise Failure(f"cannot read env_file {path}: {cause(error)}") from None
+    saved = text.read("env_file", path)
     if not saved or saved.is_guessed:
         raise Failure(f"env_file {path} is in an unknown encoding; save it as UTF-8")
     return saved.text
 
 
-def _lines(text: str) -> Iterator[tuple[int, "Binding"]]:
+def _lines(written: str) -> Iterator[tuple[int, "Binding"]]:
     from dotenv.parser import parse_stream
 
-    for line in parse_stream(StringIO(text, newline=None)):
-        written = line.original.string
-        blank_lines = written[: -len(written.lstrip())].count("\n")
+    for line in parse_stream(StringIO(written, newline=None)):
+        own = line.original.string
+        blank_lines = own[: -len(own.lstrip())].count("\n")
         yield line.original.line + blank_lines, line

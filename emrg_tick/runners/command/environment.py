@@ -5,12 +5,12 @@ import os
 import time
 from collections.abc import Mapping
 
-from emrg_tick.model.problems import Failure
+from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
 from emrg_tick.model.value import Value
-from emrg_tick.model.words import cause
 from emrg_tick.runners.command.results import ITEMS_VARIABLE, RESULTS_VARIABLE
 from emrg_tick.system import files
+from emrg_tick.system.faults import failing_as
 
 TASK_VARIABLE = "EMRG_TICK_TASK"
 TRIGGER_VARIABLE = "EMRG_TICK_TRIGGER_ID"
@@ -50,15 +50,39 @@ def of_task(task: Task) -> dict[str, str]:
     return (_FOR_STRANGERS_TEXT if task.hears_from_strangers else {}) | task.env
 
 
+def of_the_tick(settings: Settings) -> dict[str, str]:
+    """A run gets the installed entry's variables and those of `--env`, whoever starts it."""
+    env, installed = outside_any_run(settings.environment), dict(settings.entry_env)
+    if "PATH" in installed and "PATH" in env:
+        # What works in the shell that starts it by hand must be found too.
+        folders = os.pathsep.join((installed["PATH"], env["PATH"])).split(os.pathsep)
+        installed["PATH"] = os.pathsep.join(dict.fromkeys(folders))
+    return installed | settings.env
+
+
 def for_command(
-    task: Task, options: dict[str, str], from_file: dict[str, str], of_the_run: dict[str, str]
+    task: Task, settings: Settings, from_file: dict[str, str], of_the_run: dict[str, str]
 ) -> dict[str, str]:
     own = from_file | of_task(task) | {TASK_VARIABLE: task.name} | of_the_run
     if os.name == "nt":
         # Windows ignores the case of names, and `os.environ` holds them in capitals.
         own = {name.upper(): value for name, value in own.items()}
-    this_run = Origin(options, {name: os.environ.get(name) for name in own})
+    this_run = Origin(_options_within(settings), {name: os.environ.get(name) for name in own})
     return {**os.environ, **own, _ORIGIN_VARIABLE: json.dumps(this_run._asdict())}
+
+
+def _options_within(settings: Settings) -> dict[str, str]:
+    """They lead an `emrg-tick` inside a command to that run's own task file and limits."""
+    options = {
+        "home": settings.home,
+        "tasks": settings.tasks,
+        "state-dir": settings.state_dir,
+        "daemon-url": settings.daemon_url,
+        "max-starts": settings.max_starts,
+        "max-running": settings.max_running,
+        "max-cost-per-day": settings.max_cost_per_day and f"{settings.max_cost_per_day:f}",
+    }
+    return {name: str(value) for name, value in options.items() if value}
 
 
 def outside_any_run(env: Mapping[str, str]) -> dict[str, str]:
@@ -70,8 +94,5 @@ def outside_any_run(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def open_stdin(path: str) -> int:
-    """Raises Failure."""
-    try:
+    with failing_as(f"cannot read stdin {path}"):
         return files.open_regular(path)
-    except OSError as error:
-        raise Failure(f"cannot read stdin {path}: {cause(error)}") from None

@@ -1,4 +1,4 @@
-"""Starting a supervisor: the job that it is given, and its one reply.
+"""Starting a supervisor: the job that it is given, and the handshake that it answers with.
 
 They go through pipes, so that nothing of them shows in the supervisor's argv.
 """
@@ -31,20 +31,13 @@ _supervisors: list["Popen[bytes]"] = []
 class Job(Value):
     task: Task
     settings: Settings
-    state_dir: str
-    # The options that lead an `emrg-tick` inside a command to its own task file and limits.
-    options: dict[str, str]
-    # The variables of the installed entry and of `--env`.
-    tick_env: dict[str, str]
     now: Instant
-    # False under `--now`.
-    has_a_moving_clock: bool
     # The run to make. With none, it sends the entries that are due, or the one that a person chose.
     run: Run | None = None
     by_hand: OutboxEntry | None = None
 
 
-class Reply(Value):
+class Handshake(Value):
     """With nothing set, the work has begun."""
 
     # Another supervisor has the task, or has already served this trigger.
@@ -58,9 +51,9 @@ class Reply(Value):
         return json.dumps(self._asdict()).encode() + b"\n"
 
 
-def launch(job: Job, tag: str, env: Mapping[str, str]) -> Reply | None:
-    """Start a supervisor, and wait for its reply. None if it dies first. `tag` is what it is known
-    by in the list of processes. Raises TimeoutError, or another OSError if it cannot start."""
+def launch(job: Job, tag: str, env: Mapping[str, str]) -> Handshake | None:
+    """Start a supervisor, and wait for its handshake. None if it dies first. `tag` is its name in
+    the list of processes. Raises TimeoutError, or another OSError if it cannot start."""
     from subprocess import DEVNULL, PIPE
 
     argv = [sys.executable, "-P", "-X", "utf8", "-m", MODULE, tag]
@@ -82,5 +75,5 @@ def launch(job: Job, tag: str, env: Mapping[str, str]) -> Reply | None:
     # Windows cannot wait for a pipe, so there a thread does.
     line = processes.within(_START_SECONDS, exchange) if sys.platform == "win32" else exchange()
     with suppress(ValueError):
-        return Reply(**json.loads(line))
+        return Handshake(**json.loads(line))
     return None

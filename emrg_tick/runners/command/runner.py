@@ -22,7 +22,7 @@ from emrg_tick.model.task import Task
 from emrg_tick.model.words import cause, duration
 from emrg_tick.runners.base import Runner
 from emrg_tick.runners.command import env_file, environment, launcher, results
-from emrg_tick.runners.command.launcher import Job, Reply
+from emrg_tick.runners.command.launcher import Handshake, Job
 from emrg_tick.runners.command.receipt import (
     LOCK,
     LOG,
@@ -38,6 +38,7 @@ from emrg_tick.system import files, locks
 
 # How long past its time-out a run may be, and then how long its supervisor may give no sign.
 _STUCK_AFTER = 120
+_SILENT = "it gave no reply"
 
 
 class CommandRunner(Runner):
@@ -78,7 +79,7 @@ class CommandRunner(Runner):
             return Progress(progress.run, lost(now))
         path, secrets = self._directory.file(own_file(task.name, results.RESULTS)), []
         with suppress(Failure):
-            secrets = env_file.secrets_among(env_file.read(task.env_file)) if task.env_file else []
+            secrets = env_file.secrets_among(env_file.read(task.env_file))
         per_item, flaws = (
             results.read(path, progress.run, secrets) if os.path.exists(path) else ({}, {})
         )
@@ -109,24 +110,23 @@ class CommandRunner(Runner):
     def start(self, task: Task, run: Run) -> StartResult:
         if self._has_stray_supervisor(task, read_receipt(self._directory, task.name)):
             return Busy()
-        reply = self._launch(self._job(task, run.started)._replace(run=run), self._tag(task))
-        if not reply or reply.error:
-            why = f"its supervisor did not start: {reply.error if reply else 'it gave no reply'}"
+        said = self._launch(Job(task, self._settings, run.started, run), self._tag(task))
+        if not said or said.error:
+            why = f"its supervisor did not start: {said.error if said else _SILENT}"
             problem = task_problem(task.name, "supervisor", why, Severity.FAILURE)
-            return Unavailable(why, problem, may_have_started=not reply)
-        if reply.busy:
+            return Unavailable(why, problem, may_have_started=not said)
+        if said.busy:
             return Busy()
-        return Started(Progress(run, not_launched(run, reply.failure) if reply.failure else None))
+        return Started(Progress(run, not_launched(run, said.failure) if said.failure else None))
 
     def send(self, task: Task, now: Instant, by_hand: OutboxEntry | None = None) -> bool:
-        reply = self._launch(self._job(task, now)._replace(by_hand=by_hand), "sender")
-        if not reply or reply.error:
-            why = reply.error if reply else "it gave no reply"
-            raise Failure(f"its sender did not start: {why}")
-        return not reply.busy
+        said = self._launch(Job(task, self._settings, now, by_hand=by_hand), "sender")
+        if not said or said.error:
+            raise Failure(f"its sender did not start: {said.error if said else _SILENT}")
+        return not said.busy
 
-    def _launch(self, job: Job, tag: str) -> Reply | None:
-        """None if it gives no reply."""
+    def _launch(self, job: Job, tag: str) -> Handshake | None:
+        """None if it gives no handshake."""
         # Not with the runs' variables: PYTHONPATH, for one, could keep it from starting.
         env = environment.outside_any_run(self._settings.inherited)
         try:
@@ -135,7 +135,7 @@ class CommandRunner(Runner):
         except TimeoutError:
             return None
         except OSError as error:
-            return Reply(error=cause(error))
+            return Handshake(error=cause(error))
 
     def stop_sending(self, entry: OutboxEntry, grace: float) -> None:
         from emrg_tick.system import trees
@@ -166,7 +166,7 @@ class CommandRunner(Runner):
         return True
 
     def log(self, task: str) -> bytes:
-        return self._directory.read_log(own_file(task, LOG))
+        return next(self.follow_log(task))
 
     def follow_log(self, task: str) -> Iterator[bytes]:
         return self._directory.follow_log(own_file(task, LOG))
@@ -185,42 +185,12 @@ class CommandRunner(Runner):
                 yield Diagnosis(f"env_file {task.name}", Health.WARNING, "; ".join(lines))
 
     def _try_command(self, task: Task, command: str | Sequence[str]) -> str:
-        from emrg_tick.system import processes
+        from emrg_tick.system.processes import check_command
 
-        secrets = env_file.read(task.env_file) if task.env_file else {}
+        env = self._settings.environment | env_file.read(task.env_file) | task.env
         if task.stdin:
             os.close(environment.open_stdin(task.stdin))
-        return processes.check_command(
-            command, task.cwd, self._settings.environment | secrets | task.env
-        )
-
-    def _job(self, task: Task, now: Instant) -> Job:
-        settings = self._settings
-        limits = {
-            "max-starts": settings.max_starts,
-            "max-running": settings.max_running,
-            "max-cost-per-day": settings.max_cost_per_day and f"{settings.max_cost_per_day:f}",
-        }
-        options = {
-            "home": str(settings.home),
-            "tasks": str(settings.tasks),
-            "state-dir": str(settings.state_dir),
-            "daemon-url": settings.daemon_url,
-        }
-        options |= {name: str(limit) for name, limit in limits.items() if limit}
-        state_dir = str(self._directory.path)
-        return Job(task, settings, state_dir, options, self._tick_env, now, settings.now is None)
-
-    @cached_property
-    def _tick_env(self) -> dict[str, str]:
-        """A run gets the installed entry's variables, whoever starts it."""
-        env = environment.outside_any_run(self._settings.environment)
-        installed = dict(self._settings.entry_env)
-        if "PATH" in installed and "PATH" in env:
-            # What works in the shell that starts it by hand must be found too.
-            folders = os.pathsep.join((installed["PATH"], env["PATH"])).split(os.pathsep)
-            installed["PATH"] = os.pathsep.join(dict.fromkeys(folders))
-        return installed | self._settings.env
+        return check_command(command, task.cwd, env)
 
     def _holds_lock(self, task: Task) -> bool:
         """Whether a supervisor does. Raises Failure if that cannot be told."""

@@ -14,7 +14,7 @@ from emrg_tick.model import instants
 from emrg_tick.model.instants import NEVER, SLACK, Instant
 from emrg_tick.model.value import Value
 from emrg_tick.runners import answers
-from emrg_tick.runners.emrgd.traces import Kind, Step
+from emrg_tick.runners.emrgd.traces import Step, StepKind
 
 _UNFINISHED = "its run was stopped or cut off before it gave an answer"
 _INTERRUPTED = (
@@ -45,15 +45,15 @@ def judge(steps: Iterable[Step], span: Span, confirm: str | None) -> Judgement |
     own = own_steps(steps, span)
     if own == []:
         return Judgement(_TRACELESS, is_traceless=True)
-    if own is None or own[-1].kind is Kind.UNREADABLE:
+    if own is None or own[-1].kind is StepKind.UNREADABLE:
         return None
-    if own[-1].kind is not Kind.ANSWER:
+    if own[-1].kind is not StepKind.ANSWER:
         return Judgement(_UNFINISHED)
     answer = answers.end_of(own[-1].answer, answers.MAX_KEPT)
     if confirm and not answers.confirms(own[-1].answer, confirm):
         last_line = answers.quoted(answers.last_line(own[-1].answer)) or "it is empty"
         return Judgement(f"{answers.unconfirmed(confirm)}: {last_line}", answer)
-    if not confirm and any(step.kind is Kind.REQUEST for step in own[1:]):
+    if not confirm and any(step.kind is StepKind.REQUEST for step in own[1:]):
         return Judgement(_INTERRUPTED, answer)
     return Judgement(None, answer)
 
@@ -67,17 +67,17 @@ def own_steps(steps: Iterable[Step], span: Span) -> list[Step] | None:
     latest_prompt = min((span.ended or NEVER) + SLACK, span.next_start)
     if reaches_the_start:
         # A chat that was under way as the run started goes on until the prompt is taken in.
-        timed = list(dropwhile(lambda one: one[1].kind is not Kind.REQUEST, timed))
+        timed = list(dropwhile(lambda one: one[1].kind is not StepKind.REQUEST, timed))
     else:
-        timed = list(dropwhile(lambda one: one[1].kind is Kind.UNREADABLE, timed))
+        timed = list(dropwhile(lambda one: one[1].kind is StepKind.UNREADABLE, timed))
     if not timed or timed[0][0] >= latest_prompt:
         return [] if reaches_the_start else None
     own: list[Step] = []
     for at, step in timed:
-        if own and step.kind is Kind.REQUEST and at >= (span.ended or span.started):
+        if own and step.kind is StepKind.REQUEST and at >= (span.ended or span.started):
             break
         own.append(step)
-        if step.kind is Kind.ANSWER:
+        if step.kind is StepKind.ANSWER:
             break
     return own
 
@@ -90,7 +90,7 @@ def _since(steps: Iterable[Step], started: Instant) -> tuple[list[tuple[Instant,
         try:
             first, second = readings(step.time)
         except ValueError:
-            timed.append((at, Step(Kind.UNREADABLE)))
+            timed.append((at, Step(StepKind.UNREADABLE)))
             continue
         # No line was written later than the line after it.
         at = second if first < started and second <= at else first

@@ -21,7 +21,7 @@ from emrg_tick.model.words import count, decoded
 from emrg_tick.runners.base import Runner
 from emrg_tick.runners.emrgd import folder, following, judging, sharing, traces
 from emrg_tick.runners.emrgd.client import Away, Client
-from emrg_tick.runners.emrgd.snapshot import DaemonSnapshot, remembered, turn
+from emrg_tick.runners.emrgd.snapshot import DaemonSnapshot, due_time, remembered
 from emrg_tick.state import records
 from emrg_tick.state.directory import StateDir
 from emrg_tick.state.store import TaskStore
@@ -84,7 +84,7 @@ class EmrgdRunner(Runner):
             busy,
             problem=_if_unjudged(task, snapshot),
             memory=records.to_plain(snapshot),
-            turn=turn(task, after, snapshot, now),
+            cadence=due_time(task, after, snapshot, now),
             checks=checks,
         )
 
@@ -142,7 +142,7 @@ class EmrgdRunner(Runner):
         own = judging.own_steps(traces.last_steps(path), span) if span else None
         if own is None:
             text = f"The history of its runs cannot be read, or it has had none. See {log}."
-        elif own and own[-1].kind is traces.Kind.ANSWER:
+        elif own and own[-1].kind is traces.StepKind.ANSWER:
             text = f"--- {own[-1].time[:19]} answered\n{own[-1].answer}"
         elif row.get("running"):
             text = f"Its run is still running. See {log}."

@@ -31,7 +31,7 @@ class Traces(Value):
     status_at: Instant | None = None
 
 
-class Kind(Enum):
+class StepKind(Enum):
     # The prompt of a run, or what a person wrote in its session. The two look the same.
     REQUEST = auto()
     # A call of a tool, or its result.
@@ -44,7 +44,7 @@ class Kind(Enum):
 class Step(Value):
     """A line of a session's history."""
 
-    kind: Kind
+    kind: StepKind
     # In the daemon's local time, as it wrote that.
     time: str = ""
     answer: str = ""
@@ -96,17 +96,17 @@ def _step(line: bytes) -> Step | None:
     """None for a line that is the daemon's own note."""
     match _object(line):
         case {"type": "message", "role": "user", "timestamp": str(time)}:
-            return Step(Kind.REQUEST, time)
+            return Step(StepKind.REQUEST, time)
         case {"type": "message", "role": "assistant", "timestamp": str(time)} as message:
             if message.get("tool_calls"):
-                return Step(Kind.WORK, time)
+                return Step(StepKind.WORK, time)
             if isinstance(content := message.get("content") or "", str):
-                return Step(Kind.ANSWER, time, content)
+                return Step(StepKind.ANSWER, time, content)
         case {"type": "tool_call" | "tool_result", "timestamp": str(time)}:
-            return Step(Kind.WORK, time)
+            return Step(StepKind.WORK, time)
         case {"type": "summary" | "context"} | {"type": "message", "role": "system"}:
             return None
-    return Step(Kind.UNREADABLE)
+    return Step(StepKind.UNREADABLE)
 
 
 def _tail(path: Path, most: int) -> tuple[Instant | None, bytes]:

@@ -122,7 +122,7 @@ class Machine:
         os.close(writing)
         with open(reading, "rb") as reply:
             line = reply.readline()
-        return launcher.Reply(**json.loads(line)) if line else None
+        return launcher.Handshake(**json.loads(line)) if line else None
 
     def _count_a_step(self, event, arguments):
         if event in STEPS and self.is_armed and self._doing() == self._victim:

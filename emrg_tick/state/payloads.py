@@ -1,11 +1,11 @@
-"""The content of each entry of an outbox, and the lock that its one sender holds.
+"""The payload of each entry of an outbox, and the lock that its one sender holds.
 
-A content is written before the ledger names its entry, and removed after the ledger has let go of
-it. So a crash can leave a file that nothing names, but never an entry with no content.
+A payload is written before the ledger names its entry, and removed after the ledger has let go of
+it. So a crash can leave a file that nothing names, but never an entry with no payload.
 """
 
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.outbox import ON_SUCCESS, Content, OutboxEntry
+from emrg_tick.model.outbox import ON_SUCCESS, OutboxEntry, Payload
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.reading import digest
 from emrg_tick.model.state import State
@@ -40,7 +40,7 @@ def files_of(directory: StateDir, task: str) -> list[str]:
     return [name for name in directory.names() if name.startswith(start)]
 
 
-def read(directory: StateDir, task: str, entry: OutboxEntry) -> Content:
+def read(directory: StateDir, task: str, entry: OutboxEntry) -> Payload:
     """Raises Failure."""
     name = file_of(task, entry.id)
     if (data := directory.read(name)) is None:
@@ -48,7 +48,7 @@ def read(directory: StateDir, task: str, entry: OutboxEntry) -> Content:
     try:
         if len(data) != entry.size:
             raise ValueError("it is not what was written")
-        return records.loads(data, Content)
+        return records.loads(data, Payload)
     except records.DAMAGE as error:
         raise Failure(
             f"its text cannot be read, since {name} is damaged ({cause(error)})"
@@ -66,11 +66,11 @@ def remove_unnamed(directory: StateDir, task: str, state: State) -> None:
 
 
 def recovered(directory: StateDir, task: str, now: Instant) -> tuple[OutboxEntry, ...]:
-    """For a task whose state is lost: a held entry for each content that is left."""
+    """For a task whose state is lost: a held entry for each payload that is left."""
     entries, why = [], "it may or may not have arrived: the record of its attempts was lost"
     for name in sorted(files_of(directory, task)):
         id, data = name.removesuffix(".json").rpartition("-")[2], directory.read(name)
-        to = (records.loads_or_none(data, Content) or Content("")).to
+        to = (records.loads_or_none(data, Payload) or Payload("")).to
         entry = OutboxEntry(id, to, id, now, len(data or b""), reason=why)
         entries.append(entry._replace(is_held=True, is_in_doubt=True))
     return tuple(entries)
