@@ -8,15 +8,15 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from emrg_tick import idle, schedulers
-from emrg_tick.conditions.base import Check, Request
+from emrg_tick.conditions.base import Request
+from emrg_tick.conditions.checks import Check
 from emrg_tick.engine import ping
 from emrg_tick.engine.alerts import run_notifier
 from emrg_tick.engine.checking import by_source
 from emrg_tick.engine.settings import resolve
 from emrg_tick.engine.world import World, real_world
-from emrg_tick.model.diagnosis import Diagnosis, Doubt, Health, diagnose
 from emrg_tick.model.pause import EVERY_TASK
-from emrg_tick.model.problems import Failure
+from emrg_tick.model.problems import Diagnosis, Doubt, Failure, Health, diagnose
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import clock, count, duration
@@ -26,6 +26,7 @@ from emrg_tick.state import alert_log, pauses
 from emrg_tick.state.records import DAMAGE
 from emrg_tick.state.store import TaskStore
 from emrg_tick.system import processes
+from emrg_tick.system.programs import check_command
 from emrg_tick.tasks import lint, load
 
 # What cron gives a job, which is the least that any POSIX scheduler does.
@@ -93,9 +94,7 @@ def _examine_links(settings: Settings, notify: bool) -> Iterator[Diagnosis]:
         yield diagnose("notifier", partial(_send_test_alert, settings))
     elif notifier := settings.on_problem:
         folder = str(settings.tasks.parent)
-        yield diagnose(
-            "notifier", lambda: processes.check_command(notifier, folder, settings.environment)
-        )
+        yield diagnose("notifier", lambda: check_command(notifier, folder, settings.environment))
     if settings.ping_url and not settings.dry_run:
         yield diagnose("ping", partial(_try_ping, world, settings.ping_url))
 

@@ -15,8 +15,7 @@ from emrg_tick.cli import output, screen
 from emrg_tick.conditions import traits_of
 from emrg_tick.doctor import examine
 from emrg_tick.engine.world import real_world
-from emrg_tick.model.diagnosis import Health
-from emrg_tick.model.problems import ConfigError, Failure, Severity
+from emrg_tick.model.problems import ConfigError, Failure, Health, Severity
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.words import count
 from emrg_tick.operations.init import EMRG, EXAMPLES, Written, write_example

@@ -6,33 +6,28 @@ A source that has items also gives their content, and some send replies.
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from emrg_tick.model.content import Fetched, IdsInUse, Message
-from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.instants import DAY, Instant, reached
 from emrg_tick.model.outbox import OutboxEntry, Outcome, Payload
-from emrg_tick.model.problems import Failure
-from emrg_tick.model.reading import MAX_ITEMS, Items, Options, Reading, Traits, Unknown
+from emrg_tick.model.problems import Doubt, Failure
+from emrg_tick.model.reading import MAX_ITEMS, Items, Options, Reading, Traits
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
 from emrg_tick.model.value import Value
-from emrg_tick.model.words import cause, clock, count, shorten
+from emrg_tick.model.words import clock, count
 from emrg_tick.state.directory import StateDir
-from emrg_tick.system import children, text
+from emrg_tick.system import text
 
 if TYPE_CHECKING:
     from emrg_tick.system.web import Response
 
-T = TypeVar("T")
 TIMED_OUT = "it timed out; see --check-timeout"
-OUT_OF_MEMORY = "it ran out of memory; the answer is too large or too deeply nested"
 # What the check of a server may take. An answer within the stated limits needs less.
 MOST_MEMORY = 512 * 2**20
 # In all of a source's ids together, so that a tick stays within 512 MB.
@@ -198,108 +193,3 @@ def read_secret(option: str, path: str) -> str:
     if len(lines) != 1:
         raise Failure(f"{option} {path} must hold one line, with the secret alone")
     return lines[0].strip()
-
-
-class Check(Generic[T]):
-    """One call of a condition's `read` or `diagnose`, which ends within the request's seconds.
-
-    It begins at once, in a child process. `mark` is given to the programs that it starts.
-    """
-
-    def __init__(
-        self, condition: Condition, method: Callable[[Request], T], request: Request, mark: str = ""
-    ) -> None:
-        self.request, mark = request, mark or os.urandom(8).hex()
-        self.child: children.Child[_Outcome[T]] | None = None
-        environment = request.settings.environment | {children.MARK_VARIABLE: mark}
-        request = request._replace(settings=request.settings._replace(environment=environment))
-        if not condition.can_hang:
-            self._outcome = _attempt(method, request)
-            return
-        # The condition is told to stop a little sooner, so that it can still say what it has.
-        sooner = request._replace(seconds=request.seconds - min(request.seconds / 10, 2))
-        try:
-            for library in condition.libraries if children.can_fork() else ():
-                import_module(library)
-            work = partial(_attempt, method, sooner)
-            self.child = children.Child(work, request.seconds, mark, condition.most_memory)
-        except (OSError, ImportError, MemoryError) as error:
-            self._outcome = Failure(f"its check could not start: {cause(error)}"), None
-
-    def result(self) -> T:
-        """Waits for it, and brings the request's memory up to date. Raises Failure or Doubt."""
-        result, memory = result_of(self.child) if self.child else self._outcome
-        if memory is not None:
-            self.request = self.request._replace(memory=memory)
-        if isinstance(result, Failure):
-            raise result
-        return result
-
-    def close(self) -> None:
-        """End it, if it is still at work."""
-        if self.child:
-            self.child.stop()
-
-
-# What a method returned or raised, and the source's memory after it.
-_Outcome = tuple[T | Failure, dict[str, Any] | None]
-Read = Check[Mapping[str, Reading]]
-
-
-def _attempt(method: Callable[[Request], T], request: Request) -> _Outcome[T]:
-    return returned_or_raised(partial(method, request)), request.memory
-
-
-def returned_or_raised(work: Callable[[], T]) -> T | Failure:
-    """Any error becomes a plain Failure or Doubt, which can be sent to another process."""
-    try:
-        return work()
-    except Failure as failure:
-        return (Doubt if isinstance(failure, Doubt) else Failure)(str(failure))
-    except MemoryError:
-        # The words are made below, once the error has let go of all that the work held.
-        pass
-    except Exception as error:
-        return Failure(f"it broke: {shorten(cause(error))}")
-    return Failure(OUT_OF_MEMORY)
-
-
-def result_of(child: children.Child[T]) -> T:
-    """Raises Failure if the child gives none."""
-    try:
-        return child.result()
-    except TimeoutError:
-        raise Failure(TIMED_OUT) from None
-    except ChildProcessError as error:
-        raise Failure(f"the process of its check died: {error}") from None
-
-
-def apart(work: Callable[[], T], seconds: float, most_memory: int | None = None) -> T:
-    """Do it in a child process, for input that may never end or not fit. Raises Failure."""
-    child = children.Child(partial(returned_or_raised, work), seconds, most_memory=most_memory)
-    if isinstance(result := result_of(child), Failure):
-        raise result
-    return result
-
-
-def finished(checks: Collection[Check[T]], seconds: float) -> list[Check[T]]:
-    """Those whose result is there. If none is, it waits so long for the first."""
-    running = [check.child for check in checks if check.child]
-    ended = children.wait(running, seconds if len(running) == len(checks) else 0)
-    return [check for check in checks if not check.child or check.child in ended]
-
-
-def begin_read(condition: Condition, request: Request, mark: str = "") -> Read:
-    return Check(condition, condition.read, request, mark)
-
-
-def readings_of(read: Read) -> Mapping[str, Reading]:
-    """Waits for them. Whatever goes wrong in a read, the answer is `unknown`."""
-    try:
-        return read.result()
-    except Failure as failure:
-        return {task.name: Unknown(str(failure)) for task in read.request.tasks}
-
-
-def read_safely(condition: Condition, request: Request) -> Mapping[str, Reading]:
-    return readings_of(begin_read(condition, request))

@@ -16,9 +16,8 @@ from typing import Any
 import orjson
 
 from emrg_tick.conditions.base import Condition, Request
-from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.event import MOST_IDS
-from emrg_tick.model.problems import Failure
+from emrg_tick.model.problems import Doubt, Failure
 from emrg_tick.model.reading import Level, Reading, Traits
 from emrg_tick.model.words import cause, count, lookalike
 from emrg_tick.system import files, text

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 
-from emrg_tick.conditions.base import TIMED_OUT, Request, begin_read, finished, readings_of
+from emrg_tick.conditions.base import TIMED_OUT, Request
+from emrg_tick.conditions.checks import begin_read, finished, readings_of
 from emrg_tick.decide import check_times, stamps
 from emrg_tick.engine.journal import Journal
 from emrg_tick.model.content import IdsInUse

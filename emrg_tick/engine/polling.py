@@ -10,7 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import groupby
 from typing import NamedTuple
 
-from emrg_tick.conditions.base import Read, Request, begin_read, finished, readings_of
+from emrg_tick.conditions.base import Request
+from emrg_tick.conditions.checks import Read, begin_read, finished, readings_of
 from emrg_tick.decide import check_times
 from emrg_tick.engine import checking
 from emrg_tick.engine.checking import SourceKey, by_source

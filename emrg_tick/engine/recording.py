@@ -1,5 +1,7 @@
-"""Recording the runs that this tick started: their start, and under `--wait` their end."""
+"""Recording the runs that this tick started: their start, and under `--wait` their end
+and what their senders did."""
 
+import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 
@@ -10,6 +12,7 @@ from emrg_tick.decide.settle import apply_runs
 from emrg_tick.decide.situation import Situation
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.planning import look
+from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Decision, HandOver
 from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.instants import NEVER
@@ -17,7 +20,7 @@ from emrg_tick.model.problems import Severity, task_problem
 from emrg_tick.model.run import Kind, Progress, Run
 from emrg_tick.model.state import FailedRun
 from emrg_tick.model.task import Task
-from emrg_tick.state import history
+from emrg_tick.state import history, payloads
 from emrg_tick.state.store import TaskStore
 
 _IN_LINE = "it waits in line"
@@ -92,7 +95,7 @@ def _record_end(journal: Journal, task: Task, run: Run) -> None:
         journal.problems.append(problem._replace(severity=Severity.FAILURE))
 
 
-def record_state(journal: Journal, task: Task) -> None:
+def _record_state(journal: Journal, task: Task) -> None:
     """Bring the task's decision up to date with what another process has saved."""
     with journal.writing():
         situation = Situation(task, journal.world.clock(), journal.inputs)
@@ -117,3 +120,15 @@ def _save_runs(
         state=state, events=tuple(events), problems=problems
     )
     return journal.save(decision, store)
+
+
+def wait_for_senders(journal: Journal, tasks: list[Task]) -> None:
+    for task in tasks:
+        with journal.guarding_directory(), journal.guarding_task(task.name):
+            wait_for_sender(journal.world, task.name)
+            _record_state(journal, task)
+
+
+def wait_for_sender(world: World, task: str) -> None:
+    while world.directory.is_locked(payloads.sender_lock(task)):
+        time.sleep(0.05)

@@ -1,4 +1,4 @@
-"""Handing triggers to runners.
+"""Handing triggers to runners, and starting senders.
 
 One tick at a time works with a runner, under that runner's lock. The state lock is taken within
 it, and never while waiting, so a daemon that hangs holds up no task but its own.
@@ -15,6 +15,7 @@ from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.planning import count_spending, limits_of, listed_runs, unlisted_runs
 from emrg_tick.model.decision import Decision
 from emrg_tick.model.pause import pause_of
+from emrg_tick.model.problems import Failure, Severity, task_problem
 from emrg_tick.model.run import Progress
 from emrg_tick.model.runner import Started, StartResult
 from emrg_tick.model.task import Task
@@ -134,3 +135,17 @@ def wait_for_the_start_in_hand(directory: StateDir) -> None:
     """Call after a pause or an edit. Once it returns, every start takes that into account."""
     with suppress(Contended), directory.lock(_START_LOCK):
         return
+
+
+def start_senders(journal: Journal) -> list[Task]:
+    """One for each outbox that has something due. Returns their tasks."""
+    world, started = journal.world, []
+    for decision in () if world.directory.dry else journal.decisions.values():
+        if decision.needs_sender and (task := decision.task):
+            try:
+                if world.runner(task.runner).send(task, world.clock()):
+                    started.append(task)
+            except Failure as error:
+                problem = task_problem(task.name, "sender", str(error), Severity.FAILURE)
+                journal.problems.append(problem)
+    return started

@@ -7,13 +7,13 @@ from functools import partial
 
 from emrg_tick import idle
 from emrg_tick.engine import alerts
-from emrg_tick.engine.changes import end_lost_runs, follow_removed, record_changes
+from emrg_tick.engine.changes import record_changes
 from emrg_tick.engine.checking import read_quick_sources
 from emrg_tick.engine.journal import Journal, Report, gather
 from emrg_tick.engine.polling import Poller
-from emrg_tick.engine.recording import wait_for_runs
-from emrg_tick.engine.sending import start_senders, wait_for_senders
-from emrg_tick.engine.starting import serve, with_rivals
+from emrg_tick.engine.recording import wait_for_runs, wait_for_senders
+from emrg_tick.engine.removed import end_lost_runs, follow_removed
+from emrg_tick.engine.starting import serve, start_senders, with_rivals
 from emrg_tick.engine.world import World
 from emrg_tick.model.instants import SLACK
 from emrg_tick.model.problems import Failure, Problem, Severity

@@ -1,6 +1,7 @@
-"""What can go wrong, and the exit status that it earns."""
+"""What can go wrong, the exit status that it earns, and what `doctor` finds of a link."""
 
-from enum import IntEnum
+from collections.abc import Callable
+from enum import IntEnum, StrEnum
 
 from msgspec import field
 
@@ -81,3 +82,29 @@ class ConfigError(Failure):
     """Bad configuration or usage."""
 
     severity = Severity.CONFIG
+
+
+class Health(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    BROKEN = "broken"
+
+
+class Diagnosis(Value):
+    link: str
+    result: Health
+    detail: str
+
+
+class Doubt(Failure):
+    """Worth knowing, but the tasks can run."""
+
+
+def diagnose(link: str, trial: Callable[[], str]) -> Diagnosis:
+    """A trial returns what it found, or raises Failure or Doubt with the cure."""
+    try:
+        return Diagnosis(link, Health.OK, trial())
+    except Doubt as doubt:
+        return Diagnosis(link, Health.WARNING, str(doubt))
+    except Failure as failure:
+        return Diagnosis(link, Health.BROKEN, str(failure))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
-from emrg_tick.conditions.base import Request, read_safely
+from emrg_tick.conditions.base import Request
+from emrg_tick.conditions.checks import read_safely
 from emrg_tick.engine.starting import wait_for_the_start_in_hand
 from emrg_tick.engine.world import World
 from emrg_tick.model.event import Event, EventKind

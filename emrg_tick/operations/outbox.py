@@ -5,7 +5,7 @@ from typing import NamedTuple
 from emrg_tick.decide import outbox
 from emrg_tick.engine.journal import Journal
 from emrg_tick.engine.planning import up_to_date
-from emrg_tick.engine.sending import wait_for_sender
+from emrg_tick.engine.recording import wait_for_sender
 from emrg_tick.engine.world import World
 from emrg_tick.model.event import EventKind
 from emrg_tick.model.outbox import OutboxEntry

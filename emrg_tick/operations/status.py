@@ -1,9 +1,9 @@
 """Where the tasks stand, for `status` and `forecast`."""
 
-from emrg_tick.engine.changes import follow_removed
 from emrg_tick.engine.checking import active, by_source
 from emrg_tick.engine.journal import Journal, Report, gather
 from emrg_tick.engine.polling import stuck_polls
+from emrg_tick.engine.removed import follow_removed
 from emrg_tick.engine.starting import decide_only, with_rivals
 from emrg_tick.engine.world import World
 from emrg_tick.model.decision import Decision

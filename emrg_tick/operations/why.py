@@ -8,7 +8,8 @@ from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from emrg_tick import idle
-from emrg_tick.conditions.base import Request, begin_read, readings_of
+from emrg_tick.conditions.base import Request
+from emrg_tick.conditions.checks import begin_read, readings_of
 from emrg_tick.decide import check_times
 from emrg_tick.decide.situation import Situation
 from emrg_tick.decide.timetable import NextRun

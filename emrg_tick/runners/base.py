@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-from emrg_tick.model.diagnosis import Diagnosis
 from emrg_tick.model.instants import NEVER, Instant
 from emrg_tick.model.outbox import OutboxEntry
+from emrg_tick.model.problems import Diagnosis
 from emrg_tick.model.run import Run
 from emrg_tick.model.runner import RunnerStatus, StartResult
 from emrg_tick.model.state import State

@@ -4,8 +4,7 @@ import re
 import shlex
 from contextlib import suppress
 
-from emrg_tick.model.diagnosis import Doubt
-from emrg_tick.model.problems import ConfigError, Failure
+from emrg_tick.model.problems import ConfigError, Doubt, Failure
 from emrg_tick.schedulers.base import Scheduler, call, require
 from emrg_tick.schedulers.entry import ID, Entry
 

@@ -22,7 +22,8 @@ from emrg_tick.state.store import TaskStore, own_file
 from emrg_tick.supervisor.judging import BadEnd, LastLines
 from emrg_tick.supervisor.output import Output
 from emrg_tick.system import files, processes, trees
-from emrg_tick.system.processes import Command, script_fault
+from emrg_tick.system.processes import Command
+from emrg_tick.system.programs import script_fault
 
 # Two pipes keep no order between them. Within so many seconds, stderr counts as the later.
 _SAME_MOMENT = 0.1

@@ -5,8 +5,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from functools import cache, partial
 
-from emrg_tick.model.calendar import Calendar, Country, DayKind
-from emrg_tick.model.task import WEEK, Window
+from emrg_tick.model.task import WEEK, Calendar, Country, DayKind, Window
 from emrg_tick.model.value import Value
 from emrg_tick.model.words import WEEKDAYS, some_of
 from emrg_tick.tasks import values

@@ -7,19 +7,27 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from emrg_tick.agents.asking import Question
-from emrg_tick.agents.toolless.base import Call, Program
+from emrg_tick.agents.toolless.base import Program
 from emrg_tick.agents.toolless.claude import Claude
 from emrg_tick.agents.toolless.codex import Codex
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.task import Agent
-from emrg_tick.model.words import cause, shorten
+from emrg_tick.model.words import shorten
 from emrg_tick.system import processes
 from emrg_tick.system.faults import failing_as
 
 PROGRAMS: dict[str, Program] = {"claude": Claude(), "codex": Codex()}
 _SECONDS = 30
+
+
+class Call(NamedTuple):
+    argv: list[str]
+    stdin: bytes
+    # They override the task's own.
+    variables: dict[str, str]
 
 
 def prepare(agent: Agent, question: Question, folder: Path, env: Mapping[str, str]) -> Call:

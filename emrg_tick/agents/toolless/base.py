@@ -2,20 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from emrg_tick.agents.asking import Question
 from emrg_tick.model.task import Agent
 
 IMAGES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 PDF = "application/pdf"
-
-
-class Call(NamedTuple):
-    argv: list[str]
-    stdin: bytes
-    # They override the task's own.
-    variables: dict[str, str]
 
 
 class Program(Protocol):

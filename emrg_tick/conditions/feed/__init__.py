@@ -16,11 +16,11 @@ from emrg_tick.conditions.base import (
     ItemSource,
     Order,
     Request,
-    apart,
     ask_server,
     refuse_past_the_limit,
     wants_content,
 )
+from emrg_tick.conditions.checks import apart
 from emrg_tick.model.content import Fetched
 from emrg_tick.model.instants import DAY
 from emrg_tick.model.problems import Failure

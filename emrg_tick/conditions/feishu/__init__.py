@@ -7,10 +7,9 @@ from emrg_tick.conditions.base import Condition, Order, Request, wants_content
 from emrg_tick.conditions.feishu.lark import LOG_IN, SCOPES, Lark, RunProgram
 from emrg_tick.model import instants
 from emrg_tick.model.content import Fetched, ReplyMode
-from emrg_tick.model.diagnosis import Doubt
 from emrg_tick.model.instants import DAY
 from emrg_tick.model.outbox import OutboxEntry, Outcome, Payload
-from emrg_tick.model.problems import Failure
+from emrg_tick.model.problems import Doubt, Failure
 from emrg_tick.model.reading import Items, Reading, Traits
 from emrg_tick.model.value import dig
 from emrg_tick.model.words import clock, duration

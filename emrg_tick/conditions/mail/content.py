@@ -8,7 +8,8 @@ from typing import Any
 
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
-from emrg_tick.conditions.base import MOST_MEMORY, TIMED_OUT, Order, Request, apart
+from emrg_tick.conditions.base import MOST_MEMORY, TIMED_OUT, Order, Request
+from emrg_tick.conditions.checks import apart
 from emrg_tick.conditions.mail import account, body, headers
 from emrg_tick.conditions.mail.headers import Headers
 from emrg_tick.model.content import Fetched, Message, ReplyTo, Skip, SkipKind, gone, unfetched

@@ -18,8 +18,7 @@ from emrg_tick.conditions.telegram.updates import (
     wanted_chats,
 )
 from emrg_tick.model.content import About
-from emrg_tick.model.diagnosis import Doubt
-from emrg_tick.model.problems import Failure
+from emrg_tick.model.problems import Doubt, Failure
 from emrg_tick.model.reading import Items, Options, Reading
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import count, some_of

@@ -10,10 +10,9 @@ from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 
-from emrg_tick.model.diagnosis import Diagnosis, Health, diagnose
 from emrg_tick.model.instants import NEVER, Instant, reached
 from emrg_tick.model.outbox import OutboxEntry
-from emrg_tick.model.problems import Failure, Severity, task_problem
+from emrg_tick.model.problems import Diagnosis, Failure, Health, Severity, diagnose, task_problem
 from emrg_tick.model.run import Progress, Run, lost, not_launched
 from emrg_tick.model.runner import Busy, RunnerStatus, Started, StartResult, Unavailable
 from emrg_tick.model.settings import Settings
@@ -185,7 +184,7 @@ class CommandRunner(Runner):
                 yield Diagnosis(f"env_file {task.name}", Health.WARNING, "; ".join(lines))
 
     def _try_command(self, task: Task, command: str | Sequence[str]) -> str:
-        from emrg_tick.system.processes import check_command
+        from emrg_tick.system.programs import check_command
 
         env = self._settings.environment | env_file.read(task.env_file) | task.env
         if task.stdin:

@@ -5,8 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from emrg_tick.model.diagnosis import Doubt
-from emrg_tick.model.problems import Failure
+from emrg_tick.model.problems import Doubt, Failure
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import bare_words, duration
 from emrg_tick.runners.emrgd import compaction, folder, traces

@@ -9,9 +9,8 @@ from typing import Any
 
 from emrg_tick.decide import stamps
 from emrg_tick.decide.settle import apply_runs
-from emrg_tick.model.diagnosis import Diagnosis, diagnose
 from emrg_tick.model.instants import Instant
-from emrg_tick.model.problems import Failure, Problem, Severity, task_problem
+from emrg_tick.model.problems import Diagnosis, Failure, Problem, Severity, diagnose, task_problem
 from emrg_tick.model.run import Progress, Run
 from emrg_tick.model.runner import Busy, RunnerStatus, Started, StartResult, Unavailable
 from emrg_tick.model.settings import Settings
