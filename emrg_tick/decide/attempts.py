@@ -5,7 +5,7 @@ as failed is tried twice more. Where runs report nothing, `batches` halves a bat
 item fails alone.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from emrg_tick.decide import batches, cadence
 from emrg_tick.decide.batches import InboxItem
@@ -25,6 +25,7 @@ _WAITS_OF_A_CONVERSATION = (120, 3600)
 # How many runs in a row can fail for reporting nothing, before that is taken to be meant. An item
 # that is skipped then has as many tries as one that fails.
 _REPORTS_EXPECTED = 3
+_SKIPPED = ItemResult(False, "its run did not report on it", is_left_out=True)
 
 
 class Ending(Value):
@@ -83,7 +84,7 @@ class Ending(Value):
         return self.result.kind is Kind.FAILED and all(map(self.report_on, self.items))
 
     def has_skipped_them_all(self) -> bool:
-        has_no_report = not any(map(self.report_on, self.items))
+        has_no_report = all(not one or one.is_left_out for one in map(self.report_on, self.items))
         return self.result.kind is Kind.FAILED and bool(self.result.per_item) and has_no_report
 
     def has_tried_new_items(self) -> bool:
@@ -93,19 +94,26 @@ class Ending(Value):
 
 
 def expect_a_report(task: Task, state: State, run: Run, result: Result) -> tuple[State, Result]:
-    """A command that reports even when all has gone well always reports. So if it now reports
-    nothing, it has skipped all of its items. That is no failure of theirs."""
-    items = [name for name, ids in run.items.items() if ids and name != BOOKED]
-    if not items or run.conversation or not result.is_success:
+    """A command that reports even when it has no failure to tell of always reports. So if it now
+    reports nothing, it has skipped all of its items. That counts only against those that have
+    failed before."""
+    names = [name for name, ids in run.items.items() if ids and name != BOOKED]
+    if not names or run.conversation or not result.is_success:
         return state, result
     reports = [one for own in result.per_item.values() for one in own.values()]
     command = digest(ascii(task.run))
-    if reports and all(one.is_done for one in reports):
+    if reports and all(one.is_done or one.is_left_out for one in reports):
         return state._replace(reports_expected=_REPORTS_EXPECTED, reporting_command=command), result
     if reports or not state.reports_expected or command != state.reporting_command:
         return state, result
+
+    def failed_before(name: str) -> Iterator[str]:
+        pending = state.inbox(name).pending
+        return (id for id in run.items[name] if id in pending and pending[id].attempts.reported)
+
     why = "it reported on none of its items, though an earlier run did, so they are not done"
-    skipped = result._replace(kind=Kind.FAILED, reason=why, per_item={name: {} for name in items})
+    per_item = {name: dict.fromkeys(failed_before(name), _SKIPPED) for name in names}
+    skipped = result._replace(kind=Kind.FAILED, reason=why, per_item=per_item)
     return state._replace(reports_expected=state.reports_expected - 1), skipped
 
 
@@ -196,7 +204,9 @@ def _after_a_shared_failure(item: Item, ending: Ending, is_sure: bool) -> Item:
         item, failures=failures, alone=alone, batch=size, reason=ending.result.reason
     )
     if is_alone and alone >= FAILURES_ALONE and before.has_seen_success:
-        return _set_aside(item, is_sure)
+        # A supervisor is seldom killed because of an item, so that alone does not decide it.
+        is_by_chance = ending.result.kind is Kind.LOST and alone == FAILURES_ALONE
+        return _set_aside(item, is_sure and not is_by_chance)
     return item
 
 

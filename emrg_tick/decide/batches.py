@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from emrg_tick.decide import conversations, queue
 from emrg_tick.model.inbox import Item, Status
-from emrg_tick.model.instants import SLACK, Instant, reached
+from emrg_tick.model.instants import NEVER, SLACK, Instant, reached
 from emrg_tick.model.run import BOOKED, CADENCE, CRON, MANUAL, RETRY, Batch, Kind, Run
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
@@ -105,7 +105,11 @@ def choose(task: Task, state: State, now: Instant) -> Batch:
     chosen.sort(key=lambda one: (one.item.attempts.failures, one.item.found))
     if not state.is_triggered_by_a_person:
         is_a_retry = RETRY in state.requests and not state.hold
-        ready = [one for one in chosen if is_a_retry or is_ready(one.item, now)]
+        ready = [
+            one
+            for one in chosen
+            if is_ready(one.item, now) or (is_a_retry and not one.item.attempts.was_last_reported)
+        ]
         chosen = _least_in_doubt(task, state, ready, now)
     # Bookings that are due together become one run, however many they are.
     found = [one for one in chosen if one.condition != BOOKED]
@@ -159,6 +163,14 @@ def _has_other_work(task: Task, causes: Collection[str]) -> bool:
     for_items = (name for name, when in task.wakers.items() if not when.traits.is_level)
     of_a_digest = (CADENCE, CRON) if task.collects else ()
     return bool(set(causes) - {RETRY, *for_items, *of_a_digest})
+
+
+def was_only_for_items(task: Task, run: Run) -> bool:
+    """A retry may stand for a run by the clock, and a digest is always such a run."""
+    may_be_by_the_clock = RETRY in run.causes and (task.cron or task.interval < NEVER)
+    if not task.items or task.collects or may_be_by_the_clock:
+        return False
+    return run.causes != (RETRY,) and not _has_other_work(task, run.causes)
 
 
 def first_to_wake(task: Task, items: Collection[Item]) -> Item:

@@ -4,15 +4,16 @@ Every failure is a problem. Its alert is left to the next try only if it is the 
 trouble, and that try comes soon.
 """
 
-from emrg_tick.decide import batches, timetable
+from emrg_tick.decide import attempts, batches, timetable
 from emrg_tick.decide.attempts import Ending
 from emrg_tick.decide.situation import Situation, SoFar
+from emrg_tick.model.inbox import Item
 from emrg_tick.model.instants import NEVER
 from emrg_tick.model.problems import Problem, Step, task_problem
 from emrg_tick.model.run import RETRY, Kind, Run
 from emrg_tick.model.state import STRIKES_TO_BACK_OFF, FailedRun, State, Streak
 from emrg_tick.model.task import Task
-from emrg_tick.model.words import count
+from emrg_tick.model.words import count, some_of
 
 # A try comes soon if it is within so many seconds.
 _SOON = 2 * 3600
@@ -35,11 +36,11 @@ def streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:
     # Nobody needs to be alerted to a run that they stopped.
     if result.kind is Kind.STOPPED:
         return after
-    failed = FailedRun(run.started, result.kind, result.reason, _may_pass(after, ending))
+    failed = FailedRun(run.started, result.kind, result.reason, _may_pass(after, run, ending))
     return after._replace(last=failed)
 
 
-def _may_pass(streak: Streak, ending: Ending) -> bool:
+def _may_pass(streak: Streak, run: Run, ending: Ending) -> bool:
     """Whether its alert can be left to the next try."""
     if ending.task.is_a_daemons or not ending.result.launched:
         return False
@@ -47,7 +48,8 @@ def _may_pass(streak: Streak, ending: Ending) -> bool:
     if has_items_to_try and ending.has_skipped_them_all():
         # Before its silence is trusted again, the user has to know.
         return ending.expects_reports
-    if streak.failures == 1 and streak.retries < ending.task.retry:
+    has_a_retry = streak.failures == 1 and streak.retries < ending.task.retry
+    if has_a_retry and not batches.was_only_for_items(ending.task, run):
         return True
     return has_items_to_try and not streak.backs_off and not _is_a_second_sign(streak.last, ending)
 
@@ -95,13 +97,29 @@ def _is_next_try_far_off(situation: Situation, state: State) -> bool:
     return timetable.next_run(situation, state, calls, timed).at > situation.now + _SOON
 
 
-def after_a_failed_item_went(so_far: SoFar, situation: Situation, name: str) -> SoFar:
-    """Its source no longer lists it, so the try that an alert was left to will not come."""
-    task, last = situation.task, so_far.state.streak.last
-    if last and last.may_pass:
+def after_failed_items_went(
+    so_far: SoFar, situation: Situation, name: str, gone: dict[str, Item]
+) -> SoFar:
+    """Their source no longer lists them, so the try that an alert was left to will not come."""
+    task, last, noun = (
+        situation.task,
+        so_far.state.streak.last,
+        situation.task.when[name].traits.noun,
+    )
+    untold = {
+        id: item
+        for id, item in gone.items()
+        if item.attempts.was_last_reported and not attempts.is_worn_out(item)
+    }
+    if untold:
+        which = some_of([item.named(id) for id, item in untold.items()], most=3)
+        reason = next(iter(untold.values())).attempts.reason
+        text = f"the {noun} {which} failed, and has gone before its next try: {reason}"
+        so_far = so_far.with_news(situation, name, "gone", text)
+    elif last and last.may_pass:
         text = (
-            f"its run of {situation.clock(last.started)} failed, and a "
-            f"{task.when[name].traits.noun} that it left undone has gone since: {last.reason}"
+            f"its run of {situation.clock(last.started)} failed, and a {noun} that it left undone "
+            f"has gone since: {last.reason}"
         )
         so_far = so_far.with_news(situation, name, "gone", text)
     return so_far.with_state(without_back_off(task, so_far.state)) if task.items else so_far

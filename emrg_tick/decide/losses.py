@@ -40,9 +40,10 @@ def report_dropped(
     for why, ids in alike.items():
         so_far = so_far.with_events(situation.event(EventKind.DROPPED, why, [name]).about(ids))
 
-    if any(one.is_given_back and one.status is Status.WAITING for one in gone.values()):
-        return failures.after_a_failed_item_went(so_far, situation, name)
-    return so_far
+    failed = {
+        id: one for id, one in gone.items() if one.is_given_back and one.status is Status.WAITING
+    }
+    return failures.after_failed_items_went(so_far, situation, name, failed) if failed else so_far
 
 
 def report_those_left_behind(so_far: SoFar, situation: Situation, name: str, number: int) -> SoFar:

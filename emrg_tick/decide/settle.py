@@ -199,7 +199,8 @@ def settle(
     for entry in outgoing:
         state = conversations.queue_answer(task, state, entry, party)
     state = budgets.after_a_run(state, result, cost, now)._replace(
-        has_just_worked=ending.has_worked(),
+        # What it did before its agent's service refused it says nothing of the time since.
+        has_just_worked=ending.has_worked() and not ending.is_refused(),
         flaws=result.flaws | _if_an_answer_is_missing(ending),
         hold=holds.after_a_run(state.hold, run, ending),
         streak=failures.streak_after(state.streak, run, ending),

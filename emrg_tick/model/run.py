@@ -126,6 +126,8 @@ class Kind(StrEnum):
 class ItemResult(Stored):
     is_done: bool
     reason: str = ""
+    # Whether it has failed because its run said nothing of it.
+    is_left_out: bool = False
 
 
 class Result(Stored):

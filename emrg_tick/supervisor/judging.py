@@ -10,7 +10,9 @@ from emrg_tick.model.run import ItemResult, Kind, Result, Run
 from emrg_tick.runners.answers import confirms, last_line, quoted, unconfirmed
 from emrg_tick.runners.command.results import Reported
 
-_LEFT_OUT = ItemResult(False, "its run reported on other items, and not on this one")
+_LEFT_OUT = ItemResult(
+    False, "its run reported on other items, and not on this one", is_left_out=True
+)
 
 
 class BadEnd(NamedTuple):
@@ -48,6 +50,9 @@ def judge(run: Run, evidence: Evidence, confirm: str | None, secrets: Collection
         per_item = {
             name: dict.fromkeys(run.items[name], _LEFT_OUT) | per_item[name] for name in per_item
         }
+    elif not any(per_item.values()):
+        # With only lines that cannot be read, its items share its failure, and can be halved.
+        per_item = {}
     failure, words = _failure(run, evidence, said, confirm, per_item)
     reason = f"{failure}: {quoted(words, secrets)}" if failure and words else failure
     if denied := ", ".join(quoted(tool, secrets) for tool in said.denied):

@@ -38,7 +38,7 @@ class Month:
         rig.memory = Mortal()
         self.good, self.said, self.styles, self.share_killed = [], "", styles, 0.1
         # Whether an outage goes on, and if so whether its words are known.
-        self.outage, self.runs_in_outages = None, 0
+        self.outage, self.has_met_the_outage, self.runs_in_outages = None, False, 0
         # What the agent really did, and which of that it did not get to say.
         self.did, self.unsaid = Counter(), Counter()
         # Once runs have reported, what one does without a word may be given to another.
@@ -52,11 +52,9 @@ class Month:
         self.in_doubt.difference_update(handles(run))
         assert all(self.did[one] == self.unsaid[one] for one in handles(run)), "done twice"
         ended = run.started + self.chance.choice([20, 200])
-        if self.outage:
-            self.runs_in_outages += 1
-            kind = Kind.OUTAGE if self.outage == "known" else Kind.FAILED
-            return Played(run, ended, "exit status 1", more={"kind": kind})
         ids, style = run.items.get("files", ()), self.chance.choice(self.styles)
+        if self.outage:
+            return self.meet_the_outage(run, ended, ids[:-1] if style != "none" else ())
         is_killed = bool(ids) and self.chance.random() < self.share_killed
         reached = ids[: self.chance.randrange(len(ids))] if is_killed else ids
         good = [id for id in reached if handle_of(id) not in self.rig.scripted.bad]
@@ -65,7 +63,7 @@ class Month:
         told = {"all": reached, "some": good, "none": ()}[style]
         results = {id: ItemResult(id in good, "it is odd") for id in told}
         if results and not is_killed:
-            results = dict.fromkeys(ids, ItemResult(False, "left out")) | results
+            results = dict.fromkeys(ids, ItemResult(False, is_left_out=True)) | results
         has_failed = is_killed or (not good if results else len(good) < len(ids))
         self.unsaid.update(map(handle_of, good if has_failed and not results else ()))
         self.has_reported |= bool(results)
@@ -74,6 +72,16 @@ class Month:
         more = {"per_item": {"files": results} if results else {}}
         more |= {"kind": Kind.LOST} if is_killed else {}
         return Played(run, ended, "exit status 9" if has_failed else None, more=more)
+
+    def meet_the_outage(self, run, ended, before_it):
+        """It begins during its first run, which may have done some items by then."""
+        is_first, self.has_met_the_outage = not self.has_met_the_outage, True
+        done = [id for id in before_it if is_first and handle_of(id) not in self.rig.scripted.bad]
+        self.did.update(map(handle_of, done))
+        self.runs_in_outages += 1
+        kind = Kind.OUTAGE if self.outage == "known" else Kind.FAILED
+        per_item = {"files": dict.fromkeys(done, ItemResult(True))} if done else {}
+        return Played(run, ended, "exit status 1", more={"kind": kind, "per_item": per_item})
 
     def edit(self, may_leave_when=False):
         self.limit = self.chance.choice([1, 3, 8, math.inf])
@@ -97,29 +105,33 @@ class Month:
         self.rig.memory.writes_left = math.inf
 
     def play(self, share_of_bad, has_outages):
-        for _ in range(12):
+        rounds = 0
+        while (rounds := rounds + 1) <= 12 or (has_outages and not self.runs_in_outages):
             self.arrive(share_of_bad)
             if self.chance.random() < 0.3:
                 self.edit(may_leave_when=True)
             outages = [None, None, None, "known", "unknown"] if has_outages else [None]
-            self.outage = self.chance.choice(outages)
+            self.outage, self.has_met_the_outage = self.chance.choice(outages), False
             self.tick(self.chance.randint(1, 8), share_killed=0.3)
         self.outage, self.share_killed = None, 0
         self.edit()
-        # A back-off can last a day. An item is blamed only once another has succeeded.
+        self.play_until_quiet()
+        # An item that an outage has set aside gets its last try after a success.
+        self.arrive(0)
+        self.play_until_quiet()
+
+    def play_until_quiet(self):
+        """A back-off can last a day. An item is blamed only once another has succeeded."""
+        quiet_days = 0
         for _ in range(100):
             runs = len(self.rig.starts())
             if "at fault" in self.said and self.did.keys() >= set(self.good):
                 self.arrive(0)
             self.rig.now += DAY
             self.tick(4)
-            if not any(self.rig.batches()[runs:]) and "at fault" not in self.said:
-                break
-        # An item that an outage has set aside gets its last try after a success.
-        self.arrive(0)
-        for _ in range(12):
-            self.rig.now += DAY
-            self.tick(4)
+            is_quiet = not any(self.rig.batches()[runs:]) and "at fault" not in self.said
+            if (quiet_days := quiet_days + 1 if is_quiet else 0) == 2:
+                return
 
 
 STYLES = [["none"], ["all"], ["all", "some", "none"]]

@@ -3,6 +3,7 @@
 import pytest
 
 from emrg_tick.model.instants import DAY
+from emrg_tick.model.run import Kind
 from emrg_tick.state import history
 from tests.fakes.rig import handles
 
@@ -77,6 +78,25 @@ def test_a_stretch_in_which_every_run_fails_costs_no_good_item(rig, scans, repor
     rig.pass_time(2 * DAY)
     done = [one for run in rig.scripted.runs["inbox"] if not run.failure for one in handles(run)]
     assert (sorted(done), set_aside(rig)) == (sorted(files), [])
+
+
+def test_a_killed_supervisor_does_not_decide_that_an_item_is_bad(rig, scans):
+    scans.task("items: 1")
+    good, play = scans.add("good"), rig.scripted.play
+
+    def fail_twice_and_then_be_lost(run, *how):
+        tries = rig.batches().count([good])
+        if handles(run) != [good] or tries > 2:
+            return play(run, *how)
+        return play(run, 30, "killed")._replace(more={"kind": Kind.LOST} if tries == 2 else {})
+
+    rig.scripted.play = fail_twice_and_then_be_lost
+    while rig.batches().count([good]) < 2:
+        rig.tick(60)
+    for name in ("before its third try", "after it"):
+        scans.add(name)
+        rig.pass_time(HOUR)
+    assert (rig.batches().count([good]), set_aside(rig)) == (4, [])
 
 
 def test_an_outage_is_tried_again_sooner_than_a_failure_and_its_slot_is_made_up(rig):

@@ -66,7 +66,7 @@ def test_a_bad_item_is_one_alert_even_if_it_gets_one_more_try(rig, scans):
     assert "is set aside after 4 failed runs" in rig.tick(60).said
 
 
-def test_a_run_that_skips_a_failed_item_is_no_alert(rig, scans):
+def test_a_failed_item_that_runs_go_on_to_skip_is_one_alert_when_it_is_set_aside(rig, scans):
     rig.scripted.reports = True
     scans.add("good")
     alerts(rig, 180)
@@ -74,8 +74,8 @@ def test_a_run_that_skips_a_failed_item_is_no_alert(rig, scans):
     alerts(rig, 180)
     rig.scripted.reports, rig.scripted.bad = False, set()
     assert (alerts(rig, 600), rig.batches().count([bad])) == ([], 2)
-    (before_its_silence_is_trusted,) = alerts(rig, 2 * HOUR)
-    assert "it reported on none of its items" in before_its_silence_is_trusted
+    (alert,) = alerts(rig, 2 * HOUR)
+    assert "is set aside after 3 failed runs: its run did not report on it" in alert
 
 
 @pytest.mark.parametrize(("skips", "number"), [(2, 0), (3, 1)])
