@@ -5,14 +5,13 @@ as failed is tried twice more. Where runs report nothing, `batches` halves a bat
 item fails alone.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from emrg_tick.decide import batches, cadence
 from emrg_tick.decide.batches import InboxItem
 from emrg_tick.model.inbox import DONE, Attempts, Item, Status
 from emrg_tick.model.instants import DAY, NEVER, Instant
-from emrg_tick.model.reading import digest
-from emrg_tick.model.run import BOOKED, Batch, ItemResult, Kind, Result, Run
+from emrg_tick.model.run import Batch, ItemResult, Kind, Result, Run
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
 from emrg_tick.model.value import Value
@@ -22,10 +21,6 @@ FAILURES_ALONE = 3
 _WAITS = (600, 3600)
 # Someone is waiting for a reply, so a conversation is tried again sooner.
 _WAITS_OF_A_CONVERSATION = (120, 3600)
-# How many runs in a row can fail for reporting nothing, before that is taken to be meant. An item
-# that is skipped then has as many tries as one that fails.
-_REPORTS_EXPECTED = 3
-_SKIPPED = ItemResult(False, "its run did not report on it", is_left_out=True)
 
 
 class Ending(Value):
@@ -93,30 +88,6 @@ class Ending(Value):
         return all(are_new) if self.task.items else any(are_new)
 
 
-def expect_a_report(task: Task, state: State, run: Run, result: Result) -> tuple[State, Result]:
-    """A command that reports even when it has no failure to tell of always reports. So if it now
-    reports nothing, it has skipped all of its items. That counts only against those that have
-    failed before."""
-    names = [name for name, ids in run.items.items() if ids and name != BOOKED]
-    if not names or run.conversation or not result.is_success:
-        return state, result
-    reports = [one for own in result.per_item.values() for one in own.values()]
-    command = digest(ascii(task.run))
-    if reports and all(one.is_done or one.is_left_out for one in reports):
-        return state._replace(reports_expected=_REPORTS_EXPECTED, reporting_command=command), result
-    if reports or not state.reports_expected or command != state.reporting_command:
-        return state, result
-
-    def failed_before(name: str) -> Iterator[str]:
-        pending = state.inbox(name).pending
-        return (id for id in run.items[name] if id in pending and pending[id].attempts.reported)
-
-    why = "it reported on none of its items, though an earlier run did, so they are not done"
-    per_item = {name: dict.fromkeys(failed_before(name), _SKIPPED) for name in names}
-    skipped = result._replace(kind=Kind.FAILED, reason=why, per_item=per_item)
-    return state._replace(reports_expected=state.reports_expected - 1), skipped
-
-
 def is_worn_out(item: Item) -> bool:
     """Whether it has had all of its tries. It may still get another, if the task was at fault."""
     has_no_try_left = item.attempts.reported > len(_WAITS) or item.attempts.alone >= FAILURES_ALONE
@@ -139,6 +110,7 @@ def after_the_run(state: State, ending: Ending) -> tuple[State, list[InboxItem]]
         if ending.is_a_turn:
             return _after_a_turn(item, result, report, is_sure)
         if report:
+            item = _with_attempts(item, was_left_out=report.is_left_out)
             return _after_a_report(item, report.reason, result.ended, is_sure, _WAITS)
         is_cut_short = one.condition in result.per_item or result.kind is Kind.STOPPED
         if is_cut_short or not result.launched:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from emrg_tick.decide import conversations, queue
 from emrg_tick.model.inbox import Item, Status
-from emrg_tick.model.instants import NEVER, SLACK, Instant, reached
+from emrg_tick.model.instants import SLACK, Instant, reached
 from emrg_tick.model.run import BOOKED, CADENCE, CRON, MANUAL, RETRY, Batch, Kind, Run
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
@@ -151,26 +151,19 @@ def _may_try_suspects(task: Task, state: State, now: Instant) -> bool:
     """They must not spoil a run that has other work. But where such runs follow each other too
     closely for a wake to come between, the suspects would wait for ever."""
     owed = state.hold.causes if state.hold and RETRY in state.requests else ()
-    if not _has_other_work(task, [*state.requests, *owed]):
+    if not has_other_work(task, [*state.requests, *owed]):
         return True
-    if not state.run or not state.has_just_worked or not _has_other_work(task, state.run.causes):
+    if not state.run or not state.has_just_worked or not has_other_work(task, state.run.causes):
         return False
     floor = min(when.seconds for name, when in task.wakers.items() if state.waiting(name))
     return now < max(state.run.started + floor, state.last_end) + 60 - SLACK
 
 
-def _has_other_work(task: Task, causes: Collection[str]) -> bool:
+def has_other_work(task: Task, causes: Collection[str]) -> bool:
+    """Whether a run with these causes has more to do than its items."""
     for_items = (name for name, when in task.wakers.items() if not when.traits.is_level)
     of_a_digest = (CADENCE, CRON) if task.collects else ()
     return bool(set(causes) - {RETRY, *for_items, *of_a_digest})
-
-
-def was_only_for_items(task: Task, run: Run) -> bool:
-    """A retry may stand for a run by the clock, and a digest is always such a run."""
-    may_be_by_the_clock = RETRY in run.causes and (task.cron or task.interval < NEVER)
-    if not task.items or task.collects or may_be_by_the_clock:
-        return False
-    return run.causes != (RETRY,) and not _has_other_work(task, run.causes)
 
 
 def first_to_wake(task: Task, items: Collection[Item]) -> Item:

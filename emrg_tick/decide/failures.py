@@ -32,15 +32,15 @@ def streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:
     else:
         failures = streak.failures + 1
         strikes = streak.strikes + 1 if ending.has_tried_new_items() else 0
-    after = Streak(failures, streak.last, streak.retries, strikes)
+    after = streak._replace(failures=failures, strikes=strikes)
     # Nobody needs to be alerted to a run that they stopped.
     if result.kind is Kind.STOPPED:
         return after
-    failed = FailedRun(run.started, result.kind, result.reason, _may_pass(after, run, ending))
+    failed = FailedRun(run.started, result.kind, result.reason, _may_pass(after, ending))
     return after._replace(last=failed)
 
 
-def _may_pass(streak: Streak, run: Run, ending: Ending) -> bool:
+def _may_pass(streak: Streak, ending: Ending) -> bool:
     """Whether its alert can be left to the next try."""
     if ending.task.is_a_daemons or not ending.result.launched:
         return False
@@ -49,16 +49,15 @@ def _may_pass(streak: Streak, run: Run, ending: Ending) -> bool:
         # Before its silence is trusted again, the user has to know.
         return ending.expects_reports
     has_a_retry = streak.failures == 1 and streak.retries < ending.task.retry
-    if has_a_retry and not batches.was_only_for_items(ending.task, run):
+    if has_a_retry and (len(ending.done) < len(ending.items) or not streak.is_for_items):
         return True
     return has_items_to_try and not streak.backs_off and not _is_a_second_sign(streak.last, ending)
 
 
 def _leaves_items_to_try(ending: Ending) -> bool:
     """Those that a digest has failed on wait for the next digest, which is not soon."""
-    if ending.result.kind is Kind.LOST:
-        return bool(ending.items)
-    return not ending.task.collects and not all(map(ending.is_done, ending.items))
+    waits_for_a_digest = ending.task.collects and ending.result.kind is not Kind.LOST
+    return len(ending.done) < len(ending.items) and not waits_for_a_digest
 
 
 def _is_a_second_sign(last: FailedRun | None, ending: Ending) -> bool:

@@ -16,7 +16,7 @@ from emrg_tick.model.event import Event, EventKind
 from emrg_tick.model.inbox import Verdict
 from emrg_tick.model.instants import Instant, reached
 from emrg_tick.model.problems import Problem, Severity, Step
-from emrg_tick.model.run import CRON, OWN_CAUSES, RETRY, Kind, Result, Run
+from emrg_tick.model.run import CADENCE, CRON, OWN_CAUSES, RETRY, Kind, Result, Run
 from emrg_tick.model.state import Hold, State
 from emrg_tick.model.task import Task
 from emrg_tick.model.words import clock, duration, some_of
@@ -92,7 +92,9 @@ def next_change(state: State, now: Instant) -> list[Instant]:
 def is_owed_a_run(task: Task, state: State, at: Instant) -> bool:
     """Whether a run at this instant would still have a refused run's work to do."""
     causes = state.hold.causes if state.hold else ()
-    return any(_stands(task, state, cause, at) for cause in causes)
+    # A digest has nothing to do but its items.
+    of_a_digest = (CADENCE, CRON) if task.collects else ()
+    return any(_stands(task, state, cause, at) for cause in causes if cause not in of_a_digest)
 
 
 def _stands(task: Task, state: State, cause: str, at: Instant) -> bool:

@@ -9,7 +9,6 @@ from emrg_tick.decide.situation import Situation, SoFar
 from emrg_tick.model.event import MOST_IDS, EventKind
 from emrg_tick.model.inbox import Inbox, LastCheck, Status, Verdict, with_label
 from emrg_tick.model.instants import SLACK
-from emrg_tick.model.problems import one_off_problem
 from emrg_tick.model.reading import Items
 from emrg_tick.model.words import count, duration, some_of
 
@@ -59,7 +58,7 @@ def _report_loss(so_far: SoFar, situation: Situation, name: str, labels: list[st
         f"{number} from {some_of(senders, most=5)} will get no run, because {name} "
         "has another account now, or because what it had saved was deleted"
     )
-    return so_far.with_problems(one_off_problem(situation.task.name, f"lost:{name}", text))
+    return so_far.with_news(situation, name, "lost", text)
 
 
 def report_gap(

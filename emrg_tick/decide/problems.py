@@ -56,7 +56,9 @@ def standing_problems(situation: Situation, state: State) -> list[Problem]:
 def _of_flaw(task: str, topic: str, text: str) -> Problem:
     if topic == NO_ANSWER:
         # A later run cannot bring an answer back, so this is never said to have cleared.
-        return one_off_problem(task, topic, text).advising(_see(f"answers {task}"))
+        return one_off_problem(task, f"{topic}:{digest(text)}", text).advising(
+            _see(f"answers {task}")
+        )
     return task_problem(task, topic, text)
 
 

@@ -5,6 +5,7 @@ from itertools import islice
 
 from emrg_tick.decide import (
     attempts,
+    batches,
     budgets,
     conversations,
     digests,
@@ -14,6 +15,7 @@ from emrg_tick.decide import (
     queue,
     run_events,
     self_waking,
+    silence,
 )
 from emrg_tick.decide.attempts import Ending
 from emrg_tick.decide.batches import InboxItem
@@ -77,11 +79,13 @@ def _begin(task: Task, state: State, progress: Progress, now: Instant, is_paused
     is_wake = is_ours and is_a_wake(causes)
     is_afresh = any(cause in (CADENCE, CRON, MANUAL) for cause in run.causes)
     retries = 0 if is_afresh else state.streak.retries + (RETRY in run.causes and not hold)
+    repeats_other_work = RETRY in causes and not state.streak.is_for_items
+    has_other_work = not task.items or repeats_other_work or batches.has_other_work(task, causes)
     anchor = (state.cadence_anchor or state.cadence_start) if is_wake else state.cadence_anchor
     state = self_waking.count(queue.drop(state, served), run)._replace(
         latest=Progress(run),
         is_stopping=False,
-        streak=state.streak._replace(retries=retries),
+        streak=state.streak._replace(retries=retries, is_for_items=not has_other_work),
         hold=hold,
         wakes=tuple(at for at in state.wakes if at > now - DAY),
         cadence_anchor=None if MANUAL in run.causes else anchor,
@@ -193,7 +197,7 @@ def settle(
 
     outgoing = [one._replace(queued=result.ended) for one in result.outgoing if result.is_success]
     if task.items:
-        state, result = attempts.expect_a_report(task, state, run, result)
+        state, result = silence.judge(task, state, run, result)
     ending, cost = Ending.of(task, state, run, result), budgets.cost_of(task, state, result)
     party = next((one.item.party for one in ending.items), "") or run.conversation
     for entry in outgoing:

@@ -10,7 +10,7 @@ from emrg_tick.model.inbox import Finding
 from emrg_tick.model.instants import Instant
 from emrg_tick.model.pause import Pause
 from emrg_tick.model.problems import Problem, one_off_problem
-from emrg_tick.model.reading import Readings
+from emrg_tick.model.reading import Readings, digest
 from emrg_tick.model.runner import RunnerStatus
 from emrg_tick.model.state import State
 from emrg_tick.model.task import Task
@@ -75,7 +75,8 @@ class SoFar(Value):
         return self._replace(problems=self.problems + problems)
 
     def with_news(self, situation: Situation, condition: str, kind: str, text: str) -> "SoFar":
-        """With a problem of this tick alone, which the history keeps."""
-        problem = one_off_problem(situation.task.name, f"{kind}:{condition}", text)
+        """With a problem of this tick alone, which the history keeps. The next tick can have other
+        news of the same kind, so the topic depends on the text."""
+        problem = one_off_problem(situation.task.name, f"{kind}:{condition}:{digest(text)}", text)
         event = situation.event(EventKind.PROBLEM, text, [condition])
         return self.with_problems(problem).with_events(event)

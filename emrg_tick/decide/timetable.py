@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from emrg_tick.decide import batches, bookings, cadence, gates, holds, slots
+from emrg_tick.decide import bookings, cadence, gates, holds, slots
 from emrg_tick.decide.situation import Situation
 from emrg_tick.model.instants import DAY, NEVER, Instant, reached
 from emrg_tick.model.run import BOOKED, CADENCE, CRON, RETRY, Kind
@@ -106,16 +106,14 @@ def _retry_time(task: Task, state: State) -> Instant | None:
         return None
     if not result or result.kind in (Kind.SUCCEEDED, Kind.STOPPED):
         return None
-    if (
-        state.run
-        and batches.was_only_for_items(task, state.run)
-        and not _has_leftovers(task, state)
-    ):
+    if streak.is_for_items and not _has_leftovers(task, state):
         return None
     return result.ended + min(_FIRST_RETRY << min(streak.retries, 10), DAY)
 
 
 def _has_leftovers(task: Task, state: State) -> bool:
-    """Whether a retry would have an item. One that was reported as failed has tries of its own."""
-    items = (one.item for one in batches.waiting(task, state))
-    return any(item.is_given_back and not item.attempts.was_last_reported for item in items)
+    """Whether a retry would have an item. One that was reported as failed has tries of its own,
+    unless it waits for a digest."""
+    items = (item for name in task.wakers for item in state.inbox(name).pending.values())
+    given_back = (item for item in items if item.is_given_back)
+    return any(item.is_collected or not item.attempts.was_last_reported for item in given_back)

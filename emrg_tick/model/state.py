@@ -72,6 +72,8 @@ class Streak(Stored):
     last: FailedRun | None = None
     # The retries since a run last began by its cadence, a slot or a hand.
     retries: Count = 0
+    # Whether the last run, and any that it was a retry of, had nothing to do but its items.
+    is_for_items: bool = False
     # How many in a row have pointed to a fault of the task's, and not of an item's.
     strikes: Count = 0
 
@@ -109,8 +111,8 @@ class State(Stored):
     # Whether the last run to end succeeded or did some item, and what was amiss in it.
     has_just_worked: bool = False
     flaws: dict[str, str] = {}
-    # How many more runs fail if they report on none of their items, and a digest of the command
-    # that this holds for.
+    # How many more runs fail if they report on none of their items, and a digest of the last
+    # command to report on any.
     reports_expected: Count = 0
     reporting_command: str = ""
     streak: Streak = Streak()

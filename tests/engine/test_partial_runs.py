@@ -33,8 +33,8 @@ class Job:
     def __init__(self, rig, scans):
         self.rig, self.scans, self.alerts = rig, scans, []
 
-    def begin(self, *names, fields="", ending=""):
-        self.rig.task(f"when: {{{self.scans.when()}}}, items: 10, run: sh job.sh, {fields}")
+    def begin(self, *names, fields="", ending="", under="when"):
+        self.rig.task(f"{under}: {{{self.scans.when()}}}, items: 10, run: [sh, job.sh], {fields}")
         (self.rig.home / "job.sh").write_text(JOB + ending)
         for name in names:
             self.scans.add(name)
@@ -131,3 +131,61 @@ def test_retry_does_not_cut_the_wait_of_an_item_that_was_reported_as_failed(job,
     job.tick_at(5, 30)
     assert (job.runs.count("a"), job.open_items) == (2, {"a": ("waiting", 2)})
     assert interval != "never" or job.runs == ["a", "a"]
+
+
+def test_an_item_that_was_left_out_beside_a_failed_one_is_not_done_when_it_runs_alone(job):
+    job.begin("a", "b", "c")
+    job.does("case $file in */a) mark done;; */c) mark failed; rm $file;; esac")
+    job.tick_at(0, 11)
+    assert (job.runs, job.open_items) == (["a b c", "b"], {"b": ("waiting", 2)})
+
+
+def test_an_item_that_is_set_aside_for_being_left_out_is_not_done_by_a_later_silence(job):
+    job.begin("a", "b")
+    job.does("case $file in */a) mark done;; esac")
+    job.tick_at(0, 11, 61)
+    job.scans.add("c")
+    job.tick_at(*[30] * 6)
+    assert (job.runs.count("c"), job.open_items) == (4, {"b": ("set_aside", 4)})
+
+
+def test_a_command_that_reported_before_an_outage_is_expected_to_report_after_it(job):
+    job.begin("a", "b")
+    job.does(f"case $file in */a) mark done; echo '{OUTAGE}'; exit 1;; esac")
+    job.tick_at(0, 3)
+    assert (job.runs, job.open_items) == (["a b", "b"], {"b": ("waiting", 0)})
+
+
+@pytest.mark.parametrize("ending", ["exit 1", f"echo '{OUTAGE}'; exit 1"])
+def test_a_digest_that_has_done_its_items_is_neither_retried_nor_made_up(job, ending):
+    job.begin("a", fields="cron: '2 0 * * *', retry: 2", ending=ending, under="collect")
+    job.does("mark done")
+    job.tick_at(0, 2, 6, 11)
+    assert job.runs == ["a"]
+
+
+def test_a_wake_that_makes_up_an_outage_is_not_retried_with_no_item(job):
+    job.begin("a", fields="cron: '0 3 * * *', retry: 2")
+    job.does(f"echo '{OUTAGE}'; exit 1")
+    job.tick_at(0)
+    job.does("mark failed")
+    job.tick_at(3, 6)
+    assert job.runs == ["a", "a"]
+
+
+def test_failed_items_that_go_at_two_ticks_in_a_row_are_two_alerts(job):
+    job.begin("a", "b", "c")
+    job.does("case $file in */a) mark done;; *) mark failed;; esac")
+    job.tick_at(0)
+    for name in "bc":
+        (job.scans.folder / name).unlink()
+        job.rig.now += 60
+        (alert,) = job.rig.whole_tick("--quiet")[1]
+        assert f"/{name} failed, and has gone" in alert.text
+
+
+def test_a_supervisor_that_is_killed_when_all_items_are_done_is_an_alert(job):
+    job.begin("a", ending="kill -9 $PPID")
+    job.does("mark done")
+    job.tick_at(0)
+    assert ["it lost its supervisor" in alert for alert in job.alerts] == [True]
