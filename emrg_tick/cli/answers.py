@@ -40,8 +40,8 @@ def answers(
         output.emit_rows("answers", map(_as_json, found), lambda: _total_as_json(found))
     else:
         for told in found:
-            screen.show(*_parts(settings, told, now, is_whole=bool(task)), width=screen.WIDTH)
-        screen.show(*_closing(found, now, "since then" if since else "yet"), width=screen.WIDTH)
+            screen.show(*_parts(settings, told, now, is_whole=bool(task)))
+        screen.show(*_closing(found, now, "since then" if since else "yet"))
     return output.complain_of(found.problems())
 
 

@@ -47,7 +47,7 @@ def try_message(
         tokens = count((usage.input_tokens or 0) + (usage.output_tokens or 0), "token")
         cost = tokens if usage.cost_usd is None else dollars(usage.cost_usd)
         parts = _ACTIONS[tried.action], "", screen.Passage(tried.text), ""
-        screen.show(*parts, f"This cost {cost}. Nothing was sent.", width=screen.WIDTH)
+        screen.show(*parts, f"This cost {cost}. Nothing was sent.")
     return int(tried.action == "failed")
 
 

@@ -31,7 +31,7 @@ def show(report: Report, dry_run: bool) -> None:
     for decision in report.decisions:
         rows = [*details(decision, report.now), *_outlook(decision, report.now)]
         parts += ["", heading(decision, dry_run), screen.labelled(rows)]
-    screen.show(*parts, width=screen.WIDTH)
+    screen.show(*parts)
 
 
 def heading(decision: Decision, dry_run: bool) -> Text:
@@ -50,7 +50,7 @@ def show_problems(problems: list[Problem]) -> None:
         for problem in problems
     ]
     if rows:
-        screen.show("", screen.Listing(rows), width=screen.WIDTH, errors=True)
+        screen.show("", screen.Listing(rows), errors=True)
 
 
 def last_run(decision: Decision, now: Instant, with_age: bool = True) -> str:

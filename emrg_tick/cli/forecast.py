@@ -88,7 +88,7 @@ def forecast(
         f"Scheduled runs in the {count(hours, 'hour')} from {clock(now, now)}", "dim"
     )
     table = screen.table(rows, ("task", scale.rstrip(), "runs", "a day"))
-    screen.show(title, "", table, "", *notes, width=screen.WIDTH)
+    screen.show(title, "", table, "", *notes)
     explain.show_problems(report.problems)
     return report.status
 

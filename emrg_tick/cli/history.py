@@ -96,7 +96,10 @@ def _show(events: list[Event]) -> None:
         for event in events
     ]
     if len(rows) <= _LONGEST_TABLE:
-        screen.show(screen.table(((*r[:2], screen.state(r[2]), *r[3:]) for r in rows), _HEADERS))
+        screen.show(
+            screen.table(((*r[:2], screen.state(r[2]), *r[3:]) for r in rows), _HEADERS),
+            is_wide=True,
+        )
         return
     widths = [max(map(len, column)) for column in zip(_HEADERS, *rows, strict=True)]
     for row in (_HEADERS, *rows):

@@ -74,7 +74,7 @@ def _list(settings: Settings, name: str | None, lines: int | None) -> int:
         tasks = [(task, state) for task, state in tasks if task.when or state.inboxes]
     for number, (task, state) in enumerate(tasks):
         parts = _parts(settings, task, state, _ROWS if lines is None else lines, world.clock())
-        screen.show(*([""] if number else []), *parts)
+        screen.show(*([""] if number else []), *parts, is_wide=True)
     if not tasks and not problems:
         screen.show("No task has a condition, so there are no items.")
     return output.complain_of(problems)

@@ -77,7 +77,7 @@ def _list(world: World, name: str | None) -> int:
         output.emit_rows("outbox", rows, lambda: {"problems": [one.text for one in problems]})
         return output.complain_of(problems)
     for one, payload in read:
-        screen.show(*_parts(settings, one, payload, now), width=screen.WIDTH)
+        screen.show(*_parts(settings, one, payload, now))
     held = sum(one.entry.is_held for one in found)
     if found:
         screen.show(f"{count(len(found), 'answer')}: {len(found) - held:,} waiting, {held:,} held.")

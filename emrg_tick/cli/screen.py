@@ -8,7 +8,6 @@ from itertools import pairwise
 
 from rich.cells import cell_len, chop_cells
 from rich.console import Console, RenderableType
-from rich.padding import Padding
 from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
@@ -56,18 +55,16 @@ def state(word: str, words: str | None = None) -> Text:
     return text(word if words is None else words, style)
 
 
-def table(
-    rows: Iterable[Sequence[Cell]], headers: Sequence[str] = (), indent: int = 0
-) -> RenderableType:
-    grid = Table(box=None, pad_edge=False, show_header=bool(headers), header_style="bold")
+def table(rows: Iterable[Sequence[Cell]], headers: Sequence[str]) -> RenderableType:
+    grid = Table(box=None, pad_edge=False, header_style="bold")
     cells = [[text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
-    for number, header in enumerate(headers or [""] * len(cells[0] if cells else "")):
+    for number, header in enumerate(headers):
         # Short columns keep their lines whole, and the long ones wrap.
         short = all(row[number].cell_len <= (18 if number else _LONGEST_NAME) for row in cells)
         grid.add_column(header, overflow="fold", no_wrap=short)
     for row in cells:
         grid.add_row(*row)
-    return Padding(grid, (0, 0, 0, indent), expand=False)
+    return grid
 
 
 class Listing:
@@ -136,12 +133,12 @@ def _breaks(sentence: str, width: int) -> Iterator[int]:
 Part = RenderableType | Listing
 
 
-def show(*parts: Part, width: int | None = None, errors: bool = False) -> None:
-    """Print within `width` columns, or the terminal's, with no spaces at the ends of lines."""
+def show(*parts: Part, is_wide: bool = False, errors: bool = False) -> None:
+    """Print with no spaces at the ends of lines. What `is_wide` may fill the terminal."""
     if not (stream := sys.stderr if errors else sys.stdout):
         return
     columns = shutil.get_terminal_size().columns if stream.isatty() else 80
-    console = Console(file=stream, width=max(40, min(columns, width or columns)))
+    console = Console(file=stream, width=max(40, columns if is_wide else min(columns, WIDTH)))
     segments = []
     for part in parts:
         for line in _lines(console, Listing([[part]]) if isinstance(part, str | Text) else part):

@@ -82,7 +82,7 @@ def init(
             f"A command with no --home still uses {settings.tasks}. For the new file, give "
             "--home as below, or set EMRG_TICK_HOME.",
         ]
-    screen.show(*sentences, "", f"{EXAMPLES[example].needs} Next:".strip(), width=screen.WIDTH)
+    screen.show(*sentences, "", f"{EXAMPLES[example].needs} Next:".strip())
     # As plain lines, so that each can be copied whole.
     widest = max(map(len, commands))
     for command, what in commands.items():
@@ -150,7 +150,7 @@ def install(
     found = schedulers.entries_for(settings, named) or schedulers.entries_for(settings)
     old = found[0].argv if found else []
     if only_print or settings.dry_run:
-        name, new = schedulers.plan(settings, _checked_scheduler(scheduler))
+        name, new = schedulers.plan(settings, scheduler)
         files = SCHEDULERS[name].render(new)
         text = "\n".join(
             f"# {file}\n{text}" if len(files) > 1 else text for file, text in files.items()
@@ -162,7 +162,7 @@ def install(
             output.complain(f"this would take {_names_of(lost)} out of the installed entry")
         return 0
     problems = [problem.text for problem in load.errors(real_world(settings).records())]
-    name, new = schedulers.install(settings, _checked_scheduler(scheduler))
+    name, new = schedulers.install(settings, scheduler)
     if lost := entry.options_lost(old, new.argv):
         command = _command_that_keeps(settings, scheduler, lost)
         problems.append(f"the entry no longer has {_names_of(lost)}; to undo that, run `{command}`")
@@ -238,14 +238,10 @@ def _as_json(name: str, new: Entry) -> dict[str, object]:
     }
 
 
-def _named_schedulers(scheduler: str | None) -> list[str]:
-    return [name] if (name := _checked_scheduler(scheduler)) else []
-
-
-def _checked_scheduler(name: str | None) -> str | None:
+def _named_schedulers(name: str | None) -> list[str]:
     if name is not None and name not in SCHEDULERS:
         raise ConfigError(f'--scheduler is "{name}"; write one of {", ".join(sorted(SCHEDULERS))}')
-    return name
+    return [name] if name else []
 
 
 def check(settings: Settings) -> int:
@@ -297,7 +293,7 @@ def doctor(
     else:
         rows = [(screen.state(check.result), check.link, check.detail) for check in checks]
         verdict = f"{count(broken, 'link')} to mend." if broken else "Every link works."
-        screen.show(screen.Listing(rows), "", verdict)
+        screen.show(screen.Listing(rows), "", verdict, is_wide=True)
     return int(Severity.FAILURE) if broken else 0
 
 

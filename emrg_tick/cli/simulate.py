@@ -149,7 +149,7 @@ def _show(settings: Settings, played: Played, tasks: Path) -> None:
     parts.append("An empty run had nothing new. A wait is from an item's arrival to its run.")
     parts += [screen.state("warning", words) for one in tallies for words in _left_over(one)]
     parts += [f"{name} was polled {count(n, 'time')}." for name, n in _polls(played).items()]
-    screen.show(*parts, *_notes(played), width=screen.WIDTH)
+    screen.show(*parts, *_notes(played))
 
 
 def _left_over(tally: Tally) -> Iterator[str]:
@@ -186,7 +186,7 @@ def _show_verdict(played: Played, differences: list[Difference], path: Path) -> 
     title += (
         f"; these are the first {_MOST_DIFFERENCES}:" if differences[_MOST_DIFFERENCES:] else ":"
     )
-    screen.show("", screen.state("failed", title), screen.Listing(rows, 2), width=screen.WIDTH)
+    screen.show("", screen.state("failed", title), screen.Listing(rows, 2))
 
 
 def _as_yaml(task: str, after: float, causes: tuple[str, ...], result: str | None) -> str:

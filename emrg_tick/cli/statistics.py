@@ -46,7 +46,7 @@ def show_statistics(world: World, names: list[str], log: History, since: Instant
     for name, found, checks in tasks:
         rows = _rows(found) + ([] if since else list(map(_checks_row, checks.items())))
         parts += ["", screen.text(name, "bold"), screen.labelled(rows)]
-    screen.show(*parts, width=screen.WIDTH)
+    screen.show(*parts)
 
 
 def _runs(counts: dict[str, int]) -> dict[str, int]:

@@ -68,9 +68,9 @@ def status(settings: Settings, task: AnyTask = None, since: Since = None) -> int
         output.emit_json(answer)
         return report.status
 
-    screen.show(*review.needs_you(settings, to_do), "", width=screen.WIDTH)
+    screen.show(*review.needs_you(settings, to_do), "")
     if period:
-        screen.show(*review.work_done(period, now), "", screen.text("Now", "bold"))
+        screen.show(*review.work_done(period, now), "", screen.text("Now", "bold"), is_wide=True)
     headers = ("task", "state", "last run", "next run", "conditions")
     parts: list[screen.Part] = [screen.table((_row(d, now) for d in report.decisions), headers)]
     triggers = [
@@ -86,7 +86,7 @@ def status(settings: Settings, task: AnyTask = None, since: Since = None) -> int
         parts += ["", f"It cannot tell if a run goes on, or when the next is, because {doubt}."]
     if last is not None:
         parts += ["", f"Last tick: {clock(last, now)}, {duration(now - last)} ago."]
-    screen.show(*parts)
+    screen.show(*parts, is_wide=True)
     return report.status
 
 

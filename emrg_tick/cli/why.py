@@ -77,14 +77,13 @@ def _why_now(world: World, name: str) -> int:
         "",
         explain.heading(decision, dry_run=True),
         screen.labelled(rows),
-        width=screen.WIDTH,
     )
     if decision.task:
         explain.show_problems(report.problems)
     verdict = _when_it_runs(world.settings, decision, coming, now)
     if stopped:
         verdict = f"{stopped} What follows holds only if ticks come. {verdict}"
-    screen.show("", verdict, width=screen.WIDTH)
+    screen.show("", verdict)
     return report.status
 
 
@@ -187,10 +186,9 @@ def _why_then(world: World, name: str, at: Instant) -> None:
         "",
         screen.text(facts[0].sentence, _STYLES.get(answer, "yellow")),
         *(fact.sentence for fact in facts[1:]),
-        width=screen.WIDTH,
     )
     if rows:
-        screen.show("", screen.labelled(rows), width=screen.WIDTH)
+        screen.show("", screen.labelled(rows))
 
 
 def _run_as_json(run: PastRun) -> dict[str, Any]:

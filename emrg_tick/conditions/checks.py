@@ -117,7 +117,3 @@ def readings_of(read: Read) -> Mapping[str, Reading]:
         return read.result()
     except Failure as failure:
         return {task.name: Unknown(str(failure)) for task in read.request.tasks}
-
-
-def read_safely(condition: Condition, request: Request) -> Mapping[str, Reading]:
-    return readings_of(begin_read(condition, request))

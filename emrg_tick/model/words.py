@@ -160,3 +160,7 @@ def lookalike(line: str) -> str | None:
         if found := re.search(pattern, line):
             return words.format(found[0], ord(found[0][0]))
     return None
+
+
+def dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from emrg_tick.conditions.base import Request
-from emrg_tick.conditions.checks import read_safely
+from emrg_tick.conditions.checks import begin_read, readings_of
 from emrg_tick.engine.starting import wait_for_the_start_in_hand
 from emrg_tick.engine.world import World
 from emrg_tick.model.event import Event, EventKind
@@ -99,7 +99,7 @@ def _refuse_to_orphan(world: World, old: Task, new: Task) -> None:
     request = Request([old], world.settings, world.clock(), world.settings.check_timeout)
     for name, condition in world.conditions.items():
         if not condition.traits.slow and (name in old.when or condition.traits.known_to_daemons):
-            reading = read_safely(condition, request)[old.name]
+            reading = readings_of(begin_read(condition, request))[old.name]
             if isinstance(reading, Level) and reading.holds:
                 raise ConfigError(
                     f'task "{old.name}" has {reading.reason}, which "{new.name}" would not read; '

@@ -91,11 +91,6 @@ def _cron_advice(expression: str) -> str | None:
     return "no day ever matches it; change its day or its month" if is_empty else None
 
 
-def _confirm(reader: RecordReader, key: str, node: Node) -> str | None:
-    reader.require_known_encoding(key, node)
-    return reader.read(key, node, values.closing_line)
-
-
 def _env(reader: RecordReader, key: str, node: Node) -> dict[str, str]:
     """No error quotes a value, since a secret may have been put here by mistake."""
     reader.require_known_encoding(key, node)
@@ -115,6 +110,16 @@ def _env(reader: RecordReader, key: str, node: Node) -> dict[str, str]:
 
 def _value(read_value: Callable[[Node], Any]) -> ReadField:
     return lambda reader, key, node: reader.read(key, node, read_value)
+
+
+def _acted_on(read_value: Callable[[Node], str]) -> ReadField:
+    """For text whose every letter matters."""
+
+    def read(reader: RecordReader, key: str, node: Node) -> str | None:
+        reader.require_known_encoding(key, node)
+        return reader.read(key, node, read_value)
+
+    return read
 
 
 def _emrg_agent(reader: RecordReader, key: str, config: Node) -> str | None:
@@ -153,11 +158,6 @@ def _model(node: Node) -> str:
     if not re.fullmatch(r"\w[\w.:/@\[\]-]*", name := values.text(node).strip(), re.ASCII):
         raise Invalid("write a model's name, such as sonnet")
     return name
-
-
-def _prompt(reader: RecordReader, key: str, node: Node) -> str | None:
-    reader.require_known_encoding(key, node)
-    return reader.read(key, node, values.text)
 
 
 def _reply(node: Node) -> ReplyMode:
@@ -236,7 +236,9 @@ FIELDS = {
         {"type": "object"},
         attribute="emrg_agent",
     ),
-    "confirm": Field("The last line of a good run's answer.", _confirm, shapes.TEXT),
+    "confirm": Field(
+        "The last line of a good run's answer.", _acted_on(values.closing_line), shapes.TEXT
+    ),
     "hours": Field(
         "Outside these nothing wakes it, and a command starts only by hand.",
         windows.read_hours,
@@ -257,7 +259,7 @@ FIELDS = {
         shapes.agent(AGENTS),
         may_be_null=False,
     ),
-    "prompt": _of_content("What the agent is to do.", _prompt, shapes.TEXT),
+    "prompt": _of_content("What the agent is to do.", _acted_on(values.text), shapes.TEXT),
     "prompt_file": _of_content(
         "A file that holds the prompt.", RecordReader.read_path, shapes.TEXT
     ),

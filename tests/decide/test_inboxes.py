@@ -41,7 +41,7 @@ def test_what_a_source_holds_is_taken_in(inbox, items, verdict, seen, waiting):
 
 @pytest.mark.parametrize(("started", "taken"), [(9, ()), (10, ("a",)), (20, ("a", "b"))])
 def test_a_daemons_round_claims_only_what_was_found_before_it(started, taken):
-    task = Task("a", "a", when={"post": When(60, PARCELS)})
+    task = Task("a", "a", when={"post": PARCELS})
     state = State(inboxes={"post": warm(old=DONE, a=found(10), b=found(20))})
     state, _ = apply_runs(task, state, [Progress(Run("theirs", started))], now=30)
     assert state.run.items.get("post", ()) == taken

@@ -15,7 +15,7 @@ from emrg_tick.agents.toolless.claude import Claude
 from emrg_tick.agents.toolless.codex import Codex
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.task import Agent
-from emrg_tick.model.words import shorten
+from emrg_tick.model.words import dotted, shorten
 from emrg_tick.system import processes
 from emrg_tick.system.faults import failing_as
 
@@ -53,11 +53,7 @@ def require_version(agent: Agent, env: Mapping[str, str]) -> tuple[int, ...]:
         raise Failure(f"{agent.program} does not tell its version: {words or 'it printed nothing'}")
     if (version := tuple(map(int, found.groups()))) < oldest:
         raise Failure(
-            f"{agent.program} {in_words(version)} is too old to run without tools; "
-            f"update it to {in_words(oldest)} or later"
+            f"{agent.program} {dotted(version)} is too old to run without tools; "
+            f"update it to {dotted(oldest)} or later"
         )
     return version
-
-
-def in_words(version: tuple[int, ...]) -> str:
-    return ".".join(map(str, version))

@@ -12,7 +12,7 @@ from emrg_tick.model.outbox import OutboxEntry, Outcome, Payload
 from emrg_tick.model.problems import Doubt, Failure
 from emrg_tick.model.reading import Items, Reading, Traits
 from emrg_tick.model.value import dig
-from emrg_tick.model.words import clock, duration
+from emrg_tick.model.words import clock, dotted, duration
 from emrg_tick.system import processes
 
 SEARCHES = 2
@@ -55,9 +55,9 @@ class Feishu(Condition):
     def diagnose(self, request: Request) -> str:
         lark, now = Lark(request.settings, request.seconds, self._run), request.now
         version = lark.version()
-        name = f"lark-cli {_dotted(version)}" if version else "lark-cli of an unknown version"
+        name = f"lark-cli {dotted(version)}" if version else "lark-cli of an unknown version"
         if version and version < _FOR_SEARCHES:
-            raise Failure(f"{name} is too old, as {_dotted(_FOR_REPLIES)} is needed; {_UPDATE}")
+            raise Failure(f"{name} is too old, as {dotted(_FOR_REPLIES)} is needed; {_UPDATE}")
         login = lark.login()
         if missing := ", ".join(scope for scope in SCOPES if scope not in login.scopes):
             raise Failure(f"the login lacks {missing}; {LOG_IN}")
@@ -75,7 +75,7 @@ class Feishu(Condition):
             if expires - now < 2 * DAY:
                 doubts.append(LOG_IN)
         if version and version < _FOR_REPLIES:
-            doubts.append(f"reading a chat for a reply needs {_dotted(_FOR_REPLIES)}, so {_UPDATE}")
+            doubts.append(f"reading a chat for a reply needs {dotted(_FOR_REPLIES)}, so {_UPDATE}")
         if doubts:
             raise Doubt("; ".join([works, *doubts]))
         return works
@@ -89,10 +89,6 @@ class Feishu(Condition):
         from emrg_tick.conditions.feishu import reply
 
         return reply.send(request, entry, payload)
-
-
-def _dotted(version: tuple[int, ...]) -> str:
-    return ".".join(map(str, version))
 
 
 def _search(lark: Lark, host: str, request: Request) -> Items:

@@ -7,6 +7,7 @@ from emrg_tick.agents import giving, refusals, toolless
 from emrg_tick.model.problems import Failure
 from emrg_tick.model.settings import Settings
 from emrg_tick.model.task import Task
+from emrg_tick.model.words import dotted
 from emrg_tick.runners.command import env_file
 from emrg_tick.system import processes
 from emrg_tick.system.faults import failing_as
@@ -30,7 +31,7 @@ def try_agent(task: Task, settings: Settings) -> str:
         if not has_key and processes.call([agent.program, *program.login_check], 30, env).status:
             cure = f"run `{refusals.login_command(agent.use)}`, or put an API key in env_file"
             raise Failure(f"{agent.program} is logged out; {cure}")
-    found = f"{agent.program} {toolless.in_words(version)} has {'a key' if has_key else 'a login'}"
+    found = f"{agent.program} {dotted(version)} has {'a key' if has_key else 'a login'}"
     if version[: len(program.tried_on)] > program.tried_on:
-        found += f"; it is newer than {toolless.in_words(program.tried_on)}, which was tried"
+        found += f"; it is newer than {dotted(program.tried_on)}, which was tried"
     return found
