@@ -42,22 +42,21 @@ def streak_after(streak: Streak, run: Run, ending: Ending) -> Streak:
 
 def _may_pass(streak: Streak, ending: Ending) -> bool:
     """Whether its alert can be left to the next try."""
-    if ending.task.is_a_daemons or not ending.result.launched:
+    task, result = ending.task, ending.result
+    if task.is_a_daemons or not result.launched:
         return False
-    has_items_to_try = _leaves_items_to_try(ending)
-    if has_items_to_try and ending.has_skipped_them_all():
+    leaves_items = len(ending.done) < len(ending.items)
+    # What a digest has failed on waits for the next digest, which is not soon.
+    are_tried_soon = leaves_items and not task.collects
+    if are_tried_soon and ending.has_skipped_them_all():
         # Before its silence is trusted again, the user has to know.
         return ending.expects_reports
-    has_a_retry = streak.failures == 1 and streak.retries < ending.task.retry
-    if has_a_retry and (len(ending.done) < len(ending.items) or not streak.is_for_items):
+    has_a_retry = streak.failures == 1 and streak.retries < task.retry
+    if has_a_retry and (leaves_items or not streak.is_for_items):
         return True
-    return has_items_to_try and not streak.backs_off and not _is_a_second_sign(streak.last, ending)
-
-
-def _leaves_items_to_try(ending: Ending) -> bool:
-    """Those that a digest has failed on wait for the next digest, which is not soon."""
-    waits_for_a_digest = ending.task.collects and ending.result.kind is not Kind.LOST
-    return len(ending.done) < len(ending.items) and not waits_for_a_digest
+    # A killed supervisor costs no item, since each is either done or tried again at once.
+    is_harmless = are_tried_soon or (result.kind is Kind.LOST and bool(ending.items))
+    return is_harmless and not streak.backs_off and not _is_a_second_sign(streak.last, ending)
 
 
 def _is_a_second_sign(last: FailedRun | None, ending: Ending) -> bool:

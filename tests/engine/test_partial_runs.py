@@ -184,8 +184,11 @@ def test_failed_items_that_go_at_two_ticks_in_a_row_are_two_alerts(job):
         assert f"/{name} failed, and has gone" in alert.text
 
 
-def test_a_supervisor_that_is_killed_when_all_items_are_done_is_an_alert(job):
+def test_a_supervisor_that_is_killed_when_all_items_are_done_alerts_the_second_time(job):
     job.begin("a", ending="kill -9 $PPID")
     job.does("mark done")
-    job.tick_at(0)
+    job.tick_at(0, 2)
+    assert job.alerts == []
+    job.scans.add("b")
+    job.tick_at(2)
     assert ["it lost its supervisor" in alert for alert in job.alerts] == [True]

@@ -109,8 +109,8 @@ BREAKS = {
     ),
     "an item that was left out counts as done": (
         "supervisor/judging.py",
-        "_LEFT_OUT = ItemResult(False,",
-        "_LEFT_OUT = ItemResult(True,",
+        'False, "its run reported on other items',
+        'True, "its run reported on other items',
         "runners/test_reporting.py::test_each_item_has_the_result_that_was_reported",
     ),
     "a failed delivery counts as sent": (
