@@ -77,10 +77,8 @@ def fit(given: RunInput, readable: Mapping[str, int] | None) -> RunInput:
             skipped[key] = Skip(SkipKind.LATER)
         else:
             messages[key] = message
-    history, room = (
-        list(given.history),
-        MOST_CHARACTERS - sum(len(m.text) for m in messages.values()),
-    )
+    history = list(given.history)
+    room = MOST_CHARACTERS - sum(len(one.text) for one in messages.values())
     while sum(len(line.text) for line in history) > room:
         history.pop(0)
     fitted, cut = RunInput(messages, history, skipped), len(given.history) - len(history)

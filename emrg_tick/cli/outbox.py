@@ -65,11 +65,8 @@ def _drop(settings: Settings, found: Found) -> int:
 
 
 def _list(world: World, name: str | None) -> int:
-    (found, problems), settings, now = (
-        operations.entries(world, name),
-        world.settings,
-        world.clock(),
-    )
+    found, problems = operations.entries(world, name)
+    settings, now = world.settings, world.clock()
     # One text at a time, since together they can be large.
     read = ((one, _payload(world, one, problems)) for one in found)
     if settings.json:

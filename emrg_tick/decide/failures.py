@@ -99,11 +99,8 @@ def after_failed_items_went(
     so_far: SoFar, situation: Situation, name: str, gone: dict[str, Item]
 ) -> SoFar:
     """Their source no longer lists them, so the try that an alert was left to will not come."""
-    task, last, noun = (
-        situation.task,
-        so_far.state.streak.last,
-        situation.task.when[name].traits.noun,
-    )
+    task, last = situation.task, so_far.state.streak.last
+    noun = task.when[name].traits.noun
     untold = {
         id: item
         for id, item in gone.items()

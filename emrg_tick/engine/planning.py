@@ -40,10 +40,8 @@ def plan(journal: Journal, tasks: Sequence[Task]) -> list[Decision]:
             with journal.guarding_task(task.name):
                 store = journal.load(task.name)
                 status = look(journal, task, store.state, now)
-                pause, has_sender = (
-                    pause_of(paused, task.name),
-                    look_for_sender(journal, task, store),
-                )
+                pause = pause_of(paused, task.name)
+                has_sender = look_for_sender(journal, task, store)
                 situation = Situation(task, now, journal.inputs, status, pause, has_sender)
                 decision = decide(situation, store.state)
                 # No run starts unless its state has just been written.

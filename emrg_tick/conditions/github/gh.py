@@ -87,10 +87,8 @@ class Gh:
         if "rate limit" in said.lower() or "HTTP 429" in said:
             return Failure("GitHub's rate limit is used up; poll less often")
         first = shorten(next(iter(said.strip().splitlines()), ""), 200)
-        text, refusal = (
-            f"gh failed with exit status {status}: {first}",
-            re.search(r"HTTP (4\d\d)", said),
-        )
+        text = f"gh failed with exit status {status}: {first}"
+        refusal = re.search(r"HTTP (4\d\d)", said)
         return Refused(text, int(refusal[1])) if refusal else Failure(text)
 
 
