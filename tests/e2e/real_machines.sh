@@ -2,6 +2,8 @@
 # The manual's recipes against a real one-node Slurm and a real sshd, in namespaces that have
 # loopback alone. Whatever they start ends with them. Arguments go to pytest.
 set -euo pipefail
+# Without munged, the wait for its socket would never end.
+hash munged slurmctld slurmd sshd
 if [ $$ != 1 ]; then
     exec unshare --net --pid --uts --mount --fork --mount-proc bash "$0" "$@"
 fi
