@@ -83,5 +83,5 @@ def read_answer(text: str, is_a_turn: bool) -> TurnAnswer | BatchAnswer | None:
         return (
             msgspec.convert(plain, TurnAnswer) if is_a_turn else msgspec.convert(plain, BatchAnswer)
         )
-    except (ValueError, RecursionError):
+    except (msgspec.ValidationError, ValueError, RecursionError):
         return None

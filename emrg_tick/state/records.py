@@ -14,7 +14,7 @@ from emrg_tick.model.words import decoded
 
 T = TypeVar("T")
 # What reading damaged JSON raises.
-DAMAGE = (ValueError, TypeError, RecursionError)
+DAMAGE = (msgspec.DecodeError, ValueError, TypeError, RecursionError)
 _Change = Callable[[Any], Any]
 
 
