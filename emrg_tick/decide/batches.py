@@ -17,6 +17,8 @@ from emrg_tick.model.task import Task
 _MOST_LEAD = 20
 # How long an item that was reported as failed waits for others, so that they share a run.
 _MOST_WAIT_FOR_OTHERS = 3600
+# The tries of about six hours. Few real outages last so long.
+_TRIES_OF_A_LONG_OUTAGE = 24
 
 
 class InboxItem(NamedTuple):
@@ -126,6 +128,8 @@ def _least_in_doubt(
     task: Task, state: State, ready: list[InboxItem], now: Instant
 ) -> list[InboxItem]:
     """An item that may spoil a whole run is kept apart from the others, which go first."""
+    if _may_an_item_cause_the_outage(task, state):
+        return sorted(ready, key=lambda one: one.item.attempts.outages)[:1]
     if not (trusted := [one for one in ready if not one.item.attempts.is_suspect]):
         may_try = ready and _may_try_suspects(task, state, now)
         return _half_of_a_failed_batch(ready) if may_try else []
@@ -134,6 +138,14 @@ def _least_in_doubt(
         # The outage is over, and all that met it can share a run.
         return trusted
     return [one for one in trusted if one.item.attempts.outages == fewest]
+
+
+def _may_an_item_cause_the_outage(task: Task, state: State) -> bool:
+    """If so, the items are tried one by one, since no new one may come to show that the service
+    works. A real outage then costs one more run. A digest stays whole, and waits for new items."""
+    if not (hold := state.hold) or hold.kind is not Kind.OUTAGE or hold.login:
+        return False
+    return hold.refusals >= _TRIES_OF_A_LONG_OUTAGE and not task.collects
 
 
 def _half_of_a_failed_batch(suspects: list[InboxItem]) -> list[InboxItem]:

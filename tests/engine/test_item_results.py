@@ -123,6 +123,42 @@ def test_an_item_that_keeps_drawing_an_outage_holds_up_no_other_and_is_set_aside
     assert sum(event.kind == "set_aside" for event in history.read(rig.memory).events) <= 2
 
 
+@pytest.mark.parametrize(("bad", "failures_first"), [([0], 0), ([0, 1, 5], 0), ([0], 2)], ids=str)
+def test_good_items_leave_a_batch_that_keeps_drawing_an_outage_though_nothing_new_comes(
+    rig, scans, bad, failures_first
+):
+    scans.task("items: 10", every=900)
+    files = [scans.add(str(number)) for number in range(6)]
+    bad = {files[number] for number in bad}
+    rig.scripted.script = lambda name, number: (30, "exit status 1")
+    while len(rig.starts()) < failures_first:
+        rig.pass_time(900)
+    rig.scripted.script = lambda name, number: (30, None)
+    rig.scripted.is_down = lambda run: not bad.isdisjoint(handles(run))
+    rig.pass_time(2 * DAY)
+    done = [one for batch in rig.batches() if bad.isdisjoint(batch) for one in batch]
+    assert sorted(done) == sorted(set(files) - bad)
+    assert {file for file in files if file in "".join(set_aside(rig))} == bad
+
+
+@pytest.mark.parametrize(
+    ("hours", "login", "sizes"), [(5, "", [6]), (9, "", [1, 5]), (9, "claude /login", [6])]
+)
+def test_only_a_very_long_outage_splits_its_batch(rig, scans, hours, login, sizes):
+    scans.task("items: 10", every=900)
+    for number in range(6):
+        scans.add(str(number))
+    back, play = rig.now + hours * HOUR, rig.scripted.play
+
+    def refuse_until_then(run, *how):
+        refusal = {"kind": Kind.OUTAGE, "login": login} if run.started < back else {}
+        return play(run, 30, "refused" if refusal else None)._replace(more=refusal)
+
+    rig.scripted.play = refuse_until_then
+    rig.pass_time(12 * HOUR)
+    assert [len(handles(run)) for run in rig.scripted.runs["inbox"] if not run.failure] == sizes
+
+
 @pytest.mark.parametrize(("has_a_failure", "runs"), [(False, [4, 1]), (True, [1, 1])])
 def test_a_command_that_always_reports_has_done_nothing_if_it_reports_nothing(
     rig, scans, has_a_failure, runs
