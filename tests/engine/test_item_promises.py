@@ -54,13 +54,15 @@ class Month:
         ended = run.started + self.chance.choice([20, 200])
         ids, style = run.items.get("files", ()), self.chance.choice(self.styles)
         if self.outage:
-            return self.meet_the_outage(run, ended, ids[:-1] if style != "none" else ())
+            return self.meet_the_outage(run, ended, ids[:-1] if style in ("all", "some") else ())
+        if style == "500" and not self.rig.scripted.bad.isdisjoint(handles(run)):
+            return Played(run, ended, "exit status 1", more={"kind": Kind.OUTAGE})
         is_killed = bool(ids) and self.chance.random() < self.share_killed
         reached = ids[: self.chance.randrange(len(ids))] if is_killed else ids
         good = [id for id in reached if handle_of(id) not in self.rig.scripted.bad]
         self.did.update(map(handle_of, good))
         # One that reports on some of its items names only those that it did.
-        told = {"all": reached, "some": good, "none": ()}[style]
+        told = {"all": reached, "some": good}.get(style, ())
         results = {id: ItemResult(id in good, "it is odd") for id in told}
         if results and not is_killed:
             results = dict.fromkeys(ids, ItemResult(False, is_left_out=True)) | results
@@ -134,7 +136,8 @@ class Month:
                 return
 
 
-STYLES = [["none"], ["all"], ["all", "some", "none"]]
+# What a run reports on. With "500" it reports nothing, and a bad item draws an outage's error.
+STYLES = [["none"], ["all"], ["all", "some", "none"], ["500"]]
 
 
 @pytest.mark.parametrize("styles", STYLES, ids="+".join)
