@@ -7,12 +7,12 @@ from rich.text import Text
 
 from emrg_tick.cli import screen
 from emrg_tick.cli.tick_json import conditions
-from emrg_tick.decide import batches, bookings, budgets, cadence, outbox, wall_time
+from emrg_tick.decide import batches, bookings, budgets, cadence, outbox, timetable, wall_time
 from emrg_tick.engine.journal import Report
 from emrg_tick.model import cron
 from emrg_tick.model.decision import Action, Decision
 from emrg_tick.model.inbox import Item, Status, Verdict
-from emrg_tick.model.instants import NEVER, Instant
+from emrg_tick.model.instants import NEVER, Instant, reached
 from emrg_tick.model.problems import Problem, Severity
 from emrg_tick.model.run import Progress
 from emrg_tick.model.state import State
@@ -154,12 +154,12 @@ def _failed_items(task: Task, state: State, now: Instant) -> Iterator[str]:
     failed = [one for one in batches.waiting(task, state) if one.item.attempts.was_last_reported]
     for name, id, item in failed[:_MOST_FAILED]:
         which = f"the {task.wakers[name].traits.noun} {item.named(id)}"
-        yield f"{which}: {item.attempts.reason}; {next_try(item, now)}"
+        yield f"{which}: {item.attempts.reason}; {next_try(task, state, item, now)}"
     if failed[_MOST_FAILED:]:
         yield f"{len(failed) - _MOST_FAILED:,} more; see `emrg-tick items {task.name}`"
 
 
-def next_try(item: Item, now: Instant) -> str:
+def next_try(task: Task, state: State, item: Item, now: Instant) -> str:
     """Empty for an item that has not failed, or that waits for a person."""
     if item.attempts.is_owed_a_try:
         return "it gets one more try after the task's next success"
@@ -167,9 +167,8 @@ def next_try(item: Item, now: Instant) -> str:
         return "it waits for the task's next run by the clock"
     if item.status is not Status.WAITING or not item.attempts.failures:
         return ""
-    if batches.is_ready(item, now):
-        return "it can be tried again now"
-    return f"it can be tried again at {clock(item.not_before or 0, now)}"
+    at = timetable.next_try(task, state, item) or 0
+    return "it can be tried again " + ("now" if reached(at, now) else f"at {clock(at, now)}")
 
 
 def _interval(task: Task, now: Instant) -> str:

@@ -8,7 +8,7 @@ import typer
 from emrg_tick.cli import output, screen
 from emrg_tick.cli.arguments import AnyTask, Lines
 from emrg_tick.cli.explain import next_try
-from emrg_tick.decide import batches
+from emrg_tick.decide import batches, timetable
 from emrg_tick.decide.batches import InboxItem
 from emrg_tick.engine.world import real_world
 from emrg_tick.model.event import MOST_IDS, EventKind
@@ -61,7 +61,7 @@ def _list(settings: Settings, name: str | None, lines: int | None) -> int:
     tasks = [(one.task, one.state) for one in decisions if one.task]
     if settings.json:
         listed = [
-            _as_json(task, one)
+            _as_json(task, state, one)
             for task, state in tasks
             for pile in _piles(task, state).values()
             for one in pile[-(lines or 0) :]
@@ -96,7 +96,7 @@ def _parts(
 ) -> Iterator[screen.Part]:
     piles = _piles(task, state)
     shown = [one for pile in piles.values() for one in pile[-most:]]
-    if rows := [row for one in shown for row in _rows(one, now)]:
+    if rows := [row for one in shown for row in _rows(task, state, one, now)]:
         headers = ("status", "condition", "found", "failures", "item")
         yield from (screen.Listing([[screen.text(word, "bold") for word in headers], *rows]), "")
     numbers = batches.in_words(batches.tally(task, state), *Status)
@@ -118,7 +118,7 @@ def _parts(
         yield f"To try those that are set aside again, run `{cure}`."
 
 
-def _rows(one: InboxItem, now: Instant) -> Iterator[list[screen.Cell]]:
+def _rows(task: Task, state: State, one: InboxItem, now: Instant) -> Iterator[list[screen.Cell]]:
     item = one.item
     yield [
         screen.state(item.status, item.status.words),
@@ -128,12 +128,12 @@ def _rows(one: InboxItem, now: Instant) -> Iterator[list[screen.Cell]]:
         screen.unbroken(handle_of(one.id)),
     ]
     sender = item.label and f"from {item.label}"
-    notes = sender, shorten(item.note, 100), item.attempts.reason, next_try(item, now)
+    notes = sender, shorten(item.note, 100), item.attempts.reason, next_try(task, state, item, now)
     for words in filter(None, notes):
         yield ["", "", "", "", screen.text(words, "dim")]
 
 
-def _as_json(task: Task, one: InboxItem) -> dict[str, Any]:
+def _as_json(task: Task, state: State, one: InboxItem) -> dict[str, Any]:
     return {
         "task": task.name,
         "condition": one.condition,
@@ -142,7 +142,7 @@ def _as_json(task: Task, one: InboxItem) -> dict[str, Any]:
         "failures": one.item.attempts.failures,
         "found": iso_seconds(one.item.found),
         "reason": one.item.attempts.reason or None,
-        "next_try": iso_seconds(one.item.not_before),
+        "next_try": iso_seconds(timetable.next_try(task, state, one.item)),
         "note": one.item.note or None,
         "from": one.item.label or None,
         "conversation": one.item.conversation or None,

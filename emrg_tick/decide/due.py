@@ -28,7 +28,7 @@ from emrg_tick.model.event import EventKind
 from emrg_tick.model.inbox import Verdict
 from emrg_tick.model.instants import NEVER, Instant, iso_seconds, reached
 from emrg_tick.model.problems import one_off_problem, task_problem
-from emrg_tick.model.run import BOOKED, CADENCE, CRON, MANUAL, is_a_wake
+from emrg_tick.model.run import BOOKED, CADENCE, CRON, MANUAL, RETRY, is_a_wake
 from emrg_tick.model.runner import DueTime
 from emrg_tick.model.state import State
 from emrg_tick.model.words import count, duration
@@ -187,9 +187,11 @@ def _with_a_trigger(
     so_far = _put_off(so_far, situation, first.because, words)
     called = (cause for cause in closed if cause not in timetable.CAUSES)
     calls = {cause: NextRun(closed[cause].at, cause) for cause in called}
-    next_run = timetable.next_run(situation, so_far.state, calls, times).at
+    next_run = timetable.next_run(situation, so_far.state, calls, times)
+    if next_run.cause == RETRY and next_run.at < first.at:
+        reason += f"; but {times[RETRY].reason}"
     quiet_until = min(first.at, too_late, quiet_until)
-    return _conclude(so_far, situation, Action.WAIT, reason, next_run, quiet_until)
+    return _conclude(so_far, situation, Action.WAIT, reason, next_run.at, quiet_until)
 
 
 def _size_of_the_batch(so_far: SoFar, situation: Situation) -> str:

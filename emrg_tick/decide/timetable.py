@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from emrg_tick.decide import bookings, cadence, gates, holds, slots
 from emrg_tick.decide.situation import Situation
+from emrg_tick.model.inbox import Item
 from emrg_tick.model.instants import DAY, NEVER, Instant, reached
 from emrg_tick.model.run import BOOKED, CADENCE, CRON, RETRY, Kind
 from emrg_tick.model.runner import DueTime
@@ -97,6 +98,13 @@ def _stands_from(situation: Situation, state: State, cause: str, at: Instant) ->
         return max(at, slots.unserved(situation.task, state, at))
     is_for_a_hold = cause == RETRY and state.held_until
     return NEVER if is_for_a_hold and not holds.is_owed_a_run(situation.task, state, at) else at
+
+
+def next_try(task: Task, state: State, item: Item) -> Instant | None:
+    """When a failed item's own wait ends. A retry cuts that short, unless it was reported."""
+    if not item.not_before or item.attempts.was_last_reported or state.hold:
+        return item.not_before
+    return min(item.not_before, _retry_time(task, state) or NEVER)
 
 
 def _retry_time(task: Task, state: State) -> Instant | None:

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from emrg_tick.model.instants import DAY
+from emrg_tick.model.instants import DAY, iso_seconds
 from tests.fakes import programs
 
 
@@ -133,3 +133,20 @@ def test_a_handle_stays_text_and_can_be_copied_from_the_screen(rig, cli, open_so
     shown = os.path.join(scans.folder, r"a\x1b[2J\n[red]b")
     assert shown in cli("items", "inbox").out
     assert cli("items", "inbox", "--drop", shown).out.endswith(f"done: {shown}\n")
+
+
+@pytest.mark.parametrize(
+    ("retry", "reports", "time"), [(0, False, "01:01"), (2, False, "00:06"), (2, True, "00:11")]
+)
+def test_an_item_is_not_tried_before_the_time_that_is_shown(
+    rig, cli, open_source, retry, reports, time
+):
+    source = open_source("files")
+    rig.task(f"when: {{{source.when(1800)}}}, items: 2, retry: {retry}, run: x")
+    rig.scripted.reports, rig.scripted.bad = reports, {source.add()}
+    rig.minutes(2)
+    assert f"it can be tried again at {time}" in cli("items").words
+    assert ("but retry 1 of 2 is due" in cli("--dry-run").words) == (time == "00:06")
+    shown = cli("items", "--json").json["items"][0]["next_try"]
+    rig.pass_time(3700)
+    assert f"T{time}" in shown and shown <= iso_seconds(rig.scripted.runs["inbox"][1].started)
