@@ -80,6 +80,7 @@ class Month:
         is_first, self.has_met_the_outage = not self.has_met_the_outage, True
         done = [id for id in before_it if is_first and handle_of(id) not in self.rig.scripted.bad]
         self.did.update(map(handle_of, done))
+        self.has_reported |= bool(done)
         self.runs_in_outages += 1
         kind = Kind.OUTAGE if self.outage == "known" else Kind.FAILED
         per_item = {"files": dict.fromkeys(done, ItemResult(True))} if done else {}
