@@ -64,7 +64,7 @@ def _after_a_refusal(before: Hold | None, run: Run, result: Result) -> Hold:
     else:
         seconds = _until_the_reset(reset, result.ended)
     since = since or result.ended
-    hold = Hold(result.kind, result.ended, seconds, causes, refusals, since)
+    hold = Hold(result.kind, seconds, causes, refusals, since, began=result.ended)
     return hold._replace(reason=result.reason, reset=reset, login=result.login)
 
 

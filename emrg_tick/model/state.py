@@ -39,14 +39,15 @@ class Hold(Stored):
 
     # LIMITED or OUTAGE.
     kind: Kind
-    # When the present wait began, and how long it lasts.
-    began: Instant
+    # How long the present wait lasts.
     seconds: Amount
     # What the refused runs were for, how many they were, and when the first one ended.
     causes: tuple[str, ...]
     refusals: Count
     since: Instant
-    # What the last of them was told, as in its result.
+    # When the present wait began. One that does not say is over.
+    began: Instant = 0.0
+    # What the last of the runs was told, as in its result.
     reason: str = ""
     reset: Instant | None = None
     login: str = ""
