@@ -110,7 +110,7 @@ def after_the_run(state: State, ending: Ending) -> tuple[State, list[InboxItem]]
         if ending.is_a_turn:
             return _after_a_turn(item, result, report, is_sure)
         if report:
-            item = _with_attempts(item, was_left_out=report.is_left_out)
+            item = _with_attempts(item, was_left_out=True) if report.is_left_out else item
             return _after_a_report(item, report.reason, result.ended, is_sure, _WAITS)
         is_cut_short = one.condition in result.per_item or result.kind is Kind.STOPPED
         if is_cut_short or not result.launched:
@@ -186,9 +186,11 @@ def _set_aside(item: Item, is_sure: bool) -> Item:
     return _with_attempts(item, is_owed_a_try=not is_sure)._replace(status=Status.SET_ASIDE)
 
 
-def after_a_success(state: State) -> tuple[State, Batch]:
+def after_a_success(state: State, ending: Ending) -> tuple[State, Batch]:
     """Items that failed may have had no fault of their own. Also returns those that were set aside,
     and now get one more try."""
+    # A run with no item may not have called its agent, so it shows nothing about an outage.
+    has_done_an_item = bool(ending.done)
     owed = [
         InboxItem(name, id, item)
         for name, inbox in state.inboxes.items()
@@ -201,7 +203,9 @@ def after_a_success(state: State) -> tuple[State, Batch]:
             item = _with_attempts(item, is_owed_a_try=False)._replace(status=Status.WAITING)
         if not item.attempts.was_last_reported:
             item = item._replace(not_before=None)
-        return item if item.attempts == Attempts() else _with_attempts(item, has_seen_success=True)
+        if item.attempts == Attempts() or (item.attempts.outages and not has_done_an_item):
+            return item
+        return _with_attempts(item, has_seen_success=True)
 
     return _each_given_back(state, after), batches.as_batch(owed)
 

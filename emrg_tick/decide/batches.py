@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from emrg_tick.decide import conversations, queue
-from emrg_tick.model.inbox import Item, Status
+from emrg_tick.model.inbox import Attempts, Item, Status
 from emrg_tick.model.instants import SLACK, Instant, reached
 from emrg_tick.model.run import BOOKED, CADENCE, CRON, MANUAL, RETRY, Batch, Kind, Run
 from emrg_tick.model.state import State
@@ -80,10 +80,15 @@ def new_run(task: Task, state: State, now: Instant, tick_began: Instant) -> Run:
     return Run(state.trigger.id, now, served or tuple(causes), items, lead, task.group)
 
 
+def _causes_to_serve(state: State) -> set[str]:
+    """Those of the trigger, and of any refused runs that it makes up."""
+    owed = state.hold.causes if state.hold and RETRY in state.requests else ()
+    return {*state.requests, *owed}
+
+
 def _has_work_of_its_own(task: Task, state: State, items: Batch, now: Instant) -> bool:
     """For a task that replies: whether this run is for something else than its conversations."""
-    owed = state.hold.causes if state.hold and RETRY in state.requests else ()
-    causes = {*state.requests, *owed}
+    causes = _causes_to_serve(state)
     if BOOKED in items or (CRON in causes and not task.collects):
         return True
     if items:
@@ -91,7 +96,7 @@ def _has_work_of_its_own(task: Task, state: State, items: Batch, now: Instant) -
         others = conversations.waiting(task, state)
         is_one_ready = any(conversations.is_ready(task, state, one, now) for one in others)
         return not is_one_ready or not state.run or state.run.has_turns
-    is_a_retry = RETRY in causes and not owed
+    is_a_retry = RETRY in causes and not state.hold
     is_asked_for = is_a_retry or not causes.isdisjoint((CADENCE, MANUAL))
     return is_asked_for and not conversations.waiting(task, state)
 
@@ -129,7 +134,7 @@ def _least_in_doubt(
 ) -> list[InboxItem]:
     """An item that may spoil a whole run is kept apart from the others, which go first."""
     if _may_an_item_cause_the_outage(task, state):
-        return sorted(ready, key=lambda one: one.item.attempts.outages)[:1]
+        return _next_to_go_alone(task, state, ready)
     if not (trusted := [one for one in ready if not one.item.attempts.is_suspect]):
         may_try = ready and _may_try_suspects(task, state, now)
         return _half_of_a_failed_batch(ready) if may_try else []
@@ -148,6 +153,17 @@ def _may_an_item_cause_the_outage(task: Task, state: State) -> bool:
     return hold.refusals >= _TRIES_OF_A_LONG_OUTAGE and not task.collects
 
 
+def _next_to_go_alone(task: Task, state: State, ready: list[InboxItem]) -> list[InboxItem]:
+    """A run that has other work gets no suspect, and no item at all once each has had its try."""
+
+    def may_spoil_it(attempts: Attempts) -> bool:
+        return attempts.is_suspect or attempts.outages > _TRIES_OF_A_LONG_OUTAGE
+
+    if has_other_work(task, _causes_to_serve(state)):
+        ready = [one for one in ready if not may_spoil_it(one.item.attempts)]
+    return sorted(ready, key=lambda one: one.item.attempts.outages)[:1]
+
+
 def _half_of_a_failed_batch(suspects: list[InboxItem]) -> list[InboxItem]:
     """Those that have failed alike stay together, so that one half's success clears it whole."""
     first = suspects[0].item.attempts
@@ -162,8 +178,7 @@ def _half_of_a_failed_batch(suspects: list[InboxItem]) -> list[InboxItem]:
 def _may_try_suspects(task: Task, state: State, now: Instant) -> bool:
     """They must not spoil a run that has other work. But where such runs follow each other too
     closely for a wake to come between, the suspects would wait for ever."""
-    owed = state.hold.causes if state.hold and RETRY in state.requests else ()
-    if not has_other_work(task, [*state.requests, *owed]):
+    if not has_other_work(task, _causes_to_serve(state)):
         return True
     if not state.run or not state.has_just_worked or not has_other_work(task, state.run.causes):
         return False

@@ -252,7 +252,7 @@ def _settle_items(state: State, ending: Ending) -> tuple[State, list[Event]]:
     state, items = attempts.after_the_run(state, ending)
     events = list(islice(run_events.of_failed_items(ending.task, ending.result, items), MOST_IDS))
     if state.has_just_worked:
-        state, again = attempts.after_a_success(state)
+        state, again = attempts.after_a_success(state, ending)
         why, at = "one more try, after a success", ending.result.ended
         for name, ids in again.items():
             events.append(Event(at, ending.task.name, EventKind.AGAIN, why, (name,)).about(ids))

@@ -39,7 +39,7 @@ class Attempts(Stored):
     # The reason for the last one. If it was not reported, how many items its run had.
     reason: str = ""
     batch: Count = 0
-    # Whether the last one that was reported came of its run's saying nothing of it.
+    # Whether any that was reported came of its run's saying nothing of it.
     was_left_out: bool = False
     # The runs that met an outage, which are no failures of the item's.
     outages: Count = 0

@@ -123,11 +123,15 @@ def test_an_item_that_keeps_drawing_an_outage_holds_up_no_other_and_is_set_aside
     assert sum(event.kind == "set_aside" for event in history.read(rig.memory).events) <= 2
 
 
-@pytest.mark.parametrize(("bad", "failures_first"), [([0], 0), ([0, 1, 5], 0), ([0], 2)], ids=str)
+@pytest.mark.parametrize(
+    ("bad", "failures_first", "interval"),
+    [([0], 0, "never"), ([0, 1, 5], 0, "never"), ([0], 2, "never"), ([0], 0, "1h")],
+    ids=str,
+)
 def test_good_items_leave_a_batch_that_keeps_drawing_an_outage_though_nothing_new_comes(
-    rig, scans, bad, failures_first
+    rig, scans, bad, failures_first, interval
 ):
-    scans.task("items: 10", every=900)
+    scans.task(f"items: 10, interval: {interval}", every=900)
     files = [scans.add(str(number)) for number in range(6)]
     bad = {files[number] for number in bad}
     rig.scripted.script = lambda name, number: (30, "exit status 1")
@@ -157,6 +161,35 @@ def test_only_a_very_long_outage_splits_its_batch(rig, scans, hours, login, size
     rig.scripted.play = refuse_until_then
     rig.pass_time(12 * HOUR)
     assert [len(handles(run)) for run in rig.scripted.runs["inbox"] if not run.failure] == sizes
+
+
+def test_an_item_that_keeps_drawing_an_outage_does_not_stop_the_slots_for_good(rig, scans):
+    scans.task("items: 10, cron: '0 9 * * *'", every=900)
+    bad = scans.add("0")
+    rig.scripted.is_down = lambda run: bad in handles(run)
+    rig.pass_time(3 * DAY)
+    assert [handles(run) for run in rig.scripted.runs["inbox"] if not run.failure] == [[]] * 3
+
+
+def test_a_suspect_does_not_spoil_the_slot_that_is_made_up_after_a_long_outage(rig, scans):
+    scans.task("items: 10, cron: '0 9 * * *'", every=3600)
+    rig.scripted.bad, down = {scans.add("0")}, rig.now + 9 * HOUR
+    rig.scripted.is_down = lambda run: down <= run.started < down + 8 * HOUR
+    rig.pass_time(20 * HOUR)
+    made_up = next(run for run in rig.scripted.runs["inbox"] if run.started >= down + 8 * HOUR)
+    assert (handles(made_up), made_up.failure) == ([], None)
+
+
+def test_a_run_with_no_item_does_not_show_that_an_outage_is_over(rig, scans):
+    """A command that calls its agent for each item succeeds whenever it has none."""
+    scans.task("items: 10, interval: 1h", every=900)
+    files, back = [scans.add(name) for name in "ab"], rig.now + DAY
+    rig.scripted.is_down = lambda run: bool(handles(run)) and run.started < back
+    rig.pass_time(DAY)
+    assert {item.attempts.failures for item in rig.state().inbox("files").items.values()} == {0}
+    rig.pass_time(HOUR)
+    done = [one for run in rig.scripted.runs["inbox"] if not run.failure for one in handles(run)]
+    assert sorted(done) == files
 
 
 @pytest.mark.parametrize(("has_a_failure", "runs"), [(False, [4, 1]), (True, [1, 1])])

@@ -140,6 +140,17 @@ def test_an_item_that_was_left_out_beside_a_failed_one_is_not_done_when_it_runs_
     assert (job.runs, job.open_items) == (["a b c", "b"], {"b": ("waiting", 2)})
 
 
+def test_an_item_that_was_left_out_and_has_then_failed_is_not_done_by_silence(job):
+    job.begin("a", "b", "c")
+    job.does("case $file in */a) mark done;; */c) mark failed; rm $file;; esac")
+    job.tick_at(0)
+    job.does("mark failed")
+    job.tick_at(11)
+    job.does("true")
+    job.tick_at(61)
+    assert (job.runs, job.open_items) == (["a b c", "b", "b"], {"b": ("set_aside", 3)})
+
+
 def test_an_item_that_is_set_aside_for_being_left_out_is_not_done_by_a_later_silence(job):
     job.begin("a", "b")
     job.does("case $file in */a) mark done;; esac")
