@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from emrg_tick.decide import conversations, queue
-from emrg_tick.model.inbox import Attempts, Item, Status
+from emrg_tick.model.inbox import Item, Status
 from emrg_tick.model.instants import SLACK, Instant, reached
 from emrg_tick.model.run import BOOKED, CADENCE, CRON, MANUAL, RETRY, Batch, Kind, Run
 from emrg_tick.model.state import State
@@ -133,8 +133,8 @@ def _least_in_doubt(
     task: Task, state: State, ready: list[InboxItem], now: Instant
 ) -> list[InboxItem]:
     """An item that may spoil a whole run is kept apart from the others, which go first."""
-    if _may_an_item_cause_the_outage(task, state):
-        return _next_to_go_alone(task, state, ready)
+    if _may_one_cause_the_outage(task, state, ready):
+        return _next_to_go_alone(task, state, ready, now)
     if not (trusted := [one for one in ready if not one.item.attempts.is_suspect]):
         may_try = ready and _may_try_suspects(task, state, now)
         return _half_of_a_failed_batch(ready) if may_try else []
@@ -145,22 +145,26 @@ def _least_in_doubt(
     return [one for one in trusted if one.item.attempts.outages == fewest]
 
 
-def _may_an_item_cause_the_outage(task: Task, state: State) -> bool:
-    """If so, the items are tried one by one, since no new one may come to show that the service
-    works. A real outage then costs one more run. A digest stays whole, and waits for new items."""
-    if not (hold := state.hold) or hold.kind is not Kind.OUTAGE or hold.login:
+def _may_one_cause_the_outage(task: Task, state: State, ready: list[InboxItem]) -> bool:
+    """No new item may come to show that the service works. A digest stays whole all the same."""
+    if task.collects or (state.hold and state.hold.login):
         return False
-    return hold.refusals >= _TRIES_OF_A_LONG_OUTAGE and not task.collects
+    attempts = (one.item.attempts for one in ready)
+    # Once the hold has ended, only suspects stay apart.
+    apart = (one for one in attempts if state.hold or one.is_suspect)
+    return any(one.outages >= _TRIES_OF_A_LONG_OUTAGE and not one.has_seen_success for one in apart)
 
 
-def _next_to_go_alone(task: Task, state: State, ready: list[InboxItem]) -> list[InboxItem]:
-    """A run that has other work gets no suspect, and no item at all once each has had its try."""
-
-    def may_spoil_it(attempts: Attempts) -> bool:
-        return attempts.is_suspect or attempts.outages > _TRIES_OF_A_LONG_OUTAGE
-
-    if has_other_work(task, _causes_to_serve(state)):
-        ready = [one for one in ready if not may_spoil_it(one.item.attempts)]
+def _next_to_go_alone(
+    task: Task, state: State, ready: list[InboxItem], now: Instant
+) -> list[InboxItem]:
+    """Now and then other work gets no item at all. That must be rare, since its success ends the
+    hold, and with it the problem that tells the user."""
+    has_waited_long = state.hold and state.hold.refusals >= _TRIES_OF_A_LONG_OUTAGE
+    if has_waited_long and has_other_work(task, _causes_to_serve(state)):
+        return []
+    if not _may_try_suspects(task, state, now):
+        ready = [one for one in ready if not one.item.attempts.is_suspect]
     return sorted(ready, key=lambda one: one.item.attempts.outages)[:1]
 
 

@@ -125,7 +125,13 @@ def test_an_item_that_keeps_drawing_an_outage_holds_up_no_other_and_is_set_aside
 
 @pytest.mark.parametrize(
     ("bad", "failures_first", "interval"),
-    [([0], 0, "never"), ([0, 1, 5], 0, "never"), ([0], 2, "never"), ([0], 0, "1h")],
+    [
+        ([0], 0, "never"),
+        ([0, 1, 5], 0, "never"),
+        ([0], 2, "never"),
+        ([0], 0, "15m"),
+        ([0, 1, 5], 3, "15m"),
+    ],
     ids=str,
 )
 def test_good_items_leave_a_batch_that_keeps_drawing_an_outage_though_nothing_new_comes(
@@ -136,7 +142,7 @@ def test_good_items_leave_a_batch_that_keeps_drawing_an_outage_though_nothing_ne
     bad = {files[number] for number in bad}
     rig.scripted.script = lambda name, number: (30, "exit status 1")
     while len(rig.starts()) < failures_first:
-        rig.pass_time(900)
+        rig.pass_time(300)
     rig.scripted.script = lambda name, number: (30, None)
     rig.scripted.is_down = lambda run: not bad.isdisjoint(handles(run))
     rig.pass_time(2 * DAY)
@@ -182,12 +188,12 @@ def test_a_suspect_does_not_spoil_the_slot_that_is_made_up_after_a_long_outage(r
 
 def test_a_run_with_no_item_does_not_show_that_an_outage_is_over(rig, scans):
     """A command that calls its agent for each item succeeds whenever it has none."""
-    scans.task("items: 10, interval: 1h", every=900)
+    scans.task("items: 10, interval: 15m", every=900)
     files, back = [scans.add(name) for name in "ab"], rig.now + DAY
     rig.scripted.is_down = lambda run: bool(handles(run)) and run.started < back
-    rig.pass_time(DAY)
+    assert "an outage has held up inbox" in rig.pass_time(DAY - 2 * HOUR).said
     assert {item.attempts.failures for item in rig.state().inbox("files").items.values()} == {0}
-    rig.pass_time(HOUR)
+    rig.pass_time(3 * HOUR)
     done = [one for run in rig.scripted.runs["inbox"] if not run.failure for one in handles(run)]
     assert sorted(done) == files
 
